@@ -11,7 +11,10 @@ import (
 	"strings"
 )
 
-const debianScripts = "usr/lib/rabbitmq/bin"
+const (
+	debianScripts = "usr/lib/rabbitmq/bin"
+	debianErlang  = "usr/lib/erlang"
+)
 
 // installFromDebian unpacks Debian's package, and the dependencies this machine lacks, into the
 // cache. Installing them would start and enable system services that listen on every interface.
@@ -34,10 +37,7 @@ func installFromDebian(ctx context.Context, version string, log io.Writer) (inst
 		return installation{}, err
 	}
 	inst := debianInstallation(entry.dir)
-	if !inst.usable(ctx, version) {
-		return installation{}, fmt.Errorf("the package in %s does not run, or is not the version requested", entry.dir)
-	}
-	return inst, nil
+	return inst, inst.check(version)
 }
 
 func unpackDebian(root string, run runFunc) error {
@@ -64,12 +64,18 @@ func unpackDebian(root string, run runFunc) error {
 			return err
 		}
 	}
+	// Debian's launcher has its root written in, and disregards ERL_ROOTDIR.
+	if erl := filepath.Join(root, debianErlang, "bin/erl"); exists(erl) {
+		if err := run("sed", "--in-place", `s|ROOTDIR=/`+debianErlang+`$|ROOTDIR=$ERL_ROOTDIR|`, erl); err != nil {
+			return err
+		}
+	}
 	return os.RemoveAll(archives)
 }
 
 func debianInstallation(root string) installation {
 	inst := installation{scripts: filepath.Join(root, debianScripts)}
-	erlangRoot := filepath.Join(root, "usr/lib/erlang")
+	erlangRoot := filepath.Join(root, debianErlang)
 	if exists(filepath.Join(erlangRoot, "bin/erl")) {
 		inst.erlang = filepath.Join(erlangRoot, "bin")
 		inst.env = append(inst.env, "ERL_ROOTDIR="+erlangRoot)

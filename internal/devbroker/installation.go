@@ -2,7 +2,7 @@ package devbroker
 
 import (
 	"cmp"
-	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,12 +19,12 @@ type installation struct {
 
 // findInstalled looks for a RabbitMQ that needs no download. The cached conda-forge build comes
 // first, because a system's own is often too old for the tests of RabbitMQ 4's AMQP 1.0.
-func findInstalled(ctx context.Context, version string) (installation, bool) {
+func findInstalled(version string) (installation, bool) {
 	if entry, err := condaEntry(cmp.Or(version, defaultVersion)); err == nil && entry.complete() {
 		return condaInstallation(entry.dir), true
 	}
 	for _, name := range []string{"rabbitmq-server", "/usr/lib/rabbitmq/bin/rabbitmq-server"} {
-		if inst, err := installationOf(name); err == nil && inst.usable(ctx, version) {
+		if inst, err := installationOf(name); err == nil && inst.check(version) == nil {
 			return inst, true
 		}
 	}
@@ -45,15 +45,30 @@ func installationOf(program string) (installation, error) {
 	return installation{scripts: filepath.Dir(target), erlang: filepath.Dir(link)}, nil
 }
 
-// usable reports whether the installation runs and is of the requested version.
-func (i installation) usable(ctx context.Context, version string) bool {
+// check returns an error unless the installation has its Erlang and is of the requested version.
+func (i installation) check(version string) error {
 	if _, err := i.epmd(); err != nil {
-		return false
+		return err
 	}
-	cmd := exec.CommandContext(ctx, i.script("rabbitmqctl"), "version")
-	cmd.Env = i.environ()
-	found, err := output(cmd)
-	return err == nil && satisfies(strings.TrimSpace(found), version)
+	if found := i.version(); !satisfies(found, version) {
+		return fmt.Errorf("its version is %s, not %s", found, version)
+	}
+	return nil
+}
+
+// version reads the name of the core application's directory. Asking rabbitmqctl would leave an
+// epmd listening on every interface, and a cookie in the user's home.
+func (i installation) version() string {
+	const core = "rabbit-"
+	if script, err := filepath.EvalSymlinks(i.script("rabbitmq-env")); err == nil {
+		applications, _ := os.ReadDir(filepath.Join(filepath.Dir(script), "..", "plugins"))
+		for _, application := range applications {
+			if version, ok := strings.CutPrefix(application.Name(), core); ok {
+				return version
+			}
+		}
+	}
+	return "unknown"
 }
 
 func (i installation) script(name string) string {

@@ -27,7 +27,7 @@ func newNode(ctx context.Context, version string, s settings, log io.Writer) (no
 	if !canRunNodes {
 		return nil, fmt.Errorf("cannot start RabbitMQ on this system: set %s to a running broker, or use WSL", envURL)
 	}
-	if inst, ok := findInstalled(ctx, version); ok {
+	if inst, ok := findInstalled(version); ok {
 		return newLocalNode(ctx, inst, s)
 	}
 

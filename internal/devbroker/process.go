@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -80,36 +81,39 @@ func (p *process) await(ctx context.Context, ready func() error) error {
 		}
 		select {
 		case <-p.done:
-			return fmt.Errorf("%s\n%s", p.cmd.ProcessState, p.logTail())
+			return fmt.Errorf("%s\n%s", p.cmd.ProcessState, p.logExcerpt())
 		case <-ctx.Done():
-			return fmt.Errorf("%w (last attempt: %w)\n%s", ctx.Err(), err, p.logTail())
+			return fmt.Errorf("%w (last attempt: %w)\n%s", ctx.Err(), err, p.logExcerpt())
 		case <-time.After(pollInterval):
 		}
 	}
 }
 
-func (p *process) logTail() string {
+func (p *process) logExcerpt() string {
 	log, err := os.ReadFile(p.logPath)
 	if err != nil {
 		return err.Error()
 	}
-	return tail(string(log))
+	return excerpt(string(log))
 }
 
-// output runs cmd and returns its standard output. An error ends with what cmd last printed.
+// output runs cmd and returns its standard output. An error ends with what cmd printed.
 func output(cmd *exec.Cmd) (string, error) {
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.WaitDelay = time.Second // A cancelled script's children may keep the pipes open.
 	if err := cmd.Run(); err != nil {
-		return stdout.String(), fmt.Errorf("%w\n%s", err, tail(stdout.String()+stderr.String()))
+		return stdout.String(), fmt.Errorf("%w\n%s", err, excerpt(stdout.String()+stderr.String()))
 	}
 	return stdout.String(), nil
 }
 
-// tail returns enough of a program's output to show why it failed.
-func tail(text string) string {
-	const keep = 40
+// excerpt shortens a program's output to its two ends, where the cause of a failure tends to be.
+func excerpt(text string) string {
+	const keep = 20
 	lines := strings.Split(strings.TrimSpace(text), "\n")
-	return strings.Join(lines[max(0, len(lines)-keep):], "\n")
+	if len(lines) > 2*keep {
+		lines = slices.Replace(lines, keep, len(lines)-keep, "[...]")
+	}
+	return strings.Join(lines, "\n")
 }

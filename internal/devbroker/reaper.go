@@ -36,7 +36,7 @@ func startReaper(stop, target, dir string) (*reaper, error) {
 			return err
 		}
 		if err := cmd.Wait(); err != nil {
-			return fmt.Errorf("%w\n%s", err, tail(stderr.String()))
+			return fmt.Errorf("%w\n%s", err, excerpt(stderr.String()))
 		}
 		return nil
 	})}, nil
