@@ -1,0 +1,164 @@
+package broker
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/internal/sandbox/topic"
+)
+
+// initAccess creates the username and profiles that every VPN has.
+func (v *VPN) initAccess() {
+	mu := &v.broker.mu
+	v.Usernames = newTable(mu, "client username", v.applyUsername, v.dropUsername)
+	v.ClientProfiles = newTable(mu, "client profile", v.applyClientProfile, v.dropClientProfile)
+	v.ACLProfiles = newTable(mu, "ACL profile", v.applyACLProfile, v.dropACLProfile)
+
+	v.Usernames.store(DefaultName, DefaultUsernameConfig())
+	v.ClientProfiles.store(DefaultName, DefaultClientProfileConfig())
+	v.ACLProfiles.store(DefaultName, ACLProfileConfig{Connect: Allow, Publish: Allow, Subscribe: Allow})
+	v.acls[DefaultName] = v.newACL()
+}
+
+func (v *VPN) openToDefaultUser() {
+	user := DefaultUsernameConfig()
+	user.Enabled = true
+	v.Usernames.store(DefaultName, user)
+
+	profile := DefaultClientProfileConfig()
+	profile.AllowSend, profile.AllowReceive, profile.AllowCreate = true, true, true
+	v.ClientProfiles.store(DefaultName, profile)
+}
+
+func (v *VPN) applyUsername(name string, config *UsernameConfig) error {
+	if err := usernames.check(name); err != nil {
+		return err
+	}
+	if _, err := v.ClientProfiles.get(config.ClientProfile); err != nil {
+		return err
+	}
+	if _, err := v.ACLProfiles.get(config.ACLProfile); err != nil {
+		return err
+	}
+	v.Usernames.store(name, *config) // early, for the review to see
+	v.reviewClients()
+	return nil
+}
+
+func (v *VPN) dropUsername(name string) error {
+	if name == DefaultName {
+		return fmt.Errorf("%w: the default client username cannot be deleted", ErrNotAllowed)
+	}
+	v.Usernames.forget(name) // early, for the review to see
+	v.reviewClients()
+	return nil
+}
+
+func (v *VPN) applyClientProfile(name string, _ *ClientProfileConfig) error {
+	return clientProfileNames.check(name)
+}
+
+func (v *VPN) dropClientProfile(name string) error {
+	return v.checkUnused(name, func(user UsernameConfig) string { return user.ClientProfile })
+}
+
+func (v *VPN) applyACLProfile(name string, _ *ACLProfileConfig) error {
+	if err := aclProfileNames.check(name); err != nil {
+		return err
+	}
+	if v.acls[name] == nil {
+		v.acls[name] = v.newACL()
+	}
+	return nil
+}
+
+func (v *VPN) dropACLProfile(name string) error {
+	if err := v.checkUnused(name, func(user UsernameConfig) string { return user.ACLProfile }); err != nil {
+		return err
+	}
+	delete(v.acls, name)
+	return nil
+}
+
+func (v *VPN) checkUnused(profile string, profileOf func(UsernameConfig) string) error {
+	if profile == DefaultName {
+		return fmt.Errorf("%w: a default profile cannot be deleted", ErrNotAllowed)
+	}
+	for _, name := range v.Usernames.names {
+		if profileOf(v.Usernames.rows[name]) == profile {
+			return fmt.Errorf("%w: client username %q uses profile %q", ErrNotAllowed, name, profile)
+		}
+	}
+	return nil
+}
+
+// ACLExceptions returns the topics for which an ACL profile does the opposite
+// of its default action. Each is named "smf,TOPIC" or "mqtt,TOPIC".
+func (v *VPN) ACLExceptions(profile string) (publish, subscribe *Table[struct{}], err error) {
+	v.broker.mu.Lock()
+	defer v.broker.mu.Unlock()
+	if _, err := v.ACLProfiles.get(profile); err != nil {
+		return nil, nil, err
+	}
+	return v.acls[profile].publish.table, v.acls[profile].subscribe.table, nil
+}
+
+type acl struct {
+	publish, subscribe aclExceptions
+}
+
+type aclExceptions struct {
+	table *Table[struct{}]
+	index topic.Index[struct{}]
+}
+
+func (v *VPN) newACL() *acl {
+	a := &acl{}
+	for _, x := range []*aclExceptions{&a.publish, &a.subscribe} {
+		x.table = newTable(&v.broker.mu, "topic exception", x.add, x.remove)
+	}
+	return a
+}
+
+func (x *aclExceptions) allows(byDefault Action, name string) bool {
+	excepted := len(x.index.AppendMatches(nil, name)) > 0
+	return (byDefault == Allow) != excepted
+}
+
+func (x *aclExceptions) add(name string, _ *struct{}) error {
+	_, filter, _ := strings.Cut(name, ",")
+	if err := topic.CheckSubscription(filter); err != nil {
+		return fmt.Errorf("%w topic exception %q: it %w", ErrInvalid, filter, err)
+	}
+	for _, pattern := range exceptionPatterns(name) {
+		x.index.Add(pattern, struct{}{})
+	}
+	return nil
+}
+
+func (x *aclExceptions) remove(name string) error {
+	for _, pattern := range exceptionPatterns(name) {
+		x.index.Remove(pattern, struct{}{})
+	}
+	return nil
+}
+
+// exceptionPatterns restates an exception with Solace's wildcards.
+func exceptionPatterns(name string) []string {
+	syntax, filter, _ := strings.Cut(name, ",")
+	if syntax != "mqtt" {
+		return []string{filter}
+	}
+	levels := strings.Split(filter, "/")
+	for i, level := range levels {
+		if level == "+" {
+			levels[i] = "*"
+		}
+	}
+	last := len(levels) - 1
+	if levels[last] != "#" {
+		return []string{strings.Join(levels, "/")}
+	}
+	levels[last] = ">" // which, unlike "#", misses the parent level
+	return []string{strings.Join(levels, "/"), strings.Join(levels[:last], "/")}
+}
