@@ -20,7 +20,8 @@ func (c *conn) handshake() error {
 		return err
 	}
 	var refusal error
-	if header == wire.SASLHeader {
+	switch header {
+	case wire.SASLHeader:
 		username, err := c.readCredentials()
 		if err != nil {
 			return err
@@ -34,7 +35,7 @@ func (c *conn) handshake() error {
 		if header, err = c.reader.ReadHeader(); err != nil {
 			return err
 		}
-	} else if header == wire.AMQPHeader {
+	case wire.AMQPHeader:
 		c.client, refusal = c.vpn.Login("", c.bell.evict)
 	}
 	if err := c.writeNow(wire.AMQPHeader); err != nil {

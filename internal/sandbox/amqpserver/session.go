@@ -217,12 +217,14 @@ func (s *session) disposition(d *wire.Disposition) {
 	if d.Role == wire.Sender || d.Outcome == wire.Undecided && !d.Settled {
 		return
 	}
-	verdict := broker.Redeliver
+	var verdict broker.Verdict
 	switch d.Outcome {
 	case wire.Accepted:
 		verdict = broker.Acknowledge
 	case wire.Rejected:
 		verdict = broker.DeadLetter
+	default:
+		verdict = broker.Redeliver
 	}
 	for _, id := range s.unsettledBetween(d.First, d.Last) {
 		u := s.unsettled[id]

@@ -13,7 +13,7 @@ import (
 // DefaultName names the VPN, username and profiles that always exist.
 const DefaultName = "default"
 
-// AnyPort, as a VPN's AMQP port, asks the Service to pick a free one.
+// AnyPort is the AMQP port of a VPN that lets the Service pick a free one.
 const AnyPort = -1
 
 // Service puts VPNs on the network.

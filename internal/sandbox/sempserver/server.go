@@ -69,6 +69,7 @@ func (s *Server) countConnections(_ net.Conn, state http.ConnState) {
 		s.running.Add(1)
 	case http.StateClosed:
 		s.running.Done()
+	default:
 	}
 }
 
