@@ -1,0 +1,136 @@
+package amqpside
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+const exportHint = "export one with `rabbitmqctl export_definitions FILE`"
+
+// ReadDefinitions reads a full or single-vhost definitions export. Objects that
+// name no vhost belong to the one the export names, else to defaultVhost, else
+// to "/". Faults in the text are returned as a *SyntaxError.
+func ReadDefinitions(r io.Reader, defaultVhost string) (*Topology, error) {
+	text, err := ReadText(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkJSON(text); err != nil {
+		return nil, err
+	}
+	var top map[string]json.RawMessage
+	if json.Unmarshal(text, &top) != nil {
+		return nil, errorAt(text, 0, errors.New("not a definitions export, which is a JSON object: "+exportHint))
+	}
+	b := newBuilder(top, defaultVhost)
+	readers := b.sectionReaders()
+
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if _, err := decoder.Token(); err != nil {
+		return nil, err
+	}
+	sections := 0
+	for decoder.More() {
+		token, err := decoder.Token()
+		if err != nil {
+			return nil, err
+		}
+		name, _ := token.(string)
+		if read, ok := readers[name]; ok {
+			sections++
+			err = readSection(text, decoder, name, read)
+		} else {
+			err = decoder.Decode(new(json.RawMessage))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if sections == 0 {
+		return nil, errorAt(text, 0, errors.New(`not a definitions export: it has no "queues", "exchanges", "bindings" or "vhosts"; `+exportHint))
+	}
+	return b.topology(), nil
+}
+
+func checkJSON(text []byte) error {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return errors.New("the input is empty: " + exportHint)
+	}
+	if err := checkNesting(text); err != nil {
+		return err
+	}
+	if json.Valid(text) {
+		return nil
+	}
+	err := json.Unmarshal(text, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return errorAt(text, max(int(syntax.Offset)-1, 0), fmt.Errorf("not valid JSON: %w", err))
+	}
+	return err
+}
+
+// itemReader decodes the next item of a section and adds it to the topology.
+type itemReader func(*json.Decoder) error
+
+// readSection reads a list item by item, so that a fault has its item's line.
+func readSection(text []byte, decoder *json.Decoder, name string, read itemReader) error {
+	open, err := decoder.Token()
+	if err != nil || open == nil {
+		return err
+	}
+	if open != json.Delim('[') {
+		return errorAt(text, int(decoder.InputOffset()), fmt.Errorf("%q must be a list", name))
+	}
+	for decoder.More() {
+		rest := text[decoder.InputOffset():]
+		if err := read(decoder); err != nil {
+			start := len(text) - len(bytes.TrimLeft(rest, ", \t\r\n"))
+			return errorAt(text, start, fmt.Errorf("in %q: %w", name, inPlainWords(err)))
+		}
+	}
+	_, err = decoder.Token()
+	return err
+}
+
+// inPlainWords keeps Go's type names out of the message.
+func inPlainWords(err error) error {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if mismatch.Field == "" {
+			return fmt.Errorf("an item must be an object, not a JSON %s", mismatch.Value)
+		}
+		return fmt.Errorf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+	}
+	return err
+}
+
+func each[T any](add func(T) error) itemReader {
+	return func(decoder *json.Decoder) error {
+		var item T
+		if err := decoder.Decode(&item); err != nil {
+			return err
+		}
+		return add(item)
+	}
+}
+
+func newBuilder(top map[string]json.RawMessage, defaultVhost string) *builder {
+	text := func(name string) (value string) {
+		_ = json.Unmarshal(top[name], &value) // these fields are optional
+		return value
+	}
+	b := &builder{
+		version:      cmp.Or(text("rabbitmq_version"), text("rabbit_version")),
+		defaultVhost: cmp.Or(text("original_vhost_name"), defaultVhost, "/"),
+		vhosts:       map[string]*vhostBuilder{},
+	}
+	if text("original_vhost_name") != "" {
+		var item vhostItem
+		_ = json.Unmarshal(top["metadata"], &item.Metadata) // optional too
+		b.vhost("").DefaultQueueType = item.defaultQueueType()
+	}
+	return b
+}

@@ -1,0 +1,271 @@
+package amqpside
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The reasons for which RabbitMQ closes a publisher's channel.
+var (
+	ErrNoExchange       = errors.New("no such exchange")
+	ErrInternalExchange = errors.New("clients cannot publish to an internal exchange")
+	ErrBadCC            = errors.New("the CC and BCC headers must be arrays")
+)
+
+// Router routes messages as RabbitMQ does. It is safe for concurrent use.
+type Router struct {
+	vhost     *Vhost
+	exchanges map[string]*exchangeNode
+	queues    map[string]int
+	edges     []edge // by index in vhost.Bindings
+	// deadLetterKeys holds the queues that replace a dead letter's routing keys.
+	deadLetterKeys map[string]address
+}
+
+type address struct{ exchange, key string }
+
+type exchangeNode struct {
+	*Exchange
+	alternate *exchangeNode
+	entry     bool
+	// At most one of these is set, by type.
+	fanout  []int32
+	direct  map[string][]int32
+	topic   *topicNode
+	headers *headersIndex
+}
+
+// edge is where a binding leads: to an exchange, or else to a queue.
+type edge struct {
+	exchange *exchangeNode
+	queue    int
+}
+
+// NewRouter indexes v, which must not change afterwards. Bindings with a
+// missing end are left out, since no broker could hold them.
+func NewRouter(v *Vhost) (*Router, error) {
+	resolver, err := NewResolver(v)
+	if err != nil {
+		return nil, err
+	}
+	r := &Router{
+		vhost:          v,
+		exchanges:      make(map[string]*exchangeNode, len(v.Exchanges)),
+		queues:         make(map[string]int, len(v.Queues)),
+		edges:          make([]edge, len(v.Bindings)),
+		deadLetterKeys: map[string]address{},
+	}
+	for i := range v.Exchanges {
+		r.exchanges[v.Exchanges[i].Name] = newExchangeNode(v, i)
+	}
+	for _, x := range r.exchanges {
+		x.alternate = r.exchanges[resolver.Alternate(*x.Exchange)]
+	}
+	for i, q := range v.Queues {
+		r.queues[q.Name] = i
+		r.noteDeadLettering(q.Name, resolver.Settings(q))
+	}
+	for i, b := range v.Bindings {
+		if r.Connects(b) {
+			r.bind(b, int32(i))
+		}
+	}
+	return r, nil
+}
+
+func newExchangeNode(v *Vhost, index int) *exchangeNode {
+	x := &exchangeNode{Exchange: &v.Exchanges[index]}
+	x.entry = !x.Internal || strings.HasPrefix(x.Name, brokerPrefix)
+	switch x.RoutesAs() {
+	case Direct:
+		x.direct = map[string][]int32{}
+	case Topic:
+		x.topic = new(topicNode)
+	case Headers:
+		x.headers = newHeadersIndex(v)
+	default:
+	}
+	return x
+}
+
+func (r *Router) noteDeadLettering(queue string, settings Settings) {
+	exchange, _ := settings.Text("dead-letter-exchange")
+	if x := r.exchanges[exchange]; x != nil {
+		x.entry = true
+	}
+	if key, ok := settings.Text("dead-letter-routing-key"); ok {
+		r.deadLetterKeys[queue] = address{exchange, key}
+	}
+}
+
+func (r *Router) bind(b Binding, id int32) {
+	if b.ToExchange {
+		r.edges[id].exchange = r.exchanges[b.Destination]
+	} else {
+		r.edges[id].queue = r.queues[b.Destination]
+	}
+	switch x := r.exchanges[b.Source]; x.RoutesAs() {
+	case Fanout:
+		x.fanout = append(x.fanout, id)
+	case Direct:
+		x.direct[b.RoutingKey] = append(x.direct[b.RoutingKey], id)
+	case Topic:
+		x.topic.add(b.RoutingKey, id)
+	case Headers:
+		x.headers.add(b, id)
+	default:
+	}
+}
+
+// Connects reports whether both ends of b exist.
+func (r *Router) Connects(b Binding) bool {
+	_, found := r.queues[b.Destination]
+	if b.ToExchange {
+		found = r.exchanges[b.Destination] != nil
+	}
+	return found && r.exchanges[b.Source] != nil
+}
+
+// Alternate names the alternate exchange in effect for an exchange, or returns "".
+func (r *Router) Alternate(exchange string) string {
+	if x := r.exchanges[exchange]; x != nil && x.alternate != nil {
+		return x.alternate.Name
+	}
+	return ""
+}
+
+// IsEntry reports whether a message can start at the exchange: published by a
+// client, dead-lettered, or sent by the broker itself.
+func (r *Router) IsEntry(exchange string) bool {
+	x := r.exchanges[exchange]
+	return x != nil && x.entry
+}
+
+// CheckPublish returns the reason why RabbitMQ would refuse m from a client.
+func (r *Router) CheckPublish(m *Message) error {
+	if x := r.exchanges[m.Exchange]; x == nil && m.Exchange != "" {
+		return fmt.Errorf("%w: %q", ErrNoExchange, m.Exchange)
+	} else if x != nil && x.Internal {
+		return fmt.Errorf("%w: %q", ErrInternalExchange, m.Exchange)
+	}
+	for _, name := range []string{"CC", "BCC"} {
+		if value, set := m.Headers[name]; set {
+			if _, isArray := value.([]any); !isArray {
+				return ErrBadCC
+			}
+		}
+	}
+	return nil
+}
+
+// Route appends the queues that get m to dst, as ascending indexes into the
+// vhost's Queues. An exchange that is not Modelled routes nowhere.
+func (r *Router) Route(dst []int, m *Message) []int {
+	queues := r.walk(dst[len(dst):], m, nil)
+	slices.Sort(queues)
+	return append(dst, slices.Compact(queues)...)
+}
+
+// walk visits each exchange once, nearest first, and reports every step taken
+// to trace, if there is one.
+func (r *Router) walk(queues []int, m *Message, trace func(Hop)) []int {
+	var keyBuffer [4]string
+	keys := r.routingKeys(keyBuffer[:0], m)
+	if m.Exchange == "" {
+		for _, key := range keys {
+			if q, ok := r.queues[key]; ok {
+				queues = append(queues, q)
+			}
+		}
+		return queues
+	}
+
+	var visitBuffer [8]*exchangeNode
+	var matchBuffer [16]int32
+	var seen map[*exchangeNode]bool
+	visits := visitBuffer[:0]
+	if first := r.exchanges[m.Exchange]; first != nil {
+		visits = append(visits, first)
+	}
+	for i := 0; i < len(visits); i++ {
+		x := visits[i]
+		matched := x.match(matchBuffer[:0], keys, m.Headers)
+		if len(matched) == 0 && x.alternate != nil && x.Modelled() {
+			visits, seen = visit(visits, seen, x.alternate)
+			if trace != nil {
+				trace(Hop{Binding: Binding{Source: x.Name, Destination: x.alternate.Name, ToExchange: true}, Alternate: true})
+			}
+		}
+		if trace != nil {
+			slices.Sort(matched)
+		}
+		for _, id := range matched {
+			if e := r.edges[id]; e.exchange != nil {
+				visits, seen = visit(visits, seen, e.exchange)
+			} else {
+				queues = append(queues, e.queue)
+			}
+			if trace != nil {
+				trace(Hop{Binding: r.vhost.Bindings[id]})
+			}
+		}
+	}
+	return queues
+}
+
+// visit adds x unless it is there. Most walks are short enough to need no map.
+func visit(visits []*exchangeNode, seen map[*exchangeNode]bool, x *exchangeNode) ([]*exchangeNode, map[*exchangeNode]bool) {
+	const short = 16
+	if seen[x] || slices.Contains(visits[:min(short, len(visits))], x) {
+		return visits, seen
+	}
+	if len(visits) >= short {
+		if seen == nil {
+			seen = map[*exchangeNode]bool{}
+		}
+		seen[x] = true
+	}
+	return append(visits, x), seen
+}
+
+func (x *exchangeNode) match(found []int32, keys []string, headers Table) []int32 {
+	switch {
+	case x.headers != nil:
+		return x.headers.match(found, headers)
+	case x.topic != nil:
+		for _, key := range keys {
+			found = x.topic.match(found, key)
+		}
+	case x.direct != nil:
+		for _, key := range keys {
+			found = append(found, x.direct[key]...)
+		}
+	}
+	return append(found, x.fanout...)
+}
+
+func (r *Router) routingKeys(keys []string, m *Message) []string {
+	keys = append(keys, m.RoutingKey)
+	for _, name := range [...]string{"CC", "BCC"} {
+		extra, _ := m.Headers[name].([]any)
+		if len(extra) == 0 || r.keysWereReplaced(m) {
+			continue
+		}
+		for _, item := range extra {
+			if key, ok := item.(string); ok {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
+// keysWereReplaced recognises a dead letter that was routed by its queue's
+// dead-letter key alone. RabbitMQ 4 leaves the CC header on it all the same.
+func (r *Router) keysWereReplaced(m *Message) bool {
+	death, died := m.LastDeath()
+	to, replaces := r.deadLetterKeys[death.Queue]
+	return died && replaces && to == address{m.Exchange, m.RoutingKey}
+}

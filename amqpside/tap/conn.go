@@ -1,0 +1,156 @@
+// Package tap is the bridge's client of RabbitMQ: it declares and binds the tap
+// queue, consumes from it, and parks what cannot be sent.
+package tap
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+const (
+	dialTimeout = 10 * time.Second
+	// callTimeout bounds every wait for the broker's answer. Declaring a quorum
+	// queue on a loaded cluster is the slowest of them.
+	callTimeout  = 30 * time.Second
+	closeTimeout = 2 * time.Second
+	heartbeat    = 4 * time.Second
+)
+
+// The answers that callers tell apart.
+var (
+	// ErrRefused means that the credentials, the vhost or the permissions are wrong.
+	ErrRefused  = errors.New("access refused")
+	ErrNotFound = errors.New("not found")
+)
+
+// Options locate a vhost.
+type Options struct {
+	// Nodes are tried in order.
+	Nodes []Node
+	Vhost string
+	// Name shows in RabbitMQ's list of connections.
+	Name string
+}
+
+// Node is one way into the broker.
+type Node struct {
+	Address            string // host:port
+	Username, Password string
+	TLS                *tls.Config // nil for plain TCP
+}
+
+// Conn is a connection to one vhost. Its methods must not be called concurrently.
+type Conn struct {
+	conn    *amqp.Connection
+	socket  net.Conn
+	control *amqp.Channel
+}
+
+// Dial connects to the first node that answers.
+func Dial(ctx context.Context, o Options) (*Conn, error) {
+	var failures []error
+	for _, node := range o.Nodes {
+		c, err := dialNode(ctx, node, o)
+		if err == nil {
+			return c, nil
+		}
+		failures = append(failures, err)
+	}
+	return nil, errors.Join(failures...)
+}
+
+func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", node.Address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach RabbitMQ at %s: %w", node.Address, err)
+	}
+	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+
+	stream := socket
+	if node.TLS != nil {
+		secured := tls.Client(socket, node.TLS)
+		if err := secured.HandshakeContext(ctx); err != nil {
+			_ = socket.Close()
+			return nil, fmt.Errorf("TLS with RabbitMQ at %s: %w", node.Address, err)
+		}
+		stream = secured
+	}
+	var auth amqp.Authentication = &amqp.PlainAuth{Username: node.Username, Password: node.Password}
+	if node.Username == "" {
+		auth = &amqp.ExternalAuth{}
+	}
+	properties := amqp.NewConnectionProperties()
+	properties.SetClientConnectionName(o.Name)
+	conn, err := amqp.Open(stream, amqp.Config{
+		SASL: []amqp.Authentication{auth}, Vhost: o.Vhost, Heartbeat: heartbeat, Locale: "en_US", Properties: properties,
+	})
+	if err == nil {
+		return &Conn{conn: conn, socket: socket}, nil
+	}
+	_ = socket.Close()
+	switch {
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("RabbitMQ at %s did not answer: %w", node.Address, ctx.Err())
+	case errors.Is(err, amqp.ErrCredentials), errors.Is(err, amqp.ErrSASL):
+		return nil, fmt.Errorf("RabbitMQ at %s: %w for user %q: check the username and password", node.Address, ErrRefused, node.Username)
+	case errors.Is(err, amqp.ErrVhost):
+		return nil, fmt.Errorf("RabbitMQ at %s: %w to vhost %q for user %q: check that it exists and the user has permissions on it", node.Address, ErrRefused, o.Vhost, node.Username)
+	default:
+		return nil, fmt.Errorf("no AMQP 0-9-1 handshake with %s: %w", node.Address, err)
+	}
+}
+
+// Close ends the connection. RabbitMQ requeues what was not acknowledged.
+func (c *Conn) Close() {
+	cut := time.AfterFunc(closeTimeout, func() { _ = c.socket.Close() })
+	defer cut.Stop()
+	_ = c.conn.Close() // a broken connection is closed all the same
+	_ = c.socket.Close()
+}
+
+// bounded runs a call of the client library, which takes no deadlines, and cuts
+// the connection if the call outlasts ctx or callTimeout.
+func (c *Conn) bounded(ctx context.Context, call func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = c.socket.Close() })()
+	err := call()
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("waiting for RabbitMQ: %w", ctx.Err())
+	}
+	return classify(err)
+}
+
+// call runs a request on the control channel, reopened if an error closed it.
+func (c *Conn) call(ctx context.Context, request func(*amqp.Channel) error) error {
+	return c.bounded(ctx, func() (err error) {
+		if c.control == nil || c.control.IsClosed() {
+			if c.control, err = c.conn.Channel(); err != nil {
+				return err
+			}
+		}
+		return request(c.control)
+	})
+}
+
+func classify(err error) error {
+	broker, ok := errors.AsType[*amqp.Error](err)
+	switch {
+	case !ok:
+		return err
+	case broker.Code == amqp.NotFound:
+		return fmt.Errorf("%w (%s)", ErrNotFound, broker.Reason)
+	case broker.Code == amqp.AccessRefused:
+		return fmt.Errorf("%w (%s)", ErrRefused, broker.Reason)
+	default:
+		return errors.New(broker.Reason)
+	}
+}

@@ -1,0 +1,148 @@
+package tap
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+)
+
+// Envelope is a parked message. Republished bare, a message's CC header would
+// reach applications, its TTL would expire it and its user_id would be refused.
+type Envelope struct {
+	Message amqpside.Message
+	Reason  string
+	// Owed names the RabbitMQ queues whose twins still lack the message. If it is
+	// empty, the message has not been routed yet.
+	Owed     []string
+	ParkedAt time.Time
+}
+
+const (
+	envelopeType    = "topicbridge.parked"
+	envelopeVersion = 1
+
+	headerVersion = "format_version"
+	headerReason  = "reason"
+	headerRecord  = "record"
+	// A record too large for the headers, which must fit one frame, goes before
+	// the body. Otherwise the body is left as it is: it may be at the size limit.
+	headerRecordLength = "record_length"
+	maxRecordInHeaders = 100_000
+	maxReasonLength    = 1000
+)
+
+// textFields lists the message's text fields under their names in a record.
+func textFields(m *amqpside.Message) map[string]*string {
+	return map[string]*string{
+		"exchange": &m.Exchange, "routing_key": &m.RoutingKey, "content_type": &m.ContentType,
+		"content_encoding": &m.ContentEncoding, "correlation_id": &m.CorrelationID, "reply_to": &m.ReplyTo,
+		"expiration": &m.Expiration, "message_id": &m.MessageID, "type": &m.Type, "user_id": &m.UserID, "app_id": &m.AppID,
+	}
+}
+
+// Seal returns the message that stores e in the queue.
+func (e *Envelope) Seal(queue string) *amqpside.Message {
+	owed := make([]any, len(e.Owed))
+	for i, name := range e.Owed {
+		owed[i] = name
+	}
+	record := amqpside.Table{
+		"owed": owed, "headers": e.Message.Headers, "delivery_mode": e.Message.DeliveryMode, "priority": e.Message.Priority,
+	}
+	if !e.Message.Timestamp.IsZero() {
+		record["timestamp"] = e.Message.Timestamp
+	}
+	for name, field := range textFields(&e.Message) {
+		if *field != "" {
+			record[name] = *field
+		}
+	}
+
+	sealed := &amqpside.Message{
+		RoutingKey: queue,
+		Headers:    amqpside.Table{headerVersion: int32(envelopeVersion), headerReason: e.Reason[:min(len(e.Reason), maxReasonLength)]},
+		Properties: amqpside.Properties{Type: envelopeType, DeliveryMode: amqpside.Persistent, Timestamp: e.ParkedAt},
+		Body:       e.Message.Body,
+	}
+	if text := amqpside.MarshalValue(record); len(text) <= maxRecordInHeaders {
+		sealed.Headers[headerRecord] = text
+	} else {
+		sealed.Headers[headerRecordLength] = int64(len(text))
+		sealed.Body = slices.Concat([]byte(text), e.Message.Body)
+	}
+	return sealed
+}
+
+// OpenEnvelope reads a message from the parked queue: one that Seal made, or one
+// that RabbitMQ dead-lettered from the tap.
+func OpenEnvelope(m *amqpside.Message) (*Envelope, error) {
+	if death, died := m.LastDeath(); died {
+		return openDeadLetter(*m, death), nil
+	}
+	if version, _ := m.Headers[headerVersion].(int32); m.Type != envelopeType || version != envelopeVersion {
+		return nil, fmt.Errorf("not a parked message of format %d", envelopeVersion)
+	}
+	e := &Envelope{ParkedAt: m.Timestamp, Message: amqpside.Message{Body: m.Body}}
+	e.Reason, _ = m.Headers[headerReason].(string)
+	text, _ := m.Headers[headerRecord].(string)
+	if length, ok := m.Headers[headerRecordLength].(int64); ok && 0 <= length && length <= int64(len(m.Body)) {
+		text, e.Message.Body = string(m.Body[:length]), m.Body[length:]
+	}
+	value, err := amqpside.UnmarshalValue(text)
+	record, isTable := value.(amqpside.Table)
+	if err != nil || !isTable {
+		return nil, errors.Join(errors.New("the parked message's record is damaged"), err)
+	}
+
+	for name, field := range textFields(&e.Message) {
+		*field, _ = record[name].(string)
+	}
+	if headers, _ := record["headers"].(amqpside.Table); len(headers) > 0 {
+		e.Message.Headers = headers
+	}
+	e.Message.DeliveryMode, _ = record["delivery_mode"].(uint8)
+	e.Message.Priority, _ = record["priority"].(uint8)
+	e.Message.Timestamp, _ = record["timestamp"].(time.Time)
+	owed, _ := record["owed"].([]any)
+	for _, item := range owed {
+		name, _ := item.(string)
+		e.Owed = append(e.Owed, name)
+	}
+	return e, nil
+}
+
+// openDeadLetter undoes what dead-lettering did to a message of the tap.
+func openDeadLetter(m amqpside.Message, death amqpside.Death) *Envelope {
+	e := &Envelope{Reason: "RabbitMQ dead-lettered it from the tap: " + death.Reason}
+	m.Exchange, m.RoutingKey, m.Expiration = death.Exchange, death.RoutingKey, death.Expiration
+	headers := amqpside.Table{}
+	for name, value := range m.Headers {
+		headers[name] = value
+	}
+	deaths, _ := headers["x-death"].([]any)
+	if entry, ok := deaths[0].(amqpside.Table); ok {
+		e.ParkedAt, _ = entry["time"].(time.Time)
+		// RabbitMQ 3 strips the CC header, but the entry lists its keys.
+		if keys, _ := entry["routing-keys"].([]any); len(keys) > 1 && headers["CC"] == nil {
+			headers["CC"] = keys[1:]
+		}
+	}
+	if headers["x-death"] = deaths[1:]; len(deaths) == 1 {
+		delete(headers, "x-death")
+	}
+	for _, prefix := range []string{"x-first-death-", "x-last-death-"} {
+		if headers[prefix+"queue"] == death.Queue {
+			for _, field := range []string{"queue", "reason", "exchange"} {
+				delete(headers, prefix+field)
+			}
+		}
+	}
+	if m.Headers = headers; len(headers) == 0 {
+		m.Headers = nil
+	}
+	e.Message = m
+	return e
+}

@@ -1,0 +1,176 @@
+package tap
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+)
+
+// deliveryLimit stands for "no limit": RabbitMQ 4 drops a message after 20
+// redeliveries by default, and 3.10 takes -1 to mean "drop at once".
+const deliveryLimit = 1_000_000
+
+// temporaryLength bounds a temporary queue, which drops its oldest messages.
+const temporaryLength = 100_000
+
+// Queues names the bridge's queues in one vhost.
+type Queues struct {
+	Tap, Parked string
+	// Temporary queues end with their connection.
+	Temporary bool
+}
+
+// Durable returns the queues of a production bridge.
+func Durable() Queues {
+	return Queues{Tap: amqpside.ReservedPrefix + "tap", Parked: amqpside.ReservedPrefix + "parked"}
+}
+
+// Temporary returns queues with fresh names, for a run that must leave no trace.
+func Temporary() Queues {
+	name := amqpside.ReservedPrefix + "trial." + strings.ToLower(rand.Text()[:12])
+	return Queues{Tap: name, Parked: name + ".parked", Temporary: true}
+}
+
+// Declare creates the queues unless they exist.
+func (c *Conn) Declare(ctx context.Context, q Queues) error {
+	parked := amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": deliveryLimit}
+	tap := amqp.Table{
+		"x-single-active-consumer": true,
+		// A message's own TTL runs out in the tap too. It is parked, not dropped.
+		"x-dead-letter-exchange":    "",
+		"x-dead-letter-routing-key": q.Parked,
+		"x-dead-letter-strategy":    "at-least-once",
+		"x-overflow":                "reject-publish", // at-least-once needs it
+	}
+	maps.Copy(tap, parked)
+	if q.Temporary {
+		parked = amqp.Table{"x-queue-type": "classic", "x-max-length": temporaryLength, "x-overflow": "drop-head"}
+		tap = maps.Clone(parked)
+		// Without these, a policy could dead-letter our copies to applications.
+		tap["x-dead-letter-exchange"], tap["x-dead-letter-routing-key"] = "", q.Parked
+		parked["x-dead-letter-exchange"], parked["x-dead-letter-routing-key"] = "", q.Parked+".nowhere"
+	}
+	if err := c.declare(ctx, q.Parked, q.Temporary, parked); err != nil {
+		return err
+	}
+	return c.declare(ctx, q.Tap, q.Temporary, tap)
+}
+
+func (c *Conn) declare(ctx context.Context, name string, temporary bool, arguments amqp.Table) error {
+	err := c.call(ctx, func(ch *amqp.Channel) error {
+		durable, exclusive := !temporary, temporary
+		_, err := ch.QueueDeclare(name, durable, false, exclusive, false, arguments)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("declare queue %q: %w", name, err)
+	}
+	return nil
+}
+
+// Bind binds a queue as b describes, whatever its Destination says.
+func (c *Conn) Bind(ctx context.Context, queue string, b amqpside.Binding) error {
+	err := c.call(ctx, func(ch *amqp.Channel) error {
+		return ch.QueueBind(queue, b.RoutingKey, b.Source, false, toWireTable(b.Arguments))
+	})
+	if err != nil {
+		return fmt.Errorf("bind %q to exchange %q: %w", queue, b.Source, err)
+	}
+	return nil
+}
+
+// Unbind reverses Bind.
+func (c *Conn) Unbind(ctx context.Context, queue string, b amqpside.Binding) error {
+	err := c.call(ctx, func(ch *amqp.Channel) error {
+		return ch.QueueUnbind(queue, b.RoutingKey, b.Source, toWireTable(b.Arguments))
+	})
+	if err != nil {
+		return fmt.Errorf("unbind %q from exchange %q: %w", queue, b.Source, err)
+	}
+	return nil
+}
+
+// Depth is how full and how busy a queue is.
+type Depth struct {
+	Ready     int // messages that no consumer holds
+	Consumers int
+}
+
+// Inspect asks for a queue's Depth. It returns ErrNotFound if there is no such queue.
+func (c *Conn) Inspect(ctx context.Context, queue string) (d Depth, err error) {
+	err = c.call(ctx, func(ch *amqp.Channel) error {
+		q, err := ch.QueueDeclarePassive(queue, false, false, false, false, nil)
+		d = Depth{Ready: q.Messages, Consumers: q.Consumers}
+		return err
+	})
+	return d, err
+}
+
+// Delete removes a queue with its bindings and its messages.
+func (c *Conn) Delete(ctx context.Context, queue string) error {
+	return c.call(ctx, func(ch *amqp.Channel) error {
+		_, err := ch.QueueDelete(queue, false, false, false)
+		return err
+	})
+}
+
+// harmfulKeys are the policy settings that would lose, divert or refuse the
+// tap's messages.
+var harmfulKeys = []string{
+	"dead-letter-exchange", "dead-letter-routing-key", "delivery-limit", "expires", "federation-upstream",
+	"federation-upstream-set", "max-length", "max-length-bytes", "message-ttl", "overflow",
+}
+
+// CheckPolicies returns an error, with the remedy, if a policy of the vhost
+// would expire, limit or dead-letter the messages in the queues.
+func (q Queues) CheckPolicies(v *amqpside.Vhost) error {
+	resolver, err := amqpside.NewResolver(v)
+	if err != nil {
+		return err
+	}
+	queueType := amqpside.Quorum
+	if q.Temporary {
+		queueType = amqpside.Classic
+	}
+	for _, name := range []string{q.Tap, q.Parked} {
+		queue := amqpside.Queue{Name: name, Type: queueType}
+		// RabbitMQ picks any of several policies with the same priority.
+		for _, p := range resolver.QueuePolicies(queue) {
+			if key := harmfulKey(p); key != "" {
+				return policyError(v.Name, name, p, key, "policy")
+			}
+		}
+		for _, setting := range resolver.Settings(queue) {
+			if setting.Operator && harmfulKey(setting.Policy) != "" {
+				return policyError(v.Name, name, setting.Policy, harmfulKey(setting.Policy), "operator_policy")
+			}
+		}
+	}
+	return nil
+}
+
+func harmfulKey(p *amqpside.Policy) string {
+	i := slices.IndexFunc(harmfulKeys, func(key string) bool {
+		value, set := p.Definition[key]
+		limit, _ := value.(int64)
+		return set && (key != "delivery-limit" || limit >= 0 && limit < deliveryLimit)
+	})
+	if i < 0 {
+		return ""
+	}
+	return harmfulKeys[i]
+}
+
+func policyError(vhost, queue string, p *amqpside.Policy, key, kind string) error {
+	quotedVhost := "'" + strings.ReplaceAll(vhost, "'", `'\''`) + "'"
+	return fmt.Errorf("%s %q would set %s on %s. Override it for the bridge's queues with: "+
+		`rabbitmqctl set_%s -p %s --apply-to queues --priority %d topicbridge '^topicbridge\.' '{"delivery-limit":%d}'`,
+		strings.ReplaceAll(kind, "_", " "), p.Name, key, queue, kind, quotedVhost, p.Priority+1, deliveryLimit)
+}

@@ -1,0 +1,157 @@
+// Package amqpside models RabbitMQ: its topology, its definitions exports and
+// its routing rules. It does no network I/O.
+package amqpside
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Topology is what a broker holds, less its messages and its secrets.
+type Topology struct {
+	Vhosts []Vhost // sorted by name
+	// Unread names the kinds of object that the reader was not allowed to see,
+	// so that their absence is not taken for emptiness.
+	Unread []string
+}
+
+// Vhost is one virtual host.
+type Vhost struct {
+	Name string
+	// BrokerVersion selects the few rules that differ between releases. Empty
+	// means the current rules.
+	BrokerVersion    string
+	DefaultQueueType QueueType
+	Exchanges        []Exchange // sorted by name; has the amq.* ones, not the default one
+	Queues           []Queue    // sorted by name
+	Bindings         []Binding
+	Policies         []Policy
+	OperatorPolicies []Policy
+	Parameters       []Parameter
+	Permissions      []Permission
+}
+
+// ExchangeType is the type an exchange was declared with.
+type ExchangeType string
+
+// The exchange types whose routing is modelled.
+const (
+	Direct  ExchangeType = "direct"
+	Fanout  ExchangeType = "fanout"
+	Topic   ExchangeType = "topic"
+	Headers ExchangeType = "headers"
+	Delayed ExchangeType = "x-delayed-message"
+)
+
+// Exchange is a declared exchange.
+type Exchange struct {
+	Name       string
+	Type       ExchangeType
+	Durable    bool
+	AutoDelete bool
+	Internal   bool
+	Arguments  Table
+}
+
+// RoutesAs is the type whose rules the exchange follows: its own, or the
+// underlying one for a delayed-message exchange.
+func (e Exchange) RoutesAs() ExchangeType {
+	if underlying, ok := e.Arguments["x-delayed-type"].(string); ok && e.Type == Delayed {
+		return ExchangeType(underlying)
+	}
+	return e.Type
+}
+
+// Modelled reports whether this package knows how the exchange routes.
+func (e Exchange) Modelled() bool {
+	t := e.RoutesAs()
+	return t == Direct || t == Fanout || t == Topic || t == Headers
+}
+
+// QueueType is a queue's implementation.
+type QueueType string
+
+// The queue types.
+const (
+	Classic QueueType = "classic"
+	Quorum  QueueType = "quorum"
+	Stream  QueueType = "stream"
+)
+
+// Queue is a declared queue.
+type Queue struct {
+	Name       string
+	Type       QueueType
+	Durable    bool
+	AutoDelete bool
+	Exclusive  bool
+	Arguments  Table
+}
+
+// ServerNamed reports whether the broker chose the queue's name.
+func (q Queue) ServerNamed() bool { return strings.HasPrefix(q.Name, "amq.gen-") }
+
+// Binding leads from an exchange to a queue or to another exchange.
+type Binding struct {
+	Source      string
+	Destination string
+	ToExchange  bool
+	RoutingKey  string
+	Arguments   Table
+}
+
+// Identity is equal for two bindings exactly when they declare the same thing.
+func (b Binding) Identity() string {
+	id := strconv.Quote(b.Source) + strconv.Quote(b.Destination) + strconv.FormatBool(b.ToExchange) + strconv.Quote(b.RoutingKey)
+	if len(b.Arguments) > 0 {
+		id += MarshalValue(b.Arguments)
+	}
+	return id
+}
+
+// Parameter names a runtime parameter, such as a shovel or a federation
+// upstream. Its value holds credentials and is never read.
+type Parameter struct {
+	Component string
+	Name      string
+}
+
+// Permission is what one user may do in a vhost, as regular expressions over names.
+type Permission struct {
+	User                   string
+	Configure, Write, Read string
+	Topics                 []TopicPermission
+}
+
+// TopicPermission narrows a Permission on one topic exchange by routing key.
+type TopicPermission struct {
+	Exchange    string
+	Write, Read string
+}
+
+// ReservedPrefix starts the name of every queue that topicbridge declares.
+// Such queues are never part of a topology.
+const ReservedPrefix = "topicbridge."
+
+// Words splits a routing key as a topic exchange does. The empty key has no
+// words, while "." has two empty ones.
+func Words(key string) []string {
+	if key == "" {
+		return nil
+	}
+	return strings.Split(key, ".")
+}
+
+// OlderThan reports whether the broker's version is known and before major.minor.
+func (v *Vhost) OlderThan(major, minor int) bool {
+	parts := strings.SplitN(v.BrokerVersion, ".", 3)
+	if len(parts) < 2 {
+		return false
+	}
+	haveMajor, errMajor := strconv.Atoi(parts[0])
+	haveMinor, errMinor := strconv.Atoi(parts[1])
+	if errMajor != nil || errMinor != nil {
+		return false
+	}
+	return haveMajor < major || haveMajor == major && haveMinor < minor
+}

@@ -1,0 +1,66 @@
+package mapper
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Application properties that start with bridgePrefix are the bridge's own. A
+// header that does travels under its alias alone, so it can pose as nothing.
+const (
+	bridgePrefix = "amqp_"
+	aliasPrefix  = bridgePrefix + "h_"
+)
+
+// shortHeaderNames are what Solace's selectors call fields of the message header.
+var shortHeaderNames = []string{"ci", "mi", "rt", "ts", "mt", "si", "sn", "ex", "ct", "ce"}
+
+// selectorName returns the property by which a selector reads a header: the
+// header's own name if that is a safe identifier, or else an alias.
+func selectorName(header string) string {
+	if isIdentifier(header) && !strings.HasPrefix(header, bridgePrefix) && !strings.HasPrefix(header, "JMS") && !slices.Contains(shortHeaderNames, header) {
+		return header
+	}
+	alias := []byte(aliasPrefix)
+	for _, c := range []byte(header) {
+		switch {
+		case isAlphanumeric(c):
+			alias = append(alias, c)
+		case c == '_':
+			alias = append(alias, "__"...)
+		default:
+			alias = appendEscape(alias, c)
+			alias[len(alias)-3] = '_'
+		}
+	}
+	return string(alias)
+}
+
+var aliasEscapes = strings.NewReplacer("__", "_", "_", "%")
+
+// HeaderName returns the header that an application property stands for. It
+// reports false for the properties that the bridge adds.
+func HeaderName(property string) (header string, ok bool) {
+	escaped, isAlias := strings.CutPrefix(property, aliasPrefix)
+	if !isAlias {
+		return property, !strings.HasPrefix(property, bridgePrefix)
+	}
+	header, err := url.PathUnescape(aliasEscapes.Replace(escaped))
+	return header, err == nil && selectorName(header) == property
+}
+
+func isAlphanumeric(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+}
+
+// isIdentifier admits ASCII only: what else a broker takes for a letter is unknown.
+func isIdentifier(name string) bool {
+	for i, c := range []byte(name) {
+		if !isAlphanumeric(c) && c != '_' && c != '$' || i == 0 && '0' <= c && c <= '9' {
+			return false
+		}
+	}
+	keywords := []string{"NULL", "TRUE", "FALSE", "NOT", "AND", "OR", "BETWEEN", "LIKE", "IN", "IS", "ESCAPE"}
+	return name != "" && !slices.ContainsFunc(keywords, func(k string) bool { return strings.EqualFold(k, name) })
+}

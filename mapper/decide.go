@@ -1,0 +1,106 @@
+package mapper
+
+import (
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// Decision tells how one message reaches the twins of its queues. Queues are
+// ascending indexes into the plan's Queues.
+type Decision struct {
+	// RabbitMQ holds the queues that RabbitMQ gives the message, in any mode.
+	RabbitMQ []int
+	// Topic is where to publish it, or "" for nowhere.
+	Topic string
+	// Subscribed holds the twins that publishing to Topic reaches.
+	Subscribed []int
+	// Direct holds the twins to send it to by name.
+	Direct []int
+	// Tapped tells whether any binding of the tap explains the message.
+	Tapped bool
+}
+
+// Decider makes the Decision for each message of a vhost. It is safe for
+// concurrent use.
+type Decider struct {
+	plan      *VhostPlan
+	exchanges map[string]*ExchangePlan
+	tapped    []bool // by queue
+	target    *topicside.Router
+}
+
+// Endpoints returns the twins as planned, in the order of Queues.
+func (p *VhostPlan) Endpoints() []topicside.Endpoint {
+	endpoints := make([]topicside.Endpoint, len(p.Queues))
+	for i, q := range p.Queues {
+		if q.Mode != Skip {
+			endpoints[i].Subscriptions = q.Subscriptions
+		}
+	}
+	return endpoints
+}
+
+// NewDecider decides for a target that has the given endpoints: the plan's own
+// Endpoints, or what is deployed in their place.
+func NewDecider(p *VhostPlan, endpoints []topicside.Endpoint) (*Decider, error) {
+	target, err := topicside.NewRouter(endpoints)
+	if err != nil {
+		return nil, err
+	}
+	d := &Decider{plan: p, target: target, exchanges: map[string]*ExchangePlan{}, tapped: make([]bool, len(p.Queues))}
+	for i := range p.Exchanges {
+		d.exchanges[p.Exchanges[i].Name] = &p.Exchanges[i]
+	}
+	for i, q := range p.Queues {
+		d.tapped[i] = q.Mode.Tapped()
+	}
+	return d, nil
+}
+
+// Plan returns the plan that d decides by.
+func (d *Decider) Plan() *VhostPlan { return d.plan }
+
+// Decide routes m by both brokers' rules. It uses the topic only if that
+// reaches no twin but the right ones, and sends straight to any it misses.
+// The result overwrites *out, reusing its slices.
+func (d *Decider) Decide(out *Decision, m *amqpside.Message) {
+	*out = Decision{RabbitMQ: d.plan.Router.Route(out.RabbitMQ[:0], m), Subscribed: out.Subscribed[:0], Direct: out.Direct[:0]}
+	if last := len(out.RabbitMQ) - 1; last >= 0 && out.RabbitMQ[last] == len(d.tapped) {
+		out.RabbitMQ, out.Tapped = out.RabbitMQ[:last], true // the tap's own extra bindings
+	}
+	if out.Topic = d.topic(m); out.Topic != "" {
+		out.Subscribed = d.target.Route(out.Subscribed, out.Topic)
+	}
+	if !d.subtractSubscribed(out) {
+		out.Topic, out.Subscribed, out.Direct = "", out.Subscribed[:0], out.Direct[:0]
+		d.subtractSubscribed(out)
+	}
+}
+
+// topic returns the message's topic, or "" if it has no legal one.
+func (d *Decider) topic(m *amqpside.Message) string {
+	if x := d.exchanges[m.Exchange]; x != nil {
+		if topic := x.TopicFor(m.RoutingKey); topicside.Fits(topic) {
+			return topic
+		}
+	}
+	return ""
+}
+
+// subtractSubscribed fills in Direct, and reports whether every subscribed twin
+// should get the message.
+func (d *Decider) subtractSubscribed(out *Decision) bool {
+	subscribed := out.Subscribed
+	for _, q := range out.RabbitMQ {
+		if !d.tapped[q] {
+			continue
+		}
+		out.Tapped = true
+		if len(subscribed) > 0 && subscribed[0] == q {
+			subscribed = subscribed[1:]
+		} else {
+			out.Direct = append(out.Direct, q)
+		}
+	}
+	return len(subscribed) == 0
+}

@@ -1,0 +1,71 @@
+package mapper
+
+import "github.com/topicbridge/topicbridge/amqpside"
+
+// graph is a vhost arranged for following bindings.
+type graph struct {
+	plan         *VhostPlan
+	exchanges    map[string]amqpside.Exchange
+	queues       map[string]int // index in plan.Queues
+	bindingsFrom map[string][]amqpside.Binding
+}
+
+func newGraph(p *VhostPlan) *graph {
+	g := &graph{
+		plan:         p,
+		exchanges:    make(map[string]amqpside.Exchange, len(p.Source.Exchanges)),
+		queues:       make(map[string]int, len(p.Queues)),
+		bindingsFrom: map[string][]amqpside.Binding{},
+	}
+	for _, x := range p.Source.Exchanges {
+		g.exchanges[x.Name] = x
+	}
+	for i, q := range p.Queues {
+		g.queues[q.Name] = i
+	}
+	for _, b := range p.Source.Bindings {
+		if p.Router.Connects(b) {
+			g.bindingsFrom[b.Source] = append(g.bindingsFrom[b.Source], b)
+		}
+	}
+	return g
+}
+
+// upstream lists, by exchange, the exchanges that can pass messages to it.
+func (g *graph) upstream() map[string][]string {
+	upstream := map[string][]string{}
+	for name, x := range g.exchanges {
+		for _, b := range g.bindingsFrom[name] {
+			if b.ToExchange {
+				upstream[b.Destination] = append(upstream[b.Destination], name)
+			}
+		}
+		alwaysMatches := x.RoutesAs() == amqpside.Fanout && len(g.bindingsFrom[name]) > 0
+		if alternate := g.plan.Router.Alternate(name); alternate != "" && !alwaysMatches {
+			upstream[alternate] = append(upstream[alternate], name)
+		}
+	}
+	return upstream
+}
+
+// keyedExchanges finds the exchanges whose routing key is read, by themselves
+// or downstream.
+func (g *graph) keyedExchanges() map[string]bool {
+	upstream := g.upstream()
+	keyed := map[string]bool{}
+	var mark func(string)
+	mark = func(name string) {
+		if !keyed[name] {
+			keyed[name] = true
+			for _, source := range upstream[name] {
+				mark(source)
+			}
+		}
+	}
+	for name, x := range g.exchanges {
+		if t := x.RoutesAs(); t != amqpside.Fanout && t != amqpside.Headers {
+			mark(name)
+		}
+	}
+	return keyed
+}

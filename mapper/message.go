@@ -1,0 +1,198 @@
+package mapper
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// The application properties that the bridge adds.
+const (
+	propExchange        = bridgePrefix + "exchange"
+	propRoutingKey      = bridgePrefix + "routing_key"
+	propTypes           = bridgePrefix + "types"
+	propAppID           = bridgePrefix + "app_id"
+	propUserID          = bridgePrefix + "user_id"
+	propReplyTo         = bridgePrefix + "reply_to"
+	propExpiration      = bridgePrefix + "expiration"
+	propDeliveryMode    = bridgePrefix + "delivery_mode"
+	propTimestamp       = bridgePrefix + "timestamp"
+	propMessageID       = bridgePrefix + "message_id"
+	propCorrelationID   = bridgePrefix + "correlation_id"
+	propType            = bridgePrefix + "type"
+	propContentType     = bridgePrefix + "content_type"
+	propContentEncoding = bridgePrefix + "content_encoding"
+)
+
+// What propTypes says of a property that does not have its original type.
+const (
+	wasBytes  = "bytes"
+	wasUint8  = "uint8"
+	wasUint16 = "uint16"
+	wasUint32 = "uint32"
+	wasTagged = "tagged"
+)
+
+// Convert maps a RabbitMQ message to the target's form. Restore reverses it.
+// The body is shared, not copied.
+func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
+	props := propertyWriter{values: make(map[string]any, len(m.Headers)+2)}
+	props.set(propExchange, m.Exchange)
+	props.set(propRoutingKey, m.RoutingKey)
+	props.setText(propAppID, m.AppID)
+	props.setText(propUserID, m.UserID)
+	props.setText(propReplyTo, m.ReplyTo)
+	props.setText(propExpiration, m.Expiration)
+	if m.DeliveryMode != 0 && m.DeliveryMode != amqpside.Persistent {
+		props.set(propDeliveryMode, int32(m.DeliveryMode))
+	}
+	for name, value := range m.Headers {
+		props.setHeader(name, value)
+	}
+
+	out := &topicside.Message{
+		Durable:         m.DeliveryMode == amqpside.Persistent,
+		Priority:        m.Priority,
+		TTL:             ttl(m.Expiration),
+		MessageID:       props.field(propMessageID, m.MessageID, utf8.ValidString),
+		CorrelationID:   props.field(propCorrelationID, m.CorrelationID, utf8.ValidString),
+		Subject:         props.field(propType, m.Type, utf8.ValidString),
+		ContentType:     props.field(propContentType, m.ContentType, func(t string) bool { return isASCII(t) && !posesAsText(m) }),
+		ContentEncoding: props.field(propContentEncoding, m.ContentEncoding, isASCII),
+		ReplyTo:         p.replyTo(m.ReplyTo),
+		Body:            m.Body,
+	}
+	if out.ContentType != m.ContentType {
+		out.ContentType = "application/octet-stream"
+	}
+	// Publishers also put milliseconds here, which no date field could hold.
+	if seconds := m.Timestamp.Unix(); seconds > 0 && seconds < math.MaxInt64/int64(time.Second) {
+		out.CreationTime = m.Timestamp
+	} else if !m.Timestamp.IsZero() {
+		props.set(propTimestamp, seconds)
+	}
+	out.Properties = props.finish()
+	return out
+}
+
+func (p *VhostPlan) replyTo(queue string) topicside.Destination {
+	if q := p.Queue(queue); q != nil {
+		queue = q.Endpoint
+	}
+	if queue == "" || topicside.CheckQueueName(queue) != nil {
+		return topicside.Destination{}
+	}
+	return topicside.Destination{Name: queue, Queue: true}
+}
+
+// ttl maps an expiration to the 32 bits of AMQP 1.0, where 0 means "never".
+// One that is too long is left off, since expiring early would lose the message.
+func ttl(expiration string) time.Duration {
+	if expiration == "" {
+		return 0
+	}
+	millis, err := strconv.ParseInt(expiration, 10, 64)
+	if err != nil || millis < 0 || millis > math.MaxUint32 {
+		return 0
+	}
+	return time.Duration(max(millis, 1)) * time.Millisecond
+}
+
+// posesAsText reports whether the content type could make the target turn a
+// body that is not UTF-8 text into a string.
+func posesAsText(m *amqpside.Message) bool {
+	contentType := strings.ToLower(m.ContentType)
+	marks := []string{"text", "json", "xml", "script", "yaml", "urlencoded", "charset"}
+	if !slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(contentType, mark) }) {
+		return false
+	}
+	_, charset, _ := strings.Cut(contentType, "charset=")
+	charset, _, _ = strings.Cut(charset, ";")
+	plain := func(encoding string) bool {
+		return slices.Contains([]string{"", "utf-8", "utf8", "us-ascii", "identity"}, strings.Trim(encoding, `" `))
+	}
+	return !plain(charset) || !plain(strings.ToLower(m.ContentEncoding)) || !utf8.Valid(m.Body)
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+// propertyWriter builds application properties and notes every change of type.
+type propertyWriter struct {
+	values map[string]any
+	types  map[string]string
+}
+
+// field returns a value that fits its field, and moves any other to a property.
+func (w *propertyWriter) field(property, value string, fits func(string) bool) string {
+	if value == "" || fits(value) {
+		return value
+	}
+	w.set(property, value)
+	return ""
+}
+
+func (w *propertyWriter) setText(name, value string) {
+	if value != "" {
+		w.set(name, value)
+	}
+}
+
+func (w *propertyWriter) setHeader(name string, value any) {
+	alias := selectorName(name)
+	w.set(alias, value)
+	if alias != name && name != "" && utf8.ValidString(name) && !strings.HasPrefix(name, bridgePrefix) {
+		w.set(name, value)
+	}
+}
+
+func (w *propertyWriter) set(name string, value any) {
+	value, was := propertyValue(value)
+	w.values[name] = value
+	if was != "" {
+		if w.types == nil {
+			w.types = map[string]string{}
+		}
+		w.types[name] = was
+	}
+}
+
+func (w *propertyWriter) finish() map[string]any {
+	if w.types != nil {
+		text, _ := json.Marshal(w.types) // a map of strings always encodes
+		w.values[propTypes] = string(text)
+	}
+	return w.values
+}
+
+// propertyValue keeps to the types that Solace is known to carry.
+func propertyValue(value any) (carried any, was string) {
+	switch v := value.(type) {
+	case bool, int8, int16, int32, int64, float32, float64:
+		return value, ""
+	case uint8:
+		return int16(v), wasUint8
+	case uint16:
+		return int32(v), wasUint16
+	case uint32:
+		return int64(v), wasUint32
+	case string:
+		if utf8.ValidString(v) {
+			return value, ""
+		}
+	case []byte:
+		// RabbitMQ matches bytes against string bindings, so selectors must too.
+		if utf8.Valid(v) {
+			return string(v), wasBytes
+		}
+	}
+	return amqpside.MarshalValue(value), wasTagged
+}

@@ -1,0 +1,116 @@
+package mapper
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// Naming decides the levels that come before the routing key in a topic.
+type Naming struct {
+	// Root is a run of fixed levels, such as "acme/prod".
+	Root string
+	// WithType puts the exchange's type before its name.
+	WithType bool
+}
+
+// Check tells why the root cannot start a topic.
+func (n Naming) Check() error {
+	if n.Root == "" {
+		return nil
+	}
+	if strings.ContainsAny(n.Root, "*>") || strings.ContainsAny(n.Root[:1], reservedStarts) {
+		return fmt.Errorf("root %q must not hold * or >, nor start with one of %s", n.Root, reservedStarts)
+	}
+	if err := topicside.CheckTopic(n.Root); err != nil {
+		return fmt.Errorf("root %q: %w", n.Root, err)
+	}
+	return nil
+}
+
+const (
+	reservedStarts = "#_$!"
+	emptyWord      = "%"
+)
+
+func (n Naming) prefix(x amqpside.Exchange) string {
+	prefix := encodeLevel(x.Name)
+	if n.WithType {
+		prefix = encodeLevel(string(x.RoutesAs())) + "/" + prefix
+	}
+	if n.Root != "" {
+		return n.Root + "/" + prefix
+	}
+	if strings.ContainsAny(prefix[:1], reservedStarts) {
+		return string(appendEscape(nil, prefix[0])) + prefix[1:]
+	}
+	return prefix
+}
+
+// TopicFor returns the topic of a message with the given routing key. It may be
+// too long for the target: see topicside.Fits.
+func (x *ExchangePlan) TopicFor(key string) string {
+	if !x.Keyed || key == "" {
+		return x.Topic
+	}
+	var buffer [topicside.MaxTopicBytes]byte
+	topic := append(buffer[:0], x.Topic...)
+	for word := range strings.SplitSeq(key, ".") {
+		topic = appendLevel(append(topic, '/'), word)
+	}
+	return string(topic)
+}
+
+// KeyOf reverses TopicFor. It reports false for a topic that no key gives.
+func (x *ExchangePlan) KeyOf(topic string) (key string, ok bool) {
+	rest, _ := strings.CutPrefix(topic, x.Topic+"/")
+	if topic == x.Topic {
+		return "", true
+	}
+	words := strings.Split(rest, "/")
+	for i, level := range words {
+		words[i] = DecodeLevel(level)
+	}
+	key = strings.Join(words, ".")
+	return key, x.TopicFor(key) == topic
+}
+
+// DecodeLevel returns the word that a topic level stands for, or "" if the
+// level is not well formed.
+func DecodeLevel(level string) string {
+	word, _ := url.PathUnescape(level)
+	return word
+}
+
+func encodeLevel(word string) string { return string(appendLevel(nil, word)) }
+
+func appendLevel(level []byte, word string) []byte {
+	if word == "" {
+		return append(level, emptyWord...)
+	}
+	for i := 0; i < len(word); {
+		c, size := word[i], 1
+		if c >= utf8.RuneSelf {
+			_, size = utf8.DecodeRuneInString(word[i:])
+		}
+		switch {
+		case size > 1:
+			level = append(level, word[i:i+size]...)
+		case c < ' ' || c >= 0x7f || c == '%' || c == '/' || c == '*' || c == '>':
+			level = appendEscape(level, c)
+		default:
+			level = append(level, c)
+		}
+		i += size
+	}
+	return level
+}
+
+func appendEscape(text []byte, c byte) []byte {
+	const digits = "0123456789ABCDEF"
+	return append(text, '%', digits[c>>4], digits[c&15])
+}

@@ -1,0 +1,61 @@
+package mapper
+
+import "time"
+
+// Options steer the plan. The zero value gives the defaults.
+type Options struct {
+	Vhosts map[string]VhostOptions // by vhost name
+}
+
+// VhostOptions steer the plan of one vhost.
+type VhostOptions struct {
+	// VPN is the Message VPN. By default it is named after the vhost.
+	VPN string
+	// Broker tells target brokers apart: vhosts share a VPN only on the same one.
+	Broker    string
+	Naming    Naming
+	Exchanges map[string]ExchangeOptions // by exchange name
+	Queues    map[string]QueueOptions    // by queue name
+}
+
+// ExchangeOptions steer how one exchange is mapped and tapped.
+type ExchangeOptions struct {
+	// MaxKeyWords promises that no key published to the exchange has more words.
+	// Zero promises nothing.
+	MaxKeyWords int
+	// TapAll and TapKeys make the tap take messages that no queue is bound for.
+	// Both silence the alternate exchange and mandatory returns for those.
+	TapAll  bool
+	TapKeys []string
+}
+
+// QueueOptions steer how one queue is carried across.
+type QueueOptions struct {
+	Mode Mode
+	// MaxSubscriptions caps what the planner emits. Zero means DefaultMaxSubscriptions.
+	MaxSubscriptions int
+	// MirrorTTL bounds how long a mirrored twin keeps a message. Zero is for ever.
+	MirrorTTL time.Duration
+}
+
+const (
+	// DefaultMaxKeyWords is how far a "#" before a literal is expanded when no
+	// promise is made.
+	DefaultMaxKeyWords = 8
+	// DefaultMaxSubscriptions keeps one queue from using up a VPN's allowance.
+	DefaultMaxSubscriptions = 1000
+)
+
+// Mode is a queue's stage in the migration.
+type Mode string
+
+// The modes. Exclusive and server-named queues default to Skip, others to Mirror.
+const (
+	Mirror Mode = "mirror" // consumers are on RabbitMQ, and the tap feeds the twin
+	Drain  Mode = "drain"  // consumers are on the target, fed from the legacy queue
+	Moved  Mode = "moved"  // consumers are on the target, fed by the tap
+	Skip   Mode = "skip"   // the queue has no twin
+)
+
+// Tapped reports whether the tap feeds a queue in this mode.
+func (m Mode) Tapped() bool { return m == Mirror || m == Moved }

@@ -1,0 +1,150 @@
+package mapper
+
+import (
+	"cmp"
+	"slices"
+)
+
+// patternSet is a trie of patterns, each filed under a number of the caller's.
+type patternSet struct {
+	next map[string]*patternSet
+	ids  []int
+}
+
+func newPatternSet(patterns []pattern) *patternSet {
+	s := new(patternSet)
+	for i, p := range patterns {
+		s.add(p, i)
+	}
+	return s
+}
+
+func (s *patternSet) add(p pattern, id int) {
+	end := s.node(p)
+	end.ids = append(end.ids, id)
+}
+
+func (s *patternSet) remove(p pattern) { s.node(p).ids = nil }
+
+func (s *patternSet) node(p pattern) *patternSet {
+	for _, word := range p {
+		if s.next[word] == nil {
+			if s.next == nil {
+				s.next = map[string]*patternSet{}
+			}
+			s.next[word] = new(patternSet)
+		}
+		s = s.next[word]
+	}
+	return s
+}
+
+func (s *patternSet) ends() bool { return s != nil && len(s.ids) > 0 }
+
+// covers reports whether the set's patterns together match every key of p.
+func (s *patternSet) covers(p pattern) bool {
+	live := []*patternSet{s}
+	for i := 0; len(live) > 0; {
+		if i == len(p) {
+			return slices.ContainsFunc(live, (*patternSet).ends)
+		}
+		var next []*patternSet
+		for _, n := range live {
+			if n.next[moreWords].ends() {
+				return true
+			}
+			if child := n.next[oneWord]; child != nil {
+				next = append(next, child)
+			}
+			if child := n.next[p[i]]; child != nil && p[i] != oneWord && p[i] != moreWords {
+				next = append(next, child)
+			}
+		}
+		live = next
+		if p[i] != moreWords {
+			i++
+		} else if !slices.ContainsFunc(live, (*patternSet).ends) { // a key may stop after any word
+			return false
+		}
+	}
+	return false
+}
+
+// overlapping appends the numbers of the patterns that share a key with p, in
+// no order. It charges the nodes it looks at to the budget.
+func (s *patternSet) overlapping(ids []int, p pattern, b *budget) []int {
+	if s == nil || !b.spend(1) {
+		return ids
+	}
+	if len(p) == 0 {
+		return append(ids, s.ids...)
+	}
+	if open := s.next[moreWords]; open != nil {
+		ids = append(ids, open.ids...)
+	}
+	if p[0] != oneWord && p[0] != moreWords {
+		return s.next[oneWord].overlapping(s.next[p[0]].overlapping(ids, p[1:], b), p[1:], b)
+	}
+	for word, child := range s.next {
+		if word == moreWords {
+			continue
+		}
+		ids = child.overlapping(ids, p[1:], b)
+		if p[0] == moreWords {
+			ids = child.overlapping(ids, p, b)
+		}
+	}
+	return ids
+}
+
+// minimise returns patterns for the same keys, none covered by the others.
+func minimise(patterns []pattern) []pattern {
+	if len(patterns) < 2 {
+		return patterns
+	}
+	set := newPatternSet(patterns)
+	patterns = slices.Clone(patterns)
+	for i, p := range patterns {
+		// "a/*/>" and "a/*" are "a/>".
+		for p.open() && len(p) > 1 && p[len(p)-2] == oneWord && set.covers(p[:len(p)-1]) {
+			set.remove(p)
+			p = p[:len(p)-2].with(moreWords)
+			set.add(p, i)
+		}
+		patterns[i] = p
+	}
+	slices.SortFunc(patterns, comparePatterns)
+	patterns = slices.CompactFunc(patterns, slices.Equal)
+
+	// Longest first, so that a wide pattern is never given up for several narrow ones.
+	var kept []pattern
+	for i, p := range slices.Backward(patterns) {
+		if set.remove(p); !set.covers(p) {
+			set.add(p, i)
+			kept = append(kept, p)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}
+
+func comparePatterns(a, b pattern) int {
+	closed := func(p pattern) int {
+		if p.open() {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(closed(a), closed(b)), slices.Compare(a, b))
+}
+
+// budget bounds the planner's work, so that no topology can hang it. Running
+// out costs subscriptions, never correctness: the bridge sends the rest.
+type budget struct{ left int }
+
+func (b *budget) spend(steps int) bool {
+	b.left -= steps
+	return b.left >= 0
+}
+
+func (b *budget) exhausted() bool { return b.left < 0 }

@@ -1,0 +1,145 @@
+// Package mapper maps RabbitMQ onto a Solace-style broker: the names, the
+// messages, the plan of endpoints and subscriptions, and the decision of how to
+// deliver each message. It does no network I/O.
+package mapper
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+)
+
+// Plan is what to provision on the target and what to tap on RabbitMQ. It holds
+// no verdicts: the planner is cautious, and others check its output.
+type Plan struct {
+	Vhosts []*VhostPlan // in the topology's order
+}
+
+// VhostPlan is the plan of one vhost.
+type VhostPlan struct {
+	Name string
+	VPN  string
+	// Source is the vhost as it routes while tapped. If the options tap extra
+	// keys, the tap is one more queue, after the real ones.
+	Source    *amqpside.Vhost
+	Router    *amqpside.Router // of Source
+	Exchanges []ExchangePlan   // in the order of Source.Exchanges
+	Queues    []QueuePlan      // in the order of Source.Queues
+	// Tap holds the bindings of the tap queue, with no Destination.
+	Tap []amqpside.Binding
+}
+
+// ExchangePlan gives an exchange's topics.
+type ExchangePlan struct {
+	Name string
+	// Topic is the topic of the empty key, and the start of all the others.
+	Topic string
+	// Keyed tells whether the routing key follows Topic.
+	Keyed bool
+	ExchangeOptions
+}
+
+// QueuePlan describes a queue's twin.
+type QueuePlan struct {
+	Name     string
+	Endpoint string
+	Mode     Mode
+	// Subscriptions are what gets provisioned; for a skipped queue, what its
+	// consumer would need. Exceptions come first, the safe order to add them in.
+	Subscriptions []string
+	// Capped is set when the planner left subscriptions out to stay within limits.
+	Capped  bool
+	Options QueueOptions
+}
+
+// NewPlan plans every vhost of the topology, which must not change afterwards.
+func NewPlan(t *amqpside.Topology, options Options) (*Plan, error) {
+	sharing, err := options.sharingVhosts(t)
+	if err != nil {
+		return nil, err
+	}
+	plan := new(Plan)
+	for _, v := range t.Vhosts {
+		vhostPlan, err := planVhost(v, options.vpn(v.Name), sharing[v.Name], options.Vhosts[v.Name])
+		if err != nil {
+			return nil, fmt.Errorf("vhost %q: %w", v.Name, err)
+		}
+		plan.Vhosts = append(plan.Vhosts, vhostPlan)
+	}
+	return plan, nil
+}
+
+func planVhost(v amqpside.Vhost, vpn string, sharesVPN bool, options VhostOptions) (*VhostPlan, error) {
+	if err := options.Naming.Check(); err != nil {
+		return nil, err
+	}
+	p := &VhostPlan{Name: v.Name, VPN: vpn, Source: &v}
+	if err := p.planQueues(options, sharesVPN); err != nil {
+		return nil, err
+	}
+	if err := addExtraTaps(p.Source, options); err != nil {
+		return nil, err
+	}
+	var err error
+	if p.Router, err = amqpside.NewRouter(p.Source); err != nil {
+		return nil, err
+	}
+	g := newGraph(p)
+	keyed := g.keyedExchanges()
+	for _, x := range v.Exchanges {
+		p.Exchanges = append(p.Exchanges, ExchangePlan{
+			Name: x.Name, Topic: options.Naming.prefix(x), Keyed: keyed[x.Name], ExchangeOptions: options.Exchanges[x.Name],
+		})
+	}
+	p.planTap(g)
+	p.planSubscriptions(g)
+	return p, nil
+}
+
+func (p *VhostPlan) planQueues(options VhostOptions, sharesVPN bool) error {
+	prefix := ""
+	if sharesVPN {
+		prefix = options.Naming.Root + "/"
+	}
+	names, err := endpointNames(p.Source.Queues, prefix)
+	if err != nil {
+		return err
+	}
+	p.Queues = make([]QueuePlan, len(names))
+	for i, q := range p.Source.Queues {
+		mode := Mirror
+		if q.Exclusive || q.ServerNamed() {
+			mode = Skip
+		}
+		o := options.Queues[q.Name]
+		p.Queues[i] = QueuePlan{Name: q.Name, Endpoint: names[i], Mode: cmp.Or(o.Mode, mode), Options: o}
+	}
+	return nil
+}
+
+// Exchange finds an exchange's plan, or returns nil.
+func (p *VhostPlan) Exchange(name string) *ExchangePlan {
+	if i, ok := slices.BinarySearchFunc(p.Exchanges, name, func(x ExchangePlan, name string) int { return cmp.Compare(x.Name, name) }); ok {
+		return &p.Exchanges[i]
+	}
+	return nil
+}
+
+// Queue finds a queue's plan, or returns nil.
+func (p *VhostPlan) Queue(name string) *QueuePlan {
+	if i, ok := slices.BinarySearchFunc(p.Queues, name, func(q QueuePlan, name string) int { return cmp.Compare(q.Name, name) }); ok {
+		return &p.Queues[i]
+	}
+	return nil
+}
+
+// QueueNames returns the names of the queues at the indexes. It is never nil.
+func (p *VhostPlan) QueueNames(indexes []int) []string {
+	names := make([]string, len(indexes))
+	for i, q := range indexes {
+		names[i] = p.Queues[q].Name
+	}
+	return names
+}

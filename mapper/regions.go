@@ -1,0 +1,72 @@
+package mapper
+
+import "slices"
+
+// unite expresses the union of regions as patterns and exceptions. An exception
+// holds for a whole queue, so a region whose exceptions would cut into another
+// region is left to the bridge.
+func unite(regions []region, b *budget) (patterns, exceptions []pattern) {
+	var excepted []region
+	for _, r := range regions {
+		if len(r.except) == 0 {
+			patterns = append(patterns, r.keys)
+		} else {
+			excepted = append(excepted, r)
+		}
+	}
+	if len(excepted) == 0 {
+		return minimise(patterns), nil
+	}
+
+	plain := newPatternSet(patterns)
+	for again := true; again && !b.exhausted(); {
+		again = false
+		for i := range excepted {
+			needed := slices.DeleteFunc(slices.Clone(excepted[i].except), func(exception pattern) bool {
+				return plain.covers(exception) || slices.ContainsFunc(excepted, func(other region) bool { return other.contains(exception, b) })
+			})
+			if len(needed) < len(excepted[i].except) {
+				excepted[i].except, again = needed, true
+				if len(needed) == 0 {
+					plain.add(excepted[i].keys, 0)
+					patterns = append(patterns, excepted[i].keys)
+				}
+			}
+		}
+	}
+
+	var kept []region
+	for _, r := range excepted {
+		cutsPlain := func(exception pattern) bool { return len(plain.overlapping(nil, exception, b)) > 0 }
+		clashes := func(other region) bool { return r.cuts(other, b) || other.cuts(r, b) }
+		if !plain.covers(r.keys) && !slices.ContainsFunc(r.except, cutsPlain) && !slices.ContainsFunc(kept, clashes) && !b.exhausted() {
+			kept = append(kept, r)
+			patterns = append(patterns, r.keys)
+			exceptions = append(exceptions, r.except...)
+		}
+	}
+	return minimise(patterns), minimise(exceptions)
+}
+
+// contains reports whether every key of p is surely in r.
+func (r region) contains(p pattern, b *budget) bool {
+	if both, ok := intersect(r.keys, p); !b.spend(1) || !ok || !slices.Equal(both, p) {
+		return false
+	}
+	return !slices.ContainsFunc(r.except, func(exception pattern) bool {
+		_, overlap := intersect(exception, p)
+		return overlap || !b.spend(1)
+	})
+}
+
+// cuts reports whether an exception of r may take keys from the other region.
+func (r region) cuts(other region, b *budget) bool {
+	if !b.spend(len(r.except) + len(other.except)) {
+		return true
+	}
+	outside := newPatternSet(other.except)
+	return slices.ContainsFunc(r.except, func(exception pattern) bool {
+		both, overlap := intersect(exception, other.keys)
+		return overlap && !outside.covers(both)
+	})
+}

@@ -1,0 +1,81 @@
+package mapper
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+)
+
+// extraTap stands for the tap in a plan's Source. Its extra bindings are the
+// only ones that change how RabbitMQ routes, so the model has to see them.
+const extraTap = amqpside.ReservedPrefix + "tap"
+
+func (o VhostOptions) tappedExchanges() []string {
+	var names []string
+	for name, x := range o.Exchanges {
+		if x.TapAll || len(x.TapKeys) > 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func addExtraTaps(v *amqpside.Vhost, options VhostOptions) error {
+	var extra []amqpside.Binding
+	for _, x := range v.Exchanges {
+		keys, err := extraTapKeys(x, options.Exchanges[x.Name])
+		if err != nil {
+			return err
+		}
+		for _, key := range keys {
+			extra = append(extra, amqpside.Binding{Source: x.Name, Destination: extraTap, RoutingKey: key})
+		}
+	}
+	if len(extra) > 0 {
+		v.Queues = append(slices.Clip(v.Queues), amqpside.Queue{Name: extraTap})
+		v.Bindings = append(slices.Clip(v.Bindings), extra...)
+	}
+	return nil
+}
+
+func extraTapKeys(x amqpside.Exchange, o ExchangeOptions) ([]string, error) {
+	switch t := x.RoutesAs(); {
+	case !o.TapAll && len(o.TapKeys) == 0:
+		return nil, nil
+	case !x.Modelled():
+		return nil, fmt.Errorf("exchange %q cannot be tapped: a binding on a %s exchange could take messages from its queues", x.Name, x.Type)
+	case o.TapAll && t == amqpside.Direct:
+		return nil, fmt.Errorf(`exchange %q is direct and has no catch-all binding: list the keys, as in tap = ["a", "b"]`, x.Name)
+	case o.TapAll:
+		return []string{"#"}, nil
+	case t == amqpside.Fanout || t == amqpside.Headers:
+		return nil, fmt.Errorf(`exchange %q is of type %s and ignores keys: use tap = "all"`, x.Name, t)
+	default:
+		return o.TapKeys, nil
+	}
+}
+
+// planTap copies the bindings of the tapped queues. A copy matches only what
+// its original does, so alternate exchanges and returns work as before.
+func (p *VhostPlan) planTap(g *graph) {
+	seen := map[string]bool{}
+	for _, x := range p.Source.Exchanges {
+		if !x.Modelled() {
+			continue
+		}
+		for _, b := range g.bindingsFrom[x.Name] {
+			if b.ToExchange || b.Destination != extraTap && !p.Queues[g.queues[b.Destination]].Mode.Tapped() {
+				continue
+			}
+			b.Destination = ""
+			if x.RoutesAs() != amqpside.Headers {
+				b.Arguments = nil // no other type reads them
+			}
+			if id := b.Identity(); !seen[id] {
+				seen[id] = true
+				p.Tap = append(p.Tap, b)
+			}
+		}
+	}
+}

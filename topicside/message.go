@@ -1,0 +1,36 @@
+package topicside
+
+import "time"
+
+// Message is a message as the target carries it. A zero value stands for an
+// absent field.
+type Message struct {
+	Durable         bool
+	Priority        uint8
+	TTL             time.Duration
+	MessageID       string
+	CorrelationID   string
+	Subject         string
+	ReplyTo         Destination
+	ContentType     string
+	ContentEncoding string
+	CreationTime    time.Time
+	// Properties are the application properties that selectors see: strings,
+	// booleans, signed integers and floats.
+	Properties map[string]any
+	Body       []byte
+}
+
+// Destination is a topic, or a queue addressed by its name.
+type Destination struct {
+	Name  string
+	Queue bool
+}
+
+// String returns the destination's AMQP 1.0 address on Solace.
+func (d Destination) String() string {
+	if d.Queue {
+		return "queue://" + d.Name
+	}
+	return "topic://" + d.Name
+}
