@@ -104,3 +104,15 @@ func (d *Decider) subtractSubscribed(out *Decision) bool {
 	}
 	return len(subscribed) == 0
 }
+
+// Explain returns, by queue name, the subscription or exception that decides
+// whether the message's topic reaches the twin.
+func (d *Decider) Explain(m *amqpside.Message) map[string]string {
+	deciding := map[string]string{}
+	if topic := d.topic(m); topic != "" {
+		for q, subscription := range d.target.Explain(topic) {
+			deciding[d.plan.Queues[q].Name] = subscription
+		}
+	}
+	return deciding
+}

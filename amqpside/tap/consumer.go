@@ -78,6 +78,11 @@ func (c *Consumer) AckThrough(ctx context.Context, tag uint64) error {
 	return c.conn.bounded(ctx, func() error { return c.channel.Ack(tag, true) })
 }
 
+// Ack acknowledges one delivery.
+func (c *Consumer) Ack(ctx context.Context, tag uint64) error {
+	return c.conn.bounded(ctx, func() error { return c.channel.Ack(tag, false) })
+}
+
 // Close ends the consumer, once RabbitMQ has seen all its acknowledgements.
 func (c *Consumer) Close(ctx context.Context) error {
 	return c.conn.bounded(ctx, c.channel.Close)

@@ -85,6 +85,7 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	reply.Meta.Request = requestMeta{Method: r.Method, URI: "http://" + r.Host + r.URL.RequestURI()}
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Server", "topicbridge-sandbox") // tells clients that no rate limit is needed
 	w.WriteHeader(reply.Meta.ResponseCode)
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false) // subscriptions are full of ">"

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"io"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/sandbox"
+)
+
+// trialDepth is how many messages a twin keeps in the embedded sandbox.
+const trialDepth = 10_000
+
+type runFlags struct {
+	apply     bool
+	logFormat *string
+	sandbox   sandbox.Options
+}
+
+func newRunCommand(in *inputs) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Bridge RabbitMQ to the target until stopped",
+		Long: `Tap RabbitMQ and republish each message to the twins of the queues that got it.
+On SIGINT or SIGTERM, settle what is in flight and exit. The tap stays, and keeps
+what is published until the next run; "untap" removes it.
+
+With no target in the config this is a trial: messages go to an embedded sandbox,
+through a temporary tap that ends with the run.`,
+		Example: "  topicbridge run --apply -c topicbridge.hcl",
+		Args:    cobra.NoArgs,
+	}
+	f := runFlags{logFormat: addChoice(cmd, "log-format", "text", "format of log lines", "text", "json")}
+	cmd.Flags().BoolVar(&f.apply, "apply", false, "provision the target first")
+	cmd.Flags().StringVar(&f.sandbox.AMQPAddr, "sandbox-amqp", "", "in a trial, serve AMQP 1.0 on `ADDR` (default: a free loopback port)")
+	cmd.Flags().StringVar(&f.sandbox.SEMPAddr, "sandbox-semp", "", "in a trial, serve SEMP on `ADDR` (default: a free loopback port)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		err := f.run(cmd, in)
+		if cmd.Context().Err() != nil {
+			return nil // asked to stop, even if that was during the start
+		}
+		return err
+	}
+	return cmd
+}
+
+func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
+	ctx := cmd.Context()
+	e, err := in.load(cmd)
+	if err != nil {
+		return err
+	}
+	display := newDisplay(cmd.ErrOrStderr(), *f.logFormat)
+	o := bridge.Options{Estate: e, Apply: f.apply, Log: display.log, Stats: display.stats, Targets: map[string]*config.Target{}}
+	for _, p := range e.Plan.Vhosts {
+		o.Targets[p.Name] = e.Config.Target(p.Name)
+	}
+	if !e.Config.HasTarget() {
+		f.sandbox.AMQPAddr, f.sandbox.SEMPAddr = onLoopback(f.sandbox.AMQPAddr), onLoopback(f.sandbox.SEMPAddr)
+		f.sandbox.KeepNewest = trialDepth
+		s, err := o.EmbedSandbox(f.sandbox)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+	}
+	return runBridge(ctx, o, display)
+}
+
+func runBridge(ctx context.Context, o bridge.Options, display *display) error {
+	b, err := bridge.Start(ctx, o)
+	if err != nil {
+		return err
+	}
+	display.follow(ctx)
+	b.Stop()
+	display.finish()
+	return nil
+}
+
+func newLogger(w io.Writer, format string) *slog.Logger {
+	if format == "json" {
+		return slog.New(slog.NewJSONHandler(w, nil))
+	}
+	return slog.New(slog.NewTextHandler(w, nil))
+}

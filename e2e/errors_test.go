@@ -1,0 +1,64 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/topicbridge/topicbridge/internal/devbroker"
+)
+
+func closedPort(t testing.TB) string {
+	t.Helper()
+	port, err := devbroker.FreePort()
+	check(t, err)
+	return fmt.Sprint("127.0.0.1:", port)
+}
+
+func editURL(t testing.TB, text string, edit func(*url.URL)) string {
+	t.Helper()
+	u, err := url.Parse(text)
+	check(t, err)
+	edit(u)
+	return u.String()
+}
+
+func TestAFailedStartGivesOneMessageAndNoSecret(t *testing.T) {
+	t.Parallel()
+	wrongPassword := func(u *url.URL) { u.User = url.UserPassword(u.User.Username(), "wrong-secret") }
+	unreachable := func(u *url.URL) { u.Host = closedPort(t) }
+	for _, c := range []struct {
+		name, want string
+		spoil      func(*world)
+	}{
+		{"AMQP password", "check the username and password", func(w *world) { w.sourceURL = editURL(t, w.sourceURL, wrongPassword) }},
+		{"management password", "check the password", func(w *world) { w.managementURL = editURL(t, w.managementURL, wrongPassword) }},
+		{"RabbitMQ down", "cannot reach RabbitMQ", func(w *world) { w.sourceURL = editURL(t, w.sourceURL, unreachable) }},
+		{"management down", "cannot reach the management API", func(w *world) { w.managementURL = editURL(t, w.managementURL, unreachable) }},
+		{"no such vhost", "does not exist", func(w *world) { w.sourceURL += "-missing" }},
+		{"target down", "cannot reach the target", func(w *world) { w.target = w.sandboxTarget(closedPort(t), "") }},
+		{"SEMP down", "cannot reach SEMP", func(w *world) { w.target = strings.Replace(w.target, w.sandbox.SEMPAddr(), closedPort(t), 1) }},
+		{"missing definitions", "no such file", func(w *world) { w.source = `definitions = "missing.json"` }},
+		{"harmful policy", "rabbitmqctl set_policy", func(w *world) { w.policy("ttl", ".*", 3, `{"message-ttl":1000}`) }},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.bind("amq.topic", "#", "q", nil)
+			w.cli("apply").expect(0)
+			c.spoil(w)
+			output := w.cli("run").expect(1, c.want).output()
+			login, err := url.Parse(rabbit.URL)
+			check(t, err)
+			password, _ := login.User.Password()
+			if strings.Count(output, "\n") != 1 || strings.Contains(output, "-secret") || strings.Contains(output, ":"+password) {
+				t.Errorf("want one line with no secret, got:\n%s", output)
+			}
+			if w.depth(tapQueue) != -1 {
+				t.Error("a failed start left a tap behind")
+			}
+		})
+	}
+}

@@ -1,0 +1,102 @@
+package bridge
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// job is a delivery on its way to the twins of its queues.
+type job struct {
+	delivery *tap.Delivery
+	plan     *mapper.VhostPlan
+	message  *topicside.Message
+	copies   []messageCopy
+	// unexplained is set when no rule says where the delivery should go.
+	unexplained bool
+	// alone is set when nothing else was in flight during the last attempt.
+	alone  bool
+	parked bool
+	done   bool
+}
+
+// messageCopy is one send. Its outcome is kept, so that a retry repeats no copy
+// that the target has.
+type messageCopy struct {
+	to       topicside.Destination
+	queues   []int // the twins it reaches
+	receipt  topicside.Receipt
+	accepted bool
+	// refusal is why it will never be accepted.
+	refusal string
+	// failure is why the last attempt failed.
+	failure error
+}
+
+func (c *messageCopy) settled() bool { return c.accepted || c.refusal != "" }
+
+func newJob(d *tap.Delivery, decider *mapper.Decider) *job {
+	j := &job{delivery: d, plan: decider.Plan()}
+	var decision mapper.Decision
+	decider.Decide(&decision, &d.Message)
+	if j.unexplained = !decision.Tapped; j.unexplained {
+		return j
+	}
+	j.message = j.plan.Convert(&d.Message)
+	if decision.Topic != "" {
+		j.copies = append(j.copies, messageCopy{to: topicside.Destination{Name: decision.Topic}, queues: decision.Subscribed})
+	}
+	for i, q := range decision.Direct {
+		to := topicside.Destination{Name: j.plan.Queues[q].Endpoint, Queue: true}
+		j.copies = append(j.copies, messageCopy{to: to, queues: decision.Direct[i : i+1]})
+	}
+	return j
+}
+
+// judge reads the failures of the last attempt. It returns one that calls for
+// another attempt, and whether that needs a new connection.
+func (j *job) judge() (retry error, reconnect bool) {
+	for i := range j.copies {
+		c := &j.copies[i]
+		if c.settled() {
+			continue
+		}
+		refusal, refused := errors.AsType[*topicside.Refusal](c.failure)
+		// Copies go one by one when the job is alone, so the first to fail is at fault.
+		atFault := refused && refusal.Kind == topicside.Fatal && j.alone && !reconnect
+		reconnect = reconnect || !refused || refusal.Kind == topicside.Fatal
+		switch {
+		case atFault:
+			c.refusal, retry = refusal.Reason, c.failure
+		case refused && refusal.Kind == topicside.Permanent:
+			c.refusal = refusal.Reason
+		case refused && refusal.Kind == topicside.Unsubscribed && len(c.queues) == 0:
+			c.accepted = true // no twin was meant to get this copy
+		case retry == nil:
+			retry = c.failure
+		}
+	}
+	return retry, reconnect
+}
+
+// envelope returns what to park once every copy is settled, or nil for nothing.
+func (j *job) envelope() *tap.Envelope {
+	var reasons, owed []string
+	if j.unexplained {
+		reasons = []string{"no binding explains this delivery: it came by a BCC key, through a plugin exchange, or by a binding that is gone"}
+	}
+	for _, c := range j.copies {
+		if !c.accepted {
+			reasons, owed = append(reasons, c.refusal), append(owed, j.plan.QueueNames(c.queues)...)
+		}
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	slices.Sort(reasons)
+	return &tap.Envelope{Message: j.delivery.Message, Reason: strings.Join(slices.Compact(reasons), "; "), Owed: owed}
+}

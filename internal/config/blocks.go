@@ -1,0 +1,102 @@
+package config
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// These types are the file's schema. Ranges are kept for the attributes whose
+// values are checked after decoding.
+
+type fileBlock struct {
+	Source    *sourceBlock    `hcl:"source,block"`
+	Target    *targetBlock    `hcl:"target,block"`
+	Naming    *namingBlock    `hcl:"naming,block"`
+	Exchanges []exchangeBlock `hcl:"exchange,block"`
+	Queues    []queueBlock    `hcl:"queue,block"`
+	Vhosts    []vhostBlock    `hcl:"vhost,block"`
+}
+
+type vhostBlock struct {
+	Label     string          `hcl:"name,label"`
+	At        hcl.Range       `hcl:",def_range"`
+	Target    *targetBlock    `hcl:"target,block"`
+	Naming    *namingBlock    `hcl:"naming,block"`
+	Exchanges []exchangeBlock `hcl:"exchange,block"`
+	Queues    []queueBlock    `hcl:"queue,block"`
+}
+
+type sourceBlock struct {
+	URLs         []string  `hcl:"urls,optional"`
+	URLsAt       hcl.Range `hcl:"urls,attr_value_range"`
+	Username     string    `hcl:"username,optional"`
+	Password     string    `hcl:"password,optional"`
+	Management   string    `hcl:"management,optional"`
+	ManagementAt hcl.Range `hcl:"management,attr_value_range"`
+	Definitions  string    `hcl:"definitions,optional"`
+	Vhosts       []string  `hcl:"vhosts,optional"`
+	Prefetch     *int      `hcl:"prefetch,optional"`
+	PrefetchAt   hcl.Range `hcl:"prefetch,attr_value_range"`
+	TLS          *tlsBlock `hcl:"tls,block"`
+}
+
+type targetBlock struct {
+	URLs      []string   `hcl:"urls,optional"`
+	URLsAt    hcl.Range  `hcl:"urls,attr_value_range"`
+	Username  string     `hcl:"username,optional"`
+	Password  string     `hcl:"password,optional"`
+	VPN       *string    `hcl:"vpn,optional"`
+	VPNAt     hcl.Range  `hcl:"vpn,attr_value_range"`
+	Dialect   *string    `hcl:"dialect,optional"`
+	DialectAt hcl.Range  `hcl:"dialect,attr_value_range"`
+	Timeout   *string    `hcl:"timeout,optional"`
+	TimeoutAt hcl.Range  `hcl:"timeout,attr_value_range"`
+	SEMP      *sempBlock `hcl:"semp,block"`
+	TLS       *tlsBlock  `hcl:"tls,block"`
+}
+
+type sempBlock struct {
+	URL      string    `hcl:"url"`
+	URLAt    hcl.Range `hcl:"url,attr_value_range"`
+	Username string    `hcl:"username,optional"`
+	Password string    `hcl:"password,optional"`
+	Rate     *int      `hcl:"rate,optional"`
+	RateAt   hcl.Range `hcl:"rate,attr_value_range"`
+	TLS      *tlsBlock `hcl:"tls,block"`
+}
+
+type tlsBlock struct {
+	At                 hcl.Range `hcl:",def_range"`
+	CAFile             string    `hcl:"ca_file,optional"`
+	CertFile           string    `hcl:"cert_file,optional"`
+	KeyFile            string    `hcl:"key_file,optional"`
+	ServerName         string    `hcl:"server_name,optional"`
+	InsecureSkipVerify bool      `hcl:"insecure_skip_verify,optional"`
+}
+
+type namingBlock struct {
+	Prefix   *string   `hcl:"prefix,optional"`
+	PrefixAt hcl.Range `hcl:"prefix,attr_value_range"`
+	Root     *string   `hcl:"root,optional"`
+	RootAt   hcl.Range `hcl:"root,attr_value_range"`
+}
+
+type exchangeBlock struct {
+	Label         string    `hcl:"name,label"`
+	At            hcl.Range `hcl:",def_range"`
+	MaxKeyWords   *int      `hcl:"max_key_words,optional"`
+	MaxKeyWordsAt hcl.Range `hcl:"max_key_words,attr_value_range"`
+	Tap           cty.Value `hcl:"tap,optional"`
+	TapAt         hcl.Range `hcl:"tap,attr_value_range"`
+}
+
+type queueBlock struct {
+	Label              string    `hcl:"name,label"`
+	At                 hcl.Range `hcl:",def_range"`
+	Mode               *string   `hcl:"mode,optional"`
+	ModeAt             hcl.Range `hcl:"mode,attr_value_range"`
+	MaxSubscriptions   *int      `hcl:"max_subscriptions,optional"`
+	MaxSubscriptionsAt hcl.Range `hcl:"max_subscriptions,attr_value_range"`
+	MirrorTTL          *string   `hcl:"mirror_ttl,optional"`
+	MirrorTTLAt        hcl.Range `hcl:"mirror_ttl,attr_value_range"`
+}

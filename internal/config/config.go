@@ -1,0 +1,100 @@
+// Package config reads the HCL configuration.
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/gohcl"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/management"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/topicside/amqp10"
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+// Config is a checked configuration. The zero value is an empty one.
+type Config struct {
+	Source Source
+	// scopes holds the top level and the vhost blocks, weakest first.
+	scopes []scope
+}
+
+// Source is the RabbitMQ side.
+type Source struct {
+	Nodes       []tap.Node
+	Management  *management.Options
+	Definitions string   // a path, or "-" for standard input
+	Vhosts      []string // all if empty
+	Prefetch    int
+}
+
+// Tap returns the options for a connection to a vhost.
+func (s Source) Tap(vhost, purpose string) tap.Options {
+	return tap.Options{Nodes: s.Nodes, Vhost: vhost, Name: "topicbridge " + purpose}
+}
+
+// Target is the Solace side of one or more vhosts.
+type Target struct {
+	AMQP amqp10.Options
+	SEMP *semp.Options
+	VPN  string
+}
+
+// Load reads and checks a file. Its faults come as one error that quotes the
+// lines they are on, with secrets masked.
+func Load(path string) (*Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	}
+	defer file.Close()
+	text, err := amqpside.ReadText(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+
+	c := &checker{dir: filepath.Dir(path)}
+	config := c.parse(path, text)
+	if c.problems.HasErrors() {
+		return nil, render(path, text, c.problems)
+	}
+	return config, nil
+}
+
+// checker turns the blocks of a file into a Config and gathers the problems.
+type checker struct {
+	dir      string
+	problems hcl.Diagnostics
+}
+
+func (c *checker) parse(path string, text []byte) *Config {
+	file, problems := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
+	if problems.HasErrors() {
+		c.problems = problems[:1] // the rest mostly follow from the first
+		return nil
+	}
+	var top fileBlock
+	if c.problems = gohcl.DecodeBody(file.Body, c.evalContext(), &top); c.problems.HasErrors() {
+		return nil
+	}
+	return &Config{Source: c.source(top.Source), scopes: c.scopes(top)}
+}
+
+func (c *checker) reject(at hcl.Range, summary, format string, args ...any) {
+	c.problems = append(c.problems, &hcl.Diagnostic{
+		Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf(format, args...), Subject: &at,
+	})
+}
+
+// path resolves a file name against the config's directory.
+func (c *checker) path(name string) string {
+	if name == "" || name == "-" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(c.dir, name)
+}

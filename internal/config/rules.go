@@ -1,0 +1,76 @@
+package config
+
+import (
+	"time"
+
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/gocty"
+
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// rule is a block that sets some options of the objects its label matches.
+type rule[Options any] struct {
+	label
+	apply func(*Options)
+}
+
+func setIf[T any](given bool, field *T, value T) {
+	if given {
+		*field = value
+	}
+}
+
+func (c *checker) namingRule(b *namingBlock) func(*mapper.Naming) {
+	if b == nil {
+		return func(*mapper.Naming) {}
+	}
+	naming := mapper.Naming{WithType: oneOf(c, b.Prefix, b.PrefixAt, "exchange", "type/exchange") == "type/exchange"}
+	if b.Root != nil {
+		naming.Root = *b.Root
+	}
+	if err := naming.Check(); err != nil {
+		c.reject(b.RootAt, "Invalid root", "The %v.", err)
+	}
+	return func(n *mapper.Naming) {
+		setIf(b.Prefix != nil, &n.WithType, naming.WithType)
+		setIf(b.Root != nil, &n.Root, naming.Root)
+	}
+}
+
+func (c *checker) exchangeRule(b exchangeBlock) rule[mapper.ExchangeOptions] {
+	maxKeyWords := c.between(b.MaxKeyWords, b.MaxKeyWordsAt, 1, topicside.MaxTopicLevels-1)
+	tapAll, tapKeys := c.tap(b)
+	return rule[mapper.ExchangeOptions]{newLabel("exchange", b.Label, b.At), func(o *mapper.ExchangeOptions) {
+		setIf(b.MaxKeyWords != nil, &o.MaxKeyWords, maxKeyWords)
+		setIf(!b.Tap.IsNull(), &o.TapAll, tapAll)
+		setIf(!b.Tap.IsNull(), &o.TapKeys, tapKeys)
+	}}
+}
+
+func (c *checker) tap(b exchangeBlock) (all bool, keys []string) {
+	if b.Tap.IsNull() {
+		return false, nil
+	}
+	if b.Tap.RawEquals(cty.StringVal("all")) {
+		return true, nil
+	}
+	list, err := convert.Convert(b.Tap, cty.List(cty.String))
+	if err != nil || gocty.FromCtyValue(list, &keys) != nil {
+		c.reject(b.TapAt, "Invalid value", `Give "all" or a list of binding keys.`)
+	}
+	return false, keys
+}
+
+func (c *checker) queueRule(b queueBlock) rule[mapper.QueueOptions] {
+	mode := oneOf(c, b.Mode, b.ModeAt, mapper.Mirror, mapper.Drain, mapper.Moved, mapper.Skip)
+	maxSubscriptions := c.between(b.MaxSubscriptions, b.MaxSubscriptionsAt, 1, 500_000)
+	mirrorTTL := c.duration(b.MirrorTTL, b.MirrorTTLAt, time.Second)
+	return rule[mapper.QueueOptions]{newLabel("queue", b.Label, b.At), func(o *mapper.QueueOptions) {
+		setIf(b.Mode != nil, &o.Mode, mode)
+		setIf(b.MaxSubscriptions != nil, &o.MaxSubscriptions, maxSubscriptions)
+		setIf(b.MirrorTTL != nil, &o.MirrorTTL, mirrorTTL)
+	}}
+}

@@ -1,0 +1,180 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// label is a block's name or glob.
+type label struct {
+	kind, text string
+	at         hcl.Range
+	glob       *regexp.Regexp // nil for a plain name
+}
+
+var globSyntax = strings.NewReplacer(`\*`, ".*", `\?`, ".")
+
+func newLabel(kind, text string, at hcl.Range) label {
+	l := label{kind: kind, text: text, at: at}
+	if strings.ContainsAny(text, "*?") {
+		l.glob = regexp.MustCompile("(?s)^" + globSyntax.Replace(regexp.QuoteMeta(text)) + "$")
+	}
+	return l
+}
+
+func (l label) matches(name string) bool {
+	return l.text == name || l.glob != nil && l.glob.MatchString(name)
+}
+
+// strength orders blocks: a plain name overrides a glob wherever it stands.
+func (l label) strength() int {
+	if l.glob == nil {
+		return 1
+	}
+	return 0
+}
+
+func (l label) String() string {
+	return fmt.Sprintf("%s %q (%s:%d)", l.kind, l.text, l.at.Filename, l.at.Start.Line)
+}
+
+// scope is the top level of the file or a vhost block.
+type scope struct {
+	label
+	target    *Target
+	naming    func(*mapper.Naming)
+	exchanges []rule[mapper.ExchangeOptions]
+	queues    []rule[mapper.QueueOptions]
+}
+
+func (c *checker) scopes(top fileBlock) []scope {
+	everywhere := vhostBlock{Label: "*", Target: top.Target, Naming: top.Naming, Exchanges: top.Exchanges, Queues: top.Queues}
+	var scopes []scope
+	for _, b := range append([]vhostBlock{everywhere}, top.Vhosts...) {
+		s := scope{label: newLabel("vhost", b.Label, b.At), target: c.target(b.Target), naming: c.namingRule(b.Naming)}
+		for _, x := range b.Exchanges {
+			s.exchanges = append(s.exchanges, c.exchangeRule(x))
+		}
+		for _, q := range b.Queues {
+			s.queues = append(s.queues, c.queueRule(q))
+		}
+		scopes = append(scopes, scope{s.label, s.target, s.naming, weakestFirst(s.exchanges), weakestFirst(s.queues)})
+	}
+	return weakestFirst(scopes)
+}
+
+func weakestFirst[T interface{ strength() int }](blocks []T) []T {
+	slices.SortStableFunc(blocks, func(a, b T) int { return a.strength() - b.strength() })
+	return blocks
+}
+
+// Target returns the target of a vhost, or nil if it has none. What a vhost's
+// own target block leaves out comes from the top-level one, except the VPN of
+// another broker.
+func (c *Config) Target(vhost string) *Target {
+	var merged *Target
+	for _, s := range c.scopes {
+		if s.target == nil || !s.matches(vhost) {
+			continue
+		}
+		t := *s.target
+		if merged != nil {
+			if len(t.AMQP.Nodes) == 0 {
+				t.AMQP, t.VPN = merged.AMQP, cmp.Or(t.VPN, merged.VPN)
+			}
+			t.SEMP = cmp.Or(t.SEMP, merged.SEMP)
+		}
+		merged = &t
+	}
+	return merged
+}
+
+// HasTarget reports whether the file has a target block anywhere.
+func (c *Config) HasTarget() bool {
+	return slices.ContainsFunc(c.scopes, func(s scope) bool { return s.target != nil })
+}
+
+// Options matches the blocks against a topology. It also describes the blocks
+// that match nothing, which are likely typing mistakes.
+func (c *Config) Options(t *amqpside.Topology) (options mapper.Options, unused []string) {
+	options.Vhosts = map[string]mapper.VhostOptions{}
+	used := map[hcl.Range]bool{}
+	for _, s := range c.scopes {
+		if s.glob == nil { // even if it is outside the topology, it may share a VPN
+			options.Vhosts[s.text] = c.vhostOptions(&amqpside.Vhost{Name: s.text}, map[hcl.Range]bool{})
+		}
+	}
+	for i := range t.Vhosts {
+		options.Vhosts[t.Vhosts[i].Name] = c.vhostOptions(&t.Vhosts[i], used)
+	}
+
+	for _, s := range c.scopes {
+		if !used[s.at] {
+			if len(c.Source.Vhosts) == 0 { // otherwise it may be for another instance
+				unused = append(unused, s.String())
+			}
+			continue
+		}
+		unused = appendUnused(appendUnused(unused, s.exchanges, used), s.queues, used)
+	}
+	return options, unused
+}
+
+func appendUnused[T any](unused []string, rules []rule[T], used map[hcl.Range]bool) []string {
+	for _, r := range rules {
+		if !used[r.at] {
+			unused = append(unused, r.String())
+		}
+	}
+	return unused
+}
+
+func (c *Config) vhostOptions(v *amqpside.Vhost, used map[hcl.Range]bool) mapper.VhostOptions {
+	o := mapper.VhostOptions{Exchanges: map[string]mapper.ExchangeOptions{}, Queues: map[string]mapper.QueueOptions{}}
+	if t := c.Target(v.Name); t != nil {
+		o.VPN, o.Broker = t.VPN, t.broker()
+	}
+	for _, s := range c.scopes {
+		if !s.matches(v.Name) {
+			continue
+		}
+		used[s.at] = true
+		s.naming(&o.Naming)
+		for _, x := range v.Exchanges {
+			applyRules(s.exchanges, x.Name, o.Exchanges, used)
+		}
+		for _, q := range v.Queues {
+			applyRules(s.queues, q.Name, o.Queues, used)
+		}
+	}
+	return o
+}
+
+func applyRules[T any](rules []rule[T], name string, options map[string]T, used map[hcl.Range]bool) {
+	for i := range rules {
+		if r := &rules[i]; r.matches(name) {
+			o := options[name]
+			r.apply(&o)
+			options[name], used[r.at] = o, true
+		}
+	}
+}
+
+func (t *Target) broker() string {
+	switch {
+	case t.SEMP != nil:
+		return t.SEMP.URL
+	case len(t.AMQP.Nodes) > 0:
+		return t.AMQP.Nodes[0].Address + "/" + t.AMQP.Nodes[0].Vhost
+	default:
+		return ""
+	}
+}

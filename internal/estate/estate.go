@@ -1,0 +1,111 @@
+// Package estate reads the topology that a configuration points at, and plans it.
+package estate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/management"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// Estate is a configuration with its plan.
+type Estate struct {
+	Config *config.Config
+	Plan   *mapper.Plan
+	// Unread names the kinds of object that RabbitMQ did not show.
+	Unread []string
+	// UnusedBlocks describes the config's blocks that match nothing.
+	UnusedBlocks []string
+}
+
+// Load reads the definitions file if there is one, or else the management API.
+func Load(ctx context.Context, c *config.Config, stdin io.Reader) (*Estate, error) {
+	var topology *amqpside.Topology
+	var err error
+	switch {
+	case c.Source.Definitions != "":
+		topology, err = readFile(c.Source, stdin)
+	case c.Source.Management != nil:
+		topology, err = ReadLive(ctx, c.Source)
+	default:
+		err = errors.New(`no topology: give a definitions export with -d FILE, or a config with -c FILE whose source has "definitions" or "management"`)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return New(c, topology)
+}
+
+// New plans a topology.
+func New(c *config.Config, topology *amqpside.Topology) (*Estate, error) {
+	options, unused := c.Options(topology)
+	plan, err := mapper.NewPlan(topology, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Estate{Config: c, Plan: plan, Unread: topology.Unread, UnusedBlocks: unused}, nil
+}
+
+// ReadLive reads the topology from the management API.
+func ReadLive(ctx context.Context, source config.Source) (*amqpside.Topology, error) {
+	client := management.New(*source.Management)
+	defer client.Close()
+	return client.Topology(ctx, source.Vhosts)
+}
+
+func readFile(source config.Source, stdin io.Reader) (*amqpside.Topology, error) {
+	input, name, err := Open(source.Definitions, stdin)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the definitions: %w", err)
+	}
+	defer input.Close()
+	defaultVhost := ""
+	if len(source.Vhosts) == 1 {
+		defaultVhost = source.Vhosts[0]
+	}
+	topology, err := amqpside.ReadDefinitions(input, defaultVhost)
+	if err != nil {
+		return nil, InFile(name, err)
+	}
+	var present []string
+	for _, v := range topology.Vhosts {
+		present = append(present, v.Name)
+	}
+	for _, wanted := range source.Vhosts {
+		if !slices.Contains(present, wanted) {
+			return nil, fmt.Errorf("%s has no vhost %q, only %s", name, wanted, strings.Trim(fmt.Sprintf("%q", present), "[]"))
+		}
+	}
+	topology.Vhosts = slices.DeleteFunc(topology.Vhosts, func(v amqpside.Vhost) bool {
+		return len(source.Vhosts) > 0 && !slices.Contains(source.Vhosts, v.Name)
+	})
+	return topology, nil
+}
+
+// Open opens an input file, or stdin for "-", and returns its name for errors.
+func Open(path string, stdin io.Reader) (input io.ReadCloser, name string, err error) {
+	if path == "-" {
+		return io.NopCloser(stdin), "standard input", nil
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() > amqpside.MaxInputSize {
+		return nil, "", InFile(path, amqpside.ErrTooLarge)
+	}
+	input, err = os.Open(path)
+	return input, path, err
+}
+
+// InFile puts a file's name, and the line if it is known, before an error.
+func InFile(name string, err error) error {
+	if syntax, ok := errors.AsType[*amqpside.SyntaxError](err); ok {
+		return fmt.Errorf("%s:%d: %w", name, syntax.Line, syntax.Err)
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}

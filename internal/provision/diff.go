@@ -1,0 +1,126 @@
+package provision
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+// Action is what a Change does.
+type Action string
+
+// The actions. Only subscriptions are ever removed.
+const (
+	Create Action = "create"
+	Update Action = "update"
+	Remove Action = "remove"
+)
+
+// Change is one step that brings the target closer to the plan.
+type Change struct {
+	Action   Action
+	Resource *Resource
+	// From and To hold the attributes that an Update changes.
+	From, To semp.Object
+}
+
+func (c Change) String() string {
+	text := c.Resource.String()
+	var details []string
+	for _, name := range slices.Sorted(maps.Keys(c.To)) {
+		details = append(details, fmt.Sprintf("%s %#v -> %#v", name, c.From[name], c.To[name]))
+	}
+	if len(details) > 0 {
+		text += ": " + strings.Join(details, ", ")
+	}
+	return text
+}
+
+// Essential reports whether bridging without the change could lose or misroute
+// messages, or send them to an endpoint that is not there.
+func (c Change) Essential() bool {
+	switch c.Action {
+	case Create:
+		return true
+	case Update:
+		return c.From[ingressEnabled] == false || c.From[discardBehaviour] == "never"
+	default:
+		return false
+	}
+}
+
+// differ walks a tree of resources and reads their collections from the target.
+type differ struct {
+	client  *semp.Client
+	changes []Change
+	// subscriptions holds what each existing queue subscribes to.
+	subscriptions map[string][]string
+}
+
+func (d *differ) compare(ctx context.Context, r *Resource, actual semp.Object) error {
+	if actual == nil {
+		d.createAll(r)
+		return nil
+	}
+	update := Change{Action: Update, Resource: r, From: semp.Object{}, To: semp.Object{}}
+	for name, want := range r.Attributes {
+		// An older broker does not list an attribute that it lacks.
+		if have, listed := actual[name]; listed && have != want {
+			update.From[name], update.To[name] = have, want
+		}
+	}
+	if len(update.To) > 0 {
+		d.changes = append(d.changes, update)
+	}
+
+	collections := map[*Kind]map[string]semp.Object{}
+	for _, kind := range childKinds(r) {
+		objects, err := d.client.List(ctx, r.path().Join(kind.Collection))
+		if err != nil {
+			return fmt.Errorf("read %s: %w", r, err)
+		}
+		collections[kind] = make(map[string]semp.Object, len(objects))
+		for _, object := range objects {
+			collections[kind][strings.Join(kind.idOf(object), ",")] = object
+		}
+	}
+	if r.Kind == Queue {
+		d.subscriptions[r.Name()] = slices.Sorted(maps.Keys(collections[Subscription]))
+	}
+	for _, child := range r.Children {
+		id := strings.Join(child.ID, ",")
+		if err := d.compare(ctx, child, collections[child.Kind][id]); err != nil {
+			return err
+		}
+		delete(collections[child.Kind], id)
+	}
+	// Exceptions sort first and go last, so that no step widens the queue too far.
+	for _, topic := range slices.Backward(slices.Sorted(maps.Keys(collections[Subscription]))) {
+		d.changes = append(d.changes, Change{Action: Remove, Resource: &Resource{Kind: Subscription, Parent: r, ID: []string{topic}}})
+	}
+	return nil
+}
+
+func childKinds(r *Resource) []*Kind {
+	if r.Kind == Queue {
+		return []*Kind{Subscription} // even if none is planned
+	}
+	var kinds []*Kind
+	for _, child := range r.Children {
+		if !slices.Contains(kinds, child.Kind) {
+			kinds = append(kinds, child.Kind)
+		}
+	}
+	return kinds
+}
+
+func (d *differ) createAll(r *Resource) {
+	d.changes = append(d.changes, Change{Action: Create, Resource: r})
+	for _, child := range r.Children {
+		d.createAll(child)
+	}
+}

@@ -1,0 +1,82 @@
+// Package provision turns a plan into objects on the target, and compares them
+// with what is there.
+package provision
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+// Kind is a type of SEMP object.
+type Kind struct {
+	Name       string // as people call it
+	Collection string
+	// IDs are the attributes that identify an object within its collection.
+	IDs []string
+}
+
+// The kinds of object that a plan needs.
+var (
+	VPN          = &Kind{"Message VPN", "msgVpns", []string{"msgVpnName"}}
+	Queue        = &Kind{"queue", "queues", []string{"queueName"}}
+	Subscription = &Kind{"subscription", "subscriptions", []string{"subscriptionTopic"}}
+)
+
+// Resource is one object that should exist.
+type Resource struct {
+	Kind   *Kind
+	Parent *Resource
+	ID     []string
+	// Attributes are kept at these values.
+	Attributes semp.Object
+	// Initial attributes are set at creation and then left to the operator.
+	Initial  semp.Object
+	Children []*Resource
+}
+
+func (r *Resource) add(kind *Kind, attributes semp.Object, id ...string) *Resource {
+	child := &Resource{Kind: kind, Parent: r, ID: id, Attributes: attributes}
+	r.Children = append(r.Children, child)
+	return child
+}
+
+// Body returns all the attributes that the object is created with.
+func (r *Resource) Body() semp.Object {
+	body := semp.Object{}
+	maps.Copy(body, r.Initial)
+	maps.Copy(body, r.Attributes)
+	for i, name := range r.Kind.IDs {
+		body[name] = r.ID[i]
+	}
+	return body
+}
+
+func (r *Resource) pathIn(api semp.Path) semp.Path {
+	if r == nil {
+		return api
+	}
+	return r.Parent.pathIn(api).Join(r.Kind.Collection, r.ID...)
+}
+
+func (r *Resource) path() semp.Path { return r.pathIn(semp.Config) }
+
+// Name is the part of the object's id that people know it by.
+func (r *Resource) Name() string { return r.ID[len(r.ID)-1] }
+
+func (r *Resource) String() string {
+	text := fmt.Sprintf("%s %q", r.Kind.Name, r.Name())
+	if r.Parent != nil && r.Parent.Kind != VPN {
+		text += " of " + r.Parent.String()
+	}
+	return text
+}
+
+func (k *Kind) idOf(object semp.Object) []string {
+	id := make([]string, len(k.IDs))
+	for i, name := range k.IDs {
+		id[i], _ = object[name].(string)
+	}
+	return id
+}

@@ -1,0 +1,108 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+// Target is the place of one vhost on a broker.
+type Target struct {
+	config *config.Target
+	client *semp.Client
+}
+
+// Open prepares to manage the target of a vhost.
+func Open(t *config.Target, vhost string) (*Target, error) {
+	if t == nil || t.SEMP == nil {
+		return nil, fmt.Errorf(`vhost %q has no target with SEMP: add target { semp { url = "http://user:password@host:8080" } } to the config`, vhost)
+	}
+	return &Target{config: t, client: semp.New(*t.SEMP)}, nil
+}
+
+// Close drops idle connections.
+func (t *Target) Close() { t.client.Close() }
+
+// State is how the target stands against a plan.
+type State struct {
+	Plan    *mapper.VhostPlan
+	Changes []Change // in a safe order
+	// Endpoints are the twins as deployed, in the order of the plan's queues.
+	Endpoints []topicside.Endpoint
+}
+
+// Compare reads the target. It changes nothing.
+func (t *Target) Compare(ctx context.Context, p *mapper.VhostPlan) (*State, error) {
+	desired := Desired(p)
+	vpn, err := t.client.Get(ctx, desired.path())
+	if semp.Is(err, semp.CodeNotFound) {
+		err = t.openAMQPPort(ctx, desired)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d := &differ{client: t.client, subscriptions: map[string][]string{}}
+	if err := d.compare(ctx, desired, vpn); err != nil {
+		return nil, err
+	}
+	state := &State{Plan: p, Changes: d.changes, Endpoints: make([]topicside.Endpoint, len(p.Queues))}
+	for i, q := range p.Queues {
+		state.Endpoints[i].Subscriptions = d.subscriptions[q.Endpoint]
+	}
+	return state, nil
+}
+
+// Needed returns the changes that add or update, leaving stale subscriptions alone.
+func (s *State) Needed() []Change {
+	return slices.DeleteFunc(slices.Clone(s.Changes), func(c Change) bool { return c.Action == Remove })
+}
+
+// CheckComplete names the parts of the plan without which it is not safe to bridge.
+func (s *State) CheckComplete() error {
+	const shown = 5
+	var missing []string
+	for _, c := range s.Changes {
+		if c.Essential() {
+			missing = append(missing, c.String())
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	if len(missing) > shown {
+		missing = append(missing[:shown], fmt.Sprintf("and %d more", len(missing)-shown))
+	}
+	return fmt.Errorf("the target lacks part of the plan in Message VPN %q, and would drop messages: %s. "+
+		"Run `topicbridge apply`, or `topicbridge run --apply`", s.Plan.VPN, strings.Join(missing, "; "))
+}
+
+// Apply makes one change. Making it twice does no harm, so an interrupted run
+// can simply be repeated.
+func (t *Target) Apply(ctx context.Context, c Change) error {
+	var err error
+	switch r := c.Resource; c.Action {
+	case Create:
+		if err = t.client.Create(ctx, r.Parent.path().Join(r.Kind.Collection), r.Body()); semp.Is(err, semp.CodeAlreadyExists) {
+			return nil
+		}
+	case Update:
+		err = t.client.Update(ctx, r.path(), c.To)
+	case Remove:
+		if err = t.client.Delete(ctx, r.path()); semp.Is(err, semp.CodeNotFound) {
+			return nil
+		}
+	default:
+		err = errors.New("unknown action")
+	}
+	if err != nil {
+		return fmt.Errorf("%s %s: %w", c.Action, c.Resource, err)
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+// Package amqp10 is the bridge's AMQP 1.0 client of the target.
+package amqp10
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/Azure/go-amqp"
+)
+
+const (
+	dialTimeout  = 10 * time.Second
+	closeTimeout = 2 * time.Second
+	idleTimeout  = 20 * time.Second
+	// DefaultTimeout is how long to wait for credit or for an outcome.
+	DefaultTimeout = 30 * time.Second
+)
+
+// ErrRefused means that the target did not accept the credentials.
+var ErrRefused = errors.New("access refused")
+
+// Dialect is a broker's way of writing addresses.
+type Dialect string
+
+// The dialects. With RabbitMQ, topics are keys on the exchange "topicbridge".
+const (
+	Solace   Dialect = "solace"
+	RabbitMQ Dialect = "rabbitmq"
+)
+
+// Options locate the target.
+type Options struct {
+	// Nodes are tried in order.
+	Nodes   []Node
+	Dialect Dialect // Solace if empty
+	Timeout time.Duration
+}
+
+// Node is one way into the target.
+type Node struct {
+	Address            string // host:port
+	Username, Password string
+	TLS                *tls.Config // nil for plain TCP
+	Vhost              string      // for the RabbitMQ dialect
+}
+
+// Conn is a connection with one session.
+type Conn struct {
+	options Options
+	socket  net.Conn
+	conn    *amqp.Conn
+	session *amqp.Session
+}
+
+// Dial connects to the first node that answers.
+func Dial(ctx context.Context, o Options) (*Conn, error) {
+	if o.Timeout == 0 {
+		o.Timeout = DefaultTimeout
+	}
+	var failures []error
+	for _, node := range o.Nodes {
+		c := &Conn{options: o}
+		err := c.open(ctx, node)
+		if err == nil {
+			return c, nil
+		}
+		failures = append(failures, err)
+	}
+	return nil, errors.Join(failures...)
+}
+
+func (c *Conn) open(ctx context.Context, node Node) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	if c.socket, err = new(net.Dialer).DialContext(ctx, "tcp", node.Address); err != nil {
+		return fmt.Errorf("cannot reach the target at %s: %w", node.Address, err)
+	}
+	defer context.AfterFunc(ctx, c.cut)()
+
+	stream := c.socket
+	if node.TLS != nil {
+		secured := tls.Client(c.socket, node.TLS)
+		if err := secured.HandshakeContext(ctx); err != nil {
+			c.cut()
+			return fmt.Errorf("TLS with the target at %s: %w", node.Address, err)
+		}
+		stream = secured
+	}
+	if c.conn, err = amqp.NewConn(ctx, stream, node.connOptions()); err == nil {
+		c.session, err = c.conn.NewSession(ctx, nil)
+	}
+	if err == nil {
+		return nil
+	}
+	c.Close()
+	// go-amqp has no type for a failed SASL exchange.
+	if text := err.Error(); strings.Contains(text, "auth failed") || strings.Contains(text, "no supported auth") || strings.Contains(text, string(amqp.ErrCondUnauthorizedAccess)) {
+		return fmt.Errorf("the target at %s: %w for user %q: check the username and password", node.Address, ErrRefused, node.Username)
+	}
+	return fmt.Errorf("no AMQP 1.0 handshake with %s: %w", node.Address, plainly(err))
+}
+
+func (n Node) connOptions() *amqp.ConnOptions {
+	o := &amqp.ConnOptions{IdleTimeout: idleTimeout, SASLType: amqp.SASLTypeAnonymous()}
+	o.HostName, _, _ = net.SplitHostPort(n.Address)
+	if n.Vhost != "" {
+		o.HostName = "vhost:" + n.Vhost
+	}
+	switch {
+	case n.Username != "":
+		o.SASLType = amqp.SASLTypePlain(n.Username, n.Password)
+	case n.TLS != nil && len(n.TLS.Certificates) > 0:
+		o.SASLType = amqp.SASLTypeExternal("")
+	}
+	return o
+}
+
+// cut makes everything that waits on the connection fail at once.
+func (c *Conn) cut() { _ = c.socket.Close() }
+
+// Close ends the connection.
+func (c *Conn) Close() {
+	defer c.cut()
+	if c.conn != nil {
+		defer time.AfterFunc(closeTimeout, c.cut).Stop()
+		_ = c.conn.Close() // a broken connection is closed all the same
+	}
+}
+
+// remoteError finds what the peer said when it ended a link, session or connection.
+func remoteError(err error) *amqp.Error {
+	if e, ok := errors.AsType[*amqp.LinkError](err); ok {
+		return e.RemoteErr
+	}
+	if e, ok := errors.AsType[*amqp.SessionError](err); ok {
+		return e.RemoteErr
+	}
+	if e, ok := errors.AsType[*amqp.ConnError](err); ok {
+		return e.RemoteErr
+	}
+	e, _ := errors.AsType[*amqp.Error](err)
+	return e
+}
+
+// plainly replaces go-amqp's dump of a peer's error with its words.
+func plainly(err error) error {
+	if e := remoteError(err); e != nil {
+		return fmt.Errorf("%s (%s)", e.Description, e.Condition)
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package amqp10
+
+import (
+	"bytes"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/Azure/go-amqp"
+
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+func (d Dialect) address(to topicside.Destination) string {
+	switch {
+	case to.Name == "":
+		return ""
+	case d != RabbitMQ:
+		return to.String()
+	case to.Queue:
+		return "/queues/" + url.PathEscape(to.Name)
+	default:
+		return "/exchanges/topicbridge/" + url.PathEscape(to.Name)
+	}
+}
+
+func parseAddress(address string) topicside.Destination {
+	if topic, ok := strings.CutPrefix(address, "topic://"); ok {
+		return topicside.Destination{Name: topic}
+	}
+	if escaped, ok := strings.CutPrefix(address, "/queues/"); ok {
+		address, _ = url.PathUnescape(escaped)
+	}
+	return topicside.Destination{Name: strings.TrimPrefix(address, "queue://"), Queue: address != ""}
+}
+
+func toWire(d Dialect, to topicside.Destination, m *topicside.Message) *amqp.Message {
+	properties := &amqp.MessageProperties{
+		To:              optional(d.address(to)),
+		Subject:         optional(m.Subject),
+		ReplyTo:         optional(d.address(m.ReplyTo)),
+		ContentType:     optional(m.ContentType),
+		ContentEncoding: optional(m.ContentEncoding),
+	}
+	if m.MessageID != "" {
+		properties.MessageID = m.MessageID
+	}
+	if m.CorrelationID != "" {
+		properties.CorrelationID = m.CorrelationID
+	}
+	if !m.CreationTime.IsZero() {
+		properties.CreationTime = &m.CreationTime
+	}
+	return &amqp.Message{
+		Header:                &amqp.MessageHeader{Durable: m.Durable, Priority: m.Priority, TTL: m.TTL},
+		Properties:            properties,
+		ApplicationProperties: m.Properties,
+		Data:                  [][]byte{m.Body},
+	}
+}
+
+func optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+func fromWire(wire *amqp.Message) (to topicside.Destination, m *topicside.Message) {
+	m = &topicside.Message{Properties: wire.ApplicationProperties, Body: bytes.Join(wire.Data, nil)}
+	switch value := wire.Value.(type) {
+	case string:
+		m.Body = []byte(value)
+	case []byte:
+		m.Body = value
+	}
+	if h := wire.Header; h != nil {
+		m.Durable, m.Priority, m.TTL = h.Durable, h.Priority, h.TTL
+	}
+	if p := wire.Properties; p != nil {
+		to, m.ReplyTo = parseAddress(orZero(p.To)), parseAddress(orZero(p.ReplyTo))
+		m.MessageID, m.CorrelationID = idText(p.MessageID), idText(p.CorrelationID)
+		m.Subject, m.ContentType, m.ContentEncoding = orZero(p.Subject), orZero(p.ContentType), orZero(p.ContentEncoding)
+		m.CreationTime = orZero(p.CreationTime)
+	}
+	return to, m
+}
+
+func orZero[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}
+
+func idText(id any) string {
+	switch v := id.(type) {
+	case nil:
+		return ""
+	case []byte:
+		return string(v)
+	default:
+		return fmt.Sprint(v)
+	}
+}

@@ -1,0 +1,155 @@
+// Package semp is a client of Solace's management API, SEMP v2.
+package semp
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+const (
+	// DefaultRate is the requests a second that Solace's own tools keep to.
+	DefaultRate = 10
+
+	requestTimeout = 30 * time.Second
+	maxAttempts    = 6
+	firstRetry     = 200 * time.Millisecond
+	maxRetryAfter  = 30 * time.Second
+	maxResponse    = 16 << 20
+	// sandboxServer is the Server header of the sandbox, which needs no sparing.
+	sandboxServer = "topicbridge-sandbox"
+)
+
+// Options locate the API.
+type Options struct {
+	URL                string // without credentials
+	Username, Password string
+	TLS                *tls.Config
+	// Rate limits the requests a second. Zero means DefaultRate, or no limit for the sandbox.
+	Rate float64
+}
+
+// Client calls the API. It is safe for concurrent use.
+type Client struct {
+	options Options
+	http    *http.Client
+	limiter *rate.Limiter
+}
+
+// New returns a client. It does not connect yet.
+func New(o Options) *Client {
+	o.URL, _, _ = strings.Cut(strings.TrimSuffix(o.URL, "/"), "/SEMP")
+	limit := rate.Limit(o.Rate)
+	if limit == 0 {
+		limit = DefaultRate
+	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: o.TLS}
+	return &Client{options: o, http: &http.Client{Transport: transport, Timeout: requestTimeout}, limiter: rate.NewLimiter(limit, 1)}
+}
+
+// Close drops idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// envelope is the shape of every answer.
+type envelope struct {
+	Data        json.RawMessage
+	Collections json.RawMessage
+	Meta        struct {
+		ResponseCode int
+		Error        *Error
+		Paging       struct{ CursorQuery, NextPageURI string }
+	}
+}
+
+// call sends a request, and again after failures that pass.
+func (c *Client) call(ctx context.Context, method, path string, body Object) (*envelope, error) {
+	for attempt, pause := 1, firstRetry; ; attempt, pause = attempt+1, pause*2 {
+		if err := c.limiter.Wait(ctx); err != nil {
+			return nil, errors.Join(ctx.Err(), err)
+		}
+		answer, err := c.callOnce(ctx, method, path, body)
+		if err == nil || attempt == maxAttempts || !passes(err) {
+			return answer, err
+		}
+		wait := pause/2 + rand.N(pause)
+		if refusal, ok := errors.AsType[*Error](err); ok {
+			wait = max(wait, min(refusal.retryAfter, maxRetryAfter))
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func passes(err error) bool {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.passes()
+	}
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
+}
+
+func (c *Client) callOnce(ctx context.Context, method, path string, body Object) (*envelope, error) {
+	var payload []byte
+	if body != nil {
+		var err error
+		if payload, err = json.Marshal(body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.options.URL+"/SEMP/v2"+path, bytes.NewReader(payload))
+	if err != nil {
+		return nil, err
+	}
+	request.SetBasicAuth(c.options.Username, c.options.Password)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(request)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach SEMP at %s: %w", c.options.URL, err)
+	}
+	defer response.Body.Close()
+	if response.Header.Get("Server") == sandboxServer && c.options.Rate == 0 {
+		c.limiter.SetLimit(rate.Inf)
+	}
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxResponse))
+	if err != nil {
+		return nil, fmt.Errorf("reading from SEMP at %s: %w", c.options.URL, err)
+	}
+	return c.interpret(response, text)
+}
+
+func (c *Client) interpret(response *http.Response, text []byte) (*envelope, error) {
+	answer := new(envelope)
+	isSEMP := json.Unmarshal(text, answer) == nil && answer.Meta.ResponseCode != 0
+	if response.StatusCode == http.StatusOK && isSEMP && answer.Meta.Error == nil {
+		return answer, nil
+	}
+	refusal := answer.Meta.Error
+	switch {
+	case response.StatusCode == http.StatusUnauthorized:
+		refusal = &Error{Code: CodeUnauthorized, Description: fmt.Sprintf("%s refused user %q: check the username and password", c.options.URL, c.options.Username)}
+	case refusal == nil:
+		refusal = &Error{Description: fmt.Sprintf("%s answered %q, and not as SEMP v2 does", c.options.URL, response.Status)}
+	}
+	refusal.httpStatus = response.StatusCode
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	refusal.retryAfter = time.Duration(seconds) * time.Second
+	return nil, refusal
+}
