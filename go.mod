@@ -1,12 +1,13 @@
 module github.com/topicbridge/topicbridge
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/Azure/go-amqp v1.7.0
 	github.com/dlclark/regexp2 v1.11.5
 	github.com/hashicorp/hcl/v2 v2.25.0
 	github.com/rabbitmq/amqp091-go v1.17.0
+	github.com/rogpeppe/go-internal v1.16.0
 	github.com/spf13/cobra v1.10.2
 	github.com/zclconf/go-cty v1.19.0
 	go.uber.org/goleak v1.3.0

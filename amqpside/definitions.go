@@ -7,13 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 )
 
 const exportHint = "export one with `rabbitmqctl export_definitions FILE`"
 
 // ReadDefinitions reads a full or single-vhost definitions export. Objects that
 // name no vhost belong to the one the export names, else to defaultVhost, else
-// to "/". Faults in the text are returned as a *SyntaxError.
+// to the one its policies name, else to "/". Faults in the text are returned as a *SyntaxError.
 func ReadDefinitions(r io.Reader, defaultVhost string) (*Topology, error) {
 	text, err := ReadText(r)
 	if err != nil {
@@ -102,7 +103,7 @@ func inPlainWords(err error) error {
 		if mismatch.Field == "" {
 			return fmt.Errorf("an item must be an object, not a JSON %s", mismatch.Value)
 		}
-		return fmt.Errorf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+		return fmt.Errorf("%q cannot be a JSON %s", strings.ToLower(mismatch.Field), mismatch.Value)
 	}
 	return err
 }
@@ -124,7 +125,7 @@ func newBuilder(top map[string]json.RawMessage, defaultVhost string) *builder {
 	}
 	b := &builder{
 		version:      cmp.Or(text("rabbitmq_version"), text("rabbit_version")),
-		defaultVhost: cmp.Or(text("original_vhost_name"), defaultVhost, "/"),
+		defaultVhost: cmp.Or(text("original_vhost_name"), defaultVhost, impliedVhost(top), "/"),
 		vhosts:       map[string]*vhostBuilder{},
 	}
 	if text("original_vhost_name") != "" {
@@ -133,4 +134,24 @@ func newBuilder(top map[string]json.RawMessage, defaultVhost string) *builder {
 		b.vhost("").DefaultQueueType = item.defaultQueueType()
 	}
 	return b
+}
+
+// impliedVhost finds the name of a single-vhost export from before RabbitMQ 4,
+// which keeps it on policies and parameters alone.
+func impliedVhost(top map[string]json.RawMessage) string {
+	if top["vhosts"] != nil {
+		return ""
+	}
+	implied := ""
+	for _, section := range []string{"policies", "parameters"} {
+		var items []struct{ Vhost string }
+		_ = json.Unmarshal(top[section], &items) // faults are reported when the section is read
+		for _, item := range items {
+			if implied != "" && item.Vhost != implied {
+				return ""
+			}
+			implied = item.Vhost
+		}
+	}
+	return implied
 }

@@ -164,7 +164,7 @@ func (f *flattener) flatten(x *ExchangePlan) map[int][]region {
 			part, ok := at.narrow(out.keys, nil, &f.budget)
 			if ok && out.binding.ToExchange {
 				arrive(out.binding.Destination, part)
-			} else if q, real := f.queues[out.binding.Destination]; ok && real {
+			} else if q, hasTwin := f.queues[out.binding.Destination]; ok && hasTwin {
 				reached[q] = append(reached[q], part)
 			}
 		}

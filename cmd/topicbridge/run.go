@@ -39,11 +39,11 @@ through a temporary tap that ends with the run.`,
 	cmd.Flags().StringVar(&f.sandbox.AMQPAddr, "sandbox-amqp", "", "in a trial, serve AMQP 1.0 on `ADDR` (default: a free loopback port)")
 	cmd.Flags().StringVar(&f.sandbox.SEMPAddr, "sandbox-semp", "", "in a trial, serve SEMP on `ADDR` (default: a free loopback port)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		err := f.run(cmd, in)
-		if cmd.Context().Err() != nil {
-			return nil // asked to stop, even if that was during the start
+		// Being asked to stop is no failure, even during the start.
+		if err := f.run(cmd, in); cmd.Context().Err() == nil {
+			return err
 		}
-		return err
+		return nil
 	}
 	return cmd
 }

@@ -59,7 +59,7 @@ func newJob(d *tap.Delivery, decider *mapper.Decider) *job {
 
 // judge reads the failures of the last attempt. It returns one that calls for
 // another attempt, and whether that needs a new connection.
-func (j *job) judge() (retry error, reconnect bool) {
+func (j *job) judge() (reconnect bool, retry error) {
 	for i := range j.copies {
 		c := &j.copies[i]
 		if c.settled() {
@@ -80,7 +80,7 @@ func (j *job) judge() (retry error, reconnect bool) {
 			retry = c.failure
 		}
 	}
-	return retry, reconnect
+	return reconnect, retry
 }
 
 // envelope returns what to park once every copy is settled, or nil for nothing.

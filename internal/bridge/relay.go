@@ -140,7 +140,7 @@ func (c *messageCopy) await(ctx context.Context) {
 // land takes in the outcomes of a job's copies.
 func (r *relay) land(ctx context.Context, j *job) {
 	r.flying--
-	retry, reconnect := j.judge()
+	reconnect, retry := j.judge()
 	r.broken = r.broken || reconnect
 	if retry == nil {
 		retry = r.park(ctx, j)

@@ -45,7 +45,7 @@ func offset(d *hcl.Diagnostic) int {
 
 var (
 	assignment  = regexp.MustCompile(`(?i)([\w-]+)"?\s*=|\b(pass\w*|secret|token)\b[ \t":]`)
-	credentials = regexp.MustCompile(`(?://|")[^:/"\s]*:([^/].*)@|//[^:/"\s]*:(\d*[^\d/"\s][^"\s]*)`)
+	credentials = regexp.MustCompile(`(?://[^:/"\s]*:|"[^:/"\s]*:\b)(.*)@|//[^:/"\s]*:(\d*[^\d/"\s][^"\s]*)`)
 	envCall     = regexp.MustCompile(`^\s*(\$\{)?(env|file)\("[^"]*"\)\}?\s*$`)
 	// public lists the attributes whose values may be shown. Any other, such as a
 	// misspelt "password", may hold a secret.

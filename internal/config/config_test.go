@@ -1,0 +1,103 @@
+package config_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/topotest"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+func load(t *testing.T, text string) (*config.Config, error) {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range map[string]string{"c.hcl": text, "password": "from a file\r\n"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return config.Load(filepath.Join(dir, "c.hcl"))
+}
+
+func TestCredentials(t *testing.T) {
+	t.Setenv("PASSWORD", "p/a@s#s:%")
+	c, err := load(t, "\ufeff"+`
+		source {
+		  urls       = ["amqp://bridge:${env("PASSWORD")}@one/%2F", "amqps://two"]
+		  username   = env("UNSET", "fallback")
+		  password   = file("password")
+		  management = "http://one:15672"
+		}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	one, two, api := c.Source.Nodes[0], c.Source.Nodes[1], c.Source.Management
+	if one.Address != "one:5672" || one.Password != "p/a@s#s:%" || one.TLS != nil || !slices.Equal(c.Source.Vhosts, []string{"/"}) {
+		t.Errorf("first node %+v", one)
+	}
+	if two.Address != "two:5671" || two.Username != "fallback" || two.Password != "from a file" || two.TLS.ServerName != "two" || two.TLS.InsecureSkipVerify {
+		t.Errorf("second node %+v", two)
+	}
+	if api.URL != "http://one:15672" || api.Username != "bridge" || api.Password != one.Password {
+		t.Errorf("management %+v", api)
+	}
+}
+
+func TestTheMoreSpecificBlockWins(t *testing.T) {
+	c, err := load(t, `
+		vhost "/" {
+		  queue "jobs.urgent" { mode = "moved" }
+		  queue "jobs.*" { mode = "drain" }
+		  queue "typo" { mode = "skip" }
+		}
+		queue "*" {
+		  mode              = "skip"
+		  max_subscriptions = 5
+		}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	options, unused := c.Options(topotest.Parse(t, "queue jobs.urgent; queue jobs.a/b; queue jobsXa"))
+	for name, want := range map[string]mapper.Mode{"jobs.urgent": mapper.Moved, "jobs.a/b": mapper.Drain, "jobsXa": mapper.Skip} {
+		if got := options.Vhosts["/"].Queues[name]; got.Mode != want || got.MaxSubscriptions != 5 {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+	if len(unused) != 1 || !strings.Contains(unused[0], `queue "typo"`) {
+		t.Errorf("unused blocks: %q", unused)
+	}
+}
+
+func TestFaultsNameTheirLineAndShowNoSecret(t *testing.T) {
+	t.Setenv("PASSWORD", "s3cret")
+	for _, c := range []struct{ line, want string }{
+		{`pasword = "s3cret"`, `Did you mean "password"?`},
+		{`password = s3cret`, "Variables not allowed"},
+		{`password "s3cret"`, "Invalid block definition"},
+		{`password: "s3cret"`, "Argument or block definition required"},
+		{`password = "s3cret`, "Invalid multi-line string"},
+		{`password = env("UNSET")`, "UNSET is not set"},
+		{`password = file("missing")`, "no such file"},
+		{`urls = "amqp://u:s3cret@h"`, "list of string required"},
+		{`urls = ["amqp://u:s3cret@h:port"]`, "Invalid URL"},
+		{`urls = ["amqp://u:s3cret"]`, "Invalid URL"},
+		{`urls = ["amqp://u:/s3cret@"]`, "Invalid URL"},
+		{`urls = ["u:s3cret@h"]`, "Invalid URL"},
+		{`urls = ["http://u:${env("PASSWORD")}@h"]`, "Invalid URL"},
+		{`management = "amqp://u:s3@cr/et@h"`, "Invalid URL"},
+		{`prefetch = 0`, "from 1 to 65535"},
+		{`tls { ca_file = "password" }`, "no PEM certificate"},
+	} {
+		_, err := load(t, "source {\n  "+c.line+"\n}\n")
+		if err == nil {
+			t.Errorf("%s: accepted", c.line)
+		} else if text := err.Error(); !strings.Contains(text, c.want) || !strings.Contains(text, "c.hcl line 2") ||
+			strings.Contains(text, "s3") || strings.Count(text, "Error:") != 1 {
+			t.Errorf("%s: want one error with %q, got\n%s", c.line, c.want, text)
+		}
+	}
+}
