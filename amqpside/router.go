@@ -14,6 +14,9 @@ var (
 	ErrBadCC            = errors.New("the CC and BCC headers must be arrays")
 )
 
+// MaxKeyBytes is the longest routing key that AMQP 0-9-1 can carry.
+const MaxKeyBytes = 255
+
 // Router routes messages as RabbitMQ does. It is safe for concurrent use.
 type Router struct {
 	vhost     *Vhost
@@ -149,6 +152,9 @@ func (r *Router) CheckPublish(m *Message) error {
 		return fmt.Errorf("%w: %q", ErrNoExchange, m.Exchange)
 	} else if x != nil && x.Internal {
 		return fmt.Errorf("%w: %q", ErrInternalExchange, m.Exchange)
+	}
+	if len(m.RoutingKey) > MaxKeyBytes {
+		return fmt.Errorf("a routing key has at most %d bytes", MaxKeyBytes)
 	}
 	for _, name := range []string{"CC", "BCC"} {
 		if value, set := m.Headers[name]; set {

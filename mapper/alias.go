@@ -2,8 +2,10 @@ package mapper
 
 import (
 	"net/url"
-	"slices"
 	"strings"
+
+	"github.com/topicbridge/topicbridge/selector"
+	"github.com/topicbridge/topicbridge/topicside"
 )
 
 // Application properties that start with bridgePrefix are the bridge's own. A
@@ -13,13 +15,11 @@ const (
 	aliasPrefix  = bridgePrefix + "h_"
 )
 
-// shortHeaderNames are what Solace's selectors call fields of the message header.
-var shortHeaderNames = []string{"ci", "mi", "rt", "ts", "mt", "si", "sn", "ex", "ct", "ce"}
-
 // selectorName returns the property by which a selector reads a header: the
-// header's own name if that is a safe identifier, or else an alias.
+// header's own name if that is a safe identifier, or else an alias. What a
+// broker takes for a letter beyond ASCII is unknown.
 func selectorName(header string) string {
-	if isIdentifier(header) && !strings.HasPrefix(header, bridgePrefix) && !strings.HasPrefix(header, "JMS") && !slices.Contains(shortHeaderNames, header) {
+	if isASCII(header) && selector.IsIdentifier(header) && !strings.HasPrefix(header, bridgePrefix) && !topicside.IsFieldName(header) {
 		return header
 	}
 	alias := []byte(aliasPrefix)
@@ -52,15 +52,4 @@ func HeaderName(property string) (header string, ok bool) {
 
 func isAlphanumeric(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
-}
-
-// isIdentifier admits ASCII only: what else a broker takes for a letter is unknown.
-func isIdentifier(name string) bool {
-	for i, c := range []byte(name) {
-		if !isAlphanumeric(c) && c != '_' && c != '$' || i == 0 && '0' <= c && c <= '9' {
-			return false
-		}
-	}
-	keywords := []string{"NULL", "TRUE", "FALSE", "NOT", "AND", "OR", "BETWEEN", "LIKE", "IN", "IS", "ESCAPE"}
-	return name != "" && !slices.ContainsFunc(keywords, func(k string) bool { return strings.EqualFold(k, name) })
 }

@@ -34,7 +34,7 @@ func (p *VhostPlan) Endpoints() []topicside.Endpoint {
 	endpoints := make([]topicside.Endpoint, len(p.Queues))
 	for i, q := range p.Queues {
 		if q.Mode != Skip {
-			endpoints[i].Subscriptions = q.Subscriptions
+			endpoints[i] = q.Twin()
 		}
 	}
 	return endpoints
@@ -69,7 +69,13 @@ func (d *Decider) Decide(out *Decision, m *amqpside.Message) {
 		out.RabbitMQ, out.Tapped = out.RabbitMQ[:last], true // the tap's own extra bindings
 	}
 	if out.Topic = d.topic(m); out.Topic != "" {
-		out.Subscribed = d.target.Route(out.Subscribed, out.Topic)
+		var properties map[string]any
+		out.Subscribed = d.target.Route(out.Subscribed, out.Topic, func(name string) any {
+			if properties == nil {
+				properties = d.plan.Convert(m).Properties
+			}
+			return properties[name]
+		})
 	}
 	if !d.subtractSubscribed(out) {
 		out.Topic, out.Subscribed, out.Direct = "", out.Subscribed[:0], out.Direct[:0]

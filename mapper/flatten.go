@@ -42,7 +42,8 @@ type junction struct {
 	unsure    []pattern
 }
 
-// outlet is a set of keys that a binding passes whatever the headers are.
+// outlet is a set of keys that a binding passes whatever the headers are, or
+// subject to the selector of its queue.
 type outlet struct {
 	keys    pattern
 	binding *amqpside.Binding
@@ -82,6 +83,9 @@ func (f *flattener) newJunction(x amqpside.Exchange, promisedWords int) *junctio
 	bindings := f.bindingsFrom[x.Name]
 	for i := range bindings {
 		patterns, covered := bindingPatterns(x.RoutesAs(), bindings[i], maxWords)
+		if covered == coversSome && f.selects(bindings[i]) {
+			patterns = allKeys
+		}
 		for _, p := range patterns {
 			j.index.add(p, len(j.outlets))
 			j.outlets = append(j.outlets, outlet{p, &bindings[i]})
@@ -96,6 +100,12 @@ func (f *flattener) newJunction(x amqpside.Exchange, promisedWords int) *junctio
 		}
 	}
 	return j
+}
+
+// selects reports whether a selector on the target applies the binding's conditions.
+func (f *flattener) selects(b amqpside.Binding) bool {
+	q, hasTwin := f.queues[b.Destination]
+	return hasTwin && !b.ToExchange && f.plan.Queues[q].SelectorBy != ByBridge
 }
 
 func bindingPatterns(t amqpside.ExchangeType, b amqpside.Binding, maxWords int) ([]pattern, coverage) {

@@ -38,9 +38,9 @@ const (
 )
 
 func (n Naming) prefix(x amqpside.Exchange) string {
-	prefix := encodeLevel(x.Name)
+	prefix := EncodeLevel(x.Name)
 	if n.WithType {
-		prefix = encodeLevel(string(x.RoutesAs())) + "/" + prefix
+		prefix = EncodeLevel(string(x.RoutesAs())) + "/" + prefix
 	}
 	if n.Root != "" {
 		return n.Root + "/" + prefix
@@ -86,7 +86,8 @@ func DecodeLevel(level string) string {
 	return word
 }
 
-func encodeLevel(word string) string { return string(appendLevel(nil, word)) }
+// EncodeLevel returns the topic level that stands for a word of a routing key.
+func EncodeLevel(word string) string { return string(appendLevel(nil, word)) }
 
 func appendLevel(level []byte, word string) []byte {
 	if word == "" {

@@ -36,7 +36,22 @@ type QueueOptions struct {
 	MaxSubscriptions int
 	// MirrorTTL bounds how long a mirrored twin keeps a message. Zero is for ever.
 	MirrorTTL time.Duration
+	// SelectorBy asks who should apply the selector. By default the bridge does.
+	SelectorBy SelectorBy
+	// Subscriptions and Selector, unless nil, replace the planner's.
+	Subscriptions []string
+	Selector      *string
 }
+
+// SelectorBy says who filters the messages of a headers-bound queue.
+type SelectorBy string
+
+// The places for a selector.
+const (
+	ByBridge   SelectorBy = "bridge"   // it sends what matches straight to a queue
+	ByEndpoint SelectorBy = "endpoint" // a durable topic endpoint filters on ingress
+	ByConsumer SelectorBy = "consumer" // a queue takes all, and its consumer selects
+)
 
 const (
 	// DefaultMaxKeyWords is how far a "#" before a literal is expanded when no

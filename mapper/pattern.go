@@ -50,7 +50,7 @@ func intersect(a, b pattern) (pattern, bool) {
 func literalPattern(key string) pattern {
 	words := amqpside.Words(key)
 	for i, word := range words {
-		words[i] = encodeLevel(word)
+		words[i] = EncodeLevel(word)
 	}
 	return words
 }
@@ -107,9 +107,9 @@ func splitAtHashes(key string) (pieces []pattern, trailingHash bool) {
 		case word == "*":
 			piece = append(piece, oneWord)
 		case trailingHash:
-			pieces, piece, trailingHash = append(pieces, piece), pattern{encodeLevel(word)}, false
+			pieces, piece, trailingHash = append(pieces, piece), pattern{EncodeLevel(word)}, false
 		default:
-			piece = append(piece, encodeLevel(word))
+			piece = append(piece, EncodeLevel(word))
 		}
 	}
 	return append(pieces, piece), trailingHash

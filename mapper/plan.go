@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/topicside"
 )
 
 // Plan is what to provision on the target and what to tap on RabbitMQ. It holds
@@ -21,6 +22,9 @@ type Plan struct {
 type VhostPlan struct {
 	Name string
 	VPN  string
+	// SharedRoot is the root that keeps the vhost apart from others in its VPN,
+	// or "" if it is alone there.
+	SharedRoot string
 	// Source is the vhost as it routes while tapped. If the options tap extra
 	// keys, the tap is one more queue, after the real ones.
 	Source    *amqpside.Vhost
@@ -50,8 +54,25 @@ type QueuePlan struct {
 	// consumer would need. Exceptions come first, the safe order to add them in.
 	Subscriptions []string
 	// Capped is set when the planner left subscriptions out to stay within limits.
-	Capped  bool
-	Options QueueOptions
+	Capped bool
+	// Selector stands for the queue's headers bindings, and SelectorBy says who
+	// applies it. If it has to be the bridge, SelectorProblem says why.
+	Selector        string
+	SelectorBy      SelectorBy
+	SelectorProblem string
+	// HandWritten is set when the options replace what the planner chose, which
+	// is kept in Planned.
+	HandWritten bool
+	Planned     topicside.Endpoint
+	Options     QueueOptions
+}
+
+// Twin returns what attracts messages to the twin without the bridge's help.
+func (q *QueuePlan) Twin() topicside.Endpoint {
+	if q.SelectorBy == ByBridge {
+		return topicside.Endpoint{Subscriptions: q.Subscriptions}
+	}
+	return topicside.Endpoint{Subscriptions: q.Subscriptions, Selector: q.Selector}
 }
 
 // NewPlan plans every vhost of the topology, which must not change afterwards.
@@ -94,14 +115,20 @@ func planVhost(v amqpside.Vhost, vpn string, sharesVPN bool, options VhostOption
 		})
 	}
 	p.planTap(g)
+	p.planSelectors(g)
 	p.planSubscriptions(g)
+	for i := range p.Queues {
+		if err := p.Queues[i].overrule(); err != nil {
+			return nil, err
+		}
+	}
 	return p, nil
 }
 
 func (p *VhostPlan) planQueues(options VhostOptions, sharesVPN bool) error {
 	prefix := ""
 	if sharesVPN {
-		prefix = options.Naming.Root + "/"
+		p.SharedRoot, prefix = options.Naming.Root, options.Naming.Root+"/"
 	}
 	names, err := endpointNames(p.Source.Queues, prefix)
 	if err != nil {
@@ -114,7 +141,7 @@ func (p *VhostPlan) planQueues(options VhostOptions, sharesVPN bool) error {
 			mode = Skip
 		}
 		o := options.Queues[q.Name]
-		p.Queues[i] = QueuePlan{Name: q.Name, Endpoint: names[i], Mode: cmp.Or(o.Mode, mode), Options: o}
+		p.Queues[i] = QueuePlan{Name: q.Name, Endpoint: names[i], Mode: cmp.Or(o.Mode, mode), SelectorBy: ByBridge, Options: o}
 	}
 	return nil
 }

@@ -52,6 +52,9 @@ func (q *QueuePlan) subscribe(x *ExchangePlan, patterns, exceptions []pattern) {
 	if q.Mode == Drain {
 		return
 	}
+	if q.SelectorBy == ByEndpoint {
+		patterns = []pattern{{}}
+	}
 	room := cmp.Or(q.Options.MaxSubscriptions, DefaultMaxSubscriptions) - len(q.Subscriptions)
 	var share []string
 	for _, p := range exceptions {

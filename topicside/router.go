@@ -1,19 +1,25 @@
 package topicside
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/topicbridge/topicbridge/selector"
 )
 
 // Endpoint is a queue or a topic endpoint, with what attracts messages to it.
 type Endpoint struct {
 	Subscriptions []string
+	// Selector filters what they attract, on ingress or at the consumer.
+	Selector string
 }
 
 // Router matches topics against the subscriptions of many endpoints. It is safe
 // for concurrent use.
 type Router struct {
 	endpoints []Endpoint
+	selectors []selector.Expr // by endpoint; nil for none
 	root      node
 }
 
@@ -34,8 +40,14 @@ type entry struct {
 
 // NewRouter indexes the endpoints, which must not change afterwards.
 func NewRouter(endpoints []Endpoint) (*Router, error) {
-	r := &Router{endpoints: endpoints}
+	r := &Router{endpoints: endpoints, selectors: make([]selector.Expr, len(endpoints))}
 	for i, endpoint := range endpoints {
+		if endpoint.Selector != "" {
+			var err error
+			if r.selectors[i], err = ParseSelector(endpoint.Selector); err != nil {
+				return nil, fmt.Errorf("selector %q: %w", endpoint.Selector, err)
+			}
+		}
 		for j, text := range endpoint.Subscriptions {
 			s := ParseSubscription(text)
 			r.root.add(s, entry{int32(i), int32(j), s.Exception})
@@ -76,12 +88,15 @@ func child(children *map[string]*node, text string) *node {
 }
 
 // Route appends the endpoints that get a message on the topic to dst, as
-// ascending indexes.
-func (r *Router) Route(dst []int, topic string) []int {
+// ascending indexes. Only selectors call properties.
+func (r *Router) Route(dst []int, topic string, properties selector.Lookup) []int {
 	var buffer [16]entry
 	entries := r.match(buffer[:0], topic)
 	for i, e := range entries {
-		if decides(entries, i) && !e.exception {
+		if !decides(entries, i) || e.exception {
+			continue
+		}
+		if s := r.selectors[e.endpoint]; s == nil || selector.Eval(s, properties) == selector.True {
 			dst = append(dst, int(e.endpoint))
 		}
 	}

@@ -26,12 +26,12 @@ func TestSubscriptionRules(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, topic := range strings.Fields(c.matches) {
-			if got := router.Route(nil, topic); len(got) != 1 || got[0] != 1 {
+			if got := router.Route(nil, topic, nil); len(got) != 1 || got[0] != 1 {
 				t.Errorf("%s routes %s to %v, want one copy", c.subscriptions, topic, got)
 			}
 		}
 		for _, topic := range strings.Fields(c.misses) {
-			if got := router.Route(nil, topic); len(got) != 0 {
+			if got := router.Route(nil, topic, nil); len(got) != 0 {
 				t.Errorf("%s matches %s", c.subscriptions, topic)
 			}
 		}

@@ -52,7 +52,11 @@ func newJob(d *tap.Delivery, decider *mapper.Decider) *job {
 	}
 	for i, q := range decision.Direct {
 		to := topicside.Destination{Name: j.plan.Queues[q].Endpoint, Queue: true}
-		j.copies = append(j.copies, messageCopy{to: to, queues: decision.Direct[i : i+1]})
+		c := messageCopy{to: to, queues: decision.Direct[i : i+1]}
+		if j.plan.Queues[q].SelectorBy == mapper.ByEndpoint {
+			c.refusal = "its topic does not serve, and a topic endpoint cannot be sent to by name"
+		}
+		j.copies = append(j.copies, c)
 	}
 	return j
 }

@@ -99,4 +99,10 @@ type queueBlock struct {
 	MaxSubscriptionsAt hcl.Range `hcl:"max_subscriptions,attr_value_range"`
 	MirrorTTL          *string   `hcl:"mirror_ttl,optional"`
 	MirrorTTLAt        hcl.Range `hcl:"mirror_ttl,attr_value_range"`
+	SelectorBy         *string   `hcl:"selector_by,optional"`
+	SelectorByAt       hcl.Range `hcl:"selector_by,attr_value_range"`
+	Selector           *string   `hcl:"selector,optional"`
+	SelectorAt         hcl.Range `hcl:"selector,attr_value_range"`
+	Subscriptions      *[]string `hcl:"subscriptions,optional"`
+	SubscriptionsAt    hcl.Range `hcl:"subscriptions,attr_value_range"`
 }

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,6 +57,10 @@ func Load(path string) (*Config, error) {
 	text, err := amqpside.ReadText(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+
+	if !bytes.Contains(text, []byte("\n")) { // to HCL, a file with CR line ends is one line, or one comment
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 
 	c := &checker{dir: filepath.Dir(path)}

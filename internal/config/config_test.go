@@ -67,8 +67,8 @@ func TestTheMoreSpecificBlockWins(t *testing.T) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
-	if len(unused) != 1 || !strings.Contains(unused[0], `queue "typo"`) {
-		t.Errorf("unused blocks: %q", unused)
+	if len(unused) != 1 || !strings.Contains(unused[0].Block, `queue "typo"`) {
+		t.Errorf("unused blocks: %v", unused)
 	}
 }
 
@@ -98,6 +98,15 @@ func TestFaultsNameTheirLineAndShowNoSecret(t *testing.T) {
 		} else if text := err.Error(); !strings.Contains(text, c.want) || !strings.Contains(text, "c.hcl line 2") ||
 			strings.Contains(text, "s3") || strings.Count(text, "Error:") != 1 {
 			t.Errorf("%s: want one error with %q, got\n%s", c.line, c.want, text)
+		}
+	}
+}
+
+func TestEveryKindOfLineEnd(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		c, err := load(t, strings.Join([]string{"# a comment", "source {", "prefetch = 7", "}"}, end))
+		if err != nil || c.Source.Prefetch != 7 {
+			t.Errorf("%q: got %+v, %v", end, c, err)
 		}
 	}
 }

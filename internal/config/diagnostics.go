@@ -51,7 +51,7 @@ var (
 	// misspelt "password", may hold a secret.
 	public = strings.Fields(`urls url management definitions vhosts prefetch username vpn dialect timeout rate
 		ca_file cert_file key_file server_name insecure_skip_verify prefix root max_key_words tap mode
-		max_subscriptions mirror_ttl`)
+		max_subscriptions mirror_ttl selector_by selector subscriptions`)
 )
 
 // maskSecrets stars out what may be a secret and keeps every byte offset. It
@@ -63,6 +63,9 @@ func maskSecrets(text []byte) []byte {
 			mask(line[max(at[2], at[4]):max(at[3], at[5])])
 		}
 		for _, at := range assignment.FindAllSubmatchIndex(line, -1) {
+			if at[2] >= 0 && string(line[at[2]:at[3]]) == "selector" {
+				break // the comparisons in it are no attributes
+			}
 			if at[2] < 0 || !slices.Contains(public, string(line[at[2]:at[3]])) {
 				mask(line[at[1]:])
 				break

@@ -68,9 +68,34 @@ func (c *checker) queueRule(b queueBlock) rule[mapper.QueueOptions] {
 	mode := oneOf(c, b.Mode, b.ModeAt, mapper.Mirror, mapper.Drain, mapper.Moved, mapper.Skip)
 	maxSubscriptions := c.between(b.MaxSubscriptions, b.MaxSubscriptionsAt, 1, 500_000)
 	mirrorTTL := c.duration(b.MirrorTTL, b.MirrorTTLAt, time.Second)
-	return rule[mapper.QueueOptions]{newLabel("queue", b.Label, b.At), func(o *mapper.QueueOptions) {
+	selectorBy := oneOf(c, b.SelectorBy, b.SelectorByAt, mapper.ByBridge, mapper.ByEndpoint, mapper.ByConsumer)
+	subscriptions := c.handWritten(b)
+	label := newLabel("queue", b.Label, b.At)
+	label.asserts = b.Subscriptions != nil || b.Selector != nil
+	return rule[mapper.QueueOptions]{label, func(o *mapper.QueueOptions) {
+		setIf(b.SelectorBy != nil, &o.SelectorBy, selectorBy)
+		setIf(b.Selector != nil, &o.Selector, b.Selector)
+		setIf(b.Subscriptions != nil, &o.Subscriptions, subscriptions)
 		setIf(b.Mode != nil, &o.Mode, mode)
 		setIf(b.MaxSubscriptions != nil, &o.MaxSubscriptions, maxSubscriptions)
 		setIf(b.MirrorTTL != nil, &o.MirrorTTL, mirrorTTL)
 	}}
+}
+
+// handWritten checks a queue's own selector and subscriptions, and returns the latter.
+func (c *checker) handWritten(b queueBlock) []string {
+	if b.Selector != nil {
+		if _, err := topicside.ParseSelector(*b.Selector); err != nil {
+			c.reject(b.SelectorAt, "Invalid selector", "In the selector, %v.", err)
+		}
+	}
+	if b.Subscriptions == nil {
+		return nil
+	}
+	for _, subscription := range *b.Subscriptions {
+		if err := topicside.CheckSubscription(subscription); err != nil {
+			c.reject(b.SubscriptionsAt, "Invalid subscription", "Solace's clients would refuse %q: %v.", subscription, err)
+		}
+	}
+	return append([]string{}, *b.Subscriptions...)
 }

@@ -18,6 +18,8 @@ type label struct {
 	kind, text string
 	at         hcl.Range
 	glob       *regexp.Regexp // nil for a plain name
+	// asserts marks a block with subscriptions or a selector of its own.
+	asserts bool
 }
 
 var globSyntax = strings.NewReplacer(`\*`, ".*", `\?`, ".")
@@ -102,9 +104,16 @@ func (c *Config) HasTarget() bool {
 	return slices.ContainsFunc(c.scopes, func(s scope) bool { return s.target != nil })
 }
 
+// Unused is a block that matches nothing.
+type Unused struct {
+	Block string
+	// HandWritten is set if it holds subscriptions or a selector, which then go unchecked.
+	HandWritten bool
+}
+
 // Options matches the blocks against a topology. It also describes the blocks
 // that match nothing, which are likely typing mistakes.
-func (c *Config) Options(t *amqpside.Topology) (options mapper.Options, unused []string) {
+func (c *Config) Options(t *amqpside.Topology) (options mapper.Options, unused []Unused) {
 	options.Vhosts = map[string]mapper.VhostOptions{}
 	used := map[hcl.Range]bool{}
 	for _, s := range c.scopes {
@@ -119,7 +128,8 @@ func (c *Config) Options(t *amqpside.Topology) (options mapper.Options, unused [
 	for _, s := range c.scopes {
 		if !used[s.at] {
 			if len(c.Source.Vhosts) == 0 { // otherwise it may be for another instance
-				unused = append(unused, s.String())
+				asserts := slices.ContainsFunc(s.queues, func(r rule[mapper.QueueOptions]) bool { return r.asserts })
+				unused = append(unused, Unused{s.String(), asserts})
 			}
 			continue
 		}
@@ -128,10 +138,10 @@ func (c *Config) Options(t *amqpside.Topology) (options mapper.Options, unused [
 	return options, unused
 }
 
-func appendUnused[T any](unused []string, rules []rule[T], used map[hcl.Range]bool) []string {
+func appendUnused[T any](unused []Unused, rules []rule[T], used map[hcl.Range]bool) []Unused {
 	for _, r := range rules {
 		if !used[r.at] {
-			unused = append(unused, r.String())
+			unused = append(unused, Unused{r.String(), r.asserts})
 		}
 	}
 	return unused

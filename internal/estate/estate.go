@@ -23,7 +23,7 @@ type Estate struct {
 	// Unread names the kinds of object that RabbitMQ did not show.
 	Unread []string
 	// UnusedBlocks describes the config's blocks that match nothing.
-	UnusedBlocks []string
+	UnusedBlocks []config.Unused
 }
 
 // Load reads the definitions file if there is one, or else the management API.

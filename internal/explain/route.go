@@ -9,9 +9,6 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// maxKeyBytes is the longest routing key that AMQP 0-9-1 can carry.
-const maxKeyBytes = 255
-
 // Answer is the delivery decision for one probe. Its lists hold RabbitMQ's
 // queue names.
 type Answer struct {
@@ -51,8 +48,6 @@ func answer(decider *mapper.Decider, p probe.Probe) Answer {
 	var decision mapper.Decision
 	if err := plan.Router.CheckPublish(m); err != nil {
 		a.Error = err.Error()
-	} else if len(m.RoutingKey) > maxKeyBytes {
-		a.Error = fmt.Sprintf("a routing key has at most %d bytes", maxKeyBytes)
 	} else {
 		decider.Decide(&decision, m)
 	}

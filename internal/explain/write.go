@@ -53,7 +53,11 @@ func (a Answer) lines() []string {
 		target := "sent straight to it by the bridge"
 		switch q := plan.Queue(name); {
 		case slices.Contains(a.Subscribed, name):
-			target = "subscription " + subscriptions[name]
+			if target = "subscription " + subscriptions[name]; q.SelectorBy != mapper.ByBridge {
+				target += ", selector " + q.Selector
+			}
+		case q.SelectorBy == mapper.ByEndpoint && q.Mode.Tapped():
+			target = "parked: a topic endpoint cannot be sent to by name"
 		case q.Mode == mapper.Skip:
 			target = "nothing: the queue is skipped"
 		case q.Mode == mapper.Drain:

@@ -23,6 +23,14 @@ func Desired(p *mapper.VhostPlan) *Resource {
 		if q.Mode == mapper.Skip {
 			continue
 		}
+		if q.SelectorBy == mapper.ByEndpoint {
+			attributes := queueAttributes(q)
+			attributes["permission"] = "modify-topic" // binding sets the subscription
+			endpoint := vpn.add(TopicEndpoint, attributes, q.Endpoint)
+			endpoint.Initial = semp.Object{"maxBindCount": int64(1000)} // the default of 1 allows no second consumer
+			endpoint.Filter = Filter{q.Subscriptions[0], q.Selector}
+			continue
+		}
 		queue := vpn.add(Queue, queueAttributes(q), q.Endpoint)
 		for _, topic := range q.Subscriptions {
 			queue.add(Subscription, nil, topic)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -18,6 +19,8 @@ const (
 	Create Action = "create"
 	Update Action = "update"
 	Remove Action = "remove"
+	// Bind sets a topic endpoint's Filter by binding to it once over AMQP.
+	Bind Action = "bind"
 )
 
 // Change is one step that brings the target closer to the plan.
@@ -31,6 +34,9 @@ type Change struct {
 func (c Change) String() string {
 	text := c.Resource.String()
 	var details []string
+	if f := c.Resource.Filter; c.Action == Bind {
+		details = append(details, fmt.Sprintf("subscription %q, selector %q", f.Topic, f.Selector))
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.To)) {
 		details = append(details, fmt.Sprintf("%s %#v -> %#v", name, c.From[name], c.To[name]))
 	}
@@ -44,7 +50,7 @@ func (c Change) String() string {
 // messages, or send them to an endpoint that is not there.
 func (c Change) Essential() bool {
 	switch c.Action {
-	case Create:
+	case Create, Bind:
 		return true
 	case Update:
 		return c.From[ingressEnabled] == false || c.From[discardBehaviour] == "never"
@@ -57,8 +63,8 @@ func (c Change) Essential() bool {
 type differ struct {
 	client  *semp.Client
 	changes []Change
-	// subscriptions holds what each existing queue subscribes to.
-	subscriptions map[string][]string
+	// deployed holds the existing endpoints that take messages, by name.
+	deployed map[string]topicside.Endpoint
 }
 
 func (d *differ) compare(ctx context.Context, r *Resource, actual semp.Object) error {
@@ -89,7 +95,14 @@ func (d *differ) compare(ctx context.Context, r *Resource, actual semp.Object) e
 		}
 	}
 	if r.Kind == Queue {
-		d.subscriptions[r.Name()] = slices.Sorted(maps.Keys(collections[Subscription]))
+		d.deployed[r.Name()] = topicside.Endpoint{Subscriptions: slices.Sorted(maps.Keys(collections[Subscription]))}
+	} else if r.Kind == TopicEndpoint {
+		if err := d.compareFilter(ctx, r); err != nil {
+			return err
+		}
+	}
+	if actual[ingressEnabled] == false {
+		delete(d.deployed, r.Name())
 	}
 	for _, child := range r.Children {
 		id := strings.Join(child.ID, ",")
@@ -102,6 +115,25 @@ func (d *differ) compare(ctx context.Context, r *Resource, actual semp.Object) e
 	for _, topic := range slices.Backward(slices.Sorted(maps.Keys(collections[Subscription]))) {
 		d.changes = append(d.changes, Change{Action: Remove, Resource: &Resource{Kind: Subscription, Parent: r, ID: []string{topic}}})
 	}
+	return nil
+}
+
+func (d *differ) compareFilter(ctx context.Context, r *Resource) error {
+	status, err := d.client.Get(ctx, r.pathIn(semp.Monitor))
+	if err != nil {
+		return fmt.Errorf("read %s: %w", r, err)
+	}
+	var have Filter
+	have.Topic, _ = status["destinationTopic"].(string)
+	have.Selector, _ = status["selector"].(string)
+	if have != r.Filter {
+		d.changes = append(d.changes, Change{Action: Bind, Resource: r})
+	}
+	endpoint := topicside.Endpoint{Selector: have.Selector}
+	if have.Topic != "" {
+		endpoint.Subscriptions = []string{have.Topic}
+	}
+	d.deployed[r.Name()] = endpoint
 	return nil
 }
 
@@ -120,6 +152,9 @@ func childKinds(r *Resource) []*Kind {
 
 func (d *differ) createAll(r *Resource) {
 	d.changes = append(d.changes, Change{Action: Create, Resource: r})
+	if r.Kind == TopicEndpoint {
+		d.changes = append(d.changes, Change{Action: Bind, Resource: r})
+	}
 	for _, child := range r.Children {
 		d.createAll(child)
 	}

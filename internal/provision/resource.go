@@ -19,9 +19,10 @@ type Kind struct {
 
 // The kinds of object that a plan needs.
 var (
-	VPN          = &Kind{"Message VPN", "msgVpns", []string{"msgVpnName"}}
-	Queue        = &Kind{"queue", "queues", []string{"queueName"}}
-	Subscription = &Kind{"subscription", "subscriptions", []string{"subscriptionTopic"}}
+	VPN           = &Kind{"Message VPN", "msgVpns", []string{"msgVpnName"}}
+	Queue         = &Kind{"queue", "queues", []string{"queueName"}}
+	TopicEndpoint = &Kind{"topic endpoint", "topicEndpoints", []string{"topicEndpointName"}}
+	Subscription  = &Kind{"subscription", "subscriptions", []string{"subscriptionTopic"}}
 )
 
 // Resource is one object that should exist.
@@ -34,7 +35,12 @@ type Resource struct {
 	// Initial attributes are set at creation and then left to the operator.
 	Initial  semp.Object
 	Children []*Resource
+	// Filter is a topic endpoint's subscription and selector, which SEMP cannot set.
+	Filter Filter
 }
+
+// Filter is what attracts messages to a topic endpoint.
+type Filter struct{ Topic, Selector string }
 
 func (r *Resource) add(kind *Kind, attributes semp.Object, id ...string) *Resource {
 	child := &Resource{Kind: kind, Parent: r, ID: id, Attributes: attributes}

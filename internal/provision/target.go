@@ -10,6 +10,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
+	"github.com/topicbridge/topicbridge/topicside/amqp10"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -36,6 +37,8 @@ type State struct {
 	Changes []Change // in a safe order
 	// Endpoints are the twins as deployed, in the order of the plan's queues.
 	Endpoints []topicside.Endpoint
+	// Absent marks the twins that do not exist or take no messages.
+	Absent []bool
 }
 
 // Compare reads the target. It changes nothing.
@@ -48,13 +51,17 @@ func (t *Target) Compare(ctx context.Context, p *mapper.VhostPlan) (*State, erro
 	if err != nil {
 		return nil, err
 	}
-	d := &differ{client: t.client, subscriptions: map[string][]string{}}
+	d := &differ{client: t.client, deployed: map[string]topicside.Endpoint{}}
 	if err := d.compare(ctx, desired, vpn); err != nil {
 		return nil, err
 	}
-	state := &State{Plan: p, Changes: d.changes, Endpoints: make([]topicside.Endpoint, len(p.Queues))}
-	for i, q := range p.Queues {
-		state.Endpoints[i].Subscriptions = d.subscriptions[q.Endpoint]
+	state := &State{Plan: p, Changes: d.changes}
+	for _, q := range p.Queues {
+		endpoint, present := d.deployed[q.Endpoint]
+		if q.SelectorBy == mapper.ByConsumer {
+			endpoint.Selector = q.Selector // the consumer is trusted to use it
+		}
+		state.Endpoints, state.Absent = append(state.Endpoints, endpoint), append(state.Absent, !present)
 	}
 	return state, nil
 }
@@ -98,11 +105,35 @@ func (t *Target) Apply(ctx context.Context, c Change) error {
 		if err = t.client.Delete(ctx, r.path()); semp.Is(err, semp.CodeNotFound) {
 			return nil
 		}
-	default:
-		err = errors.New("unknown action")
+	case Bind:
+		err = t.bind(ctx, r)
 	}
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", c.Action, c.Resource, err)
 	}
 	return nil
+}
+
+func (t *Target) bind(ctx context.Context, r *Resource) error {
+	status, err := t.client.Get(ctx, r.pathIn(semp.Monitor))
+	if err != nil {
+		return err
+	}
+	if status["msgSpoolUsage"] != int64(0) {
+		return errors.New("changing its subscription or selector would drop the messages it holds: consume them first")
+	}
+	if len(t.config.AMQP.Nodes) == 0 {
+		return errors.New(`that is done over AMQP, and the target has no "urls"`)
+	}
+	// Through another VPN's port, binding would create an endpoint there.
+	if err := t.CheckPort(ctx, r.Parent.Name()); err != nil {
+		return err
+	}
+	conn, err := amqp10.Dial(ctx, t.config.AMQP)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.NewReceiver(ctx, amqp10.Source{Name: r.Name(), Topic: r.Filter.Topic, Selector: r.Filter.Selector}, 0)
+	return err
 }

@@ -204,7 +204,7 @@ func TestRefusedBinds(t *testing.T) {
 	r.bindFails("single", nil, "Max Clients Exceeded")
 	r.bindFails("bad*name", nil, "invalid name")
 	r.bindFails("topic://a//b", nil, "empty level")
-	r.bindFails("q", &amqp.ReceiverOptions{Filters: []amqp.LinkFilter{amqp.NewSelectorFilter("a = 1")}}, "does not support selectors")
+	r.bindFails("q", &amqp.ReceiverOptions{Filters: []amqp.LinkFilter{amqp.NewSelectorFilter("a = ")}}, "invalid selector: position 5")
 	r.bindFails("q", &amqp.ReceiverOptions{SourceDistributionMode: amqp.SourceDistributionModeCopy}, "does not support browsing")
 
 	r.receiver("queue://made", nil)

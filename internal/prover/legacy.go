@@ -1,0 +1,263 @@
+package prover
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// prover holds what the proofs of one vhost share.
+type prover struct {
+	*headerSpace
+	states int32
+
+	exchanges  map[string]*exchange
+	bindingsTo map[string][]*amqpside.Binding // by queue
+	// entries are the exchanges where messages start, by topic. All those topics
+	// have topicDepth levels.
+	entries    map[string]*mapper.ExchangePlan
+	topicDepth int
+}
+
+// exchange is an exchange with the ways into it.
+type exchange struct {
+	amqpside.Exchange
+	bindings []*amqpside.Binding // all that lead from it
+	inlets   []*link
+	matched  *state // accepts what any of the bindings does; built on demand
+}
+
+// link leads from one exchange to another: by bindings, or as its alternate.
+type link struct {
+	from, to *exchange
+	bindings []*amqpside.Binding // none for an alternate
+	passes   *state              // built on demand
+}
+
+func newProver(plan *mapper.VhostPlan, twins []topicside.Endpoint) *prover {
+	p := &prover{
+		headerSpace: &headerSpace{logic: newLogic(new(budget)), plan: plan, byName: map[string]*header{}},
+		exchanges:   map[string]*exchange{}, bindingsTo: map[string][]*amqpside.Binding{}, entries: map[string]*mapper.ExchangePlan{},
+	}
+	for i, x := range plan.Source.Exchanges {
+		p.exchanges[x.Name] = &exchange{Exchange: x}
+		if entry := &plan.Exchanges[i]; plan.Router.IsEntry(x.Name) {
+			p.entries[entry.Topic], p.topicDepth = entry, 1+strings.Count(entry.Topic, "/")
+		}
+	}
+	links := map[[2]string]*link{}
+	for i := range plan.Source.Bindings {
+		if b := &plan.Source.Bindings[i]; plan.Router.Connects(*b) {
+			p.connect(b, links)
+		}
+	}
+	for _, x := range plan.Source.Exchanges {
+		if to := p.exchanges[plan.Router.Alternate(x.Name)]; to != nil {
+			to.inlets = append(to.inlets, &link{from: p.exchanges[x.Name], to: to})
+		}
+	}
+	for i, twin := range twins {
+		for _, text := range []string{twin.Selector, plan.Queues[i].Planned.Selector} {
+			if e, err := topicside.ParseSelector(text); err == nil { // newTwin reports the others
+				p.noteSelector(e)
+			}
+		}
+	}
+	p.seal()
+	return p
+}
+
+func (p *prover) connect(b *amqpside.Binding, links map[[2]string]*link) {
+	from := p.exchanges[b.Source]
+	if from.bindings = append(from.bindings, b); from.RoutesAs() == amqpside.Headers {
+		p.noteBinding(*b)
+	}
+	if !b.ToExchange {
+		p.bindingsTo[b.Destination] = append(p.bindingsTo[b.Destination], b)
+		return
+	}
+	ends := [2]string{b.Source, b.Destination}
+	if links[ends] == nil {
+		to := p.exchanges[b.Destination]
+		links[ends] = &link{from: from, to: to}
+		to.inlets = append(to.inlets, links[ends])
+	}
+	links[ends].bindings = append(links[ends].bindings, b)
+}
+
+// automaton accepts the messages that any of the bindings matches.
+func (p *prover) automaton(bindings ...*amqpside.Binding) *state {
+	start := p.newState()
+	for _, b := range bindings {
+		switch kind := p.exchanges[b.Source].RoutesAs(); kind {
+		case amqpside.Fanout:
+			p.add(start, []step{anyLevels}, always)
+		case amqpside.Headers:
+			p.add(start, []step{anyLevels}, p.matches(*b))
+		default:
+			p.add(start, keySteps(b.RoutingKey, kind == amqpside.Topic), always)
+		}
+	}
+	return start
+}
+
+func keySteps(key string, wildcards bool) []step {
+	words := amqpside.Words(key)
+	steps := make([]step, len(words))
+	for i, word := range words {
+		switch {
+		case wildcards && word == "*":
+			steps[i] = anyLevel
+		case wildcards && word == "#":
+			steps[i] = anyLevels
+		default:
+			steps[i].Text = mapper.EncodeLevel(word)
+		}
+	}
+	return steps
+}
+
+// feed is the part of the topology that can bring messages to one queue.
+type feed struct {
+	bindings map[*exchange][]*amqpside.Binding // the queue's own
+	outlets  map[*exchange][]*link             // has every exchange of the feed
+	order    []*exchange                       // nearest to the queue first
+	// doubt is an Unknown result if the feed cannot be modelled.
+	doubt Result
+}
+
+func (p *prover) feedOf(queue string) *feed {
+	f := &feed{bindings: map[*exchange][]*amqpside.Binding{}, outlets: map[*exchange][]*link{}}
+	include := func(x *exchange, outlets ...*link) {
+		known, included := f.outlets[x]
+		if f.outlets[x] = append(known, outlets...); !included {
+			f.order = append(f.order, x)
+		}
+	}
+	for _, b := range p.bindingsTo[queue] {
+		x := p.exchanges[b.Source]
+		f.bindings[x] = append(f.bindings[x], b)
+		include(x)
+	}
+	for i := 0; i < len(f.order); i++ {
+		p.budget.spend(1 + len(f.order[i].inlets))
+		for _, l := range f.order[i].inlets {
+			include(l.from, l)
+		}
+	}
+	for _, x := range f.order {
+		if f.doubt = p.doubtAbout(x, f); f.doubt.Verdict == Unknown {
+			break
+		}
+	}
+	return f
+}
+
+func (p *prover) doubtAbout(x *exchange, f *feed) Result {
+	if !x.Modelled() {
+		return unknown(PluginExchange, "exchange %q is of type %s, whose routing is not modelled", x.Name, x.Type)
+	}
+	if x.RoutesAs() != amqpside.Headers {
+		return Result{}
+	}
+	read := slices.Clone(f.bindings[x])
+	for _, l := range f.outlets[x] {
+		if read = append(read, l.bindings...); l.bindings == nil {
+			read = append(read, x.bindings...)
+		}
+	}
+	p.budget.spend(8 * len(read))
+	for _, b := range read {
+		for _, c := range b.HeadersMatch().Conditions {
+			if c.Value == "undefined" {
+				return unknown(AmbiguousArgument, `header %q on exchange %q is bound to "undefined", which is also how RabbitMQ exports a void argument`, c.Name, x.Name)
+			}
+			if losesDetailInJSON(c.Value, false) {
+				return unknown(AmbiguousArgument, "header %q on exchange %q is bound to a nested value, whose integer widths and entry order matter but are not exported", c.Name, x.Name)
+			}
+		}
+	}
+	return Result{}
+}
+
+func losesDetailInJSON(value any, nested bool) bool {
+	inside := func(item any) bool { return losesDetailInJSON(item, true) }
+	switch v := value.(type) {
+	case []any:
+		return slices.ContainsFunc(v, inside)
+	case amqpside.Table:
+		return len(v) > 1 || slices.ContainsFunc(slices.Collect(maps.Values(v)), inside)
+	case int64, float64:
+		return nested
+	default:
+		return nested && v == "undefined"
+	}
+}
+
+// journey is a feed as seen from the exchange that a message is published to.
+type journey struct {
+	exchanges []*exchange // those it may reach, starting with the first
+	hops      []hop
+	reached   []condition
+}
+
+type hop struct {
+	from, to, track int
+	alternate       bool
+}
+
+// newJourney adds the links to the product. Set helps if the goal gains from a
+// message getting further.
+func (p *prover) newJourney(x *product, f *feed, entry string, helps bool) *journey {
+	j := &journey{exchanges: []*exchange{p.exchanges[entry]}}
+	index := map[*exchange]int{j.exchanges[0]: 0}
+	for from := 0; from < len(j.exchanges); from++ {
+		for _, l := range f.outlets[j.exchanges[from]] {
+			p.budget.spend(2)
+			if _, known := index[l.to]; !known {
+				index[l.to], j.exchanges = len(j.exchanges), append(j.exchanges, l.to)
+			}
+			h := hop{from: from, to: index[l.to], alternate: l.bindings == nil}
+			if h.alternate {
+				h.track = x.add(p.cached(&l.from.matched, l.from.bindings), !helps)
+			} else {
+				h.track = x.add(p.cached(&l.passes, l.bindings), helps)
+			}
+			j.hops = append(j.hops, h)
+		}
+	}
+	j.reached = make([]condition, len(j.exchanges))
+	return j
+}
+
+func (p *prover) cached(slot **state, bindings []*amqpside.Binding) *state {
+	if *slot == nil {
+		*slot = p.automaton(bindings...)
+	}
+	return *slot
+}
+
+// travel works out under which condition each exchange is reached. Every hop
+// sees the same key and headers, so this is plain reachability, cycles and all.
+func (p *prover) travel(j *journey, accepts []condition) []condition {
+	clear(j.reached)
+	j.reached[0] = always
+	for changed := true; changed; {
+		changed = false
+		p.budget.spend(len(j.hops) / 4)
+		for _, h := range j.hops {
+			passes := accepts[h.track]
+			if h.alternate {
+				passes = p.not(passes)
+			}
+			if reached := p.or(j.reached[h.to], p.and(j.reached[h.from], passes)); reached != j.reached[h.to] {
+				j.reached[h.to], changed = reached, true
+			}
+		}
+	}
+	return j.reached
+}

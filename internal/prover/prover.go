@@ -1,0 +1,177 @@
+// Package prover decides, for every possible message, whether a twin gets what
+// its RabbitMQ queue gets.
+//
+// It reads the bindings and the subscriptions as automata over the words of a
+// routing key, and the header conditions and selectors as boolean functions. It
+// then searches their product for a message on which the two sides disagree. It
+// shares no logic with the planner, whose mistakes it is there to catch.
+package prover
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// Verdict is the answer for one queue. The zero value is none, and never passes.
+type Verdict string
+
+// The verdicts.
+const (
+	Exact   Verdict = "exact"   // the twin gets the same messages by itself
+	Bridged Verdict = "bridged" // it does with the bridge's help
+	Differs Verdict = "differs" // it gets others, or less than the planner's would
+	Unknown Verdict = "unknown" // there is no telling
+)
+
+// Cause classifies an Unknown verdict.
+type Cause uint8
+
+// The causes.
+const (
+	PluginExchange Cause = iota + 1
+	AmbiguousArgument
+	OutOfBudget
+	Undecidable
+)
+
+// Result is the judgement of one queue. A skipped queue has the zero Result.
+type Result struct {
+	Verdict Verdict
+	// Witness backs Bridged and Differs.
+	Witness *Witness
+	// Cause and Reason explain Unknown.
+	Cause  Cause
+	Reason string
+}
+
+// Deployment is the twins as they are on a target, in the order of the plan's queues.
+type Deployment struct {
+	Endpoints []topicside.Endpoint
+	Absent    []bool
+}
+
+// The budget, in steps of roughly 50 ns. One queue may use half of what is left,
+// so that a hostile one does not starve the rest.
+const (
+	baseBudget       = 40_000_000
+	budgetPerBinding = 2000
+)
+
+// Prove judges each queue of the plan, or its deployed twin if deployed is not nil.
+func Prove(plan *mapper.VhostPlan, deployed *Deployment) []Result {
+	twins := make([]topicside.Endpoint, len(plan.Queues))
+	for i := range plan.Queues {
+		twins[i] = plan.Queues[i].Twin()
+	}
+	if deployed != nil {
+		twins = deployed.Endpoints
+	}
+	p := newProver(plan, twins)
+
+	results := make([]Result, len(plan.Queues))
+	left := baseBudget + budgetPerBinding*len(plan.Source.Bindings)
+	for i := range plan.Queues {
+		q := &plan.Queues[i]
+		switch {
+		case q.Mode == mapper.Skip:
+		case deployed != nil && deployed.Absent[i]:
+			results[i] = Result{Verdict: Differs, Witness: p.byName(q, q.Name, "the twin does not exist, or its ingress is off")}
+		default:
+			allowed := min(left/2, baseBudget) + budgetPerBinding*(1+len(p.bindingsTo[q.Name]))
+			*p.budget = budget(allowed)
+			results[i] = p.judge(q, twins[i])
+			left = max(0, left-(allowed-max(0, int(*p.budget))))
+		}
+	}
+	return results
+}
+
+// budget counts down the steps that a proof may take.
+type budget int
+
+// exhausted is the panic that ends a proof that is over budget.
+type exhausted struct{}
+
+func (b *budget) spend(steps int) {
+	if *b -= budget(steps); *b < 0 {
+		panic(exhausted{})
+	}
+}
+
+func unknown(cause Cause, format string, args ...any) Result {
+	return Result{Verdict: Unknown, Cause: cause, Reason: fmt.Sprintf(format, args...)}
+}
+
+func (p *prover) judge(q *mapper.QueuePlan, endpoint topicside.Endpoint) (result Result) {
+	defer func() {
+		if r := recover(); r == (exhausted{}) {
+			result = unknown(OutOfBudget, "the proof is too large for the prover's budget")
+		} else if r != nil {
+			panic(r)
+		}
+	}()
+	if w := p.eavesdropping(q, endpoint); w != nil {
+		return Result{Verdict: Differs, Witness: w}
+	}
+	feed := p.feedOf(q.Name)
+	if q.Mode == mapper.Drain {
+		return p.judgeDrained(q, endpoint, feed)
+	}
+	if feed.doubt.Verdict == Unknown {
+		return feed.doubt
+	}
+	twin, err := p.newTwin(endpoint)
+	if err != nil {
+		return unknown(Undecidable, "its selector cannot be judged: %v", err)
+	}
+
+	if m := p.findExtra(feed, twin); m != nil {
+		return p.replay(Differs, q, endpoint, m, Extra)
+	}
+	if !sameEndpoint(endpoint, q.Planned) {
+		planned, err := p.newTwin(q.Planned)
+		if err != nil {
+			return unknown(Undecidable, "the planner's selector cannot be judged: %v", err)
+		}
+		if m := p.findMiss(feed, twin, planned); m != nil {
+			return p.replay(Differs, q, endpoint, m, Missing)
+		}
+	}
+	if twin.doubt != "" {
+		return unknown(Undecidable, "no difference was found, but %s", twin.doubt)
+	}
+	if m := p.findMiss(feed, twin, nil); m != nil {
+		return p.replay(Bridged, q, endpoint, m, Missing)
+	}
+	return Result{Verdict: Exact}
+}
+
+// judgeDrained needs no model of the queue's sources: draining carries whatever
+// they deliver. Anything that the twin attracts as well is a second copy.
+func (p *prover) judgeDrained(q *mapper.QueuePlan, endpoint topicside.Endpoint, sources *feed) Result {
+	twin, err := p.newTwin(endpoint)
+	if err != nil {
+		return unknown(Undecidable, "its selector cannot be judged: %v", err)
+	}
+	if m := p.findExtra(new(feed), twin); m != nil {
+		return p.replay(Differs, q, endpoint, m, Extra)
+	}
+	if twin.doubt != "" {
+		return unknown(Undecidable, "no difference was found, but %s", twin.doubt)
+	}
+	if sources.doubt.Verdict != Unknown {
+		if m := p.findMiss(sources, twin, nil); m != nil {
+			return p.replay(Bridged, q, endpoint, m, Missing)
+		}
+	}
+	return Result{Verdict: Bridged, Witness: p.byName(q, q.Name, "only draining the legacy queue brings it to the twin")}
+}
+
+func sameEndpoint(a, b topicside.Endpoint) bool {
+	return a.Selector == b.Selector && (slices.Equal(a.Subscriptions, b.Subscriptions) ||
+		slices.Equal(slices.SortedFunc(slices.Values(a.Subscriptions), cmp.Compare), slices.SortedFunc(slices.Values(b.Subscriptions), cmp.Compare)))
+}

@@ -1,0 +1,175 @@
+package mapper
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/selector"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// planSelectors gives each headers-bound queue its selector, and decides who
+// applies it.
+func (p *VhostPlan) planSelectors(g *graph) {
+	bindingsTo := map[int][]amqpside.Binding{}
+	for _, x := range p.Source.Exchanges {
+		for _, b := range g.bindingsFrom[x.Name] {
+			if q, hasTwin := g.queues[b.Destination]; hasTwin && !b.ToExchange {
+				bindingsTo[q] = append(bindingsTo[q], b)
+			}
+		}
+	}
+	upstream := g.upstream()
+	for i, bindings := range bindingsTo {
+		q := &p.Queues[i]
+		exchange, matches := conditionalMatches(g, bindings)
+		if len(matches) == 0 {
+			continue
+		}
+		by, err := q.Options.selectorBy(), errors.New("it has conditions on several headers exchanges")
+		if exchange != "" {
+			q.Selector, err = p.selectorFor(matches)
+		}
+		switch {
+		case err != nil:
+			q.SelectorProblem = err.Error()
+		case slices.ContainsFunc(bindings, func(b amqpside.Binding) bool { return b.Source != exchange }):
+			q.SelectorProblem = "the selector would also filter what other exchanges send to the queue"
+		case by == ByEndpoint && !p.suitsTopicEndpoint(exchange, upstream):
+			q.SelectorProblem = "a topic endpoint has one subscription, and exchange-to-exchange routing gives this queue several topics"
+		case by != "" && q.Mode != Drain:
+			q.SelectorBy = by
+		}
+	}
+}
+
+func (p *VhostPlan) suitsTopicEndpoint(exchange string, upstream map[string][]string) bool {
+	x := p.Exchange(exchange)
+	return !x.Keyed && len(upstream[exchange]) == 0 && p.Router.IsEntry(exchange) && topicside.Fits(x.Topic)
+}
+
+// conditionalMatches returns the conditions that decide about a queue, and the
+// headers exchange they are on, or "" if they are on several.
+func conditionalMatches(g *graph, bindings []amqpside.Binding) (exchange string, matches []amqpside.HeadersMatch) {
+	takesAll := map[string]bool{}
+	for _, b := range bindings {
+		if g.exchanges[b.Source].RoutesAs() != amqpside.Headers {
+			takesAll[b.Source] = true
+		} else if m := b.HeadersMatch(); len(m.Conditions) == 0 && !m.Any {
+			takesAll[b.Source] = true
+		}
+	}
+	for _, b := range bindings {
+		if takesAll[b.Source] {
+			continue
+		}
+		if m := b.HeadersMatch(); len(m.Conditions) > 0 {
+			if len(matches) == 0 {
+				exchange = b.Source
+			} else if exchange != b.Source {
+				exchange = ""
+			}
+			matches = append(matches, m)
+		}
+	}
+	return exchange, matches
+}
+
+// selectorFor writes the selector of any of the matches. An error tells why it
+// is not exact; the text is then the nearest there is, or empty.
+func (p *VhostPlan) selectorFor(matches []amqpside.HeadersMatch) (text string, inexact error) {
+	var alternatives selector.Or
+	seen := map[string]bool{}
+	add := func(e selector.Expr) {
+		if text := e.String(); !seen[text] {
+			seen[text], alternatives = true, append(alternatives, e)
+		}
+	}
+	for _, m := range matches {
+		var tests selector.And
+		for _, c := range m.Conditions {
+			test, err := p.selectorTest(c)
+			if test == nil {
+				return "", err
+			}
+			if tests = append(tests, test); inexact == nil {
+				inexact = err
+			}
+		}
+		if m.Any || len(tests) == 1 {
+			for _, test := range tests {
+				add(test)
+			}
+		} else {
+			add(tests)
+		}
+	}
+	if text = alternatives.String(); len(text) > topicside.MaxSelectorBytes {
+		return "", fmt.Errorf("the selector would have %d bytes, and Solace takes %d", len(text), topicside.MaxSelectorBytes)
+	}
+	return text, inexact
+}
+
+func (p *VhostPlan) selectorTest(c amqpside.Condition) (test selector.Expr, inexact error) {
+	name := selector.Identifier(selectorName(c.Name))
+	if c.Name == "BCC" {
+		return nil, errors.New("RabbitMQ hides the BCC header from headers exchanges")
+	}
+	test = selector.Comparison{Left: name, Operator: selector.Equal, Right: selector.Literal{Value: c.Value}}
+	switch v := c.Value.(type) {
+	case nil:
+		return selector.IsNull{Name: name, Negated: true}, nil
+	case bool:
+		return test, nil
+	case int64, float64:
+		return test, fmt.Errorf("header %q is compared with a number, and a selector cannot tell numeric types apart as RabbitMQ does: 1, 1.0 and timestamp 1", c.Name)
+	case string:
+		switch {
+		case v == "undefined":
+			return test, fmt.Errorf(`header %q is compared with "undefined", which is also how a void argument is exported`, c.Name)
+		case utf8.ValidString(v) && !strings.Contains(v, "\x00") && !strings.HasPrefix(v, amqpside.TaggedPrefix):
+			return test, nil
+		}
+	}
+	return nil, fmt.Errorf("a selector has no literal for the value of header %q", c.Name)
+}
+
+// overrule puts hand-written subscriptions and selectors in place of the planner's.
+func (q *QueuePlan) overrule() error {
+	q.Planned = q.Twin()
+	o := q.Options
+	if q.HandWritten = (o.Subscriptions != nil || o.Selector != nil) && q.Mode != Drain; !q.HandWritten {
+		return nil
+	}
+	if o.Subscriptions != nil {
+		q.Subscriptions = slices.Clone(o.Subscriptions)
+		slices.SortFunc(q.Subscriptions, func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) })
+		q.Subscriptions = slices.Compact(q.Subscriptions)
+	}
+	if o.Selector != nil {
+		q.Selector, q.SelectorBy, q.SelectorProblem = *o.Selector, o.selectorBy(), ""
+		if _, err := topicside.ParseSelector(q.Selector); err != nil {
+			return fmt.Errorf("the selector of queue %q: %w", q.Name, err)
+		}
+	}
+	switch {
+	case o.Selector != nil && q.SelectorBy == ByBridge:
+		return fmt.Errorf(`queue %q has a selector of its own, which the bridge does not apply: set selector_by to "consumer" or "endpoint"`, q.Name)
+	case q.SelectorBy == ByEndpoint && (len(q.Subscriptions) != 1 || rank(q.Subscriptions[0]) == 0):
+		return fmt.Errorf("queue %q is a topic endpoint, which has exactly one subscription", q.Name)
+	}
+	return nil
+}
+
+// selectorBy takes a hand-written selector to be the consumer's unless told otherwise.
+func (o QueueOptions) selectorBy() SelectorBy {
+	if o.SelectorBy == "" && o.Selector != nil {
+		return ByConsumer
+	}
+	return o.SelectorBy
+}
