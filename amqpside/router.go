@@ -22,6 +22,8 @@ type Router struct {
 	vhost     *Vhost
 	exchanges map[string]*exchangeNode
 	queues    map[string]int
+	nodes     []exchangeNode // by index in vhost.Exchanges
+	trie      keyTrie
 	edges     []edge // by index in vhost.Bindings
 	// deadLetterKeys holds the queues that replace a dead letter's routing keys.
 	deadLetterKeys map[string]address
@@ -31,19 +33,20 @@ type address struct{ exchange, key string }
 
 type exchangeNode struct {
 	*Exchange
+	index     int32
 	alternate *exchangeNode
 	entry     bool
-	// At most one of these is set, by type.
+	kind      ExchangeType
+	// The bindings are in one of these, by kind.
+	keys    int32 // a root in the router's trie
 	fanout  []int32
-	direct  map[string][]int32
-	topic   *topicNode
 	headers *headersIndex
 }
 
-// edge is where a binding leads: to an exchange, or else to a queue.
+// edge is where a binding leads: an index in the vhost's Exchanges or Queues.
 type edge struct {
-	exchange *exchangeNode
-	queue    int
+	toExchange bool
+	index      int32
 }
 
 // NewRouter indexes v, which must not change afterwards. Bindings with a
@@ -57,11 +60,12 @@ func NewRouter(v *Vhost) (*Router, error) {
 		vhost:          v,
 		exchanges:      make(map[string]*exchangeNode, len(v.Exchanges)),
 		queues:         make(map[string]int, len(v.Queues)),
+		nodes:          make([]exchangeNode, len(v.Exchanges)),
 		edges:          make([]edge, len(v.Bindings)),
 		deadLetterKeys: map[string]address{},
 	}
 	for i := range v.Exchanges {
-		r.exchanges[v.Exchanges[i].Name] = newExchangeNode(v, i)
+		r.addExchange(i)
 	}
 	for _, x := range r.exchanges {
 		x.alternate = r.exchanges[resolver.Alternate(*x.Exchange)]
@@ -78,19 +82,18 @@ func NewRouter(v *Vhost) (*Router, error) {
 	return r, nil
 }
 
-func newExchangeNode(v *Vhost, index int) *exchangeNode {
-	x := &exchangeNode{Exchange: &v.Exchanges[index]}
+func (r *Router) addExchange(index int) {
+	x := &r.nodes[index]
+	x.Exchange, x.index = &r.vhost.Exchanges[index], int32(index)
 	x.entry = !x.Internal || strings.HasPrefix(x.Name, brokerPrefix)
-	switch x.RoutesAs() {
-	case Direct:
-		x.direct = map[string][]int32{}
-	case Topic:
-		x.topic = new(topicNode)
+	switch x.kind = x.RoutesAs(); x.kind {
+	case Direct, Topic:
+		x.keys = r.trie.newNode()
 	case Headers:
-		x.headers = newHeadersIndex(v)
+		x.headers = newHeadersIndex(r.vhost)
 	default:
 	}
-	return x
+	r.exchanges[x.Name] = x
 }
 
 func (r *Router) noteDeadLettering(queue string, settings Settings) {
@@ -105,17 +108,17 @@ func (r *Router) noteDeadLettering(queue string, settings Settings) {
 
 func (r *Router) bind(b Binding, id int32) {
 	if b.ToExchange {
-		r.edges[id].exchange = r.exchanges[b.Destination]
+		r.edges[id] = edge{true, r.exchanges[b.Destination].index}
 	} else {
-		r.edges[id].queue = r.queues[b.Destination]
+		r.edges[id] = edge{false, int32(r.queues[b.Destination])}
 	}
-	switch x := r.exchanges[b.Source]; x.RoutesAs() {
+	switch x := r.exchanges[b.Source]; x.kind {
 	case Fanout:
 		x.fanout = append(x.fanout, id)
 	case Direct:
-		x.direct[b.RoutingKey] = append(x.direct[b.RoutingKey], id)
+		r.trie.addDirect(x.keys, b.RoutingKey, id)
 	case Topic:
-		x.topic.add(b.RoutingKey, id)
+		r.trie.addTopic(x.keys, b.RoutingKey, id)
 	case Headers:
 		x.headers.add(b, id)
 	default:
@@ -197,7 +200,7 @@ func (r *Router) walk(queues []int, m *Message, trace func(Hop)) []int {
 	}
 	for i := 0; i < len(visits); i++ {
 		x := visits[i]
-		matched := x.match(matchBuffer[:0], keys, m.Headers)
+		matched := r.match(matchBuffer[:0], x, keys, m.Headers)
 		if len(matched) == 0 && x.alternate != nil && x.Modelled() {
 			visits, seen = visit(visits, seen, x.alternate)
 			if trace != nil {
@@ -208,10 +211,10 @@ func (r *Router) walk(queues []int, m *Message, trace func(Hop)) []int {
 			slices.Sort(matched)
 		}
 		for _, id := range matched {
-			if e := r.edges[id]; e.exchange != nil {
-				visits, seen = visit(visits, seen, e.exchange)
+			if e := r.edges[id]; e.toExchange {
+				visits, seen = visit(visits, seen, &r.nodes[e.index])
 			} else {
-				queues = append(queues, e.queue)
+				queues = append(queues, int(e.index))
 			}
 			if trace != nil {
 				trace(Hop{Binding: r.vhost.Bindings[id]})
@@ -236,18 +239,19 @@ func visit(visits []*exchangeNode, seen map[*exchangeNode]bool, x *exchangeNode)
 	return append(visits, x), seen
 }
 
-func (x *exchangeNode) match(found []int32, keys []string, headers Table) []int32 {
-	switch {
-	case x.headers != nil:
+func (r *Router) match(found []int32, x *exchangeNode, keys []string, headers Table) []int32 {
+	switch x.kind {
+	case Headers:
 		return x.headers.match(found, headers)
-	case x.topic != nil:
+	case Topic:
 		for _, key := range keys {
-			found = x.topic.match(found, key)
+			found = r.trie.matchTopic(found, x.keys, key)
 		}
-	case x.direct != nil:
+	case Direct:
 		for _, key := range keys {
-			found = append(found, x.direct[key]...)
+			found = r.trie.matchDirect(found, x.keys, key)
 		}
+	default:
 	}
 	return append(found, x.fanout...)
 }

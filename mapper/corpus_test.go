@@ -109,6 +109,7 @@ func replay(t *testing.T, c recordedCase, plan *mapper.VhostPlan) (probes int) {
 		if !differs {
 			want = p.Queues
 		}
+		decider.Decide(&decision, &amqpside.Message{Exchange: p.Exchange, RoutingKey: p.RoutingKey}) // to tempt the cache
 		decider.Decide(&decision, m)
 		delivered := plan.QueueNames(slices.Sorted(slices.Values(slices.Concat(decision.Subscribed, decision.Direct))))
 		if got := plan.QueueNames(decision.RabbitMQ); !slices.Equal(got, want) || !slices.Equal(delivered, want) {

@@ -1,7 +1,10 @@
 package mapper
 
 import (
+	"sync"
+
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/selector"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -27,6 +30,8 @@ type Decider struct {
 	exchanges map[string]*ExchangePlan
 	tapped    []bool // by queue
 	target    *topicside.Router
+	cache     *decisionCache
+	selects   bool // some endpoint has a selector
 }
 
 // Endpoints returns the twins as planned, in the order of Queues.
@@ -48,11 +53,13 @@ func NewDecider(p *VhostPlan, endpoints []topicside.Endpoint) (*Decider, error) 
 		return nil, err
 	}
 	d := &Decider{plan: p, target: target, exchanges: map[string]*ExchangePlan{}, tapped: make([]bool, len(p.Queues))}
+	d.cache = newDecisionCache(len(p.Source.Bindings))
 	for i := range p.Exchanges {
 		d.exchanges[p.Exchanges[i].Name] = &p.Exchanges[i]
 	}
 	for i, q := range p.Queues {
 		d.tapped[i] = q.Mode.Tapped()
+		d.selects = d.selects || endpoints[i].Selector != ""
 	}
 	return d, nil
 }
@@ -64,23 +71,36 @@ func (d *Decider) Plan() *VhostPlan { return d.plan }
 // reaches no twin but the right ones, and sends straight to any it misses.
 // The result overwrites *out, reusing its slices.
 func (d *Decider) Decide(out *Decision, m *amqpside.Message) {
+	byKeyAlone := !d.selects && (len(m.Headers) == 0 || !d.plan.readsHeaders[m.Exchange] && m.Headers["CC"] == nil && m.Headers["BCC"] == nil)
+	if byKeyAlone && d.cache.load(out, m) {
+		return
+	}
+	if d.decide(out, m); byKeyAlone {
+		d.cache.store(out, m)
+	}
+}
+
+func (d *Decider) decide(out *Decision, m *amqpside.Message) {
 	*out = Decision{RabbitMQ: d.plan.Router.Route(out.RabbitMQ[:0], m), Subscribed: out.Subscribed[:0], Direct: out.Direct[:0]}
 	if last := len(out.RabbitMQ) - 1; last >= 0 && out.RabbitMQ[last] == len(d.tapped) {
 		out.RabbitMQ, out.Tapped = out.RabbitMQ[:last], true // the tap's own extra bindings
 	}
 	if out.Topic = d.topic(m); out.Topic != "" {
-		var properties map[string]any
-		out.Subscribed = d.target.Route(out.Subscribed, out.Topic, func(name string) any {
-			if properties == nil {
-				properties = d.plan.Convert(m).Properties
-			}
-			return properties[name]
-		})
+		out.Subscribed = d.target.Route(out.Subscribed, out.Topic, d.properties(m))
 	}
 	if !d.subtractSubscribed(out) {
 		out.Topic, out.Subscribed, out.Direct = "", out.Subscribed[:0], out.Direct[:0]
 		d.subtractSubscribed(out)
 	}
+}
+
+// properties maps the message only if a selector comes to read it.
+func (d *Decider) properties(m *amqpside.Message) selector.Lookup {
+	if !d.selects {
+		return nil
+	}
+	converted := sync.OnceValue(func() *topicside.Message { return d.plan.Convert(m) })
+	return func(name string) any { return converted().Properties[name] }
 }
 
 // topic returns the message's topic, or "" if it has no legal one.

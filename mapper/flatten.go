@@ -16,7 +16,7 @@ type region struct {
 // narrow returns the part of r within keys and outside the further exceptions.
 func (r region) narrow(keys pattern, further []pattern, b *budget) (region, bool) {
 	keys, ok := intersect(r.keys, keys)
-	if !ok || keys.impossible() || !b.spend(1+len(r.except)+len(further)) {
+	if !ok || keys.impossible() || !b.spend(4+len(r.except)+len(further)) {
 		return region{}, false
 	}
 	part := region{keys: keys}
@@ -28,8 +28,8 @@ func (r region) narrow(keys pattern, further []pattern, b *budget) (region, bool
 	if len(part.except) == 0 {
 		return part, true
 	}
-	part.except = minimise(part.except)
-	return part, b.spend(8*len(part.except)) && !newPatternSet(part.except).covers(keys)
+	part.except = minimise(part.except, b)
+	return part, b.spend(8*len(part.except)) && !newPatternSet(part.except).covers(keys, b)
 }
 
 // junction is an exchange as patterns.
@@ -105,7 +105,7 @@ func (f *flattener) newJunction(x amqpside.Exchange, promisedWords int) *junctio
 // selects reports whether a selector on the target applies the binding's conditions.
 func (f *flattener) selects(b amqpside.Binding) bool {
 	q, hasTwin := f.queues[b.Destination]
-	return hasTwin && !b.ToExchange && f.plan.Queues[q].SelectorBy != ByBridge
+	return hasTwin && !b.ToExchange && (f.plan.Queues[q].SelectorBy != ByBridge || f.plan.Queues[q].borrowsSubscriptions())
 }
 
 func bindingPatterns(t amqpside.ExchangeType, b amqpside.Binding, maxWords int) ([]pattern, coverage) {
@@ -142,7 +142,7 @@ func (f *flattener) flatten(x *ExchangePlan) map[int][]region {
 			plain[exchange] = new(patternSet)
 		}
 		switch {
-		case plain[exchange].covers(r.keys):
+		case plain[exchange].covers(r.keys, &f.budget):
 			return
 		case len(r.except) == 0:
 			plain[exchange].add(r.keys, 0)

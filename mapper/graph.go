@@ -51,21 +51,26 @@ func (g *graph) upstream() map[string][]string {
 // keyedExchanges finds the exchanges whose routing key is read, by themselves
 // or downstream.
 func (g *graph) keyedExchanges() map[string]bool {
+	return g.leadingTo(func(t amqpside.ExchangeType) bool { return t != amqpside.Fanout && t != amqpside.Headers })
+}
+
+// leadingTo finds the exchanges of the given types, and those upstream of them.
+func (g *graph) leadingTo(wanted func(amqpside.ExchangeType) bool) map[string]bool {
 	upstream := g.upstream()
-	keyed := map[string]bool{}
+	found := map[string]bool{}
 	var mark func(string)
 	mark = func(name string) {
-		if !keyed[name] {
-			keyed[name] = true
+		if !found[name] {
+			found[name] = true
 			for _, source := range upstream[name] {
 				mark(source)
 			}
 		}
 	}
 	for name, x := range g.exchanges {
-		if t := x.RoutesAs(); t != amqpside.Fanout && t != amqpside.Headers {
+		if wanted(x.RoutesAs()) {
 			mark(name)
 		}
 	}
-	return keyed
+	return found
 }

@@ -59,7 +59,9 @@ func (x *ExchangePlan) TopicFor(key string) string {
 	}
 	var buffer [topicside.MaxTopicBytes]byte
 	topic := append(buffer[:0], x.Topic...)
-	for word := range strings.SplitSeq(key, ".") {
+	for more := true; more; {
+		var word string
+		word, key, more = strings.Cut(key, ".")
 		topic = appendLevel(append(topic, '/'), word)
 	}
 	return string(topic)

@@ -41,10 +41,11 @@ func (s *patternSet) node(p pattern) *patternSet {
 
 func (s *patternSet) ends() bool { return s != nil && len(s.ids) > 0 }
 
-// covers reports whether the set's patterns together match every key of p.
-func (s *patternSet) covers(p pattern) bool {
+// covers reports whether the set's patterns together match every key of p. Out
+// of budget it says no, which is the safe answer for every caller.
+func (s *patternSet) covers(p pattern, b *budget) bool {
 	live := []*patternSet{s}
-	for i := 0; len(live) > 0; {
+	for i := 0; len(live) > 0 && b.spend(len(live)); {
 		if i == len(p) {
 			return slices.ContainsFunc(live, (*patternSet).ends)
 		}
@@ -98,15 +99,15 @@ func (s *patternSet) overlapping(ids []int, p pattern, b *budget) []int {
 }
 
 // minimise returns patterns for the same keys, none covered by the others.
-func minimise(patterns []pattern) []pattern {
-	if len(patterns) < 2 {
+func minimise(patterns []pattern, b *budget) []pattern {
+	if len(patterns) < 2 || !b.spend(8*len(patterns)) {
 		return patterns
 	}
 	set := newPatternSet(patterns)
 	patterns = slices.Clone(patterns)
 	for i, p := range patterns {
 		// "a/*/>" and "a/*" are "a/>".
-		for p.open() && len(p) > 1 && p[len(p)-2] == oneWord && set.covers(p[:len(p)-1]) {
+		for p.open() && len(p) > 1 && p[len(p)-2] == oneWord && set.covers(p[:len(p)-1], b) {
 			set.remove(p)
 			p = p[:len(p)-2].with(moreWords)
 			set.add(p, i)
@@ -119,7 +120,7 @@ func minimise(patterns []pattern) []pattern {
 	// Longest first, so that a wide pattern is never given up for several narrow ones.
 	var kept []pattern
 	for i, p := range slices.Backward(patterns) {
-		if set.remove(p); !set.covers(p) {
+		if set.remove(p); !set.covers(p, b) {
 			set.add(p, i)
 			kept = append(kept, p)
 		}

@@ -33,6 +33,8 @@ type VhostPlan struct {
 	Queues    []QueuePlan      // in the order of Source.Queues
 	// Tap holds the bindings of the tap queue, with no Destination.
 	Tap []amqpside.Binding
+
+	readsHeaders map[string]bool // by exchange: headers can change where its messages go
 }
 
 // ExchangePlan gives an exchange's topics.
@@ -109,6 +111,7 @@ func planVhost(v amqpside.Vhost, vpn string, sharesVPN bool, options VhostOption
 	}
 	g := newGraph(p)
 	keyed := g.keyedExchanges()
+	p.readsHeaders = g.leadingTo(func(t amqpside.ExchangeType) bool { return t == amqpside.Headers })
 	for _, x := range v.Exchanges {
 		p.Exchanges = append(p.Exchanges, ExchangePlan{
 			Name: x.Name, Topic: options.Naming.prefix(x), Keyed: keyed[x.Name], ExchangeOptions: options.Exchanges[x.Name],

@@ -15,7 +15,7 @@ func unite(regions []region, b *budget) (patterns, exceptions []pattern) {
 		}
 	}
 	if len(excepted) == 0 {
-		return minimise(patterns), nil
+		return minimise(patterns, b), nil
 	}
 
 	plain := newPatternSet(patterns)
@@ -23,7 +23,7 @@ func unite(regions []region, b *budget) (patterns, exceptions []pattern) {
 		again = false
 		for i := range excepted {
 			needed := slices.DeleteFunc(slices.Clone(excepted[i].except), func(exception pattern) bool {
-				return plain.covers(exception) || slices.ContainsFunc(excepted, func(other region) bool { return other.contains(exception, b) })
+				return plain.covers(exception, b) || slices.ContainsFunc(excepted, func(other region) bool { return other.contains(exception, b) })
 			})
 			if len(needed) < len(excepted[i].except) {
 				excepted[i].except, again = needed, true
@@ -39,13 +39,13 @@ func unite(regions []region, b *budget) (patterns, exceptions []pattern) {
 	for _, r := range excepted {
 		cutsPlain := func(exception pattern) bool { return len(plain.overlapping(nil, exception, b)) > 0 }
 		clashes := func(other region) bool { return r.cuts(other, b) || other.cuts(r, b) }
-		if !plain.covers(r.keys) && !slices.ContainsFunc(r.except, cutsPlain) && !slices.ContainsFunc(kept, clashes) && !b.exhausted() {
+		if !plain.covers(r.keys, b) && !slices.ContainsFunc(r.except, cutsPlain) && !slices.ContainsFunc(kept, clashes) && !b.exhausted() {
 			kept = append(kept, r)
 			patterns = append(patterns, r.keys)
 			exceptions = append(exceptions, r.except...)
 		}
 	}
-	return minimise(patterns), minimise(exceptions)
+	return minimise(patterns, b), minimise(exceptions, b)
 }
 
 // contains reports whether every key of p is surely in r.
@@ -67,6 +67,6 @@ func (r region) cuts(other region, b *budget) bool {
 	outside := newPatternSet(other.except)
 	return slices.ContainsFunc(r.except, func(exception pattern) bool {
 		both, overlap := intersect(exception, other.keys)
-		return overlap && !outside.covers(both)
+		return overlap && !outside.covers(both, b)
 	})
 }

@@ -139,9 +139,17 @@ func (p *VhostPlan) selectorTest(c amqpside.Condition) (test selector.Expr, inex
 	return nil, fmt.Errorf("a selector has no literal for the value of header %q", c.Name)
 }
 
+// borrowsSubscriptions reports whether the queue gets subscriptions for the sake
+// of a hand-written selector, where the planner has no exact one and would give none.
+func (q *QueuePlan) borrowsSubscriptions() bool {
+	return q.Options.Selector != nil && q.Options.Subscriptions == nil && q.SelectorProblem != ""
+}
+
 // overrule puts hand-written subscriptions and selectors in place of the planner's.
 func (q *QueuePlan) overrule() error {
-	q.Planned = q.Twin()
+	if !q.borrowsSubscriptions() {
+		q.Planned = q.Twin()
+	}
 	o := q.Options
 	if q.HandWritten = (o.Subscriptions != nil || o.Selector != nil) && q.Mode != Drain; !q.HandWritten {
 		return nil

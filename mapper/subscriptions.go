@@ -27,14 +27,23 @@ func (p *VhostPlan) planSubscriptions(g *graph) {
 		allowed := left/2 + budgetPerBinding*(1+len(g.bindingsFrom[x.Name]))
 		f.budget = budget{allowed}
 		reached := f.flatten(x)
+		spent := allowed - max(0, f.budget.left)
+		f.budget = budget{allowed} // what was found is worth tidying, however the search ended
 		for _, q := range slices.Sorted(maps.Keys(reached)) {
 			patterns, exceptions := unite(reached[q], &f.budget)
 			p.Queues[q].subscribe(x, patterns, exceptions)
 		}
-		left = max(0, left-(allowed-max(0, f.budget.left)))
+		left = max(0, left-spent-(allowed-max(0, f.budget.left)))
 	}
 	for i := range p.Queues {
-		slices.SortStableFunc(p.Queues[i].Subscriptions, func(a, b string) int { return rank(a) - rank(b) })
+		q := &p.Queues[i]
+		seen := map[string]bool{} // patterns repeat when the budget ran out
+		q.Subscriptions = slices.DeleteFunc(q.Subscriptions, func(s string) bool {
+			repeated := seen[s]
+			seen[s] = true
+			return repeated
+		})
+		slices.SortStableFunc(q.Subscriptions, func(a, b string) int { return rank(a) - rank(b) })
 	}
 }
 
@@ -52,7 +61,7 @@ func (q *QueuePlan) subscribe(x *ExchangePlan, patterns, exceptions []pattern) {
 	if q.Mode == Drain {
 		return
 	}
-	if q.SelectorBy == ByEndpoint {
+	if q.SelectorBy == ByEndpoint || q.borrowsSubscriptions() && q.Options.SelectorBy == ByEndpoint && !x.Keyed {
 		patterns = []pattern{{}}
 	}
 	room := cmp.Or(q.Options.MaxSubscriptions, DefaultMaxSubscriptions) - len(q.Subscriptions)

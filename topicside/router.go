@@ -3,7 +3,6 @@ package topicside
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/selector"
 )
@@ -19,78 +18,32 @@ type Endpoint struct {
 // for concurrent use.
 type Router struct {
 	endpoints []Endpoint
-	selectors []selector.Expr // by endpoint; nil for none
-	root      node
-}
-
-// node is a node in the trie of subscriptions.
-type node struct {
-	levels   map[string]*node
-	star     *node
-	prefixes map[string]*node // "abc*"
-	here     []entry          // subscriptions that end at this node
-	below    []entry          // subscriptions that go on with ">"
-}
-
-type entry struct {
-	endpoint     int32
-	subscription int32
-	exception    bool
+	selectors map[int32]selector.Expr // by endpoint
+	trie      trie
 }
 
 // NewRouter indexes the endpoints, which must not change afterwards.
 func NewRouter(endpoints []Endpoint) (*Router, error) {
-	r := &Router{endpoints: endpoints, selectors: make([]selector.Expr, len(endpoints))}
+	r := &Router{endpoints: endpoints, trie: newTrie(), selectors: map[int32]selector.Expr{}}
 	for i, endpoint := range endpoints {
 		if endpoint.Selector != "" {
 			var err error
-			if r.selectors[i], err = ParseSelector(endpoint.Selector); err != nil {
+			if r.selectors[int32(i)], err = ParseSelector(endpoint.Selector); err != nil {
 				return nil, fmt.Errorf("selector %q: %w", endpoint.Selector, err)
 			}
 		}
 		for j, text := range endpoint.Subscriptions {
 			s := ParseSubscription(text)
-			r.root.add(s, entry{int32(i), int32(j), s.Exception})
+			r.trie.add(s, entry{endpoint: int32(i), subscription: int32(j), exception: s.Exception})
 		}
 	}
 	return r, nil
 }
 
-func (n *node) add(s Subscription, e entry) {
-	for _, level := range s.Levels {
-		switch {
-		case !level.Prefix:
-			n = child(&n.levels, level.Text)
-		case level.Text != "":
-			n = child(&n.prefixes, level.Text)
-		default:
-			if n.star == nil {
-				n.star = new(node)
-			}
-			n = n.star
-		}
-	}
-	if s.Open {
-		n.below = append(n.below, e)
-	} else {
-		n.here = append(n.here, e)
-	}
-}
-
-func child(children *map[string]*node, text string) *node {
-	if *children == nil {
-		*children = map[string]*node{}
-	}
-	if (*children)[text] == nil {
-		(*children)[text] = new(node)
-	}
-	return (*children)[text]
-}
-
 // Route appends the endpoints that get a message on the topic to dst, as
 // ascending indexes. Only selectors call properties.
 func (r *Router) Route(dst []int, topic string, properties selector.Lookup) []int {
-	var buffer [16]entry
+	var buffer [8]entry
 	entries := r.match(buffer[:0], topic)
 	for i, e := range entries {
 		if !decides(entries, i) || e.exception {
@@ -122,15 +75,7 @@ func decides(entries []entry, i int) bool {
 
 // match returns the matching subscriptions by endpoint, exceptions first.
 func (r *Router) match(found []entry, topic string) []entry {
-	root := r.root
-	// Wildcards in the first level pass over the broker's own topics.
-	if p2p := strings.HasPrefix(topic, "#P2P/"); p2p || strings.HasPrefix(topic, "$") {
-		root.star, root.below = nil, nil
-		if p2p {
-			root.prefixes = nil
-		}
-	}
-	found = root.match(found, topic)
+	found = r.trie.match(found, topic)
 	slices.SortFunc(found, func(a, b entry) int {
 		switch {
 		case a.endpoint != b.endpoint:
@@ -144,32 +89,4 @@ func (r *Router) match(found []entry, topic string) []entry {
 		}
 	})
 	return found
-}
-
-func (n *node) match(found []entry, topic string) []entry {
-	var buffers [2][8]*node
-	live, next := append(buffers[0][:0], n), buffers[1][:0]
-	for more := true; more && len(live) > 0; {
-		var level string
-		level, topic, more = strings.Cut(topic, "/")
-		for _, n := range live {
-			found = append(found, n.below...)
-			next = appendNode(appendNode(next, n.levels[level]), n.star)
-			for end := 1; n.prefixes != nil && end <= len(level); end++ {
-				next = appendNode(next, n.prefixes[level[:end]])
-			}
-		}
-		live, next = next, live[:0]
-	}
-	for _, n := range live {
-		found = append(found, n.here...)
-	}
-	return found
-}
-
-func appendNode(nodes []*node, n *node) []*node {
-	if n == nil {
-		return nodes
-	}
-	return append(nodes, n)
 }

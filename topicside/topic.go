@@ -32,7 +32,7 @@ func CheckTopic(topic string) error {
 
 // Fits reports whether a topic is within the limits on length and depth.
 func Fits(topic string) bool {
-	return len(topic) <= MaxTopicBytes && strings.Count(topic, "/") < MaxTopicLevels
+	return len(topic) < MaxTopicLevels || len(topic) <= MaxTopicBytes && strings.Count(topic, "/") < MaxTopicLevels
 }
 
 func checkLevels(topic string) error {

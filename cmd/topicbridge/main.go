@@ -76,7 +76,7 @@ Exit status: 0 fine, 1 could not do the job, 2 found a difference.`,
 	})
 	in := newInputs(root)
 	root.AddCommand(
-		newPlanCommand(in), newRouteCommand(in), newApplyCommand(in), newRunCommand(in),
+		newPlanCommand(in), newRouteCommand(in), newVerifyCommand(in), newApplyCommand(in), newRunCommand(in),
 		newUntapCommand(in), newSandboxCommand(),
 	)
 	return root

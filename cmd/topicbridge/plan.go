@@ -20,9 +20,9 @@ func newPlanCommand(in *inputs) *cobra.Command {
 			return err
 		}
 		if *format == "json" {
-			return report.New(e).WriteJSON(cmd.OutOrStdout())
+			return report.New(e, nil).WriteJSON(cmd.OutOrStdout())
 		}
-		return report.New(e).WriteText(cmd.OutOrStdout())
+		return report.New(e, nil).WriteText(cmd.OutOrStdout())
 	}
 	return cmd
 }

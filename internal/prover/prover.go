@@ -54,11 +54,11 @@ type Deployment struct {
 	Absent    []bool
 }
 
-// The budget, in steps of roughly 50 ns. One queue may use half of what is left,
+// The budget, in steps of roughly 100 ns. One queue may use half of what is left,
 // so that a hostile one does not starve the rest.
 const (
-	baseBudget       = 40_000_000
-	budgetPerBinding = 2000
+	baseBudget       = 12_000_000
+	budgetPerBinding = 600
 )
 
 // Prove judges each queue of the plan, or its deployed twin if deployed is not nil.
@@ -141,10 +141,19 @@ func (p *prover) judge(q *mapper.QueuePlan, endpoint topicside.Endpoint) (result
 			return p.replay(Differs, q, endpoint, m, Missing)
 		}
 	}
+	// The bridge cannot make up for a message that the consumer's selector passes over.
+	if twin.selects != always {
+		if m := p.findMiss(feed, twin.selectorAlone(), nil); m != nil {
+			return p.replay(Differs, q, endpoint, m, Missing)
+		}
+	}
 	if twin.doubt != "" {
 		return unknown(Undecidable, "no difference was found, but %s", twin.doubt)
 	}
 	if m := p.findMiss(feed, twin, nil); m != nil {
+		if q.SelectorBy == mapper.ByEndpoint { // nor can it send to a topic endpoint by name
+			return p.replay(Differs, q, endpoint, m, Missing)
+		}
 		return p.replay(Bridged, q, endpoint, m, Missing)
 	}
 	return Result{Verdict: Exact}

@@ -13,6 +13,8 @@ import (
 type twin struct {
 	views   map[*mapper.ExchangePlan]*view
 	selects condition
+	// sentTo is set if messages reach the endpoint whatever their topic.
+	sentTo bool
 	// doubt tells why finding no difference would prove nothing.
 	doubt string
 }
@@ -50,6 +52,8 @@ func (p *prover) newTwin(endpoint topicside.Endpoint) (*twin, error) {
 	}
 	return t, nil
 }
+
+func (t *twin) selectorAlone() *twin { return &twin{selects: t.selects, sentTo: true} }
 
 func (p *prover) subscribe(t *twin, x *mapper.ExchangePlan, pattern []step, exception bool) {
 	if t.views[x] == nil {
@@ -109,6 +113,9 @@ func keyPattern(s topicside.Subscription, x *mapper.ExchangePlan) (pattern []ste
 // gets adds the twin to the product, and returns when it gets a message.
 func (p *prover) gets(x *product, t *twin, entry *mapper.ExchangePlan, helps bool) func(accepts []condition) condition {
 	v := t.views[entry]
+	if t.sentTo {
+		return func([]condition) condition { return t.selects }
+	}
 	if v == nil {
 		return func([]condition) condition { return never }
 	}

@@ -1,21 +1,44 @@
-// Package report presents a plan to people and to programs.
+// Package report joins a plan with its proofs and findings, and presents them
+// to people and to programs.
 package report
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/explain"
+	"github.com/topicbridge/topicbridge/internal/findings"
+	"github.com/topicbridge/topicbridge/internal/probe"
+	"github.com/topicbridge/topicbridge/internal/prover"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // formatVersion changes only when a field of the JSON changes its meaning.
 const formatVersion = 1
 
-// Report is a plan as its JSON has it.
+// Report is a plan as its JSON has it. No list in it is nil.
 type Report struct {
 	FormatVersion int     `json:"format_version"`
-	Vhosts        []Vhost `json:"vhosts"`
+	Summary       Summary `json:"summary"`
+	// Assumptions are what the verdicts rest on.
+	Assumptions []string           `json:"assumptions"`
+	Findings    []findings.Finding `json:"findings"`
+	Vhosts      []Vhost            `json:"vhosts"`
+}
+
+// Summary counts each queue once.
+type Summary struct {
+	Queues  int `json:"queues"`
+	Exact   int `json:"exact"`
+	Bridged int `json:"bridged"`
+	Differs int `json:"differs"`
+	Unknown int `json:"unknown"`
+	// Unbound queues are exact only because no binding leads to them.
+	Unbound int `json:"unbound"`
+	Skipped int `json:"skipped"`
 }
 
 // Vhost is the part of a Report about one vhost.
@@ -27,29 +50,139 @@ type Vhost struct {
 
 // Queue is a queue and its twin.
 type Queue struct {
-	Name          string      `json:"name"`
-	Endpoint      string      `json:"endpoint"`
-	Mode          mapper.Mode `json:"mode"`
-	Subscriptions []string    `json:"subscriptions"`
+	Name          string            `json:"name"`
+	Endpoint      string            `json:"endpoint"`
+	Mode          mapper.Mode       `json:"mode"`
+	Verdict       prover.Verdict    `json:"verdict,omitempty"`
+	Bindings      []Binding         `json:"bindings"`
+	Subscriptions []string          `json:"subscriptions"`
+	Selector      string            `json:"selector"`
+	SelectorBy    mapper.SelectorBy `json:"selector_by"`
+	Witness       *Witness          `json:"witness,omitempty"`
+	// Reason explains an unknown verdict.
+	Reason string `json:"reason,omitempty"`
+	// Advice says what would make the queue exact.
+	Advice []string `json:"advice"`
 }
 
-// New reports on an estate.
-func New(e *estate.Estate) *Report {
-	r := &Report{FormatVersion: formatVersion}
+// Binding leads from an exchange to the object that lists it.
+type Binding struct {
+	Source     string         `json:"source"`
+	RoutingKey string         `json:"routing_key"`
+	Arguments  amqpside.Table `json:"arguments"`
+}
+
+// Witness is a shortest message on which a queue and its twin disagree.
+type Witness struct {
+	probe.Probe
+	Difference prover.Difference `json:"difference"`
+	Topic      *string           `json:"topic"`
+	// RabbitMQ and Target tell its way on each side.
+	RabbitMQ string `json:"rabbitmq_path"`
+	Target   string `json:"target_path"`
+}
+
+// New proves an estate's plan, or the deployed twins of the vhosts in deployed.
+func New(e *estate.Estate, deployed map[string]*prover.Deployment) *Report {
+	r := &Report{FormatVersion: formatVersion, Findings: []findings.Finding{}, Assumptions: []string{
+		"messages have no CC or BCC header",
+		"topics fit Solace's limits of 250 bytes and 128 levels",
+	}}
 	for _, p := range e.Plan.Vhosts {
-		v := Vhost{Name: p.Name, VPN: p.VPN, Queues: []Queue{}}
-		for _, q := range p.Queues {
-			v.Queues = append(v.Queues, Queue{q.Name, q.Endpoint, q.Mode, append([]string{}, q.Subscriptions...)})
-		}
-		r.Vhosts = append(r.Vhosts, v)
+		r.addVhost(p, deployed[p.Name])
 	}
+	findings.Sort(r.Findings)
 	return r
 }
 
+func (r *Report) addVhost(p *mapper.VhostPlan, deployed *prover.Deployment) {
+	proofs := prover.Prove(p, deployed)
+	found := findings.OfVhost(p, proofs)
+	r.Findings = append(r.Findings, found...)
+	advice := map[string][]string{}
+	for _, f := range found {
+		if f.BarsExact {
+			advice[f.Object] = append(advice[f.Object], f.Fix)
+		}
+	}
+	bindings := map[string][]Binding{}
+	for _, b := range p.Source.Bindings {
+		if !b.ToExchange && p.Router.Connects(b) {
+			bindings[b.Destination] = append(bindings[b.Destination], Binding{b.Source, b.RoutingKey, b.Arguments})
+		}
+	}
+
+	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues))}
+	for i, q := range p.Queues {
+		if deployed != nil && q.Mode != mapper.Skip {
+			q.Subscriptions = deployed.Endpoints[i].Subscriptions
+			if q.SelectorBy == mapper.ByEndpoint {
+				q.Selector = deployed.Endpoints[i].Selector
+			}
+		}
+		v.Queues[i] = Queue{
+			Name: q.Name, Endpoint: q.Endpoint, Mode: q.Mode, Verdict: proofs[i].Verdict, Bindings: list(bindings[q.Name]),
+			Subscriptions: list(q.Subscriptions), Selector: q.Selector, SelectorBy: q.SelectorBy,
+			Witness: newWitness(proofs[i].Witness), Reason: proofs[i].Reason, Advice: list(advice[q.Name]),
+		}
+		r.Summary.count(&v.Queues[i])
+	}
+	r.Vhosts = append(r.Vhosts, v)
+	for _, x := range p.Exchanges {
+		if x.MaxKeyWords > 0 {
+			r.Assumptions = append(r.Assumptions, fmt.Sprintf("keys published to exchange %q in vhost %q have at most %d words", x.Name, p.Name, x.MaxKeyWords))
+		}
+	}
+}
+
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+func newWitness(w *prover.Witness) *Witness {
+	if w == nil {
+		return nil
+	}
+	witness := &Witness{
+		Probe:      probe.Probe{Exchange: w.Message.Exchange, RoutingKey: w.Message.RoutingKey, Headers: w.Message.Headers},
+		Difference: w.Difference, RabbitMQ: explain.Path(w.Path), Target: w.Target,
+	}
+	if w.Topic != "" {
+		witness.Topic, witness.Target = &w.Topic, "topic "+w.Topic+": "+w.Target
+	}
+	return witness
+}
+
+// Unbound reports whether the queue is exact only for want of bindings.
+func (q *Queue) Unbound() bool { return q.Verdict == prover.Exact && len(q.Bindings) == 0 }
+
+func (s *Summary) count(q *Queue) {
+	s.Queues++
+	switch {
+	case q.Mode == mapper.Skip:
+		s.Skipped++
+	case q.Unbound():
+		s.Unbound++
+	case q.Verdict == prover.Exact:
+		s.Exact++
+	case q.Verdict == prover.Bridged:
+		s.Bridged++
+	case q.Verdict == prover.Differs:
+		s.Differs++
+	default:
+		s.Unknown++
+	}
+}
+
 // WriteJSON writes the report for programs.
-func (r *Report) WriteJSON(w io.Writer) error {
+func (r *Report) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+
+func writeJSON[T any](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+	return encoder.Encode(value)
 }

@@ -14,8 +14,8 @@ func (r *Report) WriteText(w io.Writer) error {
 	for _, v := range r.Vhosts {
 		fmt.Fprintf(out, "vhost %s -> Message VPN %s\n", term.Clean(v.Name), term.Clean(v.VPN))
 		for _, q := range v.Queues {
-			fmt.Fprintf(out, "  %s (%s)\n", term.Clean(q.Name), q.Mode)
-			for _, s := range q.Subscriptions {
+			fmt.Fprintf(out, "  %s (%s): %s\n", term.Clean(q.Name), q.Mode, q.standing())
+			for _, s := range append(q.Subscriptions, q.evidence()...) {
 				fmt.Fprintf(out, "    %s\n", term.Clean(s))
 			}
 		}

@@ -124,3 +124,11 @@ func Wrap(text string, columns int) []string {
 		lines, text = append(lines, head), rest
 	}
 }
+
+// Count writes a number with its noun, in the plural where that is needed.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

@@ -3,7 +3,7 @@ package topotest
 
 import (
 	"encoding/json"
-	"slices"
+	"flag"
 	"strings"
 	"testing"
 
@@ -61,8 +61,13 @@ func Definitions(text string) string {
 			panic("topotest: cannot read " + statement)
 		}
 	}
+	declared := map[string]bool{}
+	for _, q := range queues {
+		declared[q.Name] = true
+	}
 	for _, b := range bindings {
-		if b.DestinationType == "queue" && !slices.ContainsFunc(queues, func(q item) bool { return q.Name == b.Destination }) {
+		if b.DestinationType == "queue" && !declared[b.Destination] {
+			declared[b.Destination] = true
 			queues = append(queues, item{Name: b.Destination, Durable: true, Arguments: json.RawMessage("{}")})
 		}
 	}
@@ -71,4 +76,12 @@ func Definitions(text string) string {
 		panic(err)
 	}
 	return string(export)
+}
+
+// SeedProperties makes property tests repeatable. Call it before m.Run, so
+// that -rapid.seed=0 can still ask for a random run.
+func SeedProperties() {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
 }

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/prover"
+	"github.com/topicbridge/topicbridge/internal/provision"
+	"github.com/topicbridge/topicbridge/internal/report"
+)
+
+func newVerifyCommand(in *inputs) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Prove that each twin gets the same messages as its queue",
+		Long: `Prove, for every possible message, that each twin gets what its queue gets.
+
+  exact    subscriptions and selector alone are equivalent
+  bridged  equivalent with the bridge's help; a witness shows a message that needs it
+  differs  hand-written or deployed subscriptions are wrong; a witness shows how
+  unknown  a plugin exchange, or beyond the prover
+
+Exits 0 if every queue is exact or bridged, 2 if not, and 1 if none was checked.`,
+		Example: `  topicbridge verify -d definitions.json
+  topicbridge verify -c topicbridge.hcl --deployed --require exact --format junit`,
+		Args: cobra.NoArgs,
+	}
+	format := addFormat(cmd, "json", "junit")
+	require := addChoice(cmd, "require", "bridged", "the weakest verdict that passes", "bridged", "exact")
+	deployed := cmd.Flags().Bool("deployed", false, "judge the subscriptions that are on the target, read over SEMP")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		e, err := in.load(cmd)
+		if err != nil {
+			return err
+		}
+		for _, unused := range e.UnusedBlocks {
+			if unused.HandWritten {
+				return fmt.Errorf("%s matches nothing, so its subscriptions or selector would go unchecked", unused.Block)
+			}
+		}
+		var deployments map[string]*prover.Deployment
+		if *deployed {
+			if deployments, err = readDeployments(cmd.Context(), e); err != nil {
+				return err
+			}
+		}
+		v := report.New(e, deployments).Verify(prover.Verdict(*require))
+		return conclude(cmd.OutOrStdout(), *format, v, v.Checked(), v.Passed)
+	}
+	return cmd
+}
+
+// outcome is the result of a check, in each of its formats.
+type outcome interface {
+	WriteText(io.Writer) error
+	WriteJSON(io.Writer) error
+	WriteJUnit(io.Writer) error
+}
+
+func conclude(w io.Writer, format string, o outcome, checked int, passed bool) error {
+	write := map[string]func(io.Writer) error{"text": o.WriteText, "json": o.WriteJSON, "junit": o.WriteJUnit}[format]
+	switch err := write(w); {
+	case err != nil:
+		return err
+	case checked == 0:
+		return errors.New("no queue was checked: the topology has none, or all are skipped")
+	case !passed:
+		return errDifference
+	default:
+		return nil
+	}
+}
+
+func readDeployments(ctx context.Context, e *estate.Estate) (map[string]*prover.Deployment, error) {
+	deployments := map[string]*prover.Deployment{}
+	for _, p := range e.Plan.Vhosts {
+		if len(p.Queues) == 0 {
+			continue
+		}
+		target, err := provision.Open(e.Config.Target(p.Name), p.Name)
+		if err != nil {
+			return nil, err
+		}
+		state, err := target.Compare(ctx, p)
+		if target.Close(); err != nil {
+			return nil, err
+		}
+		deployments[p.Name] = &prover.Deployment{Endpoints: state.Endpoints, Absent: state.Absent}
+	}
+	return deployments, nil
+}

@@ -1,0 +1,12 @@
+package selector_test
+
+import (
+	"testing"
+
+	"github.com/topicbridge/topicbridge/internal/topotest"
+)
+
+func TestMain(m *testing.M) {
+	topotest.SeedProperties()
+	m.Run()
+}
