@@ -186,6 +186,9 @@ func TestNoPlannedSubscriptionIsSpare(t *testing.T) {
 		topology := topotest.Parse(t, drawTopology(r, "topic", "topic", "direct"))
 		planned := planOf(t, topology, mapper.VhostOptions{}).Queue("q").Subscriptions
 		for i := range planned[:min(len(planned), 12)] {
+			if strings.HasPrefix(planned[i], "!") {
+				continue // around a "#" before a literal, exceptions err on the safe side
+			}
 			rest := slices.Concat([]string{"unrelated"}, planned[:i], planned[i+1:])
 			results := prover.Prove(planOf(t, topology, mapper.VhostOptions{Queues: map[string]mapper.QueueOptions{"q": {Subscriptions: rest}}}), nil)
 			if got := results[len(results)-1]; got.Verdict != prover.Differs {

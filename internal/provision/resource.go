@@ -23,6 +23,12 @@ var (
 	Queue         = &Kind{"queue", "queues", []string{"queueName"}}
 	TopicEndpoint = &Kind{"topic endpoint", "topicEndpoints", []string{"topicEndpointName"}}
 	Subscription  = &Kind{"subscription", "subscriptions", []string{"subscriptionTopic"}}
+
+	ClientProfile      = &Kind{"client profile", "clientProfiles", []string{"clientProfileName"}}
+	ACLProfile         = &Kind{"ACL profile", "aclProfiles", []string{"aclProfileName"}}
+	PublishException   = &Kind{"publish topic", "publishTopicExceptions", []string{"publishTopicExceptionSyntax", "publishTopicException"}}
+	SubscribeException = &Kind{"subscribe topic", "subscribeTopicExceptions", []string{"subscribeTopicExceptionSyntax", "subscribeTopicException"}}
+	ClientUsername     = &Kind{"client username", "clientUsernames", []string{"clientUsername"}}
 )
 
 // Resource is one object that should exist.

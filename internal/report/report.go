@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/estate"
@@ -13,7 +14,9 @@ import (
 	"github.com/topicbridge/topicbridge/internal/findings"
 	"github.com/topicbridge/topicbridge/internal/probe"
 	"github.com/topicbridge/topicbridge/internal/prover"
+	"github.com/topicbridge/topicbridge/internal/provision"
 	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
 )
 
 // formatVersion changes only when a field of the JSON changes its meaning.
@@ -46,12 +49,58 @@ type Vhost struct {
 	Name   string  `json:"name"`
 	VPN    string  `json:"vpn"`
 	Queues []Queue `json:"queues"`
+	// Exchanges leaves out the amq.* ones that nothing uses.
+	Exchanges []Exchange `json:"exchanges"`
+	Users     []User     `json:"users"`
+
+	// resources is what apply would provision.
+	resources *provision.Resource
+}
+
+// Exchange is an exchange and its topics.
+type Exchange struct {
+	Name     string                `json:"name"`
+	Type     amqpside.ExchangeType `json:"type"`
+	Internal bool                  `json:"internal"`
+	// Topic is where its producers should publish instead. If Keyed, the words of
+	// the routing key follow as further levels. It is empty for a plugin exchange,
+	// and for an internal one at which no message starts.
+	Topic     string `json:"topic"`
+	Keyed     bool   `json:"keyed"`
+	Alternate string `json:"alternate_exchange,omitempty"`
+	// Bindings are those that lead to it from other exchanges.
+	Bindings []Binding `json:"bindings"`
+}
+
+// User is a RabbitMQ user as a client username.
+type User struct {
+	Name     string `json:"name"`
+	Username string `json:"client_username"`
+	// Profile names both its client profile and its ACL profile.
+	Profile   string   `json:"profile"`
+	Publish   []string `json:"publish"`
+	Subscribe []string `json:"subscribe"`
+	Consume   bool     `json:"consume"`
+}
+
+// Setting is a queue argument or policy key, and what becomes of it.
+type Setting struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	// From is "argument", "default", or a policy by name.
+	From string `json:"from"`
+	// Becomes holds the twin's attributes as name=value. If it is empty, a finding tells why.
+	Becomes string `json:"becomes"`
+	// Deferred is set if it is provisioned only once the queue leaves mirror mode.
+	Deferred bool `json:"deferred"`
 }
 
 // Queue is a queue and its twin.
 type Queue struct {
-	Name          string            `json:"name"`
-	Endpoint      string            `json:"endpoint"`
+	Name     string `json:"name"`
+	Endpoint string `json:"endpoint"`
+	// Topic reaches the twin by name. A topic endpoint has none.
+	Topic         string            `json:"topic"`
 	Mode          mapper.Mode       `json:"mode"`
 	Verdict       prover.Verdict    `json:"verdict,omitempty"`
 	Bindings      []Binding         `json:"bindings"`
@@ -59,6 +108,7 @@ type Queue struct {
 	Selector      string            `json:"selector"`
 	SelectorBy    mapper.SelectorBy `json:"selector_by"`
 	Witness       *Witness          `json:"witness,omitempty"`
+	Settings      []Setting         `json:"settings"`
 	// Reason explains an unknown verdict.
 	Reason string `json:"reason,omitempty"`
 	// Advice says what would make the queue exact.
@@ -112,7 +162,7 @@ func (r *Report) addVhost(p *mapper.VhostPlan, deployed *prover.Deployment) {
 		}
 	}
 
-	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues))}
+	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues)), Exchanges: exchanges(p), Users: []User{}, resources: provision.Desired(p)}
 	for i, q := range p.Queues {
 		if deployed != nil && q.Mode != mapper.Skip {
 			q.Subscriptions = deployed.Endpoints[i].Subscriptions
@@ -121,7 +171,7 @@ func (r *Report) addVhost(p *mapper.VhostPlan, deployed *prover.Deployment) {
 			}
 		}
 		v.Queues[i] = Queue{
-			Name: q.Name, Endpoint: q.Endpoint, Mode: q.Mode, Verdict: proofs[i].Verdict, Bindings: list(bindings[q.Name]),
+			Name: q.Name, Endpoint: q.Endpoint, Topic: queueTopic(q), Settings: []Setting{}, Mode: q.Mode, Verdict: proofs[i].Verdict, Bindings: list(bindings[q.Name]),
 			Subscriptions: list(q.Subscriptions), Selector: q.Selector, SelectorBy: q.SelectorBy,
 			Witness: newWitness(proofs[i].Witness), Reason: proofs[i].Reason, Advice: list(advice[q.Name]),
 		}
@@ -133,6 +183,40 @@ func (r *Report) addVhost(p *mapper.VhostPlan, deployed *prover.Deployment) {
 			r.Assumptions = append(r.Assumptions, fmt.Sprintf("keys published to exchange %q in vhost %q have at most %d words", x.Name, p.Name, x.MaxKeyWords))
 		}
 	}
+}
+
+func queueTopic(q mapper.QueuePlan) string {
+	if q.SelectorBy == mapper.ByEndpoint {
+		return ""
+	}
+	return topicside.QueueTopicPrefix + q.Endpoint
+}
+
+func exchanges(p *mapper.VhostPlan) []Exchange {
+	used, inlets := map[string]bool{}, map[string][]Binding{}
+	for _, b := range p.Source.Bindings {
+		if !p.Router.Connects(b) {
+			continue
+		}
+		if used[b.Source] = true; b.ToExchange {
+			used[b.Destination], inlets[b.Destination] = true, append(inlets[b.Destination], Binding{b.Source, b.RoutingKey, b.Arguments})
+		}
+	}
+	for _, x := range p.Exchanges {
+		used[p.Router.Alternate(x.Name)] = true
+	}
+	listed := []Exchange{}
+	for i, x := range p.Source.Exchanges {
+		if !used[x.Name] && strings.HasPrefix(x.Name, "amq.") {
+			continue
+		}
+		e := Exchange{Name: x.Name, Type: x.Type, Internal: x.Internal, Alternate: p.Router.Alternate(x.Name), Bindings: list(inlets[x.Name])}
+		if x.Modelled() && p.Router.IsEntry(x.Name) {
+			e.Topic, e.Keyed = p.Exchanges[i].Topic, p.Exchanges[i].Keyed
+		}
+		listed = append(listed, e)
+	}
+	return listed
 }
 
 func list[T any](items []T) []T {
