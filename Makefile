@@ -15,6 +15,7 @@ build: ## Build bin/topicbridge, a static binary
 
 test: ## Run every test with the race detector, against a real RabbitMQ
 	@scripts/need-proton.sh
+	@scripts/need-chromium.sh
 	go test -race -tags e2e -count=1 -timeout 10m ./...
 
 lint: ## Check formatting, go vet and golangci-lint

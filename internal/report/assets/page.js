@@ -1,0 +1,164 @@
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const PAGE_SIZE = 25;
+const GRAVEST_FIRST = ["differs", "unknown", "bridged", "exact", "unbound", "skipped"];
+const queues = GRAVEST_FIRST.flatMap((category) => data.queues.filter((q) => q.category === category));
+const groups = [...data.findings, ...data.waived.map((g) => ({ ...g, waived: true }))];
+const severalVhosts = new Set(data.exchanges.map((x) => x.vhost)).size > 1;
+
+// All state is in the URL's fragment, so that any view can be linked to.
+let state, terms;
+
+function fragment(values) {
+  return "#" + new URLSearchParams(Object.entries(values).filter(([, value]) => value));
+}
+const changed = (changes) => fragment({ ...Object.fromEntries(state), ...changes });
+const filtered = (changes) => fragment({ view: state.get("view"), q: state.get("q"), verdict: state.get("verdict"), ...changes });
+const isChosen = (object, key) => object.name === state.get(key) && (!state.has("vhost") || object.vhost === state.get("vhost"));
+const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+
+const factTexts = (facts) => facts.map((f) => f.text);
+const objectTexts = (o) => [o.name, o.vhost, factTexts(o.facts)];
+function matches(texts) {
+  if (!terms.length) return true;
+  const text = texts.flat(Infinity).join("\n").toLowerCase();
+  return terms.every((term) => text.includes(term));
+}
+const hasVerdict = (q) => !state.has("verdict") || q.category === state.get("verdict");
+
+// Returns the rows of the page that state[key] names, and links to the other pages.
+function paged(rows, key, initial = 1) {
+  const last = Math.max(1, Math.ceil(rows.length / PAGE_SIZE));
+  const page = Math.min(last, Math.max(1, parseInt(state.get(key), 10) || initial));
+  const step = (label, to) => to === page || to < 1 || to > last ? html("span", {}, label)
+    : html("a", { id: `${key}-${label}`, href: changed({ [key]: to }) }, label);
+  const pager = last > 1 && html("nav", { class: "pager", "aria-label": "Pages" },
+    step("First", 1), step("Previous", page - 1), html("b", {}, `${page} of ${last}`), step("Next", page + 1), step("Last", last));
+  return [rows.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE), pager];
+}
+
+function factList(facts, className) {
+  return html("dl", { class: className }, facts.map((f) => [html("dt", {}, f.label), html("dd", {}, f.literal ? html("code", {}, f.text) : f.text)]));
+}
+
+function card(tone, name, badge, notes, ...body) {
+  return html("article", { class: `card ${tone}` },
+    html("div", { class: "title" }, html("h2", {}, name), html("span", { class: "badge" }, badge), notes), body);
+}
+const place = (o) => html("small", { class: "place" }, `vhost ${o.vhost} → Message VPN ${o.vpn}`);
+
+function queueCard(q) {
+  const side = (title, items) => html("section", {}, html("h3", {}, title),
+    items.length ? html("ul", {}, items.map((item) => html("li", {}, html("code", {}, item)))) : html("small", {}, "none"));
+  return card(q.category, q.name, q.standing, [html("small", {}, `mode ${q.mode}`), place(q)],
+    html("div", { class: "sides" }, side("RabbitMQ bindings", q.bindings), side("Subscriptions and selector", q.attractors)),
+    factList(q.facts), factList(q.evidence, "evidence"));
+}
+
+function queuesView() {
+  const found = queues.filter((q) => hasVerdict(q) && (!state.has("queue") || isChosen(q, "queue"))
+    && matches([objectTexts(q), q.bindings, q.attractors, factTexts(q.evidence)]));
+  const [rows, pager] = paged(found, "page");
+  return { status: `${found.length} of ${count(queues.length, "queue")}`, content: [pager, rows.map(queueCard)] };
+}
+
+function findingsView() {
+  let found = 0;
+  const content = groups.map((g, i) => {
+    const entries = g.entries.filter((e) => matches([g.code, g.waived ? "waived" : g.severity, e.message, factTexts(e.own)]));
+    const [rows, pager] = paged(entries, `page${i}`);
+    found += entries.length;
+    return entries.length && card(g.waived ? "waived" : g.severity, g.code, g.waived ? `waived ${g.severity}` : g.severity,
+      html("small", {}, count(entries.length, "finding")), factList(g.shared),
+      html("ul", { class: "entries" }, rows.map((e) => html("li", {}, e.message, factList(e.own)))), pager);
+  });
+  return { status: count(found, "finding"), content };
+}
+
+function usersView() {
+  const found = data.users.filter((u) => matches(objectTexts(u)));
+  const [rows, pager] = paged(found, "page");
+  return { status: count(found.length, "user"), content: [pager, rows.map((u) => card("info", u.name, "user", place(u), factList(u.facts)))] };
+}
+
+const exchangeNode = (x) => ({ name: x.name, note: x.kind, tone: "exchange", href: fragment({ view: "routing", vhost: x.vhost, exchange: x.name }) });
+const queueNode = (q) => ({ name: q.name, note: q.standing, tone: q.category, href: fragment({ vhost: q.vhost, queue: q.name }) });
+const destination = (link) => (link.kind === "queue" ? data.queues : data.exchanges)[link.to];
+
+// The links of an exchange that pass the search and the filter.
+function shownLinks(x) {
+  return x.links.filter((link) => (link.kind === "queue" ? hasVerdict(destination(link)) : !state.has("verdict"))
+    && matches([objectTexts(x), destination(link).name, link.labels]));
+}
+
+function exchangeCard(x) {
+  const inlets = data.exchanges.flatMap((from) => from.links
+    .filter((link) => destination(link) === x).map((link) => ({ ...link, ...exchangeNode(from) })));
+  const outlets = shownLinks(x).map((link) => ({ ...link, ...(link.kind === "queue" ? queueNode : exchangeNode)(destination(link)) }));
+  const [left, leftPager] = paged(inlets, "inlets"), [right, rightPager] = paged(outlets, "page");
+  return card("exchange", x.name, x.kind, place(x),
+    factList([{ ...x.facts[0], label: "publish to" }]), x.keyed && html("small", {}, data.keyNote), rightPager,
+    html("div", { class: "canvas" }, diagram({ ...exchangeNode(x), href: "" }, left, right)),
+    leftPager && [html("h3", {}, "Exchanges that feed it"), leftPager]);
+}
+
+function routingView() {
+  const found = data.exchanges.filter((x) => !state.has("verdict") && matches(objectTexts(x)) || shownLinks(x).length);
+  const status = `${found.length} of ${count(data.exchanges.length, "exchange")}`;
+  if (!found.length) return { status, content: [] };
+  const index = Math.max(0, found.findIndex((x) => isChosen(x, "exchange")));
+  const [rows, pager] = paged(found, "list", Math.floor(index / PAGE_SIZE) + 1);
+  const choices = rows.map((x, i) => html("a", {
+    id: `exchange-${i}`, class: "choice", href: filtered({ vhost: x.vhost, exchange: x.name }), "aria-current": x === found[index] && "true",
+  }, html("code", {}, x.name), html("small", {}, severalVhosts ? x.vhost : x.kind)));
+  return { status, content: html("div", { class: "routing" }, html("nav", { "aria-label": "Exchanges" }, choices, pager), exchangeCard(found[index])) };
+}
+
+const views = [
+  { name: "queues", title: "Queues", draw: queuesView, byVerdict: true },
+  { name: "findings", title: "Findings", draw: findingsView },
+  { name: "routing", title: "Routing", draw: routingView, byVerdict: true },
+  { name: "users", title: "Users", draw: usersView },
+];
+
+function render() {
+  state = new URLSearchParams(location.hash.slice(1));
+  const query = state.get("q") ?? "", focused = document.activeElement;
+  terms = query.toLowerCase().split(/\s+/).filter(Boolean);
+  if (byId("search").value !== query) byId("search").value = query;
+
+  const view = views.find((v) => v.name === state.get("view")) ?? views[0];
+  fill(emptied("views"), {}, views.map((v) =>
+    html("a", { id: `view-${v.name}`, href: filtered({ view: v.name }), "aria-current": v === view && "page" }, v.title)));
+  for (const tally of byId("verdicts").children) {
+    const active = view.byVerdict && tally.dataset.verdict === state.get("verdict");
+    tally.href = filtered({ view: view.byVerdict && view.name, verdict: !active && tally.dataset.verdict });
+    tally.ariaCurrent = active ? "true" : null;
+  }
+
+  const { status, content } = view.draw();
+  const narrowed = terms.length || state.has("queue") || view.byVerdict && state.has("verdict");
+  fill(emptied("status"), {}, [status, narrowed && [" · ", html("a", { href: fragment({ view: view.name }) }, "show all")]]);
+  fill(emptied("view"), {}, [content]);
+  // Someone on a keyboard keeps their place when the link they followed is redrawn.
+  if (!focused.isConnected) (byId(focused.id) ?? byId("view")).focus();
+}
+
+function emptied(id) {
+  byId(id).replaceChildren();
+  return byId(id);
+}
+
+byId("search").addEventListener("input", (event) => {
+  history.replaceState(null, "", filtered({ q: event.target.value }));
+  render();
+});
+addEventListener("keydown", (event) => {
+  if (event.key === "/" && event.target !== byId("search")) {
+    event.preventDefault();
+    byId("search").focus();
+  }
+});
+addEventListener("hashchange", render);
+render();

@@ -1,0 +1,143 @@
+//go:build e2e
+
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"html"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/topotest"
+)
+
+// dumpDOM returns a page as it stands once its scripts have run.
+func dumpDOM(t *testing.T, address string) string {
+	t.Helper()
+	chromium, err := exec.LookPath(cmp.Or(os.Getenv("TOPICBRIDGE_CHROMIUM"), "chromium"))
+	if err != nil {
+		t.Fatalf("%v: run scripts/need-chromium.sh, or set TOPICBRIDGE_CHROMIUM", err)
+	}
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--disable-sync", "--user-data-dir=" + t.TempDir(), "--dump-dom",
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox") // Chromium does not start as root without it
+	}
+	var log bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), chromium, append(args, address)...)
+	cmd.Stderr = &log
+	dom, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, &log)
+	}
+	return string(dom)
+}
+
+// step is something that a reader does, and the text that a selector then finds.
+type step struct {
+	Type   string   `json:"type,omitempty"`
+	Click  string   `json:"click,omitempty"`
+	Select string   `json:"select"`
+	Want   []string `json:"-"`
+}
+
+// browse has testdata/reader.html take the steps in one browser.
+func browse(t *testing.T, r *Report, steps []step) {
+	t.Helper()
+	script, err := json.Marshal(steps)
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, mux := render(t, r.WriteHTML), http.NewServeMux()
+	mux.Handle("/", http.FileServer(http.Dir("testdata")))
+	mux.HandleFunc("/report.html", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, page) })
+	server := httptest.NewServer(mux)
+	defer server.Close()
+
+	dom := dumpDOM(t, server.URL+"/reader.html#"+url.PathEscape(string(script)))
+	var seen [][]string
+	if output := regexp.MustCompile(`<output>(.*)</output>`).FindStringSubmatch(dom); output == nil ||
+		json.Unmarshal([]byte(html.UnescapeString(output[1])), &seen) != nil || len(seen) != len(steps) {
+		t.Fatalf("the reader did not finish:\n%s", dom)
+	}
+	for i, s := range steps {
+		if !slices.Equal(seen[i], s.Want) {
+			t.Errorf("step %d: %s is %q, want %q", i+1, s.Select, seen[i], s.Want)
+		}
+	}
+}
+
+func TestPageSearchesFiltersAndDraws(t *testing.T) {
+	browse(t, sample(), []step{
+		{Select: "h2", Want: []string{"shard", "late?", "billing", "europe", "jobs", "amq.gen-1"}},
+		{Click: "#verdict-bridged", Select: "h2", Want: []string{"late?"}},
+		{Select: ".evidence dd:first-of-type", Want: []string{`exchange "orders", key "a.a.late"`}},
+		{Click: "#verdict-bridged", Select: "#status", Want: []string{"6 of 6 queues"}},
+		{Type: "ORDERS/*", Select: "h2", Want: []string{"late?", "billing"}},
+		{Click: "#verdict-exact", Select: "h2", Want: []string{"billing"}},
+		{Click: "#status a", Select: "#status", Want: []string{"6 of 6 queues"}},
+		{Click: "#view-findings", Select: ".badge", Want: []string{"error", "warning", "info", "waived warning"}},
+		{Click: "#view-users", Select: "h2", Want: []string{"till"}},
+		{Click: "#view-routing", Select: "a.node title", Want: []string{"unrouted: fanout", "regions: headers, internal", "billing: exact", "late?: bridged"}},
+		{Select: ":focus", Want: []string{"Routing"}},
+		{Select: ".edge.alternate title, .edge.bridged text", Want: []string{"if nothing else matches", `"#.late"`}},
+		{Click: "a.node[href$=regions]", Select: ".node title", Want: []string{"orders: topic", "regions: headers, internal", "europe: exact"}},
+		{Click: "a.node.exact", Select: "h2", Want: []string{"europe"}},
+	})
+}
+
+func TestPageShowsHostileNamesAsText(t *testing.T) {
+	names := mapped(hostileNames, term.Clean)
+	browse(t, named(hostileNames...), []step{
+		{Select: "h2", Want: names},
+		{Select: "img, main script, footer script"},
+		{Click: "#view-users", Select: "h2", Want: names},
+		{Click: "#view-findings", Select: "img, main script"},
+		{Click: "#view-routing", Select: ".choice code", Want: names},
+		{Click: "#exchange-1", Select: ".node.bridged title", Want: []string{names[1] + ": bridged"}},
+		{Click: ".node.bridged", Select: "h2", Want: names[1:2]},
+		{Type: "__proto__", Select: "h2", Want: []string{"__proto__"}},
+	})
+}
+
+func TestPageShowsTenThousandQueuesAPageAtATime(t *testing.T) {
+	text, _ := topotest.Large(10_000)
+	e, err := estate.New(&config.Config{}, topotest.Parse(t, text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	browse(t, New(e, nil), []step{
+		{Select: "#status, .pager b", Want: []string{"10000 of 10000 queues", "1 of 400"}},
+		{Click: "#page-Last", Select: ".pager b, article:nth-of-type(26)", Want: []string{"400 of 400"}},
+		{Type: "order.n9876.paid", Select: "h2", Want: []string{"q9876"}},
+		{Click: "#view-routing", Select: ".node title", Want: []string{"t26: topic", "q9876: exact"}},
+		{Click: "#status a", Select: ".card .pager b", Want: []string{"1 of 8"}},
+	})
+}
+
+func TestPageOpensFromAFileAtALinkedView(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "report.html")
+	if err := os.WriteFile(path, []byte(render(t, sample().WriteHTML)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	dom := dumpDOM(t, "file://"+path+"#view=routing&verdict=unknown")
+	if !strings.Contains(dom, "<title>shard: unknown</title>") || strings.Contains(dom, "<title>billing: exact</title>") {
+		t.Errorf("the diagram is not that of the unknown queue:\n%s", dom)
+	}
+}

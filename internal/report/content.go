@@ -1,0 +1,190 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/explain"
+	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// This file holds the wording that the formats for people share. Nothing in it
+// is escaped: each format does that in its own way.
+
+const (
+	assumptionsLead = "The verdicts hold for every message, assuming that:"
+	keySuffix       = "/<key words>"
+	keyNote         = "<key words> stands for the routing key, with a level for each word."
+)
+
+// The categories of a Summary that are not verdicts.
+const (
+	unbound = "unbound"
+	skipped = "skipped"
+)
+
+// tally is one category of a Summary.
+type tally struct {
+	Category string
+	Count    int
+	Meaning  string
+}
+
+// tallies lists the categories that have queues.
+func (s Summary) tallies() (tallies []tally) {
+	for _, t := range []tally{
+		{"exact", s.Exact, "routing moves as it is"},
+		{"bridged", s.Bridged, "some messages need the bridge"},
+		{"differs", s.Differs, "would get the wrong messages"},
+		{"unknown", s.Unknown, "could not be proved"},
+		{unbound, s.Unbound, "no bindings to compare"},
+		{skipped, s.Skipped, "not provisioned"},
+	} {
+		if t.Count > 0 {
+			tallies = append(tallies, t)
+		}
+	}
+	return tallies
+}
+
+// category is where a Summary counts the queue.
+func (q *Queue) category() string {
+	var s Summary
+	s.count(q)
+	return s.tallies()[0].Category
+}
+
+func (r *Report) scope() string {
+	return term.Count(r.Summary.Queues, "queue") + " in " + term.Count(len(r.Vhosts), "vhost")
+}
+
+// fact is a labelled line about an object.
+type fact struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
+	// Literal text is a name or a value, not a sentence.
+	Literal bool `json:"literal,omitempty"`
+}
+
+func (b Binding) label() string {
+	return explain.BindingLabel(amqpside.Binding{RoutingKey: b.RoutingKey, Arguments: b.Arguments})
+}
+
+func (b Binding) describe() string { return b.Source + " " + b.label() }
+
+func describeBindings(bindings []Binding) []string { return mapped(bindings, Binding.describe) }
+
+// attractors are what stands in for the queue's bindings on the target.
+func (q *Queue) attractors() []string {
+	lines := append([]string{}, q.Subscriptions...)
+	if q.Selector != "" {
+		lines = append(lines, fmt.Sprintf("selector (by %s): %s", q.SelectorBy, q.Selector))
+	}
+	return lines
+}
+
+// facts tells how to reach the twin, and what becomes of the queue's settings.
+func (q *Queue) facts() (facts []fact) {
+	switch {
+	case q.Mode == mapper.Skip: // it has no twin to name
+	case q.SelectorBy == mapper.ByEndpoint:
+		facts = append(facts, fact{"twin", "topic endpoint " + q.Endpoint, true})
+	case q.Endpoint != q.Name:
+		facts = append(facts, fact{"twin", q.Endpoint, true}, fact{"topic", q.Topic, true})
+	default:
+		facts = append(facts, fact{"topic", q.Topic, true})
+	}
+	for _, s := range q.Settings {
+		facts = append(facts, fact{Label: "setting", Text: s.describe()})
+	}
+	return facts
+}
+
+// evidenceFacts is the queue's evidence with the labels set apart.
+func (q *Queue) evidenceFacts() []fact {
+	return mapped(q.evidence(), func(line string) fact {
+		label, text, _ := strings.Cut(line, " ")
+		return fact{Label: label, Text: strings.TrimLeft(text, " ")}
+	})
+}
+
+func (s Setting) describe() string {
+	text := fmt.Sprintf("%s=%s (%s)", s.Name, s.Value, s.From)
+	switch {
+	case s.Becomes == "":
+		return text + " has no counterpart: see the findings"
+	case s.Deferred:
+		return text + " becomes " + s.Becomes + " once the queue leaves mirror mode"
+	default:
+		return text + " becomes " + s.Becomes
+	}
+}
+
+func (x Exchange) kind() string {
+	if x.Internal {
+		return string(x.Type) + ", internal"
+	}
+	return string(x.Type)
+}
+
+// facts leads with where the exchange's producers should publish instead.
+func (x Exchange) facts() []fact {
+	topic := fact{"topic", x.Topic, true}
+	switch {
+	case x.Topic == "" && x.Internal:
+		topic = fact{Label: "topic", Text: "none: it has no producers"}
+	case x.Topic == "":
+		topic = fact{Label: "topic", Text: "none: a plugin does its routing"}
+	case x.Keyed:
+		topic.Text += keySuffix
+	}
+	facts := []fact{topic}
+	for _, b := range x.Bindings {
+		facts = append(facts, fact{"bound to", b.describe(), true})
+	}
+	if x.Alternate != "" {
+		facts = append(facts, fact{"alternate", x.Alternate, true})
+	}
+	return facts
+}
+
+func (u User) facts() []fact {
+	facts := []fact{{"username", u.Username, true}, {"profile", u.Profile, true}}
+	grant := func(label string, topics []string) {
+		if len(topics) == 0 {
+			facts = append(facts, fact{Label: label, Text: "nothing"})
+		}
+		for _, topic := range topics {
+			facts = append(facts, fact{label, topic, true})
+		}
+	}
+	grant("publish", u.Publish)
+	grant("subscribe", u.Subscribe)
+	if u.Consume {
+		return append(facts, fact{Label: "consume", Text: "yes"})
+	}
+	return append(facts, fact{Label: "consume", Text: "no"})
+}
+
+// withoutRepeats blanks each label that is the same as the one above it.
+func withoutRepeats(facts []fact) []fact {
+	previous := ""
+	return mapped(facts, func(f fact) fact {
+		if f.Label == previous {
+			f.Label = ""
+		} else {
+			previous = f.Label
+		}
+		return f
+	})
+}
+
+func mapped[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

@@ -1,0 +1,49 @@
+package report
+
+import (
+	"crypto/sha256"
+	_ "embed" // the page's parts
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/internal/term"
+)
+
+var (
+	//go:embed assets/page.html
+	pageTemplate string
+	//go:embed assets/page.css
+	pageStyle string
+	//go:embed assets/diagram.js
+	diagramScript string
+	//go:embed assets/page.js
+	pageScript string
+)
+
+// WriteHTML writes the report as one page that needs no network.
+func (r *Report) WriteHTML(w io.Writer) error {
+	page, err := template.New("page").Parse(pageTemplate)
+	if err != nil {
+		return err
+	}
+	style, styleHash := inline(pageStyle)
+	script, scriptHash := inline(diagramScript + pageScript)
+	return page.Execute(w, map[string]any{
+		"Policy": fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", styleHash, scriptHash),
+		"Style":  template.CSS(style), "Script": template.JS(script),
+		"Scope": r.scope(), "FindingCounts": r.findingCounts(), "Tallies": r.Summary.tallies(),
+		"AssumptionsLead": assumptionsLead, "Assumptions": mapped(r.Assumptions, term.Clean),
+		"Data": newPageData(r),
+	})
+}
+
+// inline returns an asset with the hash that lets it run. Browsers hash it after
+// dropping the carriage returns that a checkout on Windows adds.
+func inline(asset string) (text, hash string) {
+	text = strings.ReplaceAll(asset, "\r", "")
+	sum := sha256.Sum256([]byte(text))
+	return text, "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
+}

@@ -1,0 +1,121 @@
+package report
+
+import "github.com/topicbridge/topicbridge/internal/term"
+
+// pageData is what the page's script shows, a few rows at a time. Its text is
+// clean, and names are never keys, so that "__proto__" is a name like any other.
+type pageData struct {
+	KeyNote   string         `json:"keyNote"`
+	Findings  []group        `json:"findings"`
+	Waived    []group        `json:"waived"`
+	Queues    []pageQueue    `json:"queues"`
+	Exchanges []pageExchange `json:"exchanges"`
+	Users     []pageObject   `json:"users"`
+}
+
+type pageObject struct {
+	Name  string `json:"name"`
+	Vhost string `json:"vhost"`
+	VPN   string `json:"vpn"`
+	Facts []fact `json:"facts"`
+}
+
+type pageQueue struct {
+	pageObject
+	Category   string   `json:"category"`
+	Standing   string   `json:"standing"`
+	Mode       string   `json:"mode"`
+	Bindings   []string `json:"bindings"`
+	Attractors []string `json:"attractors"`
+	Evidence   []fact   `json:"evidence"`
+}
+
+type pageExchange struct {
+	pageObject
+	Kind  string `json:"kind"`
+	Keyed bool   `json:"keyed"`
+	Links []link `json:"links"`
+}
+
+type linkKind string
+
+const (
+	toQueue     linkKind = "queue"
+	toExchange  linkKind = "exchange"
+	toAlternate linkKind = "alternate"
+)
+
+// link is all the bindings from an exchange to one destination.
+type link struct {
+	Kind linkKind `json:"kind"`
+	// To is an index of pageData's Queues or Exchanges.
+	To     int      `json:"to"`
+	Labels []string `json:"labels"`
+}
+
+func newPageData(r *Report) *pageData {
+	open, waived := r.groups()
+	d := &pageData{
+		KeyNote: keyNote, Findings: mapped(open, cleanGroup), Waived: mapped(waived, cleanGroup),
+		Queues: []pageQueue{}, Exchanges: []pageExchange{}, Users: []pageObject{},
+	}
+	for _, v := range r.Vhosts {
+		d.addVhost(v)
+	}
+	return d
+}
+
+func (d *pageData) addVhost(v Vhost) {
+	object := func(name string, facts []fact) pageObject {
+		return pageObject{term.Clean(name), term.Clean(v.Name), term.Clean(v.VPN), cleanFacts(facts)}
+	}
+	index := map[string]int{}
+	for _, x := range v.Exchanges {
+		index[x.Name] = len(d.Exchanges)
+		d.Exchanges = append(d.Exchanges, pageExchange{object(x.Name, x.facts()), term.Clean(x.kind()), x.Keyed, []link{}})
+	}
+	connect := func(bindings []Binding, kind linkKind, to int) {
+		for _, b := range bindings {
+			if from, ok := index[b.Source]; ok {
+				d.Exchanges[from].connect(kind, to, b.label())
+			}
+		}
+	}
+	for _, x := range v.Exchanges {
+		connect(x.Bindings, toExchange, index[x.Name])
+		if to, ok := index[x.Alternate]; ok && x.Alternate != "" {
+			d.Exchanges[index[x.Name]].connect(toAlternate, to, "if nothing else matches")
+		}
+	}
+	for i := range v.Queues {
+		q := &v.Queues[i]
+		connect(q.Bindings, toQueue, len(d.Queues))
+		d.Queues = append(d.Queues, pageQueue{
+			pageObject: object(q.Name, q.facts()), Category: q.category(), Standing: q.standing(), Mode: string(q.Mode),
+			Bindings: mapped(describeBindings(q.Bindings), term.Clean), Attractors: mapped(q.attractors(), term.Clean),
+			Evidence: cleanFacts(q.evidenceFacts()),
+		})
+	}
+	for _, u := range v.Users {
+		d.Users = append(d.Users, object(u.Name, u.facts()))
+	}
+}
+
+// connect expects the bindings to one destination in a row.
+func (x *pageExchange) connect(kind linkKind, to int, label string) {
+	if n := len(x.Links); n == 0 || x.Links[n-1].Kind != kind || x.Links[n-1].To != to {
+		x.Links = append(x.Links, link{Kind: kind, To: to})
+	}
+	last := &x.Links[len(x.Links)-1]
+	last.Labels = append(last.Labels, term.Clean(label))
+}
+
+func cleanGroup(g group) group {
+	g.Shared = cleanFacts(g.Shared)
+	g.Entries = mapped(g.Entries, func(e entry) entry { return entry{term.Clean(e.Message), cleanFacts(e.Own)} })
+	return g
+}
+
+func cleanFacts(facts []fact) []fact {
+	return mapped(withoutRepeats(facts), func(f fact) fact { return fact{f.Label, term.Clean(f.Text), f.Literal} })
+}
