@@ -72,6 +72,14 @@ func TestVhostOfASingleVhostExport(t *testing.T) {
 	}
 }
 
+func TestBinaryValuesAreDecoded(t *testing.T) {
+	const binary = `"Not UTF-8, base64 is: /wE="`
+	b := read(t, `{"bindings": [{"source": "x", "destination": "q", "routing_key": `+binary+`, "arguments": {"h": `+binary+`}}]}`).Vhosts[0].Bindings[0]
+	if b.RoutingKey != "\xff\x01" || b.Arguments["h"] != "\xff\x01" {
+		t.Errorf("got %#v", b)
+	}
+}
+
 func TestBadDefinitions(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{" \n", "the input is empty"},
@@ -106,6 +114,7 @@ func TestSettingsMergeAsOnRabbitMQ(t *testing.T) {
 	  "policies": [
 	    {"name": "low", "pattern": "q", "priority": 0, "definition": {"expires": 1}},
 	    {"name": "high", "pattern": "^(?!amq\\.)", "priority": 1, "definition": {"max-length": 100, "message-ttl": 5000, "dead-letter-exchange": "theirs"}},
+	    {"name": "foreign key", "pattern": "q", "priority": 3, "definition": {"delivery-limit": 1, "expires": 1}},
 	    {"name": "other type", "pattern": "q", "priority": 2, "apply-to": "quorum_queues", "definition": {"expires": 1}}],
 	  "parameters": [{"component": "operator_policy", "name": "cap", "value": {"pattern": "", "definition": {"message-ttl": 2000}}}]
 	}`).Vhosts[0]

@@ -2,11 +2,13 @@ package amqpside
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // UnmarshalJSON reads a table as RabbitMQ's HTTP API writes one: 1 is an int64,
@@ -46,6 +48,8 @@ func (t Table) MarshalJSON() ([]byte, error) {
 func fromJSON(raw any) (any, error) {
 	var err error
 	switch v := raw.(type) {
+	case string:
+		return DecodeText(v), nil
 	case json.Number:
 		var number any
 		if strings.ContainsAny(v.String(), ".eE") {
@@ -74,6 +78,26 @@ func fromJSON(raw any) (any, error) {
 	return raw, nil
 }
 
+const binaryPrefix = "Not UTF-8, base64 is: "
+
+// DecodeText undoes what RabbitMQ's HTTP API does to a string that is not UTF-8.
+func DecodeText(text string) string {
+	if encoded, ok := strings.CutPrefix(text, binaryPrefix); ok {
+		if raw, err := base64.StdEncoding.DecodeString(encoded); err == nil && !utf8.Valid(raw) {
+			return string(raw)
+		}
+	}
+	return text
+}
+
+// EncodeText reverses DecodeText.
+func EncodeText(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return binaryPrefix + base64.StdEncoding.EncodeToString([]byte(text))
+}
+
 func toJSON(value any) any {
 	switch v := value.(type) {
 	case float32:
@@ -88,7 +112,9 @@ func toJSON(value any) any {
 		}
 		return json.Number(text)
 	case []byte:
-		return string(v)
+		return EncodeText(string(v))
+	case string:
+		return EncodeText(v)
 	case []any:
 		items := make([]any, len(v))
 		for i := range v {
@@ -149,5 +175,6 @@ func (k *looseKey) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, (*string)(k)) != nil {
 		return errors.New(`"routing_key" must be a string`)
 	}
+	*k = looseKey(DecodeText(string(*k)))
 	return nil
 }

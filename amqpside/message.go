@@ -44,11 +44,11 @@ const Persistent = 2
 
 // Death is one entry of the x-death header that RabbitMQ adds to a dead letter.
 type Death struct {
-	Queue      string
-	Reason     string
-	Exchange   string
-	RoutingKey string
-	Expiration string // the per-message TTL it had
+	Queue       string
+	Reason      string
+	Exchange    string
+	RoutingKeys []string // the key, then those of CC
+	Expiration  string   // the per-message TTL it had
 }
 
 // LastDeath tells where the message was last dead-lettered, if it was.
@@ -63,8 +63,10 @@ func (m *Message) LastDeath() (Death, bool) {
 	d.Reason, _ = entry["reason"].(string)
 	d.Exchange, _ = entry["exchange"].(string)
 	d.Expiration, _ = entry["original-expiration"].(string)
-	if keys, _ := entry["routing-keys"].([]any); len(keys) > 0 {
-		d.RoutingKey, _ = keys[0].(string)
+	keys, _ := entry["routing-keys"].([]any)
+	for _, item := range keys {
+		key, _ := item.(string)
+		d.RoutingKeys = append(d.RoutingKeys, key)
 	}
-	return d, ok
+	return d, ok && len(keys) > 0
 }

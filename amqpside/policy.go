@@ -60,7 +60,10 @@ func wholeNumber(value any) (int64, bool) {
 
 // Resolver applies a vhost's policies as RabbitMQ does: of those that match,
 // only the one with the highest priority counts.
-type Resolver struct{ policies, operatorPolicies policySet }
+type Resolver struct {
+	policies, operatorPolicies policySet
+	beforeFour                 bool
+}
 
 type policySet []compiledPolicy
 
@@ -76,7 +79,7 @@ func NewResolver(v *Vhost) (*Resolver, error) {
 		return nil, err
 	}
 	operatorPolicies, err := compilePolicies(v.OperatorPolicies)
-	return &Resolver{policies, operatorPolicies}, err
+	return &Resolver{policies, operatorPolicies, v.OlderThan(4, 0)}, err
 }
 
 func compilePolicies(policies []Policy) (policySet, error) {
@@ -95,13 +98,13 @@ func compilePolicies(policies []Policy) (policySet, error) {
 }
 
 // top returns the matching policies that share the highest priority.
-func (s policySet) top(name string, kinds ...string) []*Policy {
+func (s policySet) top(name string, applies func(*Policy) bool) []*Policy {
 	var top []*Policy
 	for _, p := range s {
 		if len(top) > 0 && p.Priority < top[0].Priority {
 			break
 		}
-		if (p.ApplyTo == "all" || slices.Contains(kinds, p.ApplyTo)) && p.matches(name) {
+		if applies(p.Policy) && p.matches(name) {
 			top = append(top, p.Policy)
 		}
 	}
@@ -110,15 +113,33 @@ func (s policySet) top(name string, kinds ...string) []*Policy {
 
 var applyToByType = map[QueueType]string{Classic: "classic_queues", Quorum: "quorum_queues", Stream: "streams"}
 
+// foreignKeys lists, by queue type, the keys that make RabbitMQ pass over a
+// whole policy, so that one of lower priority applies.
+var foreignKeys = map[QueueType][]string{
+	Classic: strings.Fields(`dead-letter-strategy delivery-limit initial-cluster-size max-age max-in-memory-bytes
+		max-in-memory-length stream-max-segment-size-bytes target-group-size`),
+	Quorum: strings.Fields("ha-mode initial-cluster-size max-age queue-master-locator queue-mode stream-max-segment-size-bytes"),
+	Stream: strings.Fields(`dead-letter-exchange dead-letter-strategy delivery-limit expires ha-mode max-in-memory-bytes
+		max-in-memory-length max-length message-ttl overflow queue-master-locator queue-mode target-group-size`),
+}
+
+func (r *Resolver) appliesTo(t QueueType) func(*Policy) bool {
+	return func(p *Policy) bool {
+		has := func(key string) bool { return p.Definition[key] != nil }
+		return (p.ApplyTo == "all" || p.ApplyTo == "queues" || p.ApplyTo == applyToByType[t]) &&
+			!slices.ContainsFunc(foreignKeys[t], has) && (!r.beforeFour || t == Stream || !has("queue-leader-locator"))
+	}
+}
+
 // QueuePolicies returns the top-priority policies that match q. If there are
 // several, RabbitMQ picks any, and this package the first.
 func (r *Resolver) QueuePolicies(q Queue) []*Policy {
-	return r.policies.top(q.Name, "queues", applyToByType[q.Type])
+	return r.policies.top(q.Name, r.appliesTo(q.Type))
 }
 
 // ExchangePolicies is QueuePolicies for an exchange.
 func (r *Resolver) ExchangePolicies(x Exchange) []*Policy {
-	return r.policies.top(x.Name, "exchanges")
+	return r.policies.top(x.Name, func(p *Policy) bool { return p.ApplyTo == "all" || p.ApplyTo == "exchanges" })
 }
 
 // Alternate names the alternate exchange of x, or returns "". The argument
@@ -143,14 +164,15 @@ func (r *Resolver) Settings(q Queue) Settings {
 			settings[key] = Setting{Value: value, Policy: policies[0]}
 		}
 	}
-	if policies := r.operatorPolicies.top(q.Name, "queues", applyToByType[q.Type]); len(policies) > 0 {
+	if policies := r.operatorPolicies.top(q.Name, r.appliesTo(q.Type)); len(policies) > 0 {
 		for key, value := range policies[0].Definition {
 			settings.override(key, Setting{Value: value, Policy: policies[0], Operator: true})
 		}
 	}
 	for name, value := range q.Arguments {
 		key, isSetting := strings.CutPrefix(name, "x-")
-		if isSetting {
+		// On a quorum queue, this is the one key on which a policy beats the argument.
+		if _, byPolicy := settings[key]; isSetting && (key != "overflow" || q.Type != Quorum || !byPolicy) {
 			settings.override(key, Setting{Value: value})
 		}
 	}

@@ -20,16 +20,20 @@ const MaxKeyBytes = 255
 // Router routes messages as RabbitMQ does. It is safe for concurrent use.
 type Router struct {
 	vhost     *Vhost
+	policies  *Resolver
 	exchanges map[string]*exchangeNode
 	queues    map[string]int
 	nodes     []exchangeNode // by index in vhost.Exchanges
 	trie      keyTrie
 	edges     []edge // by index in vhost.Bindings
-	// deadLetterKeys holds the queues that replace a dead letter's routing keys.
-	deadLetterKeys map[string]address
+	// deadLettering holds where each queue sends its dead letters.
+	deadLettering map[string]address
 }
 
-type address struct{ exchange, key string }
+type address struct {
+	exchange, key string
+	replacesKey   bool
+}
 
 type exchangeNode struct {
 	*Exchange
@@ -57,12 +61,13 @@ func NewRouter(v *Vhost) (*Router, error) {
 		return nil, err
 	}
 	r := &Router{
-		vhost:          v,
-		exchanges:      make(map[string]*exchangeNode, len(v.Exchanges)),
-		queues:         make(map[string]int, len(v.Queues)),
-		nodes:          make([]exchangeNode, len(v.Exchanges)),
-		edges:          make([]edge, len(v.Bindings)),
-		deadLetterKeys: map[string]address{},
+		vhost:         v,
+		policies:      resolver,
+		exchanges:     make(map[string]*exchangeNode, len(v.Exchanges)),
+		queues:        make(map[string]int, len(v.Queues)),
+		nodes:         make([]exchangeNode, len(v.Exchanges)),
+		edges:         make([]edge, len(v.Bindings)),
+		deadLettering: map[string]address{},
 	}
 	for i := range v.Exchanges {
 		r.addExchange(i)
@@ -97,12 +102,12 @@ func (r *Router) addExchange(index int) {
 }
 
 func (r *Router) noteDeadLettering(queue string, settings Settings) {
-	exchange, _ := settings.Text("dead-letter-exchange")
+	exchange, deadLetters := settings.Text("dead-letter-exchange")
 	if x := r.exchanges[exchange]; x != nil {
 		x.entry = true
 	}
-	if key, ok := settings.Text("dead-letter-routing-key"); ok {
-		r.deadLetterKeys[queue] = address{exchange, key}
+	if key, replacesKey := settings.Text("dead-letter-routing-key"); deadLetters {
+		r.deadLettering[queue] = address{exchange, key, replacesKey}
 	}
 }
 
@@ -124,6 +129,9 @@ func (r *Router) bind(b Binding, id int32) {
 	default:
 	}
 }
+
+// Policies returns the resolver of the vhost's policies.
+func (r *Router) Policies() *Resolver { return r.policies }
 
 // Connects reports whether both ends of b exist.
 func (r *Router) Connects(b Binding) bool {
@@ -260,11 +268,8 @@ func (r *Router) routingKeys(keys []string, m *Message) []string {
 	keys = append(keys, m.RoutingKey)
 	for _, name := range [...]string{"CC", "BCC"} {
 		extra, _ := m.Headers[name].([]any)
-		if len(extra) == 0 || r.keysWereReplaced(m) {
-			continue
-		}
 		for _, item := range extra {
-			if key, ok := item.(string); ok {
+			if key, ok := item.(string); ok && (name != "CC" || !r.isStale(key, m)) {
 				keys = append(keys, key)
 			}
 		}
@@ -272,10 +277,16 @@ func (r *Router) routingKeys(keys []string, m *Message) []string {
 	return keys
 }
 
-// keysWereReplaced recognises a dead letter that was routed by its queue's
-// dead-letter key alone. RabbitMQ 4 leaves the CC header on it all the same.
-func (r *Router) keysWereReplaced(m *Message) bool {
+// isStale recognises a CC key that no longer routes a dead letter, because this
+// queue or an earlier one replaced its keys. RabbitMQ 4 leaves the header on.
+func (r *Router) isStale(key string, m *Message) bool {
 	death, died := m.LastDeath()
-	to, replaces := r.deadLetterKeys[death.Queue]
-	return died && replaces && to == address{m.Exchange, m.RoutingKey}
+	to, deadLetters := r.deadLettering[death.Queue]
+	if !died || !deadLetters || to.exchange != m.Exchange {
+		return false
+	}
+	if to.replacesKey {
+		return to.key == m.RoutingKey
+	}
+	return death.RoutingKeys[0] == m.RoutingKey && !slices.Contains(death.RoutingKeys, key)
 }

@@ -3,6 +3,7 @@
 package amqpside
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -154,4 +155,13 @@ func (v *Vhost) OlderThan(major, minor int) bool {
 		return false
 	}
 	return haveMajor < major || haveMajor == major && haveMinor < minor
+}
+
+// Exchange finds an exchange by its name.
+func (v *Vhost) Exchange(name string) (Exchange, bool) {
+	i, found := slices.BinarySearchFunc(v.Exchanges, name, func(x Exchange, name string) int { return strings.Compare(x.Name, name) })
+	if !found {
+		return Exchange{}, false
+	}
+	return v.Exchanges[i], true
 }

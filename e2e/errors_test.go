@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -42,12 +43,16 @@ func TestAFailedStartGivesOneMessageAndNoSecret(t *testing.T) {
 		{"target down", "cannot reach the target", func(w *world) { w.target = w.sandboxTarget(closedPort(t), "") }},
 		{"SEMP down", "cannot reach SEMP", func(w *world) { w.target = strings.Replace(w.target, w.sandbox.SEMPAddr(), closedPort(t), 1) }},
 		{"missing definitions", "no such file", func(w *world) { w.source = `definitions = "missing.json"` }},
+		{"no permission to bind", "access refused", func(w *world) {
+			_, username, _ := w.login()
+			w.api(http.MethodPut, "permissions", "/"+username, `{"configure":".*","write":".*","read":"^topicbridge"}`)
+		}},
 		{"harmful policy", "rabbitmqctl set_policy", func(w *world) { w.policy("ttl", ".*", 3, `{"message-ttl":1000}`) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := newWorld(t)
 			w.bind("amq.topic", "#", "q", nil)
-			w.cli("apply").expect(0)
+			w.cli("apply", "--yes").expect(0)
 			c.spoil(w)
 			output := w.cli("run").expect(1, c.want).output()
 			login, err := url.Parse(rabbit.URL)

@@ -168,12 +168,12 @@ func TestRunRefusesATargetThatLacksPartOfThePlan(t *testing.T) {
 		t.Error("a refused start left a tap behind")
 	}
 
-	w.cli("apply").expect(0)
-	w.cli("apply").expect(0, "0 changes")
+	w.cli("apply", "--yes").expect(0)
+	w.cli("apply", "--yes").expect(0, "No changes")
 	w.semp(http.MethodDelete, "/config"+twinPath("q")+"/subscriptions/amq.topic%2Fa", "")
 	w.cli("run").expect(1, `subscription "amq.topic/a" of queue "q"`)
 
-	w.cli("apply").expect(0)
+	w.cli("apply", "--yes").expect(0)
 	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"rejectMsgToSenderOnDiscardBehavior":"never"}`)
 	w.cli("run").expect(1, "rejectMsgToSenderOnDiscardBehavior")
 }
@@ -191,11 +191,14 @@ func TestAStraySubscriptionMisroutesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.bind("amq.topic", "a", "qa", nil)
 	w.bind("amq.topic", "b", "qb", nil)
-	w.cli("apply").expect(0)
+	w.cli("apply", "--yes").expect(0)
 	w.semp(http.MethodPost, "/config"+twinPath("qb")+"/subscriptions", `{"subscriptionTopic":"amq.topic/>"}`)
 	bridge := w.bridge()
 	w.publish(text("amq.topic", "a", "for a"), text("amq.topic", "b", "for b"))
 	w.assertMirrored(bridge)
+
+	w.semp(http.MethodPost, "/config"+twinPath("qb")+"/subscriptions", `{"subscriptionTopic":"#P2P/QUE/qa"}`)
+	w.cli("run").expect(1, "#P2P/QUE/qa", "--prune")
 }
 
 func TestAStaleTapBindingIsRemoved(t *testing.T) {
@@ -217,16 +220,34 @@ func TestDeadLettersCrossAsRabbitMQRoutedThem(t *testing.T) {
 	w := newWorld(t)
 	w.exchange("dlx", "direct", nil)
 	w.queue("work", amqp.Table{"x-message-ttl": 0, "x-dead-letter-exchange": "dlx", "x-dead-letter-routing-key": "dead"})
-	w.queues = nil // it keeps nothing to compare
+	w.queue("again", amqp.Table{"x-message-ttl": 0, "x-dead-letter-exchange": "last"})
+	w.exchange("last", "direct", nil)
+	w.queues = nil // they keep nothing to compare
 	check(t, w.channel.QueueBind("work", "job", "amq.direct", false, nil))
 	w.bind("dlx", "dead", "graveyard", nil)
 	w.bind("dlx", "copy", "bystander", nil)
+	check(t, w.channel.QueueBind("again", "dead", "dlx", false, nil))
+	w.bind("last", "dead", "graveyard", nil)
+	w.bind("last", "copy", "bystander", nil)
 	bridge := w.bridge()
 	m := text("amq.direct", "job", "expires at once")
 	m.Headers = amqp.Table{"CC": []any{"copy"}}
 	w.publish(m)
-	eventually(t, "the dead letter", func() bool { return w.depth("graveyard") == 1 })
+	eventually(t, "the dead letter", func() bool { return w.depth("graveyard") == 2 })
 	w.assertMirrored(bridge)
+}
+
+func TestBindingsThatAreNotUTF8(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.headers", "", "by header", amqp.Table{"h": []byte{0xff, 1}})
+	m := text("amq.headers", "", "binary")
+	m.Headers = amqp.Table{"h": []byte{0xff, 1}}
+	bridge := w.bridge()
+	w.publish(m)
+	if w.assertMirrored(bridge) != 1 {
+		t.Error("RabbitMQ did not route it")
+	}
 }
 
 func TestATrialLeavesNoTrace(t *testing.T) {

@@ -35,7 +35,7 @@ func TestEveryWayOfApplyingASelector(t *testing.T) {
 			w.bind("docs", "", "any", amqp.Table{"x-match": "any", "author": "O'Brien", "ci": true})
 			w.rules = fmt.Sprintf(`queue "*" { selector_by = %q }`, by)
 			bridge := w.bridge()
-			w.cli("apply").expect(0, "0 changes")
+			w.cli("apply", "--yes").expect(0, "No changes")
 			w.cli("verify", "--deployed").expect(0, "2 "+verdict)
 
 			var messages []message
@@ -89,5 +89,5 @@ func TestApplyNeverDropsATopicEndpointsMessages(t *testing.T) {
 
 	w.bind("amq.headers", "", "q", amqp.Table{"b": "2"})
 	w.cli("verify", "--deployed").expect(2, `{"b":"2"}`)
-	w.cli("apply").expect(1, "would drop the messages")
+	w.cli("apply", "--yes").expect(1, "would drop the messages")
 }

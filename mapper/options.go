@@ -36,6 +36,9 @@ type QueueOptions struct {
 	MaxSubscriptions int
 	// MirrorTTL bounds how long a mirrored twin keeps a message. Zero is for ever.
 	MirrorTTL time.Duration
+	// Owner is the only client username that may consume from the twin. If it is
+	// empty, any may.
+	Owner string
 	// SelectorBy asks who should apply the selector. By default the bridge does.
 	SelectorBy SelectorBy
 	// Subscriptions and Selector, unless nil, replace the planner's.

@@ -148,7 +148,7 @@ func (c *Client) QueueBindings(ctx context.Context, vhost, queue string) ([]amqp
 	var bindings []amqpside.Binding
 	for _, b := range items {
 		if b.Source != "" {
-			bindings = append(bindings, amqpside.Binding{Source: b.Source, RoutingKey: b.RoutingKey, Arguments: b.Arguments})
+			bindings = append(bindings, amqpside.Binding{Source: b.Source, RoutingKey: amqpside.DecodeText(b.RoutingKey), Arguments: b.Arguments})
 		}
 	}
 	return bindings, err

@@ -117,7 +117,7 @@ func OpenEnvelope(m *amqpside.Message) (*Envelope, error) {
 // openDeadLetter undoes what dead-lettering did to a message of the tap.
 func openDeadLetter(m amqpside.Message, death amqpside.Death) *Envelope {
 	e := &Envelope{Reason: "RabbitMQ dead-lettered it from the tap: " + death.Reason}
-	m.Exchange, m.RoutingKey, m.Expiration = death.Exchange, death.RoutingKey, death.Expiration
+	m.Exchange, m.RoutingKey, m.Expiration = death.Exchange, death.RoutingKeys[0], death.Expiration
 	headers := amqpside.Table{}
 	for name, value := range m.Headers {
 		headers[name] = value

@@ -39,7 +39,7 @@ func TestCheckPolicies(t *testing.T) {
 	policy := func(priority int, pattern, key string, value int64) amqpside.Policy {
 		return amqpside.Policy{Name: key, Pattern: pattern, ApplyTo: "all", Priority: priority, Definition: amqpside.Table{key: value}}
 	}
-	ttl, override := policy(3, ".*", "message-ttl", 1), policy(4, `^topicbridge\.`, "delivery-limit", deliveryLimit)
+	ttl, override := policy(3, ".*", "message-ttl", 1), policy(4, `^topicbridge\.`, "max-length", unreachableLength)
 	for _, c := range []struct {
 		vhost amqpside.Vhost
 		want  string

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -119,58 +118,4 @@ func (c *Conn) Delete(ctx context.Context, queue string) error {
 		_, err := ch.QueueDelete(queue, false, false, false)
 		return err
 	})
-}
-
-// harmfulKeys are the policy settings that would lose, divert or refuse the
-// tap's messages.
-var harmfulKeys = []string{
-	"dead-letter-exchange", "dead-letter-routing-key", "delivery-limit", "expires", "federation-upstream",
-	"federation-upstream-set", "max-length", "max-length-bytes", "message-ttl", "overflow",
-}
-
-// CheckPolicies returns an error, with the remedy, if a policy of the vhost
-// would expire, limit or dead-letter the messages in the queues.
-func (q Queues) CheckPolicies(v *amqpside.Vhost) error {
-	resolver, err := amqpside.NewResolver(v)
-	if err != nil {
-		return err
-	}
-	queueType := amqpside.Quorum
-	if q.Temporary {
-		queueType = amqpside.Classic
-	}
-	for _, name := range []string{q.Tap, q.Parked} {
-		queue := amqpside.Queue{Name: name, Type: queueType}
-		// RabbitMQ picks any of several policies with the same priority.
-		for _, p := range resolver.QueuePolicies(queue) {
-			if key := harmfulKey(p); key != "" {
-				return policyError(v.Name, name, p, key, "policy")
-			}
-		}
-		for _, setting := range resolver.Settings(queue) {
-			if setting.Operator && harmfulKey(setting.Policy) != "" {
-				return policyError(v.Name, name, setting.Policy, harmfulKey(setting.Policy), "operator_policy")
-			}
-		}
-	}
-	return nil
-}
-
-func harmfulKey(p *amqpside.Policy) string {
-	i := slices.IndexFunc(harmfulKeys, func(key string) bool {
-		value, set := p.Definition[key]
-		limit, _ := value.(int64)
-		return set && (key != "delivery-limit" || limit >= 0 && limit < deliveryLimit)
-	})
-	if i < 0 {
-		return ""
-	}
-	return harmfulKeys[i]
-}
-
-func policyError(vhost, queue string, p *amqpside.Policy, key, kind string) error {
-	quotedVhost := "'" + strings.ReplaceAll(vhost, "'", `'\''`) + "'"
-	return fmt.Errorf("%s %q would set %s on %s. Override it for the bridge's queues with: "+
-		`rabbitmqctl set_%s -p %s --apply-to queues --priority %d topicbridge '^topicbridge\.' '{"delivery-limit":%d}'`,
-		strings.ReplaceAll(kind, "_", " "), p.Name, key, queue, kind, quotedVhost, p.Priority+1, deliveryLimit)
 }

@@ -1,28 +1,43 @@
 package main
 
 import (
+	"fmt"
+	"io"
+
 	"github.com/spf13/cobra"
 
+	"github.com/topicbridge/topicbridge/internal/findings"
 	"github.com/topicbridge/topicbridge/internal/report"
 )
 
 func newPlanCommand(in *inputs) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "plan",
-		Short:   "Show how each queue maps onto the target, changing nothing",
-		Example: "  topicbridge plan -d definitions.json",
-		Args:    cobra.NoArgs,
+		Use:   "plan",
+		Short: "Report what moves as it is and what needs a decision, changing nothing",
+		Example: `  topicbridge plan -d definitions.json
+  topicbridge plan -d definitions.json --format html > plan.html
+  topicbridge plan -c topicbridge.hcl --fail-on warning`,
+		Args: cobra.NoArgs,
 	}
-	format := addFormat(cmd, "json")
+	format := addFormat(cmd, "json", "markdown", "html", "terraform")
+	failOn := addChoice(cmd, "fail-on", "", "exit 2 on a finding at least this grave, unless it is waived", "info", "warning", "error")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		e, err := in.load(cmd)
 		if err != nil {
 			return err
 		}
-		if *format == "json" {
-			return report.New(e, nil).WriteJSON(cmd.OutOrStdout())
+		r := report.New(e, nil)
+		write := map[string]func(io.Writer) error{
+			"text": r.WriteText, "json": r.WriteJSON, "markdown": r.WriteMarkdown, "html": r.WriteHTML, "terraform": r.WriteTerraform,
+		}[*format]
+		if err := write(cmd.OutOrStdout()); err != nil {
+			return err
 		}
-		return report.New(e, nil).WriteText(cmd.OutOrStdout())
+		if *failOn != "" && r.Fails(findings.Severity(*failOn)) {
+			fmt.Fprintf(cmd.ErrOrStderr(), "topicbridge: there are findings of severity %s or graver\n", *failOn)
+			return errDifference
+		}
+		return nil
 	}
 	return cmd
 }

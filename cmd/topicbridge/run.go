@@ -9,6 +9,8 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/findings"
+	"github.com/topicbridge/topicbridge/internal/report"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 )
 
@@ -75,6 +77,11 @@ func runBridge(ctx context.Context, o bridge.Options, display *display) error {
 	b, err := bridge.Start(ctx, o)
 	if err != nil {
 		return err
+	}
+	for _, f := range report.New(o.Estate, nil).Findings {
+		if f.Severity == findings.Error && f.Waived == "" {
+			o.Log.Warn(f.Message, "vhost", f.Vhost, "finding", f.Code, "consequence", f.Consequence)
+		}
 	}
 	display.follow(ctx)
 	b.Stop()

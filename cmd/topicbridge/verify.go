@@ -77,20 +77,14 @@ func conclude(w io.Writer, format string, o outcome, checked int, passed bool) e
 }
 
 func readDeployments(ctx context.Context, e *estate.Estate) (map[string]*prover.Deployment, error) {
+	survey, err := provision.NewSurvey(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	defer survey.Close()
 	deployments := map[string]*prover.Deployment{}
-	for _, p := range e.Plan.Vhosts {
-		if len(p.Queues) == 0 {
-			continue
-		}
-		target, err := provision.Open(e.Config.Target(p.Name), p.Name)
-		if err != nil {
-			return nil, err
-		}
-		state, err := target.Compare(ctx, p)
-		if target.Close(); err != nil {
-			return nil, err
-		}
-		deployments[p.Name] = &prover.Deployment{Endpoints: state.Endpoints, Absent: state.Absent}
+	for _, state := range survey {
+		deployments[state.Plan.Name] = &prover.Deployment{Endpoints: state.Endpoints, Absent: state.Absent}
 	}
 	return deployments, nil
 }

@@ -60,7 +60,7 @@ func Start(ctx context.Context, o Options) (*Bridge, error) {
 		for _, w := range b.workers {
 			if err := step(w, ctx); err != nil {
 				for _, w := range b.workers {
-					w.disconnect()
+					w.abandon(context.WithoutCancel(ctx))
 				}
 				return nil, fmt.Errorf("vhost %q: %w", w.vhost, err)
 			}

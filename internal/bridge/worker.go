@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/access"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/provision"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -27,6 +28,8 @@ type worker struct {
 	decider *mapper.Decider
 	// tapped is set once the tap has been bound, after which a missing tap is a gap.
 	tapped bool
+	// created is set if this process made the tap.
+	created bool
 
 	conn      *tap.Conn
 	consumer  *tap.Consumer
@@ -88,7 +91,11 @@ func (w *worker) deployedEndpoints(ctx context.Context) ([]topicside.Endpoint, e
 	if err := target.CheckPort(ctx, w.plan.VPN); err != nil {
 		return nil, err
 	}
-	state, err := target.Compare(ctx, w.plan)
+	var users []access.User
+	if w.Apply && !w.Trial {
+		users, _ = w.Estate.Users(w.plan)
+	}
+	state, err := target.Compare(ctx, w.plan, users)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +106,7 @@ func (w *worker) deployedEndpoints(ctx context.Context) ([]topicside.Endpoint, e
 				return nil, err
 			}
 		}
-		if state, err = target.Compare(ctx, w.plan); err != nil {
+		if state, err = target.Compare(ctx, w.plan, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -114,10 +121,10 @@ func (w *worker) connect(ctx context.Context) (err error) {
 		}
 	}
 	_, err = w.conn.Inspect(ctx, w.queues.Tap)
-	if errors.Is(err, tap.ErrNotFound) && w.tapped {
+	if w.created = errors.Is(err, tap.ErrNotFound); w.created && w.tapped {
 		w.log.Error("THE TAP WAS DELETED: its backlog, and what was published since, will not reach the target", "queue", w.queues.Tap)
 		w.tapped = false
-	} else if err != nil && !errors.Is(err, tap.ErrNotFound) {
+	} else if err != nil && !w.created {
 		return err
 	}
 	if err := w.conn.Declare(ctx, w.queues); err != nil {
@@ -137,6 +144,18 @@ func (w *worker) connect(ctx context.Context) (err error) {
 	}
 	w.log.Info("bridging", "vpn", w.plan.VPN, "tap", w.queues.Tap, "bindings", len(w.plan.Tap))
 	return nil
+}
+
+// abandon undoes a start that failed. A tap that nobody knows of would fill the disk.
+func (w *worker) abandon(ctx context.Context) {
+	if w.created && w.conn != nil {
+		if err := w.conn.Delete(ctx, w.queues.Tap); err != nil {
+			w.log.Warn("the tap is left behind: remove it with untap", "cause", err)
+		} else if parked, err := w.conn.Inspect(ctx, w.queues.Parked); err == nil && parked.Ready == 0 {
+			_ = w.conn.Delete(ctx, w.queues.Parked) // empty and unbound, it does no harm
+		}
+	}
+	w.disconnect()
 }
 
 func (w *worker) disconnect() {

@@ -14,6 +14,7 @@ type fileBlock struct {
 	Naming    *namingBlock    `hcl:"naming,block"`
 	Exchanges []exchangeBlock `hcl:"exchange,block"`
 	Queues    []queueBlock    `hcl:"queue,block"`
+	Waivers   []waiveBlock    `hcl:"waive,block"`
 	Vhosts    []vhostBlock    `hcl:"vhost,block"`
 }
 
@@ -24,6 +25,14 @@ type vhostBlock struct {
 	Naming    *namingBlock    `hcl:"naming,block"`
 	Exchanges []exchangeBlock `hcl:"exchange,block"`
 	Queues    []queueBlock    `hcl:"queue,block"`
+	Waivers   []waiveBlock    `hcl:"waive,block"`
+}
+
+type waiveBlock struct {
+	Code   string    `hcl:"code,label"`
+	At     hcl.Range `hcl:",def_range"`
+	Object *string   `hcl:"object,optional"`
+	Reason string    `hcl:"reason"`
 }
 
 type sourceBlock struct {
@@ -99,6 +108,7 @@ type queueBlock struct {
 	MaxSubscriptionsAt hcl.Range `hcl:"max_subscriptions,attr_value_range"`
 	MirrorTTL          *string   `hcl:"mirror_ttl,optional"`
 	MirrorTTLAt        hcl.Range `hcl:"mirror_ttl,attr_value_range"`
+	Owner              *string   `hcl:"owner,optional"`
 	SelectorBy         *string   `hcl:"selector_by,optional"`
 	SelectorByAt       hcl.Range `hcl:"selector_by,attr_value_range"`
 	Selector           *string   `hcl:"selector,optional"`

@@ -73,6 +73,9 @@ func (c *checker) queueRule(b queueBlock) rule[mapper.QueueOptions] {
 	label := newLabel("queue", b.Label, b.At)
 	label.asserts = b.Subscriptions != nil || b.Selector != nil
 	return rule[mapper.QueueOptions]{label, func(o *mapper.QueueOptions) {
+		if b.Owner != nil {
+			o.Owner = *b.Owner
+		}
 		setIf(b.SelectorBy != nil, &o.SelectorBy, selectorBy)
 		setIf(b.Selector != nil, &o.Selector, b.Selector)
 		setIf(b.Subscriptions != nil, &o.Subscriptions, subscriptions)

@@ -55,10 +55,11 @@ type scope struct {
 	naming    func(*mapper.Naming)
 	exchanges []rule[mapper.ExchangeOptions]
 	queues    []rule[mapper.QueueOptions]
+	waivers   []waiver
 }
 
 func (c *checker) scopes(top fileBlock) []scope {
-	everywhere := vhostBlock{Label: "*", Target: top.Target, Naming: top.Naming, Exchanges: top.Exchanges, Queues: top.Queues}
+	everywhere := vhostBlock{Label: "*", Target: top.Target, Naming: top.Naming, Exchanges: top.Exchanges, Queues: top.Queues, Waivers: top.Waivers}
 	var scopes []scope
 	for _, b := range append([]vhostBlock{everywhere}, top.Vhosts...) {
 		s := scope{label: newLabel("vhost", b.Label, b.At), target: c.target(b.Target), naming: c.namingRule(b.Naming)}
@@ -68,7 +69,11 @@ func (c *checker) scopes(top fileBlock) []scope {
 		for _, q := range b.Queues {
 			s.queues = append(s.queues, c.queueRule(q))
 		}
-		scopes = append(scopes, scope{s.label, s.target, s.naming, weakestFirst(s.exchanges), weakestFirst(s.queues)})
+		for _, w := range b.Waivers {
+			s.waivers = append(s.waivers, c.waiver(w))
+		}
+		s.exchanges, s.queues = weakestFirst(s.exchanges), weakestFirst(s.queues)
+		scopes = append(scopes, s)
 	}
 	return weakestFirst(scopes)
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
+	"github.com/topicbridge/topicbridge/internal/access"
 	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/findings"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -52,6 +54,17 @@ func New(c *config.Config, topology *amqpside.Topology) (*Estate, error) {
 		return nil, err
 	}
 	return &Estate{Config: c, Plan: plan, Unread: topology.Unread, UnusedBlocks: unused}, nil
+}
+
+// Users maps the users of a vhost, other than the bridge's own login on the target.
+func (e *Estate) Users(p *mapper.VhostPlan) ([]access.User, []findings.Finding) {
+	var bridge []string
+	if t := e.Config.Target(p.Name); t != nil {
+		for _, node := range t.AMQP.Nodes {
+			bridge = append(bridge, node.Username)
+		}
+	}
+	return access.Map(p, bridge)
 }
 
 // ReadLive reads the topology from the management API.

@@ -2,23 +2,157 @@ package findings
 
 // Kind is what all the findings of one code share. Codes never change.
 type Kind struct {
-	Code             string
-	Severity         Severity
-	Consequence, Fix string
+	Code                   string
+	Severity               Severity
+	When, Consequence, Fix string
 }
 
 // Catalog lists every kind.
 var Catalog []*Kind
 
-func kind(code string, severity Severity, consequence, fix string) *Kind {
-	k := &Kind{code, severity, consequence, fix}
+func kind(code string, severity Severity, when, consequence, fix string) *Kind {
+	k := &Kind{code, severity, when, consequence, fix}
 	Catalog = append(Catalog, k)
 	return k
 }
 
-func (k *Kind) finding(vhost string, about object, message string) Finding {
-	return Finding{
-		Code: k.Code, Severity: k.Severity, Vhost: vhost, Kind: about.kind, Object: about.name,
-		Message: message, Consequence: k.Consequence, Fix: k.Fix,
-	}
-}
+const needsBridge = "The twin gets some messages only while they pass through the bridge, so their producers cannot move to the target yet."
+
+// Findings about verdicts.
+var (
+	differs = kind("differs", Error, "Hand-written or deployed subscriptions are wrong.",
+		"Once producers publish to the target, the twin gets messages that its queue would not, or misses some.",
+		"Correct the subscriptions or the selector, or remove them to take the planner's.")
+	pluginExchange = kind("plugin-exchange", Error, "The queue is fed through an exchange type that is not modelled.",
+		"The tap is never bound to such an exchange, so a mirrored twin misses what comes through it.",
+		`Set mode = "drain" on the queue. For a consistent-hash exchange, replace its queues with one partitioned queue.`)
+	ambiguousArgument = kind("ambiguous-argument", Error, "A headers binding has a void or nested value, which exports do not keep whole.",
+		"The binding may match other messages than its export says, and the twin would miss those.",
+		`Bind with plain values, or set mode = "drain". If the argument is void, write null for it in the definitions file.`)
+	unproved = kind("unproved", Error, "The prover could not decide.",
+		"Nothing shows that the subscriptions are right. The bridge still routes each message by RabbitMQ's rules.",
+		"Simplify the bindings or the selector, or set max_key_words on the exchanges.")
+	hashBeforeLiteral = kind("hash-before-literal", Info, "A binding has a `#` before a word.", needsBridge,
+		"Set max_key_words on the exchange to the most words that its keys have.")
+	headersByBridge = kind("headers-by-bridge", Info, "The bridge applies the queue's headers conditions.", needsBridge,
+		`Set selector_by = "endpoint" or "consumer" on the queue.`)
+	selectorFallback = kind("selector-fallback", Warning, "No exact selector can stand for the queue's headers bindings.", needsBridge,
+		"Bind the queue to one headers exchange only, with a few string, boolean or presence conditions, or move the condition into the routing key.")
+	headersUpstream = kind("headers-upstream", Info, "A headers exchange further up decides what reaches the queue.", needsBridge,
+		"Bind the queue to the headers exchange itself, or move the condition into the routing key.")
+	subscriptionLimit = kind("subscription-limit", Warning, "The queue needs too many subscriptions, or too long a one.", needsBridge,
+		"Raise max_subscriptions on the queue, or bind with fewer, shorter or simpler keys.")
+	alternateOverlap = kind("alternate-overlap", Info, "The exceptions for an alternate exchange would cut into the queue's other bindings.", needsBridge,
+		"Give the alternate exchange a queue that has no other binding.")
+	draining = kind("draining", Info, "The queue is in drain mode.",
+		"The twin has no subscriptions, and gets what the legacy queue gets only while the bridge runs.",
+		`Set mode = "moved" once nothing arrives by the default exchange, BCC or a plugin exchange.`)
+	selectorPileUp = kind("selector-pile-up", Warning, "The consumer applies the selector.",
+		"Messages that the selector does not match stay in the twin and use up its quota.",
+		`Prefer selector_by = "endpoint", or give the twin a TTL.`)
+	defaultExchangeOnly = kind("default-exchange-only", Warning, "The queue has no bindings.",
+		"It can only be fed through the default exchange, which cannot be tapped: a mirrored twin stays empty.",
+		`Set mode = "drain" when its consumers move, and have producers send to the twin by name.`)
+)
+
+// Findings about exchanges, bindings, policies and names.
+var (
+	policyCapturesTap = kind("policy-captures-tap", Error, "A policy matches the bridge's queues.",
+		"The policy would expire, limit or dead-letter the bridge's own queues, so run refuses to start.",
+		"Set a policy of higher priority for the bridge's queues.")
+	policyTie = kind("policy-tie", Warning, "Several policies match at the top priority.",
+		"RabbitMQ picks any one of them, and the plan takes the first by name.",
+		"Give the policies different priorities.")
+	renamed = kind("renamed", Warning, "A twin or a VPN does not have the name of its queue or vhost.",
+		"Clients on the target must use the new name.",
+		"Tell the clients' owners, or rename the object on RabbitMQ first.")
+	autoDeleteExchange = kind("auto-delete-exchange", Warning, "A tapped exchange is auto-delete.",
+		"The tap's bindings keep the exchange alive after its queues have gone, and removing them may delete it.",
+		"Declare it without auto-delete, or skip its queues.")
+	delayedExchange = kind("delayed-exchange", Warning, "An exchange delays messages.",
+		"The bridge sees its messages once they are due. A producer on the target gets no delay: Solace delays by queue, not by message.",
+		"Set deliveryDelay on the twins if one delay will do, or keep these producers on RabbitMQ.")
+	headersNoConditions = kind("headers-no-conditions", Info, "A headers binding has no conditions.",
+		`With x-match "all" it passes every message, and with "any" none. It is planned so.`,
+		"If a filter was meant, add it. Arguments that start with x- count only under all-with-x and any-with-x.")
+	danglingBinding = kind("dangling-binding", Warning, "One end of a binding is not declared.",
+		"No broker can hold it, so it is left out of the plan.",
+		"Declare the missing object in the definitions, or remove the binding.")
+	redundantBinding = kind("redundant-binding", Info, "Another binding with the same ends covers this one.",
+		"It adds no message, and gets no subscription of its own.",
+		"Remove it, or leave it.")
+	missingAlternate = kind("missing-alternate", Warning, "An alternate exchange is not declared.",
+		"RabbitMQ drops or returns what the exchange cannot route, and so does the plan.",
+		"Declare the alternate exchange, or remove the setting.")
+	wideTap = kind("wide-tap", Warning, "The config taps keys that no queue is bound for.",
+		"Those messages always match a binding while the tap exists: they skip the alternate exchange, and mandatory ones are not returned.",
+		"Remove the tap attribute unless no publisher relies on either.")
+	shovel = kind("shovel", Warning, "The vhost has a shovel.",
+		"It is not migrated, and stops with RabbitMQ. What it publishes to an exchange is bridged; what it puts straight into a queue is not.",
+		"Replace it with a VPN bridge on Solace, or move its other end first.")
+	federation = kind("federation", Warning, "The vhost has a federation upstream.",
+		"It is not migrated. The tap's bindings are propagated upstream like any others, and federated queues bypass the tap.",
+		"Replace it with a VPN bridge or Dynamic Message Routing on Solace.")
+	skipped = kind("skipped", Info, "The queue is in skip mode.",
+		"It has no twin and no verdict.",
+		"When its consumer moves, have it make a temporary queue with the subscriptions shown.")
+	UnusedConfig = kind("unused-config", Warning, "A block of the config matches nothing.",
+		"The block has no effect.",
+		"Correct its label, or remove it.")
+	NotRead = kind("not-read", Info, "The management API did not show some kind of object.",
+		"The plan knows nothing of them, which does not mean that there are none.",
+		"Plan from a full definitions export, or as an administrator.")
+)
+
+// Findings about queue settings.
+var (
+	DeadLettering = kind("dead-lettering", Warning, "The queue dead-letters in a way that Solace cannot express.",
+		"A twin has one dead message queue and no routing for it. Once the queue leaves mirror mode, its twin expires and discards nothing, so that nothing is lost.",
+		"Dead-letter to one queue, or have the consumer republish what it rejects.")
+	DeadLettersDropped = kind("dead-letters-dropped", Warning, "The dead-letter exchange leads to no queue.",
+		"RabbitMQ drops these dead letters, and the twin will too.",
+		"Bind a queue to the dead-letter exchange if they matter.")
+	DefaultExchangeDeadLetters = kind("default-exchange-dead-letters", Warning, "The queue dead-letters through the default exchange.",
+		"The default exchange cannot be tapped, so the twin of the receiving queue misses them while both queues are mirrored.",
+		`Dead-letter through a named exchange, or set mode = "drain" on the receiving queue when its consumers move.`)
+	RetryLoop = kind("retry-loop", Info, "Failed messages come back through a wait queue.",
+		"The twin redelivers after the same delay, with no wait queue and no x-death header.",
+		`Have moved consumers settle a failed message as "modified" rather than "rejected", and count attempts by its delivery count.`)
+	SettingRounded = kind("setting-rounded", Info, "A limit is rounded up to Solace's unit.",
+		"The twin keeps messages at least as long as RabbitMQ does.",
+		"Nothing, unless the exact value matters.")
+	SettingOutOfRange = kind("setting-out-of-range", Warning, "A limit is beyond Solace's range.",
+		"The twin goes without the limit, or with the nearest that Solace has.",
+		"Choose a value within Solace's range.")
+	MaxLength = kind("max-length", Warning, "The queue is limited to a number of messages.",
+		"Solace limits a queue by size only, so the twin holds more messages.",
+		"Set max-length-bytes as well, or maxMsgSpoolUsage on the twin.")
+	Overflow = kind("overflow", Warning, "The queue drops or dead-letters messages when it is full.",
+		"A full twin refuses new messages, and every other queue on that topic goes without them until it has room.",
+		"Give the queue a TTL, or a quota that it will not reach.")
+	QuorumQueue = kind("quorum-queue", Info, "The queue is a quorum queue.",
+		"The twin is an ordinary durable queue: on Solace, replication belongs to the broker.",
+		"Run the target as a high-availability group.")
+	StreamQueue = kind("stream", Warning, "The queue is a stream.",
+		"The twin is a queue: each message goes to one consumer, once, and there are no offsets.",
+		"Give each reader a queue of its own, and use message replay to read again.")
+	QueueLifetime = kind("queue-lifetime", Warning, "The queue is auto-delete, exclusive or transient, or it expires.",
+		"The twin is durable, and goes on filling when RabbitMQ would have deleted the queue.",
+		`Set mode = "skip" and have the consumer make a temporary queue, or delete the twin yourself.`)
+	StorageSetting = kind("storage-setting", Info, "The queue has a setting such as `queue-mode` or `ha-mode`.",
+		"It tunes RabbitMQ's storage or clustering, and has no counterpart on a twin.",
+		"Nothing.")
+	UnmappedSetting = kind("unmapped-setting", Warning, "An argument or policy key is unknown, or its value cannot be read.",
+		"The twin goes without it.",
+		"Check whether the applications rely on it.")
+)
+
+// Findings about users.
+var (
+	AccessNarrowed = kind("access-narrowed", Warning, "A permission has no equal on Solace.",
+		"Solace cannot say the same, so the client username gets less than the user had.",
+		"Grant the rest on the target by hand, if it is needed.")
+	UserNotMapped = kind("user-not-mapped", Info, "A user's name is the bridge's own login, `default`, or illegal on Solace.",
+		"No client username is planned for it.",
+		"Set it up on the target by hand.")
+)

@@ -43,29 +43,40 @@ type Finding struct {
 	BarsExact bool `json:"-"`
 }
 
-// object is what a finding is about.
-type object struct{ kind, name string }
+// Object is what a finding is about.
+type Object struct{ Kind, Name string }
 
-func queue(name string) object { return object{"queue", name} }
+func queue(name string) Object    { return Object{"queue", name} }
+func exchange(name string) Object { return Object{"exchange", name} }
 
-// inspector gathers the findings of one vhost.
+// List gathers the findings of one vhost.
+type List struct {
+	Vhost string
+	Found []Finding
+}
+
+// inspector looks at a vhost's routing.
 type inspector struct {
+	List
 	plan     *mapper.VhostPlan
-	found    []Finding
 	bySource map[string][]amqpside.Binding // built on demand
 }
 
-// add records a finding, and returns it for a more specific fix.
-func (in *inspector) add(k *Kind, about object, format string, args ...any) *Finding {
-	in.found = append(in.found, k.finding(in.plan.Name, about, fmt.Sprintf(format, args...)))
-	return &in.found[len(in.found)-1]
+// Add records a finding, and returns it for a more specific fix.
+func (l *List) Add(k *Kind, about Object, format string, args ...any) *Finding {
+	l.Found = append(l.Found, Finding{
+		Code: k.Code, Severity: k.Severity, Vhost: l.Vhost, Kind: about.Kind, Object: about.Name,
+		Message: fmt.Sprintf(format, args...), Consequence: k.Consequence, Fix: k.Fix,
+	})
+	return &l.Found[len(l.Found)-1]
 }
 
 // OfVhost inspects a vhost's plan and the proofs of its queues.
 func OfVhost(plan *mapper.VhostPlan, proofs []prover.Result) []Finding {
-	in := &inspector{plan: plan}
+	in := &inspector{List: List{Vhost: plan.Name}, plan: plan}
 	in.inspectRouting(proofs)
-	return in.found
+	in.inspectTopology()
+	return in.Found
 }
 
 // Sort puts the gravest first, and those of one code together.

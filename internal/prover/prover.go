@@ -59,6 +59,8 @@ type Deployment struct {
 const (
 	baseBudget       = 12_000_000
 	budgetPerBinding = 600
+	// This much is a queue's own, whatever the others have used.
+	budgetPerSubscription = 4000
 )
 
 // Prove judges each queue of the plan, or its deployed twin if deployed is not nil.
@@ -81,7 +83,8 @@ func Prove(plan *mapper.VhostPlan, deployed *Deployment) []Result {
 		case deployed != nil && deployed.Absent[i]:
 			results[i] = Result{Verdict: Differs, Witness: p.byName(q, q.Name, "the twin does not exist, or its ingress is off")}
 		default:
-			allowed := min(left/2, baseBudget) + budgetPerBinding*(1+len(p.bindingsTo[q.Name]))
+			allowed := min(left/2, baseBudget) + budgetPerBinding*(1+len(p.bindingsTo[q.Name])) +
+				budgetPerSubscription*min(len(twins[i].Subscriptions), 100)
 			*p.budget = budget(allowed)
 			results[i] = p.judge(q, twins[i])
 			left = max(0, left-(allowed-max(0, int(*p.budget))))

@@ -125,3 +125,15 @@ func TestHostileInputGetsAnHonestVerdict(t *testing.T) {
 		})
 	}
 }
+
+func TestManyOrdinaryQueuesDoNotUseUpTheBudget(t *testing.T) {
+	text := "topic x"
+	for i := range 600 {
+		text += fmt.Sprintf("; x #.k%d.# -> q%[1]d", i)
+	}
+	for _, r := range prover.Prove(planOf(t, topotest.Parse(t, text), mapper.VhostOptions{}), nil) {
+		if r.Verdict != prover.Bridged {
+			t.Fatal(describe(r))
+		}
+	}
+}

@@ -14,7 +14,7 @@ import (
 // Action is what a Change does.
 type Action string
 
-// The actions. Only subscriptions are ever removed.
+// The actions. Only subscriptions and ACL topics are ever removed.
 const (
 	Create Action = "create"
 	Update Action = "update"
@@ -51,11 +51,11 @@ func (c Change) String() string {
 func (c Change) Essential() bool {
 	switch c.Action {
 	case Create, Bind:
-		return true
+		return slices.Contains([]*Kind{VPN, Queue, TopicEndpoint, Subscription}, c.Resource.Kind)
 	case Update:
 		return c.From[ingressEnabled] == false || c.From[discardBehaviour] == "never"
-	default:
-		return false
+	default: // such a subscription takes a copy of what is sent straight to another twin
+		return c.Resource.Kind == Subscription && strings.HasPrefix(c.Resource.Name(), "#P2P/")
 	}
 }
 
@@ -111,9 +111,11 @@ func (d *differ) compare(ctx context.Context, r *Resource, actual semp.Object) e
 		}
 		delete(collections[child.Kind], id)
 	}
-	// Exceptions sort first and go last, so that no step widens the queue too far.
-	for _, topic := range slices.Backward(slices.Sorted(maps.Keys(collections[Subscription]))) {
-		d.changes = append(d.changes, Change{Action: Remove, Resource: &Resource{Kind: Subscription, Parent: r, ID: []string{topic}}})
+	for _, kind := range owned[r.Kind] {
+		// Exceptions sort first and go last, so that no step widens the queue too far.
+		for _, id := range slices.Backward(slices.Sorted(maps.Keys(collections[kind]))) {
+			d.changes = append(d.changes, Change{Action: Remove, Resource: &Resource{Kind: kind, Parent: r, ID: kind.idOf(collections[kind][id])}})
+		}
 	}
 	return nil
 }
@@ -137,11 +139,11 @@ func (d *differ) compareFilter(ctx context.Context, r *Resource) error {
 	return nil
 }
 
+// owned lists the collections in which anything unplanned is stale.
+var owned = map[*Kind][]*Kind{Queue: {Subscription}, ACLProfile: {PublishException, SubscribeException}}
+
 func childKinds(r *Resource) []*Kind {
-	if r.Kind == Queue {
-		return []*Kind{Subscription} // even if none is planned
-	}
-	var kinds []*Kind
+	kinds := slices.Clone(owned[r.Kind])
 	for _, child := range r.Children {
 		if !slices.Contains(kinds, child.Kind) {
 			kinds = append(kinds, child.Kind)

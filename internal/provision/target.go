@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/internal/access"
 	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/settings"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
@@ -33,6 +35,7 @@ func (t *Target) Close() { t.client.Close() }
 
 // State is how the target stands against a plan.
 type State struct {
+	Target  *Target
 	Plan    *mapper.VhostPlan
 	Changes []Change // in a safe order
 	// Endpoints are the twins as deployed, in the order of the plan's queues.
@@ -42,8 +45,9 @@ type State struct {
 }
 
 // Compare reads the target. It changes nothing.
-func (t *Target) Compare(ctx context.Context, p *mapper.VhostPlan) (*State, error) {
-	desired := Desired(p)
+func (t *Target) Compare(ctx context.Context, p *mapper.VhostPlan, users []access.User) (*State, error) {
+	twins, _ := settings.Map(p)
+	desired := Desired(p, twins, users)
 	vpn, err := t.client.Get(ctx, desired.path())
 	if semp.Is(err, semp.CodeNotFound) {
 		err = t.openAMQPPort(ctx, desired)
@@ -55,7 +59,7 @@ func (t *Target) Compare(ctx context.Context, p *mapper.VhostPlan) (*State, erro
 	if err := d.compare(ctx, desired, vpn); err != nil {
 		return nil, err
 	}
-	state := &State{Plan: p, Changes: d.changes}
+	state := &State{Target: t, Plan: p, Changes: d.changes}
 	for _, q := range p.Queues {
 		endpoint, present := d.deployed[q.Endpoint]
 		if q.SelectorBy == mapper.ByConsumer {
@@ -66,7 +70,7 @@ func (t *Target) Compare(ctx context.Context, p *mapper.VhostPlan) (*State, erro
 	return state, nil
 }
 
-// Needed returns the changes that add or update, leaving stale subscriptions alone.
+// Needed returns the changes that add or update, leaving what is stale alone.
 func (s *State) Needed() []Change {
 	return slices.DeleteFunc(slices.Clone(s.Changes), func(c Change) bool { return c.Action == Remove })
 }
@@ -76,7 +80,9 @@ func (s *State) CheckComplete() error {
 	const shown = 5
 	var missing []string
 	for _, c := range s.Changes {
-		if c.Essential() {
+		if c.Essential() && c.Action == Remove {
+			return fmt.Errorf("%s would copy what is sent straight to other twins: remove it with `topicbridge apply --prune`", c)
+		} else if c.Essential() {
 			missing = append(missing, c.String())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -15,6 +16,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/probe"
 	"github.com/topicbridge/topicbridge/internal/prover"
 	"github.com/topicbridge/topicbridge/internal/provision"
+	"github.com/topicbridge/topicbridge/internal/settings"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -135,20 +137,44 @@ type Witness struct {
 // New proves an estate's plan, or the deployed twins of the vhosts in deployed.
 func New(e *estate.Estate, deployed map[string]*prover.Deployment) *Report {
 	r := &Report{FormatVersion: formatVersion, Findings: []findings.Finding{}, Assumptions: []string{
+		"messages are published to named exchanges, not to the default one",
 		"messages have no CC or BCC header",
 		"topics fit Solace's limits of 250 bytes and 128 levels",
 	}}
 	for _, p := range e.Plan.Vhosts {
-		r.addVhost(p, deployed[p.Name])
+		r.addVhost(e, p, deployed[p.Name])
 	}
+	r.addConfigFindings(e)
 	findings.Sort(r.Findings)
 	return r
 }
 
-func (r *Report) addVhost(p *mapper.VhostPlan, deployed *prover.Deployment) {
+func (r *Report) addConfigFindings(e *estate.Estate) {
+	var general findings.List
+	for _, kind := range e.Unread {
+		general.Add(findings.NotRead, findings.Object{Kind: "topology", Name: kind}, "RabbitMQ does not show this user its %s", kind)
+	}
+	for _, unused := range e.UnusedBlocks {
+		general.Add(findings.UnusedConfig, findings.Object{Kind: "config", Name: unused.Block}, "%s matches nothing", unused.Block)
+	}
+	r.Findings, general.Found = append(r.Findings, general.Found...), nil
+	for _, waiver := range e.Config.Waive(r.Findings) {
+		general.Add(findings.UnusedConfig, findings.Object{Kind: "config", Name: waiver}, "%s matches no finding", waiver)
+	}
+	r.Findings = append(r.Findings, general.Found...)
+}
+
+// Fails reports whether a finding that is not waived is at least that grave.
+func (r *Report) Fails(severity findings.Severity) bool {
+	return slices.ContainsFunc(r.Findings, func(f findings.Finding) bool { return f.Waived == "" && f.Severity.AtLeast(severity) })
+}
+
+func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prover.Deployment) {
 	proofs := prover.Prove(p, deployed)
 	found := findings.OfVhost(p, proofs)
-	r.Findings = append(r.Findings, found...)
+	twins, aboutSettings := settings.Map(p)
+	users, aboutUsers := e.Users(p)
+	r.Findings = append(r.Findings, slices.Concat(found, aboutSettings, aboutUsers)...)
 	advice := map[string][]string{}
 	for _, f := range found {
 		if f.BarsExact {
@@ -162,7 +188,10 @@ func (r *Report) addVhost(p *mapper.VhostPlan, deployed *prover.Deployment) {
 		}
 	}
 
-	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues)), Exchanges: exchanges(p), Users: []User{}, resources: provision.Desired(p)}
+	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues)), Exchanges: exchanges(p), Users: []User{}, resources: provision.Desired(p, twins, users)}
+	for _, u := range users {
+		v.Users = append(v.Users, User{u.Name, u.Username, u.Profile, list(u.Publish), list(u.Subscribe), u.Consume})
+	}
 	for i, q := range p.Queues {
 		if deployed != nil && q.Mode != mapper.Skip {
 			q.Subscriptions = deployed.Endpoints[i].Subscriptions
@@ -171,7 +200,7 @@ func (r *Report) addVhost(p *mapper.VhostPlan, deployed *prover.Deployment) {
 			}
 		}
 		v.Queues[i] = Queue{
-			Name: q.Name, Endpoint: q.Endpoint, Topic: queueTopic(q), Settings: []Setting{}, Mode: q.Mode, Verdict: proofs[i].Verdict, Bindings: list(bindings[q.Name]),
+			Name: q.Name, Endpoint: q.Endpoint, Topic: queueTopic(q), Settings: settingRows(twins[i]), Mode: q.Mode, Verdict: proofs[i].Verdict, Bindings: list(bindings[q.Name]),
 			Subscriptions: list(q.Subscriptions), Selector: q.Selector, SelectorBy: q.SelectorBy,
 			Witness: newWitness(proofs[i].Witness), Reason: proofs[i].Reason, Advice: list(advice[q.Name]),
 		}
@@ -183,6 +212,14 @@ func (r *Report) addVhost(p *mapper.VhostPlan, deployed *prover.Deployment) {
 			r.Assumptions = append(r.Assumptions, fmt.Sprintf("keys published to exchange %q in vhost %q have at most %d words", x.Name, p.Name, x.MaxKeyWords))
 		}
 	}
+}
+
+func settingRows(twin settings.Twin) []Setting {
+	rows := make([]Setting, len(twin.Rows))
+	for i, row := range twin.Rows {
+		rows[i] = Setting(row)
+	}
+	return rows
 }
 
 func queueTopic(q mapper.QueuePlan) string {

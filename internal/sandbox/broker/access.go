@@ -14,8 +14,7 @@ func (v *VPN) initAccess() {
 	v.ClientProfiles = newTable(mu, "client profile", v.applyClientProfile, v.dropClientProfile)
 	v.ACLProfiles = newTable(mu, "ACL profile", v.applyACLProfile, v.dropACLProfile)
 
-	v.Usernames.store(DefaultName, DefaultUsernameConfig())
-	v.ClientProfiles.store(DefaultName, DefaultClientProfileConfig())
+	v.openToDefaultUser()
 	v.ACLProfiles.store(DefaultName, ACLProfileConfig{Connect: Allow, Publish: Allow, Subscribe: Allow})
 	v.acls[DefaultName] = v.newACL()
 }
@@ -40,8 +39,6 @@ func (v *VPN) applyUsername(name string, config *UsernameConfig) error {
 	if _, err := v.ACLProfiles.get(config.ACLProfile); err != nil {
 		return err
 	}
-	v.Usernames.store(name, *config) // early, for the review to see
-	v.reviewClients()
 	return nil
 }
 

@@ -74,7 +74,6 @@ func (b *Broker) EnsureVPN(name string, port int64) (VPNConfig, error) {
 		if err := b.VPNs.put(name, usableVPNConfig(port)); err != nil {
 			return VPNConfig{}, err
 		}
-		b.vpns[name].openToDefaultUser()
 	}
 	return b.VPNs.get(name)
 }

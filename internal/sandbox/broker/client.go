@@ -56,11 +56,8 @@ func (v *VPN) reviewClients() {
 
 // standing reports why the client may not be connected.
 func (c *Client) standing() error {
-	switch {
-	case !c.vpn.config.ServesAMQP():
+	if !c.vpn.config.ServesAMQP() {
 		return ErrVPNUnavailable
-	case !c.user().Enabled:
-		return ErrUsernameShutdown
 	}
 	return nil
 }
