@@ -1,0 +1,87 @@
+// Package audit compares the plan with real traffic, as RabbitMQ's firehose
+// reports it. It publishes nothing.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/topicbridge/topicbridge/internal/estate"
+)
+
+// silenceWarning is how long to hear nothing before telling the operator why that may be.
+const silenceWarning = 10 * time.Second
+
+// Options steer an audit. With neither For nor Count, it runs until its context ends.
+type Options struct {
+	Estate *estate.Estate
+	For    time.Duration
+	Count  int64   // of messages, over all vhosts
+	Sample *Sample // collects the distinct messages, unless nil
+	Log    *slog.Logger
+}
+
+// Run listens to every vhost of the plan. If it fails once it is listening, it
+// returns what it saw together with the error.
+func Run(ctx context.Context, o Options) (*Report, error) {
+	if len(o.Estate.Config.Source.Nodes) == 0 {
+		return nil, errors.New(`audit needs a running RabbitMQ: give a config with -c FILE whose source has "urls"`)
+	}
+	if err := checkTracing(ctx, o); err != nil {
+		return nil, err
+	}
+	budget := &budget{limit: o.Count}
+	var listeners []*listener
+	for _, plan := range o.Estate.Plan.Vhosts {
+		l, err := newListener(ctx, o, plan, budget)
+		if err != nil {
+			return nil, fmt.Errorf("vhost %q: %w", plan.Name, err)
+		}
+		defer l.conn.Close()
+		listeners = append(listeners, l)
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if o.For > 0 {
+		defer time.AfterFunc(o.For, stop).Stop()
+	}
+	o.Log.Info("listening", "vhosts", len(listeners))
+	defer time.AfterFunc(silenceWarning, func() {
+		if budget.taken.Load() == 0 {
+			o.Log.Warn("nothing has arrived yet", "advice", tracingAdvice(vhostNames(o.Estate)))
+		}
+	}).Stop()
+
+	report := &Report{FormatVersion: 1, Vhosts: make([]Vhost, len(listeners))}
+	failures := make([]error, len(listeners))
+	var running sync.WaitGroup
+	for i, l := range listeners {
+		running.Go(func() {
+			defer stop() // the count was reached, or the report would be incomplete
+			if err := l.listen(ctx); err != nil {
+				failures[i] = fmt.Errorf("vhost %q: %w", l.tally.vhost.Name, err)
+			}
+			report.Vhosts[i] = l.tally.result()
+		})
+	}
+	running.Wait()
+	if err := errors.Join(failures...); err != nil || budget.taken.Load() > 0 {
+		return report, err
+	}
+	return report, fmt.Errorf("saw no message: either nothing was published, or tracing is off.\n%s", tracingAdvice(vhostNames(o.Estate)))
+}
+
+// budget shares out Options.Count among the vhosts.
+type budget struct {
+	limit int64 // zero for none
+	taken atomic.Int64
+}
+
+func (b *budget) take() bool  { return b.taken.Add(1) <= b.limit || b.limit == 0 }
+func (b *budget) spent() bool { return b.limit > 0 && b.taken.Load() >= b.limit }
