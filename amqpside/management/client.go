@@ -1,5 +1,6 @@
-// Package management reads a topology from RabbitMQ's management HTTP API. It
-// changes nothing, and needs only the management tag.
+// Package management reads a topology from RabbitMQ's management HTTP API, which
+// needs only the management tag. The calls that set up and delete a vhost are its
+// only writes, and need an administrator.
 package management
 
 import (
@@ -60,32 +61,47 @@ func path(parts ...string) string {
 	return "/api/" + strings.Join(parts, "/")
 }
 
-func get[T any](ctx context.Context, c *Client, path string) (result T, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.options.URL+path, nil)
+func (c *Client) send(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.options.URL+path, body)
 	if err != nil {
-		return result, err
+		return nil, err
 	}
 	request.SetBasicAuth(c.options.Username, c.options.Password)
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
 	response, err := c.http.Do(request)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
 	if err != nil {
-		return result, fmt.Errorf("cannot reach the management API at %s: %w", c.options.URL, err)
+		return nil, fmt.Errorf("cannot reach the management API at %s: %w", c.options.URL, err)
+	}
+	return response, nil
+}
+
+func statusError(response *http.Response) error {
+	switch response.StatusCode {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return ErrDenied
+	case http.StatusNotFound:
+		return ErrNotFound
+	default:
+		return errors.New(response.Status)
+	}
+}
+
+func get[T any](ctx context.Context, c *Client, path string) (result T, err error) {
+	response, err := c.send(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return result, err
 	}
 	defer response.Body.Close()
 
-	switch response.StatusCode {
-	case http.StatusOK:
-		if json.NewDecoder(io.LimitReader(response.Body, amqpside.MaxInputSize)).Decode(&result) != nil {
-			err = errors.New("the answer is not the JSON of RabbitMQ's management API")
-		}
-	case http.StatusUnauthorized, http.StatusForbidden:
-		err = ErrDenied
-	case http.StatusNotFound:
-		err = ErrNotFound
-	default:
-		err = errors.New(response.Status)
+	if response.StatusCode != http.StatusOK {
+		err = statusError(response)
+	} else if json.NewDecoder(io.LimitReader(response.Body, amqpside.MaxInputSize)).Decode(&result) != nil {
+		err = errors.New("the answer is not the JSON of RabbitMQ's management API")
 	}
 	if err != nil {
 		err = fmt.Errorf("GET %s%s: %w", c.options.URL, path, err)

@@ -25,15 +25,24 @@ func newVerifyCommand(in *inputs) *cobra.Command {
   differs  hand-written or deployed subscriptions are wrong; a witness shows how
   unknown  a plugin exchange, or beyond the prover
 
-Exits 0 if every queue is exact or bridged, 2 if not, and 1 if none was checked.`,
+Exits 0 if every queue is exact or bridged, 2 if not, and 1 if none was checked.
+
+With --live, also copy the topology into a scratch vhost on RabbitMQ and scratch
+endpoints on the target, bridge probes between them and compare what arrives.
+That needs the management API and an administrator.`,
 		Example: `  topicbridge verify -d definitions.json
-  topicbridge verify -c topicbridge.hcl --deployed --require exact --format junit`,
+  topicbridge verify -c topicbridge.hcl --deployed --require exact --format junit
+  topicbridge verify -c topicbridge.hcl --live`,
 		Args: cobra.NoArgs,
 	}
 	format := addFormat(cmd, "json", "junit")
 	require := addChoice(cmd, "require", "bridged", "the weakest verdict that passes", "bridged", "exact")
 	deployed := cmd.Flags().Bool("deployed", false, "judge the subscriptions that are on the target, read over SEMP")
+	live := addLiveFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := live.check(cmd); err != nil {
+			return err
+		}
 		e, err := in.load(cmd)
 		if err != nil {
 			return err
@@ -42,6 +51,9 @@ Exits 0 if every queue is exact or bridged, 2 if not, and 1 if none was checked.
 			if unused.HandWritten {
 				return fmt.Errorf("%s matches nothing, so its subscriptions or selector would go unchecked", unused.Block)
 			}
+		}
+		if live.enabled {
+			return live.verify(cmd, e, prover.Verdict(*require), *format)
 		}
 		var deployments map[string]*prover.Deployment
 		if *deployed {

@@ -1,0 +1,37 @@
+package tap
+
+import (
+	"context"
+	"fmt"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+)
+
+// DeclareExchange creates an exchange unless it exists.
+func (c *Conn) DeclareExchange(ctx context.Context, x amqpside.Exchange) error {
+	err := c.call(ctx, func(ch *amqp.Channel) error {
+		return ch.ExchangeDeclare(x.Name, string(x.Type), x.Durable, x.AutoDelete, x.Internal, false, toWireTable(x.Arguments))
+	})
+	if err != nil {
+		return fmt.Errorf("declare exchange %q: %w", x.Name, err)
+	}
+	return nil
+}
+
+// DeclareExclusive creates a classic queue without limits, which ends with the connection.
+func (c *Conn) DeclareExclusive(ctx context.Context, queue string) error {
+	return c.declare(ctx, queue, true, amqp.Table{"x-queue-type": "classic"})
+}
+
+// BindExchange binds the exchange that is b's Destination.
+func (c *Conn) BindExchange(ctx context.Context, b amqpside.Binding) error {
+	err := c.call(ctx, func(ch *amqp.Channel) error {
+		return ch.ExchangeBind(b.Destination, b.RoutingKey, b.Source, false, toWireTable(b.Arguments))
+	})
+	if err != nil {
+		return fmt.Errorf("bind exchange %q to exchange %q: %w", b.Destination, b.Source, err)
+	}
+	return nil
+}
