@@ -101,7 +101,7 @@ func (b *builder) addExchange(item declaration) error {
 		return errors.New(`an exchange has no "name"`)
 	}
 	v := b.vhost(item.Vhost)
-	if *item.Name == "" {
+	if *item.Name == "" || strings.HasPrefix(*item.Name, ReservedPrefix) {
 		return nil // the default exchange is built into the router
 	}
 	x := Exchange{

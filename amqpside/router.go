@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // The reasons for which RabbitMQ closes a publisher's channel.
@@ -90,7 +89,7 @@ func NewRouter(v *Vhost) (*Router, error) {
 func (r *Router) addExchange(index int) {
 	x := &r.nodes[index]
 	x.Exchange, x.index = &r.vhost.Exchanges[index], int32(index)
-	x.entry = !x.Internal || strings.HasPrefix(x.Name, brokerPrefix)
+	x.entry = !x.Internal || x.IsBrokers()
 	switch x.kind = x.RoutesAs(); x.kind {
 	case Direct, Topic:
 		x.keys = r.trie.newNode()

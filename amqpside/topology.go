@@ -69,6 +69,9 @@ func (e Exchange) Modelled() bool {
 	return t == Direct || t == Fanout || t == Topic || t == Headers
 }
 
+// IsBrokers reports whether the broker itself publishes to the exchange.
+func (e Exchange) IsBrokers() bool { return strings.HasPrefix(e.Name, brokerPrefix) }
+
 // QueueType is a queue's implementation.
 type QueueType string
 
@@ -110,6 +113,17 @@ func (b Binding) Identity() string {
 	return id
 }
 
+// IsListedFaithfully reports whether RabbitMQ's HTTP API shows the binding as it
+// is: it writes a void argument as a string.
+func (b Binding) IsListedFaithfully() bool {
+	for _, value := range b.Arguments {
+		if value == nil {
+			return false
+		}
+	}
+	return true
+}
+
 // Parameter names a runtime parameter, such as a shovel or a federation
 // upstream. Its value holds credentials and is never read.
 type Parameter struct {
@@ -130,8 +144,8 @@ type TopicPermission struct {
 	Write, Read string
 }
 
-// ReservedPrefix starts the name of every queue that topicbridge declares.
-// Such queues are never part of a topology.
+// ReservedPrefix starts the name of every queue and exchange that topicbridge
+// declares. They are never part of a topology.
 const ReservedPrefix = "topicbridge."
 
 // Words splits a routing key as a topic exchange does. The empty key has no

@@ -54,7 +54,7 @@ func TestAFailedStartGivesOneMessageAndNoSecret(t *testing.T) {
 			w.bind("amq.topic", "#", "q", nil)
 			w.cli("apply", "--yes").expect(0)
 			c.spoil(w)
-			output := w.cli("run").expect(1, c.want).output()
+			output := w.cli("run", "--wait", "0").expect(1, c.want).output()
 			login, err := url.Parse(rabbit.URL)
 			check(t, err)
 			password, _ := login.User.Password()

@@ -17,7 +17,7 @@ import (
 )
 
 // patience bounds every wait. It is only ever reached by a failing test.
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 var (
 	rabbit *devbroker.Broker

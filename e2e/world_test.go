@@ -79,7 +79,7 @@ func (w *world) writeFile(name, text string) string {
 // cli starts a command with the world's config as it is now.
 func (w *world) cli(args ...string) *process {
 	w.t.Helper()
-	config := fmt.Sprintf("source {\nurls = [%q]\nmanagement = %q\n%s\n}\n%s\n%s\n", w.sourceURL, w.managementURL, w.source, w.target, w.rules)
+	config := fmt.Sprintf("source {\nurls = [%q]\nmanagement = %q\npoll_interval = \"200ms\"\n%s\n}\n%s\n%s\n", w.sourceURL, w.managementURL, w.source, w.target, w.rules)
 	return start(w.t, append(args, "-c", w.writeFile("topicbridge.hcl", config))...)
 }
 

@@ -1,6 +1,7 @@
 package mapper
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -46,20 +47,21 @@ func (p *VhostPlan) Endpoints() []topicside.Endpoint {
 }
 
 // NewDecider decides for a target that has the given endpoints: the plan's own
-// Endpoints, or what is deployed in their place.
+// Endpoints, or what is deployed in their place. Any that follow those are
+// endpoints that must get nothing.
 func NewDecider(p *VhostPlan, endpoints []topicside.Endpoint) (*Decider, error) {
 	target, err := topicside.NewRouter(endpoints)
 	if err != nil {
 		return nil, err
 	}
 	d := &Decider{plan: p, target: target, exchanges: map[string]*ExchangePlan{}, tapped: make([]bool, len(p.Queues))}
+	d.selects = slices.ContainsFunc(endpoints, func(e topicside.Endpoint) bool { return e.Selector != "" })
 	d.cache = newDecisionCache(len(p.Source.Bindings))
 	for i := range p.Exchanges {
 		d.exchanges[p.Exchanges[i].Name] = &p.Exchanges[i]
 	}
 	for i, q := range p.Queues {
 		d.tapped[i] = q.Mode.Tapped()
-		d.selects = d.selects || endpoints[i].Selector != ""
 	}
 	return d, nil
 }
@@ -137,7 +139,9 @@ func (d *Decider) Explain(m *amqpside.Message) map[string]string {
 	deciding := map[string]string{}
 	if topic := d.topic(m); topic != "" {
 		for q, subscription := range d.target.Explain(topic) {
-			deciding[d.plan.Queues[q].Name] = subscription
+			if q < len(d.plan.Queues) {
+				deciding[d.plan.Queues[q].Name] = subscription
+			}
 		}
 	}
 	return deciding

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 )
@@ -26,6 +27,9 @@ type export struct {
 	TopicPermissions []json.RawMessage `json:"topic_permissions"`
 	unread           []string
 }
+
+// scratchPrefix starts the names of the vhosts that a live check makes for itself.
+const scratchPrefix = "topicbridge-verify-"
 
 type vhost struct {
 	Name             string `json:"name"`
@@ -83,7 +87,9 @@ func (c *Client) vhosts(ctx context.Context, wanted []string) ([]vhost, error) {
 	if len(visible) == 0 {
 		return nil, fmt.Errorf("user %q has permissions on no vhost", c.options.Username)
 	}
-	return slices.DeleteFunc(visible, func(v vhost) bool { return len(wanted) > 0 && !slices.Contains(wanted, v.Name) }), nil
+	return slices.DeleteFunc(visible, func(v vhost) bool {
+		return !slices.Contains(wanted, v.Name) && (len(wanted) > 0 || strings.HasPrefix(v.Name, scratchPrefix))
+	}), nil
 }
 
 func (c *Client) readVhost(ctx context.Context, e *export, name string) error {

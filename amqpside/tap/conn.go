@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -45,10 +46,11 @@ type Node struct {
 	TLS                *tls.Config // nil for plain TCP
 }
 
-// Conn is a connection to one vhost. Its methods must not be called concurrently.
+// Conn is a connection to one vhost. It is safe for concurrent use.
 type Conn struct {
 	conn    *amqp.Connection
 	socket  net.Conn
+	mu      sync.Mutex // one request at a time on control
 	control *amqp.Channel
 }
 
@@ -131,6 +133,8 @@ func (c *Conn) bounded(ctx context.Context, call func() error) error {
 
 // call runs a request on the control channel, reopened if an error closed it.
 func (c *Conn) call(ctx context.Context, request func(*amqp.Channel) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return c.bounded(ctx, func() (err error) {
 		if c.control == nil || c.control.IsClosed() {
 			if c.control, err = c.conn.Channel(); err != nil {

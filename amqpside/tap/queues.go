@@ -24,6 +24,10 @@ type Queues struct {
 	Tap, Parked string
 	// Temporary queues end with their connection.
 	Temporary bool
+	// Shared lets several bridges consume at once, giving up order.
+	Shared bool
+	// MaxBytes, if set, makes a full tap refuse its publishers.
+	MaxBytes int64
 }
 
 // Durable returns the queues of a production bridge.
@@ -41,7 +45,7 @@ func Temporary() Queues {
 func (c *Conn) Declare(ctx context.Context, q Queues) error {
 	parked := amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": deliveryLimit}
 	tap := amqp.Table{
-		"x-single-active-consumer": true,
+		"x-single-active-consumer": !q.Shared,
 		// A message's own TTL runs out in the tap too. It is parked, not dropped.
 		"x-dead-letter-exchange":    "",
 		"x-dead-letter-routing-key": q.Parked,
@@ -49,6 +53,9 @@ func (c *Conn) Declare(ctx context.Context, q Queues) error {
 		"x-overflow":                "reject-publish", // at-least-once needs it
 	}
 	maps.Copy(tap, parked)
+	if q.MaxBytes > 0 {
+		tap["x-max-length-bytes"] = q.MaxBytes
+	}
 	if q.Temporary {
 		parked = amqp.Table{"x-queue-type": "classic", "x-max-length": temporaryLength, "x-overflow": "drop-head"}
 		tap = maps.Clone(parked)
@@ -68,6 +75,9 @@ func (c *Conn) declare(ctx context.Context, name string, temporary bool, argumen
 		_, err := ch.QueueDeclare(name, durable, false, exclusive, false, arguments)
 		return err
 	})
+	if err != nil && strings.Contains(err.Error(), "inequivalent arg") {
+		return fmt.Errorf("queue %q exists with other settings, which only untap can change: %w", name, err)
+	}
 	if err != nil {
 		return fmt.Errorf("declare queue %q: %w", name, err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"slices"
 	"time"
 
@@ -38,8 +39,8 @@ func newDisplay(out io.Writer, logFormat string) *display {
 	return d
 }
 
-// follow shows progress until ctx ends.
-func (d *display) follow(ctx context.Context) {
+// follow shows progress until a signal comes, or returns false once ctx has ended.
+func (d *display) follow(ctx context.Context, signals <-chan os.Signal) bool {
 	interval, show := logInterval, d.logProgress
 	if d.live != nil {
 		interval, show = redrawInterval, d.draw
@@ -48,8 +49,10 @@ func (d *display) follow(ctx context.Context) {
 		select {
 		case <-ticks:
 			show()
+		case <-signals:
+			return true
 		case <-ctx.Done():
-			return
+			return false
 		}
 	}
 }

@@ -77,6 +77,7 @@ Exit status: 0 fine, 1 could not do the job, 2 found a difference.`,
 	in := newInputs(root)
 	root.AddCommand(
 		newPlanCommand(in), newRouteCommand(in), newVerifyCommand(in), newApplyCommand(in), newRunCommand(in),
+		newStatusCommand(in), newAuditCommand(in),
 		newUntapCommand(in), newSandboxCommand(),
 	)
 	return root

@@ -4,12 +4,17 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/topicbridge/topicbridge/internal/bridge"
-	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/findings"
+	"github.com/topicbridge/topicbridge/internal/metrics"
 	"github.com/topicbridge/topicbridge/internal/report"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 )
@@ -19,6 +24,7 @@ const trialDepth = 10_000
 
 type runFlags struct {
 	apply     bool
+	wait      time.Duration
 	logFormat *string
 	sandbox   sandbox.Options
 }
@@ -29,7 +35,8 @@ func newRunCommand(in *inputs) *cobra.Command {
 		Short: "Bridge RabbitMQ to the target until stopped",
 		Long: `Tap RabbitMQ and republish each message to the twins of the queues that got it.
 On SIGINT or SIGTERM, settle what is in flight and exit. The tap stays, and keeps
-what is published until the next run; "untap" removes it.
+what is published until the next run; "untap" removes it. SIGHUP reloads the
+config and the definitions.
 
 With no target in the config this is a trial: messages go to an embedded sandbox,
 through a temporary tap that ends with the run.`,
@@ -37,7 +44,8 @@ through a temporary tap that ends with the run.`,
 		Args:    cobra.NoArgs,
 	}
 	f := runFlags{logFormat: addChoice(cmd, "log-format", "text", "format of log lines", "text", "json")}
-	cmd.Flags().BoolVar(&f.apply, "apply", false, "provision the target first")
+	cmd.Flags().BoolVar(&f.apply, "apply", false, "provision the target, first and whenever the plan changes")
+	cmd.Flags().DurationVar(&f.wait, "wait", 15*time.Second, "how long the very first start waits for a target that is down")
 	cmd.Flags().StringVar(&f.sandbox.AMQPAddr, "sandbox-amqp", "", "in a trial, serve AMQP 1.0 on `ADDR` (default: a free loopback port)")
 	cmd.Flags().StringVar(&f.sandbox.SEMPAddr, "sandbox-semp", "", "in a trial, serve SEMP on `ADDR` (default: a free loopback port)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -52,15 +60,15 @@ through a temporary tap that ends with the run.`,
 
 func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
 	ctx := cmd.Context()
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	e, err := in.load(cmd)
 	if err != nil {
 		return err
 	}
 	display := newDisplay(cmd.ErrOrStderr(), *f.logFormat)
-	o := bridge.Options{Estate: e, Apply: f.apply, Log: display.log, Stats: display.stats, Targets: map[string]*config.Target{}}
-	for _, p := range e.Plan.Vhosts {
-		o.Targets[p.Name] = e.Config.Target(p.Name)
-	}
+	o := bridge.Options{Estate: e, Apply: f.apply, Log: display.log, Stats: display.stats, Wait: f.wait}
 	if !e.Config.HasTarget() {
 		f.sandbox.AMQPAddr, f.sandbox.SEMPAddr = onLoopback(f.sandbox.AMQPAddr), onLoopback(f.sandbox.SEMPAddr)
 		f.sandbox.KeepNewest = trialDepth
@@ -70,23 +78,45 @@ func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
 		}
 		defer s.Close()
 	}
-	return runBridge(ctx, o, display)
-}
-
-func runBridge(ctx context.Context, o bridge.Options, display *display) error {
+	if address := e.Config.Listen; address != "" {
+		server, err := metrics.Listen(address, display.stats)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+	}
 	b, err := bridge.Start(ctx, o)
 	if err != nil {
 		return err
 	}
-	for _, f := range report.New(o.Estate, nil).Findings {
-		if f.Severity == findings.Error && f.Waived == "" {
-			o.Log.Warn(f.Message, "vhost", f.Vhost, "finding", f.Code, "consequence", f.Consequence)
-		}
+	warnOfFindings(o.Log, e)
+	for display.follow(ctx, hangups) {
+		reload(ctx, b, o.Log, func() (*estate.Estate, error) { return in.load(cmd) })
 	}
-	display.follow(ctx)
 	b.Stop()
 	display.finish()
 	return nil
+}
+
+func reload(ctx context.Context, b *bridge.Bridge, log *slog.Logger, load func() (*estate.Estate, error)) {
+	e, err := load()
+	if err == nil {
+		err = b.Reload(ctx, e)
+	}
+	if err != nil {
+		log.Error("cannot reload, so the last good plan stays", "cause", err)
+		return
+	}
+	log.Info("reloaded")
+	warnOfFindings(log, e)
+}
+
+func warnOfFindings(log *slog.Logger, e *estate.Estate) {
+	for _, f := range report.New(e, nil).Findings {
+		if f.Severity == findings.Error && f.Waived == "" {
+			log.Warn(f.Message, "vhost", f.Vhost, "finding", f.Code, "consequence", f.Consequence)
+		}
+	}
 }
 
 func newLogger(w io.Writer, format string) *slog.Logger {

@@ -13,7 +13,7 @@ import (
 // job is a delivery on its way to the twins of its queues.
 type job struct {
 	delivery *tap.Delivery
-	plan     *mapper.VhostPlan
+	routes   *routes // that made the copies
 	message  *topicside.Message
 	copies   []messageCopy
 	// unexplained is set when no rule says where the delivery should go.
@@ -39,26 +39,43 @@ type messageCopy struct {
 
 func (c *messageCopy) settled() bool { return c.accepted || c.refusal != "" }
 
-func newJob(d *tap.Delivery, decider *mapper.Decider) *job {
-	j := &job{delivery: d, plan: decider.Plan()}
+// route works out the copies, or works out again those that are still owed
+// after the target has changed.
+func (j *job) route(r *routes) {
+	m := &j.delivery.Message
 	var decision mapper.Decision
-	decider.Decide(&decision, &d.Message)
-	if j.unexplained = !decision.Tapped; j.unexplained {
-		return j
+	if slices.ContainsFunc(j.copies, func(c messageCopy) bool { return c.accepted }) {
+		j.copies = slices.DeleteFunc(j.copies, func(c messageCopy) bool {
+			if !c.accepted {
+				decision.Direct = append(decision.Direct, c.queues...)
+			}
+			return !c.accepted
+		})
+	} else {
+		r.Decide(&decision, m)
+		j.copies, j.unexplained = nil, !decision.Tapped
 	}
-	j.message = j.plan.Convert(&d.Message)
+	if j.routes = r; j.unexplained {
+		return
+	}
+	j.message = r.Plan().Convert(m)
 	if decision.Topic != "" {
 		j.copies = append(j.copies, messageCopy{to: topicside.Destination{Name: decision.Topic}, queues: decision.Subscribed})
 	}
-	for i, q := range decision.Direct {
-		to := topicside.Destination{Name: j.plan.Queues[q].Endpoint, Queue: true}
-		c := messageCopy{to: to, queues: decision.Direct[i : i+1]}
-		if j.plan.Queues[q].SelectorBy == mapper.ByEndpoint {
-			c.refusal = "its topic does not serve, and a topic endpoint cannot be sent to by name"
-		}
-		j.copies = append(j.copies, c)
+	for i := range decision.Direct {
+		j.copies = append(j.copies, r.directCopy(decision.Direct[i:i+1]))
 	}
-	return j
+}
+
+func (r *routes) directCopy(queue []int) messageCopy {
+	q := &r.Plan().Queues[queue[0]]
+	c := messageCopy{to: topicside.Destination{Name: q.Endpoint, Queue: true}, queues: queue}
+	if r.lost[queue[0]] {
+		c.refusal = "the twin does not exist on the target, or is set to drop messages"
+	} else if q.SelectorBy == mapper.ByEndpoint {
+		c.refusal = "its topic does not serve, and a topic endpoint cannot be sent to by name"
+	}
+	return c
 }
 
 // judge reads the failures of the last attempt. It returns one that calls for
@@ -95,7 +112,7 @@ func (j *job) envelope() *tap.Envelope {
 	}
 	for _, c := range j.copies {
 		if !c.accepted {
-			reasons, owed = append(reasons, c.refusal), append(owed, j.plan.QueueNames(c.queues)...)
+			reasons, owed = append(reasons, c.refusal), append(owed, j.routes.Plan().QueueNames(c.queues)...)
 		}
 	}
 	if len(reasons) == 0 {

@@ -6,40 +6,52 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 )
 
-// parker stores envelopes in the parked queue. It has a connection of its own,
-// so that an alarm, which blocks publishers, does not block acknowledgements.
-type parker struct {
+// sender publishes to RabbitMQ over a connection of its own, made when needed, so
+// that an alarm, which blocks publishers, does not block acknowledgements.
+type sender struct {
 	options   tap.Options
-	queues    tap.Queues
 	conn      *tap.Conn
 	publisher *tap.Publisher
 }
 
-func (p *parker) park(ctx context.Context, e *tap.Envelope) (err error) {
-	if p.conn == nil {
-		if p.conn, err = tap.Dial(ctx, p.options); err != nil {
-			return fmt.Errorf("cannot park: %w", err)
+func (s *sender) send(ctx context.Context, m *amqpside.Message) (err error) {
+	if s.conn == nil {
+		if s.conn, err = tap.Dial(ctx, s.options); err != nil {
+			return err
 		}
-		p.publisher = p.conn.NewPublisher()
+		s.publisher = s.conn.NewPublisher()
 	}
+	if err = s.publisher.Publish(ctx, m); err != nil && !errors.Is(err, tap.ErrUnroutable) {
+		s.close()
+	}
+	return err
+}
+
+func (s *sender) close() {
+	if s.conn != nil {
+		s.conn.Close()
+		s.conn = nil
+	}
+}
+
+// parker stores envelopes in the parked queue.
+type parker struct {
+	sender
+	queues tap.Queues
+}
+
+func (p *parker) park(ctx context.Context, e *tap.Envelope) error {
 	e.ParkedAt = time.Now()
-	err = p.publisher.Publish(ctx, e.Seal(p.queues.Parked))
+	err := p.send(ctx, e.Seal(p.queues.Parked))
 	if errors.Is(err, tap.ErrUnroutable) && !p.queues.Temporary {
 		err = errors.Join(err, p.conn.Declare(ctx, p.queues)) // for the next attempt
 	}
 	if err != nil {
-		p.close()
 		return fmt.Errorf("cannot park: %w", err)
 	}
 	return nil
-}
-
-func (p *parker) close() {
-	if p.conn != nil {
-		p.conn.Close()
-		p.conn = nil
-	}
 }

@@ -2,10 +2,10 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/topicside/amqp10"
 )
 
 // settleGrace is how long a stopping bridge waits for outcomes. What is still
@@ -28,8 +28,11 @@ type relay struct {
 
 	failure error // ends this pass
 	broken  bool  // the publisher is of no more use
-	pause   backoff
-	resume  <-chan time.Time
+	// stale asks for the routing to be refreshed before the next send.
+	stale  bool
+	active bool // a delivery has come
+	pause  backoff
+	resume <-chan time.Time
 
 	ackTag  uint64
 	unacked int // finished jobs up to ackTag
@@ -37,7 +40,7 @@ type relay struct {
 
 func newRelay(w *worker) *relay {
 	size := w.source.Prefetch
-	return &relay{worker: w, limit: size, sent: make(chan *job, size), landed: make(chan *job, size)}
+	return &relay{worker: w, limit: size, stale: true, sent: make(chan *job, size), landed: make(chan *job, size)}
 }
 
 // run relays until RabbitMQ is lost, or until stop ends and what is in flight
@@ -59,10 +62,14 @@ func (r *relay) run(stop context.Context) error {
 		}
 	}()
 
+	r.stats.update(func(c *VhostCounts) { c.Held = "" })
 	deliveries, stopping := r.consumer.Deliveries(), stop.Done()
 	for stopping != nil || r.flying > 0 {
 		if stop.Err() == nil {
 			r.sendSome(ctx)
+			if r.failure != nil && r.flying == 0 && r.resume == nil {
+				r.hold()
+			}
 		}
 		if err := r.acknowledge(ctx); err != nil {
 			return err
@@ -72,44 +79,107 @@ func (r *relay) run(stop context.Context) error {
 			if !open {
 				return r.consumer.Err()
 			}
-			r.take(d)
+			r.take(ctx, d)
 		case j := <-r.landed:
 			r.land(ctx, j)
+		case <-r.routing.changed:
+			r.stale = true
 		case <-r.resume:
 			r.resume, r.failure, r.next, r.limit = nil, nil, 0, 1
 		case <-stopping:
 			deliveries, stopping = nil, nil
 		}
-		if r.failure != nil && r.flying == 0 && r.resume == nil {
-			r.hold()
-		}
 	}
 	return r.finish(ctx)
 }
 
-func (r *relay) take(d *tap.Delivery) {
-	r.window = append(r.window, newJob(d, r.decider))
+func (r *relay) take(ctx context.Context, d *tap.Delivery) {
+	if !r.active { // another instance may have moved the plan on while this one stood by
+		r.active, r.stale = true, true
+		if err := r.ledger.load(ctx); err != nil {
+			r.log.Warn("going by the last plan known", "cause", err)
+		}
+		r.keeper.remark.Store(true)
+	}
+	r.window = append(r.window, &job{delivery: d})
 }
 
 func (r *relay) sendSome(ctx context.Context) {
-	for ; r.failure == nil && r.next < len(r.window) && r.flying < r.limit; r.next++ {
-		j := r.window[r.next]
-		if j.done {
-			continue
-		}
-		if r.publisher == nil {
-			if r.publisher, r.failure = amqp10.DialPublisher(ctx, r.target.AMQP); r.failure != nil {
-				r.hold()
+	for r.failure == nil && r.flying < r.limit {
+		if r.stale = r.stale || r.publisher == nil || r.routing.outdated(); r.stale {
+			if r.flying > 0 {
+				return
+			}
+			if r.failure = r.refresh(ctx); r.failure != nil {
 				return
 			}
 		}
-		r.send(ctx, j)
-		r.flying++
-		r.sent <- j
+		if r.next == len(r.window) {
+			return
+		}
+		j := r.window[r.next]
+		if m, isMarker := asMarker(&j.delivery.Message); isMarker {
+			if r.next > 0 { // the old plan's messages must land first
+				return
+			}
+			if r.failure = r.changePlan(ctx, m); r.failure == nil {
+				r.complete(j)
+			}
+			continue
+		}
+		if r.next++; !j.done {
+			r.send(ctx, j)
+			r.flying++
+			r.sent <- j
+		}
 	}
 }
 
+// refresh connects to the target before it reads it, so that a restart between
+// the two cannot go unseen.
+func (r *relay) refresh(ctx context.Context) error {
+	if r.publisher == nil {
+		if err := r.reachTarget(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.routing.refresh(ctx, r.routing.editions()); err != nil {
+		return err
+	}
+	if r.stale = false; len(r.window) == 0 {
+		r.recovered()
+	}
+	return nil
+}
+
+func (r *relay) changePlan(ctx context.Context, m marker) error {
+	editions := r.routing.editions()
+	if m.edition <= editions[m.lane].id {
+		return nil // a marker may come twice
+	}
+	if err := r.acknowledge(ctx); err != nil { // or a crash would bring old messages to the new plan
+		return err
+	}
+	if r.ledger.find(m.edition) == nil {
+		if err := r.ledger.load(ctx); err != nil {
+			return errors.Join(errors.New("cannot read the next plan"), err)
+		}
+	}
+	if editions[m.lane] = r.ledger.find(m.edition); editions[m.lane] == nil {
+		return nil // from an instance whose plans are not stored
+	}
+	r.stale = true
+	if err := r.routing.refresh(ctx, editions); err != nil {
+		return err
+	}
+	r.stale = false
+	return r.ledger.retireBefore(ctx, min(editions[0].id, editions[1].id))
+}
+
 func (r *relay) send(ctx context.Context, j *job) {
+	if current := r.routing.lanes[laneOf(&j.delivery.Message)]; j.routes != current {
+		j.route(current)
+	}
 	j.alone = r.limit == 1
 	for i := range j.copies {
 		if c := &j.copies[i]; !c.settled() {
@@ -151,13 +221,24 @@ func (r *relay) land(ctx context.Context, j *job) {
 		}
 		return
 	}
-	j.done = true
 	r.stats.count(j)
 	if r.failure == nil {
 		r.limit = min(r.limit+1, r.source.Prefetch)
-		r.pause.reset()
-		r.stats.setHeld(nil)
+		r.recovered()
 	}
+	r.complete(j)
+}
+
+func (r *relay) recovered() {
+	if r.pause.ceiling > 0 {
+		r.pause.reset()
+		r.stats.update(func(c *VhostCounts) { c.Held = "" })
+		r.log.Info("the target takes messages again")
+	}
+}
+
+func (r *relay) complete(j *job) {
+	j.done = true
 	for len(r.window) > 0 && r.window[0].done {
 		r.ackTag = r.window[0].delivery.Tag
 		r.window[0] = nil
@@ -185,7 +266,7 @@ func (r *relay) hold() {
 	}
 	pause := r.pause.next()
 	r.resume = time.After(pause)
-	r.stats.setHeld(r.failure)
+	r.stats.update(func(c *VhostCounts) { c.Held, c.Retries = r.failure.Error(), c.Retries+1 })
 	r.log.Warn("holding messages", "cause", r.failure, "held", len(r.window), "retry_in", pause.Round(time.Millisecond))
 }
 

@@ -4,24 +4,41 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // Stats counts what a bridge has done. The zero value is ready to use.
 type Stats struct {
-	mu     sync.Mutex
-	vhosts []*vhostStats
+	mu      sync.Mutex
+	vhosts  []*vhostStats
+	started atomic.Bool
 }
+
+// Started reports whether the bridge has passed its checks and started.
+func (s *Stats) Started() bool { return s.started.Load() }
 
 // VhostCounts is a snapshot of one vhost.
 type VhostCounts struct {
 	Name            string
 	Bridged, Parked uint64 // messages
 	// Held is why messages are being held, or "".
-	Held   string
-	Queues []QueueCounts // sorted by name
+	Held      string
+	Connected bool // to RabbitMQ
+	// Gaps counts the times the tap was found deleted.
+	Retries, Reconnects, Gaps uint64
+	// These are as of the last poll.
+	TapDepth, ParkedDepth int
+	Drift                 int // differences between RabbitMQ and the definitions
+	TargetChanges         int // that apply would make
+
+	Queues    []QueueCounts // sorted by name
+	Exchanges map[string]ExchangeCounts
 }
+
+// ExchangeCounts counts the messages that were published to one exchange.
+type ExchangeCounts struct{ Bridged, Parked uint64 }
 
 // QueueCounts counts the copies for one twin.
 type QueueCounts struct {
@@ -36,7 +53,7 @@ type vhostStats struct {
 }
 
 func (s *Stats) vhost(p *mapper.VhostPlan) *vhostStats {
-	v := &vhostStats{totals: VhostCounts{Name: p.Name}, queues: map[string]*QueueCounts{}}
+	v := &vhostStats{totals: VhostCounts{Name: p.Name, Exchanges: map[string]ExchangeCounts{}}, queues: map[string]*QueueCounts{}}
 	for _, q := range p.Queues {
 		if q.Mode != mapper.Skip {
 			v.queue(q.Name)
@@ -56,6 +73,7 @@ func (s *Stats) Snapshot() []VhostCounts {
 	for _, v := range s.vhosts {
 		v.mu.Lock()
 		counts := v.totals
+		counts.Exchanges = maps.Clone(counts.Exchanges)
 		for _, name := range slices.Sorted(maps.Keys(v.queues)) {
 			counts.Queues = append(counts.Queues, *v.queues[name])
 		}
@@ -75,14 +93,18 @@ func (v *vhostStats) queue(name string) *QueueCounts {
 func (v *vhostStats) count(j *job) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	exchange := v.totals.Exchanges[j.delivery.Exchange]
 	if j.parked {
 		v.totals.Parked++
+		exchange.Parked++
 	} else {
 		v.totals.Bridged++
+		exchange.Bridged++
 	}
+	v.totals.Exchanges[j.delivery.Exchange] = exchange
 	for _, c := range j.copies {
 		for _, q := range c.queues {
-			switch counts := v.queue(j.plan.Queues[q].Name); {
+			switch counts := v.queue(j.routes.Plan().Queues[q].Name); {
 			case !c.accepted:
 				counts.Parked++
 			case c.to.Queue:
@@ -94,10 +116,8 @@ func (v *vhostStats) count(j *job) {
 	}
 }
 
-func (v *vhostStats) setHeld(cause error) {
+func (v *vhostStats) update(change func(*VhostCounts)) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.totals.Held = ""; cause != nil {
-		v.totals.Held = cause.Error()
-	}
+	change(&v.totals)
 }

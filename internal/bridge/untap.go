@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -81,16 +82,20 @@ func (r *remover) inspect(ctx context.Context) (Removal, error) {
 // cannot be deleted on the condition that it is empty.
 func (r *remover) remove(ctx context.Context) (Removal, error) {
 	removal, err := r.inspect(ctx)
-	if err != nil || len(removal.Queues) == 0 {
-		return removal, err
-	}
-	name := tap.Durable().Tap
-	bindings, err := tapBindings(ctx, r.source, r.plan.Name, name)
 	if err != nil {
 		return removal, err
 	}
-	if r.source.Management == nil {
-		bindings = r.plan.Tap
+	name, bindings := tap.Durable().Tap, r.plan.Tap
+	if len(removal.Queues) == 0 {
+		bindings = nil
+	}
+	var stored *shelf
+	if r.source.Management != nil {
+		stored = &shelf{conn: r.conn, api: management.New(*r.source.Management), vhost: r.plan.Name}
+		defer stored.api.Close()
+		if bindings, err = stored.api.QueueBindings(ctx, r.plan.Name, name); err != nil {
+			return removal, err
+		}
 	}
 	for _, b := range bindings {
 		if err := r.conn.Unbind(ctx, name, b); err != nil && !errors.Is(err, tap.ErrNotFound) {
@@ -105,5 +110,8 @@ func (r *remover) remove(ctx context.Context) (Removal, error) {
 			return removal, err
 		}
 	}
-	return removal, nil
+	if stored != nil {
+		err = stored.remove(ctx, "")
+	}
+	return removal, err
 }

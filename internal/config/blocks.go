@@ -9,6 +9,8 @@ import (
 // values are checked after decoding.
 
 type fileBlock struct {
+	Listen    string          `hcl:"listen,optional"`
+	ListenAt  hcl.Range       `hcl:"listen,attr_value_range"`
 	Source    *sourceBlock    `hcl:"source,block"`
 	Target    *targetBlock    `hcl:"target,block"`
 	Naming    *namingBlock    `hcl:"naming,block"`
@@ -36,17 +38,22 @@ type waiveBlock struct {
 }
 
 type sourceBlock struct {
-	URLs         []string  `hcl:"urls,optional"`
-	URLsAt       hcl.Range `hcl:"urls,attr_value_range"`
-	Username     string    `hcl:"username,optional"`
-	Password     string    `hcl:"password,optional"`
-	Management   string    `hcl:"management,optional"`
-	ManagementAt hcl.Range `hcl:"management,attr_value_range"`
-	Definitions  string    `hcl:"definitions,optional"`
-	Vhosts       []string  `hcl:"vhosts,optional"`
-	Prefetch     *int      `hcl:"prefetch,optional"`
-	PrefetchAt   hcl.Range `hcl:"prefetch,attr_value_range"`
-	TLS          *tlsBlock `hcl:"tls,block"`
+	URLs               []string  `hcl:"urls,optional"`
+	URLsAt             hcl.Range `hcl:"urls,attr_value_range"`
+	Username           string    `hcl:"username,optional"`
+	Password           string    `hcl:"password,optional"`
+	Management         string    `hcl:"management,optional"`
+	ManagementAt       hcl.Range `hcl:"management,attr_value_range"`
+	Definitions        string    `hcl:"definitions,optional"`
+	Vhosts             []string  `hcl:"vhosts,optional"`
+	Prefetch           *int      `hcl:"prefetch,optional"`
+	PrefetchAt         hcl.Range `hcl:"prefetch,attr_value_range"`
+	PollInterval       *string   `hcl:"poll_interval,optional"`
+	PollIntervalAt     hcl.Range `hcl:"poll_interval,attr_value_range"`
+	TapMaxBytes        *int      `hcl:"tap_max_bytes,optional"`
+	TapMaxBytesAt      hcl.Range `hcl:"tap_max_bytes,attr_value_range"`
+	CompetingConsumers bool      `hcl:"competing_consumers,optional"`
+	TLS                *tlsBlock `hcl:"tls,block"`
 }
 
 type targetBlock struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"math"
 	"net"
 	"net/url"
 	"os"
@@ -29,9 +30,12 @@ func (c *checker) source(b *sourceBlock) Source {
 		return Source{}
 	}
 	s := Source{
-		Definitions: c.path(b.Definitions),
-		Vhosts:      b.Vhosts,
-		Prefetch:    cmp.Or(c.between(b.Prefetch, b.PrefetchAt, 1, 65535), defaultPrefetch),
+		Definitions:  c.path(b.Definitions),
+		Vhosts:       b.Vhosts,
+		Prefetch:     cmp.Or(c.between(b.Prefetch, b.PrefetchAt, 1, 65535), defaultPrefetch),
+		pollInterval: c.duration(b.PollInterval, b.PollIntervalAt, 10*time.Millisecond),
+		tapMaxBytes:  int64(c.between(b.TapMaxBytes, b.TapMaxBytesAt, 1, math.MaxInt)),
+		competing:    b.CompetingConsumers,
 	}
 	secure := c.tls(b.TLS)
 	fallback := login{b.Username, b.Password}

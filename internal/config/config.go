@@ -3,9 +3,12 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
@@ -21,6 +24,8 @@ import (
 // Config is a checked configuration. The zero value is an empty one.
 type Config struct {
 	Source Source
+	// Listen is where run serves metrics and health checks, if anywhere.
+	Listen string
 	// scopes holds the top level and the vhost blocks, weakest first.
 	scopes []scope
 }
@@ -32,6 +37,20 @@ type Source struct {
 	Definitions string   // a path, or "-" for standard input
 	Vhosts      []string // all if empty
 	Prefetch    int
+
+	pollInterval time.Duration
+	tapMaxBytes  int64
+	competing    bool
+}
+
+// Poll is the pause between two readings of a broker's topology.
+func (s Source) Poll() time.Duration { return cmp.Or(s.pollInterval, 5*time.Second) }
+
+// Queues describes the bridge's durable queues.
+func (s Source) Queues() tap.Queues {
+	queues := tap.Durable()
+	queues.MaxBytes, queues.Shared = s.tapMaxBytes, s.competing
+	return queues
 }
 
 // Tap returns the options for a connection to a vhost.
@@ -87,7 +106,10 @@ func (c *checker) parse(path string, text []byte) *Config {
 	if c.problems = gohcl.DecodeBody(file.Body, c.evalContext(), &top); c.problems.HasErrors() {
 		return nil
 	}
-	return &Config{Source: c.source(top.Source), scopes: c.scopes(top)}
+	if _, port, err := net.SplitHostPort(top.Listen); top.Listen != "" && (err != nil || !validPort(port)) {
+		c.reject(top.ListenAt, "Invalid address", `Write it as "host:port", such as "127.0.0.1:9464".`)
+	}
+	return &Config{Listen: top.Listen, Source: c.source(top.Source), scopes: c.scopes(top)}
 }
 
 func (c *checker) reject(at hcl.Range, summary, format string, args ...any) {

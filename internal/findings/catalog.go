@@ -93,6 +93,9 @@ var (
 	federation = kind("federation", Warning, "The vhost has a federation upstream.",
 		"It is not migrated. The tap's bindings are propagated upstream like any others, and federated queues bypass the tap.",
 		"Replace it with a VPN bridge or Dynamic Message Routing on Solace.")
+	versionDifference = kind("version-difference", Info, "The topology behaves differently on other versions of RabbitMQ.",
+		"The plan follows the version that the topology names, or the newest if it names none.",
+		"Plan again after an upgrade. In a hand-written file, set rabbitmq_version.")
 	skipped = kind("skipped", Info, "The queue is in skip mode.",
 		"It has no twin and no verdict.",
 		"When its consumer moves, have it make a temporary queue with the subscriptions shown.")

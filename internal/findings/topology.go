@@ -33,6 +33,7 @@ func (in *inspector) inspectTopology() {
 	}
 	in.inspectExchanges()
 	in.inspectBindings()
+	in.inspectVersion()
 	for _, parameter := range p.Source.Parameters {
 		if parameter.Component == "shovel" {
 			in.Add(shovel, Object{"shovel", parameter.Name}, "shovel %q moves messages outside the plan", parameter.Name)

@@ -63,8 +63,12 @@ func (c Change) Essential() bool {
 type differ struct {
 	client  *semp.Client
 	changes []Change
-	// deployed holds the existing endpoints that take messages, by name.
+	// deployed holds the existing endpoints, by name.
 	deployed map[string]topicside.Endpoint
+	// shut holds the attributes of those whose ingress is off.
+	shut map[string]semp.Object
+	// known holds endpoints as they were last read. One that was as planned is not read again.
+	known map[string]topicside.Endpoint
 }
 
 func (d *differ) compare(ctx context.Context, r *Resource, actual semp.Object) error {
@@ -81,6 +85,14 @@ func (d *differ) compare(ctx context.Context, r *Resource, actual semp.Object) e
 	}
 	if len(update.To) > 0 {
 		d.changes = append(d.changes, update)
+	}
+
+	if actual[ingressEnabled] == false {
+		d.shut[r.Name()] = actual
+	}
+	if known, ok := d.known[r.Name()]; ok && r.Kind == Queue && hasExactly(r, known.Subscriptions) {
+		d.deployed[r.Name()] = topicside.Endpoint{Subscriptions: known.Subscriptions}
+		return nil
 	}
 
 	collections := map[*Kind]map[string]semp.Object{}
@@ -101,9 +113,6 @@ func (d *differ) compare(ctx context.Context, r *Resource, actual semp.Object) e
 			return err
 		}
 	}
-	if actual[ingressEnabled] == false {
-		delete(d.deployed, r.Name())
-	}
 	for _, child := range r.Children {
 		id := strings.Join(child.ID, ",")
 		if err := d.compare(ctx, child, collections[child.Kind][id]); err != nil {
@@ -118,6 +127,13 @@ func (d *differ) compare(ctx context.Context, r *Resource, actual semp.Object) e
 		}
 	}
 	return nil
+}
+
+func hasExactly(queue *Resource, sorted []string) bool {
+	return len(queue.Children) == len(sorted) && !slices.ContainsFunc(queue.Children, func(s *Resource) bool {
+		_, found := slices.BinarySearch(sorted, s.Name())
+		return !found
+	})
 }
 
 func (d *differ) compareFilter(ctx context.Context, r *Resource) error {

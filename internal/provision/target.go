@@ -42,10 +42,41 @@ type State struct {
 	Endpoints []topicside.Endpoint
 	// Absent marks the twins that do not exist or take no messages.
 	Absent []bool
+	// Lost marks those of them for which a published message would be dropped in silence.
+	// They have no Endpoint.
+	Lost []bool
+}
+
+// Empty reports whether the plan has twins, and the target none of them.
+func (s *State) Empty() bool {
+	planned := 0
+	for _, q := range s.Plan.Queues {
+		if q.Mode != mapper.Skip {
+			planned++
+		}
+	}
+	for _, c := range s.Changes {
+		if c.Action == Create && (c.Resource.Kind == Queue || c.Resource.Kind == TopicEndpoint) {
+			if planned--; planned == 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Compare reads the target. It changes nothing.
 func (t *Target) Compare(ctx context.Context, p *mapper.VhostPlan, users []access.User) (*State, error) {
+	return t.compare(ctx, p, users, nil)
+}
+
+// Recheck is a quick Compare, without users. It lists the twins, but reads the
+// subscriptions only of those that are not known to be as planned.
+func (t *Target) Recheck(ctx context.Context, p *mapper.VhostPlan, known map[string]topicside.Endpoint) (*State, error) {
+	return t.compare(ctx, p, nil, known)
+}
+
+func (t *Target) compare(ctx context.Context, p *mapper.VhostPlan, users []access.User, known map[string]topicside.Endpoint) (*State, error) {
 	twins, _ := settings.Map(p)
 	desired := Desired(p, twins, users)
 	vpn, err := t.client.Get(ctx, desired.path())
@@ -55,7 +86,7 @@ func (t *Target) Compare(ctx context.Context, p *mapper.VhostPlan, users []acces
 	if err != nil {
 		return nil, err
 	}
-	d := &differ{client: t.client, deployed: map[string]topicside.Endpoint{}}
+	d := &differ{client: t.client, deployed: map[string]topicside.Endpoint{}, shut: map[string]semp.Object{}, known: known}
 	if err := d.compare(ctx, desired, vpn); err != nil {
 		return nil, err
 	}
@@ -65,7 +96,12 @@ func (t *Target) Compare(ctx context.Context, p *mapper.VhostPlan, users []acces
 		if q.SelectorBy == mapper.ByConsumer {
 			endpoint.Selector = q.Selector // the consumer is trusted to use it
 		}
-		state.Endpoints, state.Absent = append(state.Endpoints, endpoint), append(state.Absent, !present)
+		shut := d.shut[q.Endpoint]
+		lost := !present || shut != nil && shut[discardBehaviour] != "always"
+		if lost {
+			endpoint = topicside.Endpoint{}
+		}
+		state.Endpoints, state.Absent, state.Lost = append(state.Endpoints, endpoint), append(state.Absent, !present || shut != nil), append(state.Lost, lost)
 	}
 	return state, nil
 }

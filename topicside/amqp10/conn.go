@@ -21,8 +21,12 @@ const (
 	DefaultTimeout = 30 * time.Second
 )
 
-// ErrRefused means that the target did not accept the credentials.
-var ErrRefused = errors.New("access refused")
+var (
+	// ErrRefused means that the target did not accept the credentials.
+	ErrRefused = errors.New("access refused")
+	// ErrNoAnswer means that something took the connection, but did not open it.
+	ErrNoAnswer = errors.New("no AMQP 1.0 handshake")
+)
 
 // Dialect is a broker's way of writing addresses.
 type Dialect string
@@ -102,7 +106,7 @@ func (c *Conn) open(ctx context.Context, node Node) (err error) {
 	if text := err.Error(); strings.Contains(text, "auth failed") || strings.Contains(text, "no supported auth") || strings.Contains(text, string(amqp.ErrCondUnauthorizedAccess)) {
 		return fmt.Errorf("the target at %s: %w for user %q: check the username and password", node.Address, ErrRefused, node.Username)
 	}
-	return fmt.Errorf("no AMQP 1.0 handshake with %s: %w", node.Address, plainly(err))
+	return fmt.Errorf("%w with %s: %w", ErrNoAnswer, node.Address, plainly(err))
 }
 
 func (n Node) connOptions() *amqp.ConnOptions {

@@ -1,0 +1,37 @@
+package management
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+)
+
+// ExchangeNames lists the exchanges whose names start with the prefix.
+func (c *Client) ExchangeNames(ctx context.Context, vhost, prefix string) ([]string, error) {
+	items, err := list[struct{ Name string }](ctx, c, path("exchanges", vhost), "disable_stats=true&columns=name&name="+url.QueryEscape(prefix))
+	var names []string
+	for _, item := range items {
+		if strings.HasPrefix(item.Name, prefix) {
+			names = append(names, item.Name)
+		}
+	}
+	return names, err
+}
+
+// ExchangeArguments reads the arguments of an exchange.
+func (c *Client) ExchangeArguments(ctx context.Context, vhost, name string) (amqpside.Table, error) {
+	item, err := get[struct{ Arguments amqpside.Table }](ctx, c, path("exchanges", vhost, name)+"?columns=arguments")
+	return item.Arguments, err
+}
+
+// Unacknowledged counts the messages that a queue's consumers hold, as of the
+// broker's last statistics, which are some seconds old.
+func (c *Client) Unacknowledged(ctx context.Context, vhost, queue string) (int, error) {
+	type item struct {
+		Count int `json:"messages_unacknowledged"`
+	}
+	found, err := get[item](ctx, c, path("queues", vhost, queue))
+	return found.Count, err
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/topicbridge/topicbridge/internal/status"
+)
+
+func newStatusCommand(in *inputs) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the tap, parked messages, unread twins, drift and the target's state",
+		Long: `Show the tap's depth and consumers, parked messages, twins that fill up unread,
+drift, and whether the target matches the plan. Exits 2 if either broker differs
+from the plan.`,
+		Example: "  topicbridge status -c topicbridge.hcl",
+		Args:    cobra.NoArgs,
+	}
+	format := addFormat(cmd, "json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		e, err := in.load(cmd)
+		if err != nil {
+			return err
+		}
+		s, err := status.Read(cmd.Context(), e)
+		if err != nil {
+			return err
+		}
+		write := s.WriteText
+		if *format == "json" {
+			write = s.WriteJSON
+		}
+		if err := write(cmd.OutOrStdout()); err != nil || !s.Differs() {
+			return err
+		}
+		return errDifference
+	}
+	return cmd
+}
