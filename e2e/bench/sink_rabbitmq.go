@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// targetExchange is where the bridge's RabbitMQ dialect publishes.
+const targetExchange = "topicbridge"
+
+// rabbitSink is a vhost whose quorum queues take all that reaches targetExchange.
+type rabbitSink struct {
+	*vhost
+	brokerURL string
+	queues    int
+}
+
+func (l *lab) newRabbitSink(ctx context.Context, queues int) (sink, error) {
+	v, err := l.newVhost(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return rabbitSink{v, l.broker.URL, queues}, v.declare(targetExchange, amqp.ExchangeFanout, queues)
+}
+
+func (s rabbitSink) bridgeTarget() (string, []string) {
+	return fmt.Sprintf("urls = [%q]\ndialect = \"rabbitmq\"", s.url), nil
+}
+
+func (s rabbitSink) shovelDestination(_ context.Context, queue string) (uri, address string, err error) {
+	return s.brokerURL + "?hostname=vhost:" + s.name, "/exchanges/" + targetExchange + "/" + queue, nil
+}
+
+func (s rabbitSink) arrived(context.Context) (total int, _ error) {
+	for i := range s.queues {
+		// Unlike the management API's figures, this one is current.
+		queue, err := s.ch.QueueDeclarePassive(queueName(i), true, false, false, false, nil)
+		if err != nil {
+			return 0, err
+		}
+		total += queue.Messages
+	}
+	return total, nil
+}
+
+func (s rabbitSink) clear(context.Context) error {
+	for i := range s.queues {
+		if _, err := s.ch.QueuePurge(queueName(i), false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
