@@ -5,10 +5,14 @@ endif
 
 GOLANGCI_LINT_VERSION := 2.12.2
 
-.PHONY: help build test lint demo
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
+SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+
+.PHONY: help build test test-cluster lint demo bench dist
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/topicbridge, a static binary
 	CGO_ENABLED=0 go build -o bin/topicbridge ./cmd/topicbridge
@@ -18,13 +22,29 @@ test: ## Run every test with the race detector, against a real RabbitMQ
 	@scripts/need-chromium.sh
 	go test -race -tags e2e -count=1 -timeout 10m ./...
 
+test-cluster: ## Kill the tap's leader in a three-node RabbitMQ cluster
+	go test -race -tags e2e,cluster -count=1 -timeout 10m -v -run '^TestCluster' ./e2e
+
 lint: ## Check formatting, go vet and golangci-lint
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "gofmt is not satisfied with:" $$files >&2; exit 1; }
 	go build ./...
 	go build -tags e2e ./...
 	go vet ./...
-	go vet -tags e2e ./...
-	scripts/golangci-lint.sh $(GOLANGCI_LINT_VERSION) run ./...
+	go vet -tags e2e,cluster ./...
+	scripts/golangci-lint.sh $(GOLANGCI_LINT_VERSION) run --build-tags e2e,cluster ./...
 
 demo: build ## Bridge a throwaway RabbitMQ to the sandbox and compare both sides
 	go run ./internal/demo
+
+bench: build ## Measure topicbridge against Shovel and a bare consumer
+	go run ./e2e/bench -binary bin/topicbridge
+
+dist: ## Build static binaries for Linux, macOS and Windows into dist/
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		export CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		binary=dist/topicbridge-$(VERSION)-$$GOOS-$$GOARCH$$(go env GOEXE); \
+		echo $$binary; \
+		go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $$binary ./cmd/topicbridge; \
+	done
+	cd dist && $(SHA256SUM) topicbridge-* > SHA256SUMS

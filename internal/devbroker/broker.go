@@ -86,17 +86,21 @@ func boot(ctx context.Context, version string, o Options) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{
-		URL:           s.url("amqp", s.amqpPort),
-		ManagementURL: s.url("http", s.managementPort),
-		user:          s.user,
-		node:          n,
-	}
+	b := newBroker(n, s)
 	fmt.Fprintf(o.Log, "starting a throwaway RabbitMQ on %s\n", loopback(s.amqpPort))
 	if err := b.run(ctx); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
+}
+
+func newBroker(n node, s settings) *Broker {
+	return &Broker{
+		URL:           s.url("amqp", s.amqpPort),
+		ManagementURL: s.url("http", s.managementPort),
+		user:          s.user,
+		node:          n,
+	}
 }
 
 // run starts the node's server and waits until it serves both protocols.

@@ -16,8 +16,10 @@ import (
 // run of the server joins, so that one signal ends them all.
 type localNode struct {
 	installation installation
+	name, cookie string
 	dir          string
 	env          []string
+	epmdPort     int
 	epmd         *process
 	reaper       *reaper
 }
@@ -27,31 +29,51 @@ func newLocalNode(ctx context.Context, inst installation, s settings) (node, err
 	if err != nil {
 		return nil, err
 	}
-	n := &localNode{installation: inst, dir: dir}
+	n := &localNode{installation: inst, name: "rabbit@localhost", cookie: rand.Text(), dir: dir}
 	if err := n.prepare(ctx, s); err != nil {
 		return nil, errors.Join(err, n.remove())
 	}
 	return n, nil
 }
 
-func (n *localNode) prepare(ctx context.Context, s settings) error {
-	epmdPort, epmdErr := FreePort()
-	distributionPort, distributionErr := FreePort()
+func (n *localNode) prepare(ctx context.Context, s settings) (err error) {
+	if n.epmdPort, err = FreePort(); err != nil {
+		return err
+	}
+	if err := n.configure(s); err != nil {
+		return err
+	}
+	return n.startEpmd(ctx)
+}
+
+// newPeer creates a node that can join n. It shares n's cookie and epmd and lives in n's
+// directory, so removing either node removes both.
+func (n *localNode) newPeer(name string, s settings) (*localNode, error) {
+	peer := *n
+	peer.name, peer.dir = name, n.path(name)
+	if err := os.Mkdir(peer.dir, 0o700); err != nil {
+		return nil, err
+	}
+	return &peer, peer.configure(s)
+}
+
+// configure writes the node's files and sets its environment.
+func (n *localNode) configure(s settings) error {
+	distributionPort, err := FreePort()
 	if err := errors.Join(
-		epmdErr,
-		distributionErr,
+		err,
 		s.write(n.dir, "127.0.0.1"),
-		os.WriteFile(n.path(".erlang.cookie"), []byte(rand.Text()), 0o400),
+		os.WriteFile(n.path(".erlang.cookie"), []byte(n.cookie), 0o400),
 	); err != nil {
 		return err
 	}
 	n.env = append(n.installation.environ(),
 		"HOME="+n.dir, // Erlang reads the cookie from there.
 		"ERL_EPMD_ADDRESS=127.0.0.1",
-		"ERL_EPMD_PORT="+strconv.Itoa(epmdPort),
+		"ERL_EPMD_PORT="+strconv.Itoa(n.epmdPort),
 		// Also reaches rabbitmqctl and the helper nodes that the server starts.
 		"ERL_AFLAGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
-		"RABBITMQ_NODENAME=rabbit@localhost",
+		"RABBITMQ_NODENAME="+n.name,
 		"RABBITMQ_DIST_PORT="+strconv.Itoa(distributionPort),
 		"RABBITMQ_CTL_DIST_PORT_MIN=0",
 		"RABBITMQ_CTL_DIST_PORT_MAX=0",
@@ -68,10 +90,10 @@ func (n *localNode) prepare(ctx context.Context, s settings) error {
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-noinput "+noBusyWait,
 		"RABBITMQ_SCHEDULER_BIND_TYPE=u", // Or every node would pin itself to the same cores.
 	)
-	return n.startEpmd(ctx, epmdPort)
+	return nil
 }
 
-func (n *localNode) startEpmd(ctx context.Context, port int) error {
+func (n *localNode) startEpmd(ctx context.Context) error {
 	program, err := n.installation.epmd()
 	if err != nil {
 		return err
@@ -87,7 +109,7 @@ func (n *localNode) startEpmd(ctx context.Context, port int) error {
 	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
 	defer cancel()
 	err = n.epmd.await(ctx, func() error {
-		conn, err := net.Dial("tcp", loopback(port))
+		conn, err := net.Dial("tcp", loopback(n.epmdPort))
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,64 @@
+# Prometheus alert rules. They expect two scrape jobs: "topicbridge", and RabbitMQ's
+# rabbitmq_prometheus plugin at /metrics/detailed?family=queue_coarse_metrics.
+# Fit the thresholds to your traffic and your disk.
+groups:
+  - name: topicbridge
+    rules:
+      # RabbitMQ's own metric, so that it fires while the bridge is down.
+      - alert: TopicbridgeTapGrowing
+        expr: |
+          max by (vhost) (rabbitmq_detailed_queue_messages{queue="topicbridge.tap"}) > 10000
+          and max by (vhost) (deriv(rabbitmq_detailed_queue_messages{queue="topicbridge.tap"}[5m])) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The tap of vhost {{ $labels.vhost }} is growing, and will fill RabbitMQ's disk
+          description: Start the bridge or restore the target. If the bridge is retired, run "topicbridge untap".
+
+      - alert: TopicbridgeTapUnwatched
+        expr: absent(rabbitmq_detailed_queue_messages{queue="topicbridge.tap"})
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: RabbitMQ reports no tap, so TopicbridgeTapGrowing cannot fire
+
+      - alert: TopicbridgeDown
+        expr: up{job="topicbridge"} == 0 or absent(up{job="topicbridge"})
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: A bridge is down. Unless a standby took over, its tap is filling
+
+      - alert: TopicbridgeDisconnected
+        expr: topicbridge_connected == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: The bridge cannot reach vhost {{ $labels.vhost }} on RabbitMQ
+
+      - alert: TopicbridgeHolding
+        expr: topicbridge_holding == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: The target of vhost {{ $labels.vhost }} is down or refuses messages
+
+      - alert: TopicbridgeParked
+        expr: max by (vhost) (topicbridge_parked_messages) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} messages of vhost {{ $labels.vhost }} are parked"
+
+      - alert: TopicbridgeGap
+        expr: increase(topicbridge_tap_gaps_total[1h]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: The tap of vhost {{ $labels.vhost }} was deleted, so its twins missed messages
+
+      - alert: TopicbridgeDrift
+        expr: topicbridge_drift > 0 or topicbridge_target_changes > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A broker differs from the plan of vhost {{ $labels.vhost }}
+          description: Run "topicbridge status" to see how.
