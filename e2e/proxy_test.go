@@ -3,9 +3,12 @@
 package e2e
 
 import (
+	byteorder "encoding/binary"
+	"io"
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -27,9 +30,13 @@ type proxy struct {
 	changed *sync.Cond
 	weather weather
 	conns   []net.Conn
+	// rewrite, if set, replaces each AMQP 1.0 frame from the backend.
+	rewrite atomic.Pointer[func(frame []byte) []byte]
 }
 
-func newProxy(t testing.TB, backend string) *proxy {
+func newProxy(t testing.TB, backend string) *proxy { return newFramedProxy(t, backend, false) }
+
+func newFramedProxy(t testing.TB, backend string, framed bool) *proxy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	p := &proxy{address: listener.Addr().String()}
@@ -46,8 +53,8 @@ func newProxy(t testing.TB, backend string) *proxy {
 				_ = client.Close()
 			} else {
 				p.conns = append(p.conns, server)
-				go p.pump(client, server)
-				go p.pump(server, client)
+				go p.pump(client, server, false)
+				go p.pump(server, client, framed)
 			}
 			p.mu.Unlock()
 		}
@@ -64,11 +71,11 @@ func proxyURL(t testing.TB, address *string) (p *proxy) {
 	return p
 }
 
-func (p *proxy) pump(from, to net.Conn) {
+func (p *proxy) pump(from, to net.Conn, framed bool) {
 	defer from.Close()
 	defer to.Close()
 	for buffer := make([]byte, 16<<10); ; {
-		n, err := from.Read(buffer)
+		data, err := p.read(from, buffer, framed)
 		p.mu.Lock()
 		for p.weather == stalled {
 			p.changed.Wait()
@@ -81,10 +88,27 @@ func (p *proxy) pump(from, to net.Conn) {
 		if err != nil || now == down {
 			return
 		}
-		if _, err := to.Write(buffer[:n]); err != nil {
+		if _, err := to.Write(data); err != nil {
 			return
 		}
 	}
+}
+
+func (p *proxy) read(from net.Conn, buffer []byte, framed bool) ([]byte, error) {
+	if !framed {
+		n, err := from.Read(buffer)
+		return buffer[:n], err
+	}
+	const headerSize = 8
+	if _, err := io.ReadFull(from, buffer[:headerSize]); err != nil || string(buffer[:4]) == "AMQP" {
+		return buffer[:headerSize], err
+	}
+	frame := buffer[:byteorder.BigEndian.Uint32(buffer)]
+	_, err := io.ReadFull(from, frame[headerSize:])
+	if rewrite := p.rewrite.Load(); rewrite != nil && err == nil {
+		frame = (*rewrite)(frame)
+	}
+	return frame, err
 }
 
 func (p *proxy) set(w weather) {

@@ -76,11 +76,16 @@ func (w *world) writeFile(name, text string) string {
 	return path
 }
 
-// cli starts a command with the world's config as it is now.
+// configFile writes the world's config as it is now.
+func (w *world) configFile() string {
+	w.t.Helper()
+	return w.writeFile("topicbridge.hcl", fmt.Sprintf("source {\nurls = [%q]\nmanagement = %q\npoll_interval = \"200ms\"\n%s\n}\n%s\n%s\n",
+		w.sourceURL, w.managementURL, w.source, w.target, w.rules))
+}
+
 func (w *world) cli(args ...string) *process {
 	w.t.Helper()
-	config := fmt.Sprintf("source {\nurls = [%q]\nmanagement = %q\npoll_interval = \"200ms\"\n%s\n}\n%s\n%s\n", w.sourceURL, w.managementURL, w.source, w.target, w.rules)
-	return start(w.t, append(args, "-c", w.writeFile("topicbridge.hcl", config))...)
+	return start(w.t, append(args, "-c", w.configFile())...)
 }
 
 // bridge provisions the target and returns once the bridge is consuming.
@@ -150,7 +155,7 @@ func (w *world) publish(messages ...message) {
 	}
 	for _, confirm := range confirms {
 		if !confirm.Wait() {
-			w.t.Fatal("RabbitMQ did not confirm a message")
+			w.t.Fatalf("RabbitMQ did not confirm message %d of this channel", confirm.DeliveryTag)
 		}
 	}
 }

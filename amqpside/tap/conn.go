@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -85,20 +86,23 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 		}
 		stream = secured
 	}
+	watched := &watchedConn{Conn: stream}
 	var auth amqp.Authentication = &amqp.PlainAuth{Username: node.Username, Password: node.Password}
 	if node.Username == "" {
 		auth = &amqp.ExternalAuth{}
 	}
 	properties := amqp.NewConnectionProperties()
 	properties.SetClientConnectionName(o.Name)
-	conn, err := amqp.Open(stream, amqp.Config{
+	conn, err := amqp.Open(watched, amqp.Config{
 		SASL: []amqp.Authentication{auth}, Vhost: o.Vhost, Heartbeat: heartbeat, Locale: "en_US", Properties: properties,
 	})
 	if err == nil {
 		return &Conn{conn: conn, socket: socket}, nil
 	}
 	_ = socket.Close()
-	switch {
+	switch alert := watched.alert.Load(); {
+	case alert != nil:
+		return nil, fmt.Errorf("TLS with RabbitMQ at %s: %w", node.Address, alert)
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("RabbitMQ at %s did not answer: %w", node.Address, ctx.Err())
 	case errors.Is(err, amqp.ErrCredentials), errors.Is(err, amqp.ErrSASL):
@@ -108,6 +112,21 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 	default:
 		return nil, fmt.Errorf("no AMQP 0-9-1 handshake with %s: %w", node.Address, err)
 	}
+}
+
+// watchedConn keeps a TLS alert, which the client library would swallow. In
+// TLS 1.3 a refused client certificate shows only at the first read.
+type watchedConn struct {
+	net.Conn
+	alert atomic.Pointer[net.OpError]
+}
+
+func (c *watchedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "remote error" {
+		c.alert.Store(failure)
+	}
+	return n, err
 }
 
 // Close ends the connection. RabbitMQ requeues what was not acknowledged.

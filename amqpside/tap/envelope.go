@@ -3,6 +3,7 @@ package tap
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,8 +15,9 @@ import (
 type Envelope struct {
 	Message amqpside.Message
 	Reason  string
-	// Owed names the RabbitMQ queues whose twins still lack the message. If it is
-	// empty, the message has not been routed yet.
+	// Routed is set once the message's queues are known. Owed then names those
+	// whose twins still lack it.
+	Routed   bool
 	Owed     []string
 	ParkedAt time.Time
 }
@@ -50,7 +52,7 @@ func (e *Envelope) Seal(queue string) *amqpside.Message {
 		owed[i] = name
 	}
 	record := amqpside.Table{
-		"owed": owed, "headers": e.Message.Headers, "delivery_mode": e.Message.DeliveryMode, "priority": e.Message.Priority,
+		"routed": e.Routed, "owed": owed, "headers": e.Message.Headers, "delivery_mode": e.Message.DeliveryMode, "priority": e.Message.Priority,
 	}
 	if !e.Message.Timestamp.IsZero() {
 		record["timestamp"] = e.Message.Timestamp
@@ -106,6 +108,7 @@ func OpenEnvelope(m *amqpside.Message) (*Envelope, error) {
 	e.Message.DeliveryMode, _ = record["delivery_mode"].(uint8)
 	e.Message.Priority, _ = record["priority"].(uint8)
 	e.Message.Timestamp, _ = record["timestamp"].(time.Time)
+	e.Routed, _ = record["routed"].(bool)
 	owed, _ := record["owed"].([]any)
 	for _, item := range owed {
 		name, _ := item.(string)
@@ -118,10 +121,8 @@ func OpenEnvelope(m *amqpside.Message) (*Envelope, error) {
 func openDeadLetter(m amqpside.Message, death amqpside.Death) *Envelope {
 	e := &Envelope{Reason: "RabbitMQ dead-lettered it from the tap: " + death.Reason}
 	m.Exchange, m.RoutingKey, m.Expiration = death.Exchange, death.RoutingKeys[0], death.Expiration
-	headers := amqpside.Table{}
-	for name, value := range m.Headers {
-		headers[name] = value
-	}
+	headers := maps.Clone(m.Headers)
+	delete(headers, "x-delivery-count")
 	deaths, _ := headers["x-death"].([]any)
 	if entry, ok := deaths[0].(amqpside.Table); ok {
 		e.ParkedAt, _ = entry["time"].(time.Time)

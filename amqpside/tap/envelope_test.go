@@ -11,7 +11,7 @@ import (
 
 func TestEnvelopeRoundTrip(t *testing.T) {
 	for name, padding := range map[string]int{"in the headers": 1, "before the body": 2 * maxRecordInHeaders} {
-		want := &Envelope{Reason: "too large", Owed: []string{"a", "b"}, ParkedAt: time.Unix(5, 0), Message: amqpside.Message{
+		want := &Envelope{Reason: "too large", Routed: true, Owed: []string{"a", "b"}, ParkedAt: time.Unix(5, 0), Message: amqpside.Message{
 			Exchange: "x", RoutingKey: "k\xff", Body: []byte("body"),
 			Headers:    amqpside.Table{"CC": []any{"app"}, "pad": strings.Repeat("x", padding)},
 			Properties: amqpside.Properties{UserID: "someone", Expiration: "1", Priority: 9, DeliveryMode: 1, Timestamp: time.Unix(7, 0)},

@@ -43,8 +43,22 @@ func Temporary() Queues {
 
 // Declare creates the queues unless they exist.
 func (c *Conn) Declare(ctx context.Context, q Queues) error {
-	parked := amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": deliveryLimit}
-	tap := amqp.Table{
+	if err := c.DeclareParked(ctx, q); err != nil {
+		return err
+	}
+	tap, _ := q.arguments()
+	return c.declare(ctx, q.Tap, q.Temporary, tap)
+}
+
+// DeclareParked creates the parked queue alone.
+func (c *Conn) DeclareParked(ctx context.Context, q Queues) error {
+	_, parked := q.arguments()
+	return c.declare(ctx, q.Parked, q.Temporary, parked)
+}
+
+func (q Queues) arguments() (tap, parked amqp.Table) {
+	parked = amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": deliveryLimit}
+	tap = amqp.Table{
 		"x-single-active-consumer": !q.Shared,
 		// A message's own TTL runs out in the tap too. It is parked, not dropped.
 		"x-dead-letter-exchange":    "",
@@ -63,10 +77,7 @@ func (c *Conn) Declare(ctx context.Context, q Queues) error {
 		tap["x-dead-letter-exchange"], tap["x-dead-letter-routing-key"] = "", q.Parked
 		parked["x-dead-letter-exchange"], parked["x-dead-letter-routing-key"] = "", q.Parked+".nowhere"
 	}
-	if err := c.declare(ctx, q.Parked, q.Temporary, parked); err != nil {
-		return err
-	}
-	return c.declare(ctx, q.Tap, q.Temporary, tap)
+	return tap, parked
 }
 
 func (c *Conn) declare(ctx context.Context, name string, temporary bool, arguments amqp.Table) error {

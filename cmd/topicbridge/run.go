@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -21,6 +22,10 @@ import (
 
 // trialDepth is how many messages a twin keeps in the embedded sandbox.
 const trialDepth = 10_000
+
+// gcPercent trades memory for speed: the live heap is little more than the
+// prefetch window, and by default it would be collected every few hundred messages.
+const gcPercent = 300
 
 type runFlags struct {
 	apply     bool
@@ -60,6 +65,9 @@ through a temporary tap that ends with the run.`,
 
 func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
 	ctx := cmd.Context()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -78,6 +79,25 @@ func (r *routes) directCopy(queue []int) messageCopy {
 	return c
 }
 
+// send starts the copies that are not settled. If alone, it waits for each.
+func (j *job) send(ctx context.Context, publisher topicside.Publisher, alone bool) {
+	j.alone = alone
+	for i := range j.copies {
+		if c := &j.copies[i]; !c.settled() {
+			if c.receipt, c.failure = publisher.Send(ctx, c.to, j.message); alone {
+				c.await(ctx)
+			}
+		}
+	}
+}
+
+func (c *messageCopy) await(ctx context.Context) {
+	if c.receipt != nil {
+		c.failure = c.receipt.Wait(ctx)
+		c.receipt, c.accepted = nil, c.failure == nil
+	}
+}
+
 // judge reads the failures of the last attempt. It returns one that calls for
 // another attempt, and whether that needs a new connection.
 func (j *job) judge() (reconnect bool, retry error) {
@@ -119,5 +139,5 @@ func (j *job) envelope() *tap.Envelope {
 		return nil
 	}
 	slices.Sort(reasons)
-	return &tap.Envelope{Message: j.delivery.Message, Reason: strings.Join(slices.Compact(reasons), "; "), Owed: owed}
+	return &tap.Envelope{Message: j.delivery.Message, Reason: strings.Join(slices.Compact(reasons), "; "), Routed: !j.unexplained, Owed: owed}
 }

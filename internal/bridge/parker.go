@@ -48,7 +48,7 @@ func (p *parker) park(ctx context.Context, e *tap.Envelope) error {
 	e.ParkedAt = time.Now()
 	err := p.send(ctx, e.Seal(p.queues.Parked))
 	if errors.Is(err, tap.ErrUnroutable) && !p.queues.Temporary {
-		err = errors.Join(err, p.conn.Declare(ctx, p.queues)) // for the next attempt
+		err = errors.Join(err, p.conn.DeclareParked(ctx, p.queues)) // for the next attempt
 	}
 	if err != nil {
 		return fmt.Errorf("cannot park: %w", err)

@@ -79,9 +79,13 @@ func (r *relay) run(stop context.Context) error {
 			if !open {
 				return r.consumer.Err()
 			}
-			r.take(ctx, d)
+			for r.take(ctx, d); len(deliveries) > 0; {
+				r.take(ctx, <-deliveries)
+			}
 		case j := <-r.landed:
-			r.land(ctx, j)
+			for r.land(ctx, j); len(r.landed) > 0; {
+				r.land(ctx, <-r.landed)
+			}
 		case <-r.routing.changed:
 			r.stale = true
 		case <-r.resume:
@@ -105,7 +109,9 @@ func (r *relay) take(ctx context.Context, d *tap.Delivery) {
 }
 
 func (r *relay) sendSome(ctx context.Context) {
-	for r.failure == nil && r.flying < r.limit {
+	// A burst is kept short, so that acks go out and RabbitMQ refills the window meanwhile.
+	const burst = 128
+	for sent := 0; r.failure == nil && r.flying < r.limit && (sent < burst || len(r.landed) == 0); sent++ {
 		if r.stale = r.stale || r.publisher == nil || r.routing.outdated(); r.stale {
 			if r.flying > 0 {
 				return
@@ -180,14 +186,7 @@ func (r *relay) send(ctx context.Context, j *job) {
 	if current := r.routing.lanes[laneOf(&j.delivery.Message)]; j.routes != current {
 		j.route(current)
 	}
-	j.alone = r.limit == 1
-	for i := range j.copies {
-		if c := &j.copies[i]; !c.settled() {
-			if c.receipt, c.failure = r.publisher.Send(ctx, c.to, j.message); j.alone {
-				c.await(ctx)
-			}
-		}
-	}
+	j.send(ctx, r.publisher, r.limit == 1)
 }
 
 func (r *relay) collect(ctx context.Context) {
@@ -197,13 +196,6 @@ func (r *relay) collect(ctx context.Context) {
 			j.copies[i].await(ctx)
 		}
 		r.landed <- j
-	}
-}
-
-func (c *messageCopy) await(ctx context.Context) {
-	if c.receipt != nil {
-		c.failure = c.receipt.Wait(ctx)
-		c.receipt, c.accepted = nil, c.failure == nil
 	}
 }
 

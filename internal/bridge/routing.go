@@ -175,7 +175,7 @@ func (r *routing) read(ctx context.Context, e *edition, inForce bool) error {
 		changes := state.Needed()
 		// Once an edition is in force, only what has vanished is put back. A changed
 		// setting is the operator's doing.
-		if slices.ContainsFunc(r.lanes[:], func(lane *routes) bool { return lane != nil && lane.edition == e }) {
+		if slices.ContainsFunc(r.lanes[:], func(lane *routes) bool { return lane == nil || lane.edition == e }) {
 			changes = slices.DeleteFunc(changes, func(c provision.Change) bool { return c.Action == provision.Update })
 		}
 		if state, err = r.provision(ctx, state, changes); err != nil {

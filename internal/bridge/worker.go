@@ -145,8 +145,11 @@ func (w *worker) tap(ctx context.Context) error {
 	if w.created = errors.Is(err, tap.ErrNotFound); err != nil && !w.created {
 		return err
 	}
-	if err := w.conn.Declare(ctx, w.queues); err != nil {
-		return err
+	// Declaring it on every reconnection could hide a deletion that is under way.
+	if w.created || w.keeper.applied == nil {
+		if err := w.conn.Declare(ctx, w.queues); err != nil {
+			return err
+		}
 	}
 	if w.created {
 		if err := w.keeper.startOver(ctx); err != nil {

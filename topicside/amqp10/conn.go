@@ -57,6 +57,7 @@ type Node struct {
 type Conn struct {
 	options Options
 	socket  net.Conn
+	stream  *coalescer
 	conn    *amqp.Conn
 	session *amqp.Session
 }
@@ -95,7 +96,8 @@ func (c *Conn) open(ctx context.Context, node Node) (err error) {
 		}
 		stream = secured
 	}
-	if c.conn, err = amqp.NewConn(ctx, stream, node.connOptions()); err == nil {
+	c.stream = coalesce(stream)
+	if c.conn, err = amqp.NewConn(ctx, c.stream, node.connOptions()); err == nil {
 		c.session, err = c.conn.NewSession(ctx, nil)
 	}
 	if err == nil {
@@ -129,11 +131,11 @@ func (c *Conn) cut() { _ = c.socket.Close() }
 
 // Close ends the connection.
 func (c *Conn) Close() {
-	defer c.cut()
+	defer time.AfterFunc(closeTimeout, c.cut).Stop()
 	if c.conn != nil {
-		defer time.AfterFunc(closeTimeout, c.cut).Stop()
 		_ = c.conn.Close() // a broken connection is closed all the same
 	}
+	_ = c.stream.Close()
 }
 
 // remoteError finds what the peer said when it ended a link, session or connection.

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/term"
+)
+
+func newParkedCommand(in *inputs) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "parked",
+		Short: "List and replay the messages that could not be sent",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newParkedListCommand(in), newParkedReplayCommand(in))
+	return cmd
+}
+
+// parkedMessage leaves out the body and the headers, which may hold secrets.
+type parkedMessage struct {
+	Vhost      string    `json:"vhost"`
+	ParkedAt   time.Time `json:"parked_at"`
+	Exchange   string    `json:"exchange"`
+	RoutingKey string    `json:"routing_key"`
+	MessageID  string    `json:"message_id"`
+	Bytes      int       `json:"bytes"`
+	Owed       []string  `json:"owed"`
+	Reason     string    `json:"reason"`
+}
+
+func newParkedListCommand(in *inputs) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "Show each parked message with its reason, and leave it parked",
+		Example: "  topicbridge parked list -c topicbridge.hcl",
+		Args:    cobra.NoArgs,
+	}
+	format := addFormat(cmd, "json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		e, err := in.load(cmd)
+		if err != nil {
+			return err
+		}
+		messages := []parkedMessage{}
+		for _, p := range e.Plan.Vhosts {
+			err := bridge.EachParked(cmd.Context(), e.Config.Source, p.Name, func(e *tap.Envelope, _ bool) (bool, error) {
+				m := &e.Message
+				messages = append(messages, parkedMessage{
+					p.Name, e.ParkedAt.UTC(), m.Exchange, amqpside.EncodeText(m.RoutingKey), m.MessageID, len(m.Body), append([]string{}, e.Owed...), e.Reason,
+				})
+				return false, nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return writeParked(cmd.OutOrStdout(), *format, messages)
+	}
+	return cmd
+}
+
+func writeParked(w io.Writer, format string, messages []parkedMessage) error {
+	if format == "json" {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(struct {
+			FormatVersion int             `json:"format_version"`
+			Messages      []parkedMessage `json:"messages"`
+		}{1, messages})
+	}
+	for _, m := range messages {
+		fmt.Fprintf(w, "%s  vhost %q, exchange %q, key %q, %s\n", m.ParkedAt.Format(time.RFC3339), m.Vhost, m.Exchange, m.RoutingKey, term.Count(m.Bytes, "byte"))
+		if len(m.Owed) > 0 {
+			fmt.Fprintln(w, "  owed to ", term.Clean(strings.Join(m.Owed, ", ")))
+		}
+		fmt.Fprintln(w, "  because ", term.Clean(m.Reason))
+	}
+	_, err := fmt.Fprintln(w, term.Count(len(messages), "parked message"))
+	return err
+}
+
+func newParkedReplayCommand(in *inputs) *cobra.Command {
+	return &cobra.Command{
+		Use:   "replay",
+		Short: "Send parked messages, unchanged, to the twins still owed them",
+		Long: `Send each parked message, unchanged, to the twins that are still owed it. One that
+fails again stays parked, and the exit status is then 1. The bridge may be running.`,
+		Example: "  topicbridge parked replay -c topicbridge.hcl",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			e, err := in.load(cmd)
+			if err != nil {
+				return err
+			}
+			left := 0
+			for _, p := range e.Plan.Vhosts {
+				o := bridge.Options{Estate: e, Log: newLogger(cmd.ErrOrStderr(), "text"), Stats: new(bridge.Stats)}
+				r, err := bridge.Replay(cmd.Context(), o, p)
+				fmt.Fprintf(cmd.OutOrStdout(), "vhost %q: replayed %s, %d still parked\n", p.Name, term.Count(r.Sent, "message"), r.Left)
+				for _, reason := range r.Reasons {
+					fmt.Fprintln(cmd.OutOrStdout(), "  - "+term.Clean(reason))
+				}
+				if left += r.Left; err != nil {
+					return err
+				}
+			}
+			if left > 0 {
+				return fmt.Errorf("%s could not be sent", term.Count(left, "message"))
+			}
+			return nil
+		},
+	}
+}
