@@ -160,13 +160,9 @@ func TestMutualTLSOnEveryConnection(t *testing.T) {
 		w.assertMirrored(bridge)
 	})
 	for _, connection := range allConnections {
-		unidentified := "certificate required"
-		if connection == "AMQP 0-9-1" {
-			unidentified = "no AMQP 0-9-1 handshake" // the client library can swallow the TLS alert
-		}
 		for _, c := range []struct{ name, settings, want string }{
 			{"unknown CA", present, "x509: "},
-			{"no client certificate", trust, unidentified},
+			{"no client certificate", trust, "certificate required"},
 		} {
 			t.Run(connection+"/"+c.name, func(t *testing.T) {
 				output := secured(t, c.settings, connection).cli("run", "--apply", "--wait", "0").expect(1, c.want, "127.0.0.1:").output()
