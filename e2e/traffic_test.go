@@ -59,16 +59,7 @@ func (s *stream) settle(bridge *process, faults, slack int) {
 	s.t.Helper()
 	s.send(1)
 	for _, queue := range []string{"q", "direct"} {
-		var arrivals []int
-		seen := map[int]bool{}
-		eventually(s.t, "every message in "+queue, func() bool {
-			for _, body := range twinBodies(s.takeTwin(queue)) {
-				n, err := strconv.Atoi(body)
-				check(s.t, err)
-				arrivals, seen[n] = append(arrivals, n), true
-			}
-			return len(seen) == s.sent
-		})
+		arrivals := s.collect(queue, s.sent)
 		assertBounds(s.t, queue, arrivals, len(arrivals)-s.sent, faults, slack)
 	}
 	bridge.stop()
@@ -90,4 +81,20 @@ func assertBounds(t testing.TB, queue string, arrivals []int, duplicates, faults
 		}
 		seen[n], highest = true, max(highest, n)
 	}
+}
+
+// collect empties a twin until it has given count different numbers, and returns
+// them all as they arrived.
+func (w *world) collect(queue string, count int) (arrivals []int) {
+	w.t.Helper()
+	seen := map[int]bool{}
+	eventually(w.t, "every message in "+queue, func() bool {
+		for _, body := range twinBodies(w.takeTwin(queue)) {
+			n, err := strconv.Atoi(body)
+			check(w.t, err)
+			arrivals, seen[n] = append(arrivals, n), true
+		}
+		return len(seen) == count
+	})
+	return arrivals
 }

@@ -73,6 +73,10 @@ func (d *Decider) Plan() *VhostPlan { return d.plan }
 // reaches no twin but the right ones, and sends straight to any it misses.
 // The result overwrites *out, reusing its slices.
 func (d *Decider) Decide(out *Decision, m *amqpside.Message) {
+	if topic, returned := returnedFrom(m); returned {
+		d.topUp(out, m, topic)
+		return
+	}
 	byKeyAlone := !d.selects && (len(m.Headers) == 0 || !d.plan.readsHeaders[m.Exchange] && m.Headers["CC"] == nil && m.Headers["BCC"] == nil)
 	if byKeyAlone && d.cache.load(out, m) {
 		return
@@ -82,11 +86,24 @@ func (d *Decider) Decide(out *Decision, m *amqpside.Message) {
 	}
 }
 
-func (d *Decider) decide(out *Decision, m *amqpside.Message) {
+// topUp is for a message that was first published to the topic on the target,
+// whose subscribers have it already.
+func (d *Decider) topUp(out *Decision, m *amqpside.Message, topic string) {
+	d.routeLegacy(out, m)
+	d.subtractSubscribed(out)
+	got := d.target.Route(nil, topic, d.properties(m))
+	out.Direct = slices.DeleteFunc(out.Direct, func(q int) bool { return slices.Contains(got, q) })
+}
+
+func (d *Decider) routeLegacy(out *Decision, m *amqpside.Message) {
 	*out = Decision{RabbitMQ: d.plan.Router.Route(out.RabbitMQ[:0], m), Subscribed: out.Subscribed[:0], Direct: out.Direct[:0]}
 	if last := len(out.RabbitMQ) - 1; last >= 0 && out.RabbitMQ[last] == len(d.tapped) {
 		out.RabbitMQ, out.Tapped = out.RabbitMQ[:last], true // the tap's own extra bindings
 	}
+}
+
+func (d *Decider) decide(out *Decision, m *amqpside.Message) {
+	d.routeLegacy(out, m)
 	if out.Topic = d.topic(m); out.Topic != "" {
 		out.Subscribed = d.target.Route(out.Subscribed, out.Topic, d.properties(m))
 	}
@@ -121,6 +138,8 @@ func (d *Decider) subtractSubscribed(out *Decision) bool {
 	subscribed := out.Subscribed
 	for _, q := range out.RabbitMQ {
 		if !d.tapped[q] {
+			// The tap's binding for a queue that has just begun to drain may outlast the marker.
+			out.Tapped = out.Tapped || d.plan.Queues[q].Mode == Drain
 			continue
 		}
 		out.Tapped = true

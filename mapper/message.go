@@ -54,7 +54,9 @@ func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
 		props.set(propDeliveryMode, int32(m.DeliveryMode))
 	}
 	for name, value := range m.Headers {
-		props.setHeader(name, value)
+		if name != headerReturned {
+			props.setHeader(name, value)
+		}
 	}
 
 	out := &topicside.Message{

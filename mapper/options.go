@@ -27,6 +27,8 @@ type ExchangeOptions struct {
 	// Both silence the alternate exchange and mandatory returns for those.
 	TapAll  bool
 	TapKeys []string
+	// Return brings what applications publish to its topics back to RabbitMQ.
+	Return bool
 }
 
 // QueueOptions steer how one queue is carried across.

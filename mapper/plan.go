@@ -33,6 +33,8 @@ type VhostPlan struct {
 	Queues    []QueuePlan      // in the order of Source.Queues
 	// Tap holds the bindings of the tap queue, with no Destination.
 	Tap []amqpside.Binding
+	// Return is nil unless some exchange asks for it.
+	Return *ReturnPlan
 
 	readsHeaders map[string]bool // by exchange: headers can change where its messages go
 }
@@ -125,6 +127,7 @@ func planVhost(v amqpside.Vhost, vpn string, sharesVPN bool, options VhostOption
 			return nil, err
 		}
 	}
+	p.planReturn()
 	return p, nil
 }
 

@@ -35,3 +35,17 @@ func (c *Conn) BindExchange(ctx context.Context, b amqpside.Binding) error {
 	}
 	return nil
 }
+
+// DeclareQueue creates an application's queue as the topology describes it.
+func (c *Conn) DeclareQueue(ctx context.Context, q amqpside.Queue) error {
+	arguments := toWireTable(q.Arguments)
+	arguments["x-queue-type"] = string(q.Type)
+	err := c.call(ctx, func(ch *amqp.Channel) error {
+		_, err := ch.QueueDeclare(q.Name, q.Durable, q.AutoDelete, false, false, arguments)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("declare queue %q: %w", q.Name, err)
+	}
+	return nil
+}

@@ -30,3 +30,19 @@ func (b *backoff) wait(ctx context.Context) bool {
 		return false
 	}
 }
+
+// withGrace returns a context that ends settleGrace after stop does.
+func withGrace(stop context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
+	unwatch := context.AfterFunc(stop, func() {
+		select {
+		case <-time.After(settleGrace):
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	return ctx, func() {
+		unwatch()
+		cancel()
+	}
+}

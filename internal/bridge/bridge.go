@@ -51,7 +51,7 @@ func Start(ctx context.Context, o Options) (*Bridge, error) {
 	b := &Bridge{options: o, workers: map[string]*worker{}, reloads: make(chan *estate.Estate)}
 	var workers []*worker
 	for _, p := range o.Estate.Plan.Vhosts {
-		if len(p.Tap) > 0 {
+		if HasWork(p) {
 			b.workers[p.Name] = newWorker(&b.options, o.Estate, p)
 			workers = append(workers, b.workers[p.Name])
 		}

@@ -5,9 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/mapper"
 )
+
+// HasWork reports whether a vhost needs a bridge.
+func HasWork(p *mapper.VhostPlan) bool {
+	return len(p.Tap) > 0 || slices.ContainsFunc(p.Queues, func(q mapper.QueuePlan) bool { return q.Mode == mapper.Drain || q.Mode == mapper.Moved })
+}
 
 // check tells why the estate cannot be bridged with these options.
 func (o *Options) check(e *estate.Estate) error {
@@ -19,7 +25,7 @@ func (o *Options) check(e *estate.Estate) error {
 		if err := o.checkModes(p); err != nil {
 			return err
 		}
-		if len(p.Tap) == 0 {
+		if !HasWork(p) {
 			continue
 		}
 		target := o.target(p.Name)
@@ -38,12 +44,14 @@ func (o *Options) check(e *estate.Estate) error {
 }
 
 func (o *Options) checkModes(p *mapper.VhostPlan) error {
-	for _, q := range p.Queues {
+	for i, q := range p.Queues {
 		switch {
 		case o.Trial && slices.Contains([]mapper.Mode{mapper.Drain, mapper.Moved}, q.Mode):
 			return fmt.Errorf("queue %q is in %s mode, and the embedded sandbox forgets its messages: add a target block", q.Name, q.Mode)
-		case q.Mode == mapper.Drain:
-			return fmt.Errorf("queue %q is in drain mode, which can be planned but not run in this version", q.Name)
+		case q.Mode == mapper.Drain && p.Source.Queues[i].Type == amqpside.Stream:
+			return fmt.Errorf("queue %q is a stream, which consuming does not empty, so it cannot be drained", q.Name)
+		case q.Mode == mapper.Drain && o.queues().Shared:
+			return fmt.Errorf("queue %q is in drain mode, which takes one active bridge: turn competing_consumers off", q.Name)
 		case q.Mode == mapper.Moved && o.Estate.Config.Source.Definitions == "":
 			return fmt.Errorf(`queue %q is in moved mode, whose bindings outlive it on RabbitMQ: set the source's "definitions"`, q.Name)
 		}

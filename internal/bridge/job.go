@@ -84,7 +84,11 @@ func (j *job) send(ctx context.Context, publisher topicside.Publisher, alone boo
 	j.alone = alone
 	for i := range j.copies {
 		if c := &j.copies[i]; !c.settled() {
-			if c.receipt, c.failure = publisher.Send(ctx, c.to, j.message); alone {
+			m := j.message
+			if j.routes.Plan().Return != nil {
+				m = mapper.Mark(c.to, m)
+			}
+			if c.receipt, c.failure = publisher.Send(ctx, c.to, m); alone {
 				c.await(ctx)
 			}
 		}

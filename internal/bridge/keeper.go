@@ -14,8 +14,12 @@ import (
 // where each new plan begins.
 type keeper struct {
 	*worker
-	markers sender
-	applied *proposal // nil until the tap has been bound
+	markers     sender
+	applied     *proposal                // nil until the tap has been bound
+	bound       *edition                 // whose bindings the tap was given
+	synced      atomic.Pointer[proposal] // applied, for other goroutines
+	emptied     bool                     // the tap is new
+	cuttingOver bool
 	// remark asks for the newest plan's markers to be sent again.
 	remark atomic.Bool
 	// rebound counts through the bindings when they cannot be listed.
@@ -25,6 +29,7 @@ type keeper struct {
 
 func (k *keeper) run(ctx context.Context) {
 	for {
+		k.ping(ctx)
 		k.measure(context.WithoutCancel(ctx))
 		select {
 		case <-ctx.Done():
@@ -33,6 +38,14 @@ func (k *keeper) run(ctx context.Context) {
 		case <-time.After(k.source.Poll()):
 		}
 		k.failure.note(ctx, k.log, "cannot update the tap", k.sync(ctx))
+	}
+}
+
+// ping sends a marker that changes nothing. Only the active bridge drains, and
+// with an idle tap nothing else would tell a bridge that it is the one.
+func (k *keeper) ping(ctx context.Context) {
+	if !k.active.Load() && k.ledger.newest().drains() {
+		_ = k.markers.send(ctx, marker{}.message(k.queues.Tap)) // it is sent again at the next poll
 	}
 }
 
@@ -53,8 +66,10 @@ func (k *keeper) startOver(ctx context.Context) error {
 		k.stats.update(func(c *VhostCounts) { c.Gaps++ })
 		k.log.Error("GAP: the tap was deleted, so its backlog and what was published since have not reached the target; it is being recreated", "queue", k.queues.Tap)
 	}
-	k.applied = nil
-	return k.ledger.clear(ctx)
+	// The queues' stages outlive the tap: they go on in the next edition, and no
+	// backlog is left to need the older ones.
+	k.applied, k.emptied = nil, true
+	return nil
 }
 
 // sync unbinds, marks, then binds. In that order, what a removed binding brought
@@ -71,15 +86,33 @@ func (k *keeper) sync(ctx context.Context) error {
 	if err := k.ledger.load(ctx); err != nil {
 		return err
 	}
+	// The newest edition may be a cutover's, or another instance's.
+	wanted := k.ledger.newest()
 	if changed {
-		for _, b := range without(have, next.plan.Tap) {
+		if wanted, err = k.ledger.staged(next); err != nil {
+			return err
+		}
+		if due := wanted.behind(next.plan); len(due) > 0 && next.changes == nil && !k.cuttingOver {
+			k.log.Warn("some queues keep their present mode until `topicbridge cutover` is run", "queues", due)
+		}
+	}
+	if wanted != k.bound {
+		for _, b := range without(have, wanted.plan.Tap) {
 			if err := errors.Join(ctx.Err(), k.conn.Unbind(calls, k.queues.Tap, b)); err != nil && !errors.Is(err, tap.ErrNotFound) {
 				return err
 			}
 		}
-		if err := k.ledger.record(calls, next.plan, k.applied == nil); err != nil {
+	}
+	if changed {
+		if err := k.ledger.record(calls, wanted, k.applied == nil); err != nil {
 			return err
 		}
+	}
+	if k.emptied {
+		if err := k.ledger.retireBefore(calls, k.ledger.newest().id); err != nil {
+			return err
+		}
+		k.emptied = false
 	}
 	if err := k.mark(ctx); err != nil {
 		return err
@@ -87,7 +120,7 @@ func (k *keeper) sync(ctx context.Context) error {
 
 	var absent error
 	missing := map[string]bool{}
-	for _, b := range without(next.plan.Tap, have) {
+	for _, b := range without(wanted.plan.Tap, have) {
 		if missing[b.Source] {
 			continue
 		}
@@ -96,12 +129,13 @@ func (k *keeper) sync(ctx context.Context) error {
 			missing[b.Source], absent = true, err
 		case err != nil:
 			return err
-		case !changed && k.api != nil && b.IsListedFaithfully():
+		case wanted == k.bound && k.api != nil && b.IsListedFaithfully():
 			k.log.Warn("restored a tap binding; what it matched in the meantime has not reached the target", "exchange", b.Source)
 		}
 	}
 	k.absent.note(ctx, k.log, "an exchange of the plan is not on RabbitMQ, and is not tapped", absent)
-	k.applied = next
+	k.applied, k.bound = next, wanted
+	k.synced.Store(next)
 	return nil
 }
 
@@ -115,9 +149,9 @@ func (k *keeper) bindings(ctx context.Context, changed bool) ([]amqpside.Binding
 	case k.applied == nil:
 		return nil, nil
 	case changed:
-		return k.applied.plan.Tap, nil
+		return k.bound.plan.Tap, nil
 	}
-	all := k.applied.plan.Tap
+	all := k.bound.plan.Tap
 	if k.rebound += batch; k.rebound >= len(all) {
 		k.rebound = 0
 	}

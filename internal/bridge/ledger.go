@@ -3,6 +3,8 @@ package bridge
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +12,8 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/management"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -17,8 +21,9 @@ import (
 // edition is one version of a vhost's plan.
 type edition struct {
 	// id is the time it was made and a digest of its content, and sorts by age.
-	id   string
-	plan *mapper.VhostPlan
+	id     string
+	plan   *mapper.VhostPlan // with the modes of the stages
+	stages stages
 }
 
 // ledger lists the editions that the tap's messages were published under. The
@@ -30,9 +35,10 @@ type ledger struct {
 	editions []*edition // oldest first
 }
 
-func (l *ledger) shelf() *shelf {
+// shelf returns nil if there is none. Reading it needs no connection.
+func (l *ledger) shelf(conn *tap.Conn) *shelf {
 	if w := l.worker; w.api != nil && !w.queues.Temporary {
-		return &shelf{conn: w.conn, api: w.api, vhost: w.vhost}
+		return &shelf{conn: conn, api: w.api, vhost: w.vhost}
 	}
 	return nil
 }
@@ -72,7 +78,7 @@ func (l *ledger) change(edit func([]*edition) []*edition) {
 
 // load catches up with what other instances, or earlier runs, have stored.
 func (l *ledger) load(ctx context.Context) error {
-	s := l.shelf()
+	s := l.shelf(nil)
 	if s == nil {
 		return nil
 	}
@@ -85,15 +91,21 @@ func (l *ledger) load(ctx context.Context) error {
 		if l.find(id) != nil {
 			continue
 		}
-		topology, err := s.read(ctx, id)
-		if err != nil {
+		topology, stored, err := s.read(ctx, id)
+		if errors.Is(err, management.ErrNotFound) && id != ids[len(ids)-1] {
+			continue // it has just been retired
+		} else if err != nil {
 			return fmt.Errorf("reading the stored plan %s: %w", id, err)
 		}
+		next := &edition{id: id, stages: stored}
 		e, err := estate.New(l.worker.latest.Load().estate.Config, topology)
+		if err == nil {
+			next.plan, err = replan(e.Config, e.Plan.Vhosts[0], stored)
+		}
 		if err != nil {
 			return fmt.Errorf("planning the stored topology %s: %w", id, err)
 		}
-		loaded = append(loaded, &edition{id, e.Plan.Vhosts[0]})
+		loaded = append(loaded, next)
 	}
 	l.change(func(editions []*edition) []*edition {
 		return slices.DeleteFunc(append(editions, loaded...), func(e *edition) bool { return e.id < ids[0] })
@@ -102,23 +114,24 @@ func (l *ledger) load(ctx context.Context) error {
 }
 
 // record makes the plan the newest edition, unless that routes the same already.
-func (l *ledger) record(ctx context.Context, plan *mapper.VhostPlan, starting bool) error {
+func (l *ledger) record(ctx context.Context, next *edition, starting bool) error {
+	plan := next.plan
 	var definitions strings.Builder
-	if err := essentials(plan).WriteDefinitions(&definitions); err != nil {
+	if err := errors.Join(json.NewEncoder(&definitions).Encode(next.stages), essentials(plan).WriteDefinitions(&definitions)); err != nil {
 		return err
 	}
-	next := &edition{fmt.Sprintf("%013d-%s", time.Now().UnixMilli(), digest(definitions.String(), plan)), plan}
+	next.id = fmt.Sprintf("%013d-%s", time.Now().UnixMilli(), digest(definitions.String(), plan))
 	w, newest := l.worker, l.newest()
 	if newest != nil && newest.id[13:] == next.id[13:] {
 		w.keeper.remark.CompareAndSwap(false, starting) // the last run may have died before it marked
 		return nil
 	}
-	if newest != nil && next.id < newest.id { // another instance's clock is ahead
+	if newest != nil && next.id[:13] <= newest.id[:13] { // another instance's clock is ahead
 		var made int64
 		_, _ = fmt.Sscanf(newest.id, "%d", &made) // the shelf lists only well-formed ids
 		next.id = fmt.Sprintf("%013d%s", made+1, next.id[13:])
 	}
-	if s := l.shelf(); s != nil {
+	if s := l.shelf(l.worker.conn); s != nil {
 		if err := s.write(ctx, next.id, definitions.String()); err != nil {
 			return err
 		}
@@ -167,7 +180,7 @@ func digest(definitions string, plan *mapper.VhostPlan) string {
 // retireBefore forgets the editions older than id.
 func (l *ledger) retireBefore(ctx context.Context, id string) error {
 	for _, e := range l.all() {
-		if s := l.shelf(); s != nil && e.id < id {
+		if s := l.shelf(l.worker.conn); s != nil && e.id < id {
 			if err := s.remove(ctx, e.id); err != nil {
 				return err
 			}
@@ -179,4 +192,10 @@ func (l *ledger) retireBefore(ctx context.Context, id string) error {
 	return nil
 }
 
-func (l *ledger) clear(ctx context.Context) error { return l.retireBefore(ctx, "~") }
+// clearUnlessStaged forgets all editions, unless they tell where a migration stands.
+func (l *ledger) clearUnlessStaged(ctx context.Context) error {
+	if all := l.all(); len(all) > 0 && len(all[0].stages) > 0 {
+		return nil
+	}
+	return l.retireBefore(ctx, "~")
+}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/topicside/amqp10"
 )
 
 // settleGrace is how long a stopping bridge waits for outcomes. What is still
@@ -19,6 +20,12 @@ const settleGrace = 10 * time.Second
 // window again from its start, one job at a time at first.
 type relay struct {
 	*worker
+	// drain is set on a relay of a legacy queue, and drains on that of the tap.
+	drain  *drain
+	drains drains
+	// running ends when the bridge is told to stop.
+	running context.Context
+
 	window []*job // the unacknowledged deliveries, in order
 	next   int    // the first job of window not sent in this pass
 	flying int
@@ -30,7 +37,6 @@ type relay struct {
 	broken  bool  // the publisher is of no more use
 	// stale asks for the routing to be refreshed before the next send.
 	stale  bool
-	active bool // a delivery has come
 	pause  backoff
 	resume <-chan time.Time
 
@@ -46,14 +52,7 @@ func newRelay(w *worker) *relay {
 // run relays until RabbitMQ is lost, or until stop ends and what is in flight
 // is settled.
 func (r *relay) run(stop context.Context) error {
-	ctx, abandon := context.WithCancel(context.WithoutCancel(stop))
-	defer context.AfterFunc(stop, func() {
-		select {
-		case <-time.After(settleGrace):
-			abandon()
-		case <-ctx.Done():
-		}
-	})()
+	ctx, abandon := withGrace(stop)
 	go r.collect(ctx)
 	defer func() {
 		abandon()
@@ -62,7 +61,12 @@ func (r *relay) run(stop context.Context) error {
 		}
 	}()
 
-	r.stats.update(func(c *VhostCounts) { c.Held = "" })
+	var targetChanged <-chan struct{}
+	if r.running = stop; r.drain == nil {
+		targetChanged, r.drains = r.routing.changed, drains{}
+		defer r.drains.adjust(stop, r.worker, nil)
+	}
+	defer r.recovered(false)
 	deliveries, stopping := r.consumer.Deliveries(), stop.Done()
 	for stopping != nil || r.flying > 0 {
 		if stop.Err() == nil {
@@ -86,7 +90,7 @@ func (r *relay) run(stop context.Context) error {
 			for r.land(ctx, j); len(r.landed) > 0; {
 				r.land(ctx, <-r.landed)
 			}
-		case <-r.routing.changed:
+		case <-targetChanged:
 			r.stale = true
 		case <-r.resume:
 			r.resume, r.failure, r.next, r.limit = nil, nil, 0, 1
@@ -98,8 +102,13 @@ func (r *relay) run(stop context.Context) error {
 }
 
 func (r *relay) take(ctx context.Context, d *tap.Delivery) {
-	if !r.active { // another instance may have moved the plan on while this one stood by
-		r.active, r.stale = true, true
+	if r.drain != nil {
+		r.window = append(r.window, r.drain.jobFor(ctx, d))
+		return
+	}
+	if !r.active.Load() { // another instance may have moved the plan on while this one stood by
+		r.active.Store(true)
+		r.stale = true
 		if err := r.ledger.load(ctx); err != nil {
 			r.log.Warn("going by the last plan known", "cause", err)
 		}
@@ -112,7 +121,7 @@ func (r *relay) sendSome(ctx context.Context) {
 	// A burst is kept short, so that acks go out and RabbitMQ refills the window meanwhile.
 	const burst = 128
 	for sent := 0; r.failure == nil && r.flying < r.limit && (sent < burst || len(r.landed) == 0); sent++ {
-		if r.stale = r.stale || r.publisher == nil || r.routing.outdated(); r.stale {
+		if r.stale = r.stale || r.publisher == nil || r.drain == nil && r.routing.outdated(); r.stale {
 			if r.flying > 0 {
 				return
 			}
@@ -124,7 +133,7 @@ func (r *relay) sendSome(ctx context.Context) {
 			return
 		}
 		j := r.window[r.next]
-		if m, isMarker := asMarker(&j.delivery.Message); isMarker {
+		if m, isMarker := asMarker(&j.delivery.Message); isMarker && r.drain == nil {
 			if r.next > 0 { // the old plan's messages must land first
 				return
 			}
@@ -143,7 +152,12 @@ func (r *relay) sendSome(ctx context.Context) {
 
 // refresh connects to the target before it reads it, so that a restart between
 // the two cannot go unseen.
-func (r *relay) refresh(ctx context.Context) error {
+func (r *relay) refresh(ctx context.Context) (err error) {
+	if r.stale = r.drain == nil; r.drain != nil { // sending by name needs no knowledge of the target
+		r.dropPublisher()
+		r.publisher, err = amqp10.DialPublisher(ctx, r.target.AMQP)
+		return err
+	}
 	if r.publisher == nil {
 		if err := r.reachTarget(ctx); err != nil {
 			return err
@@ -153,9 +167,16 @@ func (r *relay) refresh(ctx context.Context) error {
 		return err
 	}
 	if r.stale = false; len(r.window) == 0 {
-		r.recovered()
+		r.recovered(true)
 	}
+	r.adjustDrains()
 	return nil
+}
+
+func (r *relay) adjustDrains() {
+	if lanes := r.routing.lanes; r.active.Load() && lanes[0].edition == lanes[1].edition {
+		r.drains.adjust(r.running, r.worker, lanes[0])
+	}
 }
 
 func (r *relay) changePlan(ctx context.Context, m marker) error {
@@ -179,12 +200,15 @@ func (r *relay) changePlan(ctx context.Context, m marker) error {
 		return err
 	}
 	r.stale = false
+	r.adjustDrains()
 	return r.ledger.retireBefore(ctx, min(editions[0].id, editions[1].id))
 }
 
 func (r *relay) send(ctx context.Context, j *job) {
-	if current := r.routing.lanes[laneOf(&j.delivery.Message)]; j.routes != current {
-		j.route(current)
+	if r.drain == nil {
+		if current := r.routing.lanes[laneOf(&j.delivery.Message)]; j.routes != current {
+			j.route(current)
+		}
 	}
 	j.send(ctx, r.publisher, r.limit == 1)
 }
@@ -216,16 +240,19 @@ func (r *relay) land(ctx context.Context, j *job) {
 	r.stats.count(j)
 	if r.failure == nil {
 		r.limit = min(r.limit+1, r.source.Prefetch)
-		r.recovered()
+		r.recovered(true)
 	}
 	r.complete(j)
 }
 
-func (r *relay) recovered() {
+// recovered ends a hold, because the target is back or because the relay is ending.
+func (r *relay) recovered(targetIsBack bool) {
 	if r.pause.ceiling > 0 {
 		r.pause.reset()
 		r.stats.update(func(c *VhostCounts) { c.Held = "" })
-		r.log.Info("the target takes messages again")
+		if targetIsBack {
+			r.log.Info("the target takes messages again")
+		}
 	}
 }
 

@@ -54,10 +54,14 @@ func (r *routing) close() {
 
 // admit checks, the first time the target is reached, that it has the whole plan.
 func (r *routing) admit(ctx context.Context) error {
-	w, latest := r.worker, r.worker.latest.Load()
-	switch {
-	case r.admitted:
+	if r.admitted {
 		return nil
+	}
+	w, configured := r.worker, r.worker.latest.Load()
+	latest, err := w.ledger.staged(configured)
+	switch {
+	case err != nil:
+		return err
 	case r.semp == nil && w.Apply:
 		_, err := provision.Open(w.target, w.vhost)
 		return err
@@ -72,11 +76,11 @@ func (r *routing) admit(ctx context.Context) error {
 	}
 	var users []access.User
 	if w.Apply && !w.Trial {
-		users, _ = latest.estate.Users(latest.plan)
+		users, _ = configured.estate.Users(latest.plan)
 	}
 	state, err := r.semp.Compare(ctx, latest.plan, users)
 	if err == nil && w.Apply {
-		state, err = r.provision(ctx, state, state.Needed())
+		state, err = r.provision(ctx, latest, state, state.Needed())
 	}
 	if err == nil {
 		r.note(state)
@@ -86,7 +90,12 @@ func (r *routing) admit(ctx context.Context) error {
 	return err
 }
 
-func (r *routing) provision(ctx context.Context, state *provision.State, changes []provision.Change) (*provision.State, error) {
+func (r *routing) provision(ctx context.Context, e *edition, state *provision.State, changes []provision.Change) (*provision.State, error) {
+	for name, s := range e.stages {
+		if q := e.plan.Queue(name); s == emptying && q != nil { // with its real settings, the twin would dead-letter its copies
+			changes = slices.DeleteFunc(changes, func(c provision.Change) bool { return c.Action == provision.Update && twinOf(c) == q.Endpoint })
+		}
+	}
 	if len(changes) == 0 {
 		return state, nil
 	}
@@ -178,7 +187,7 @@ func (r *routing) read(ctx context.Context, e *edition, inForce bool) error {
 		if slices.ContainsFunc(r.lanes[:], func(lane *routes) bool { return lane == nil || lane.edition == e }) {
 			changes = slices.DeleteFunc(changes, func(c provision.Change) bool { return c.Action == provision.Update })
 		}
-		if state, err = r.provision(ctx, state, changes); err != nil {
+		if state, err = r.provision(ctx, e, state, changes); err != nil {
 			return err
 		}
 	}

@@ -5,8 +5,10 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 
@@ -15,8 +17,8 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 )
 
-// shelf stores topologies on RabbitMQ, as gzipped definitions spread over
-// records. Part 0 is written last and removed first, so that a topology is
+// shelf stores topologies on RabbitMQ, as gzipped stages and definitions spread
+// over records. Part 0 is written last and removed first, so that a topology is
 // listed only while it is whole.
 type shelf struct {
 	conn  *tap.Conn
@@ -61,8 +63,25 @@ func (s *shelf) write(ctx context.Context, id, definitions string) error {
 	return nil
 }
 
-func (s *shelf) read(ctx context.Context, id string) (*amqpside.Topology, error) {
-	var packed []byte
+func (s *shelf) read(ctx context.Context, id string) (*amqpside.Topology, stages, error) {
+	packed, err := s.join(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	text, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, nil, err
+	}
+	var stored stages
+	decoder := json.NewDecoder(text)
+	if err := decoder.Decode(&stored); err != nil {
+		return nil, nil, err
+	}
+	topology, err := amqpside.ReadDefinitions(io.MultiReader(decoder.Buffered(), text), s.vhost)
+	return topology, stored, err
+}
+
+func (s *shelf) join(ctx context.Context, id string) (packed []byte, err error) {
 	for i, parts := 0, int64(1); int64(i) < parts; i++ {
 		record, err := s.api.ExchangeArguments(ctx, s.vhost, partName(id, i))
 		if err != nil {
@@ -77,11 +96,7 @@ func (s *shelf) read(ctx context.Context, id string) (*amqpside.Topology, error)
 		}
 		parts, _ = record["parts"].(int64)
 	}
-	definitions, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	return amqpside.ReadDefinitions(definitions, s.vhost)
+	return packed, nil
 }
 
 // remove deletes the topologies whose ids start with the prefix. If the parts

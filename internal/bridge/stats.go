@@ -23,6 +23,7 @@ func (s *Stats) Started() bool { return s.started.Load() }
 type VhostCounts struct {
 	Name            string
 	Bridged, Parked uint64 // messages
+	Returned        uint64 // messages carried from the target to RabbitMQ
 	// Held is why messages are being held, or "".
 	Held      string
 	Connected bool // to RabbitMQ

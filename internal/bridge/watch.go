@@ -88,7 +88,7 @@ func (w *watcher) distribute(ctx context.Context, e *estate.Estate) {
 			w.options.Log.Error("cannot bridge the vhost as it is now", "vhost", p.Name, "cause", err)
 		case worker != nil:
 			worker.offer(e, p)
-		case len(p.Tap) > 0:
+		case HasWork(p):
 			worker = newWorker(&w.options, e, p)
 			w.workers[p.Name] = worker
 			w.running.Go(func() { worker.run(ctx) })

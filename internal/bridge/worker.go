@@ -38,6 +38,8 @@ type worker struct {
 	routing *routing
 
 	prepared bool
+	// active is set once the tap has delivered, which it does to no standby.
+	active atomic.Bool
 	// created is set if this connection made the tap.
 	created bool
 
@@ -51,6 +53,8 @@ type worker struct {
 type proposal struct {
 	estate *estate.Estate
 	plan   *mapper.VhostPlan
+	// changes are a cutover's.
+	changes stages
 }
 
 func newWorker(o *Options, e *estate.Estate, p *mapper.VhostPlan) *worker {
@@ -61,7 +65,7 @@ func newWorker(o *Options, e *estate.Estate, p *mapper.VhostPlan) *worker {
 	if w.source.Management != nil {
 		w.api = management.New(*w.source.Management)
 	}
-	w.latest.Store(&proposal{e, p})
+	w.latest.Store(&proposal{estate: e, plan: p})
 	w.parker = parker{sender: sender{options: w.source.Tap(w.vhost, "parking")}, queues: w.queues}
 	w.keeper = keeper{worker: w, markers: sender{options: w.source.Tap(w.vhost, "markers")}}
 	w.ledger, w.routing = &ledger{worker: w}, newRouting(w)
@@ -69,7 +73,7 @@ func newWorker(o *Options, e *estate.Estate, p *mapper.VhostPlan) *worker {
 }
 
 func (w *worker) offer(e *estate.Estate, p *mapper.VhostPlan) {
-	w.latest.Store(&proposal{e, p})
+	w.latest.Store(&proposal{estate: e, plan: p})
 	signal(w.offered)
 }
 
@@ -102,6 +106,16 @@ func (w *worker) prepare(ctx context.Context) error {
 		source = &live.Vhosts[0]
 	}
 	if err := w.queues.CheckPolicies(source); err != nil {
+		return err
+	}
+	if err := w.ledger.load(ctx); err != nil {
+		return err
+	}
+	now, err := w.ledger.staged(w.latest.Load())
+	if err == nil {
+		err = w.checkDrainable(ctx, now)
+	}
+	if err != nil {
 		return err
 	}
 	if err := w.reachTarget(ctx); err != nil && !isDown(err) {
@@ -169,7 +183,7 @@ func (w *worker) consume(ctx context.Context) (err error) {
 	if w.Trial && w.target.SEMP != nil {
 		w.log.Info("this is a trial, through a temporary tap", "amqp", "amqp://"+w.target.AMQP.Nodes[0].Address, "semp", w.target.SEMP.URL)
 	}
-	plan := w.latest.Load().plan
+	plan := w.ledger.newest().plan
 	w.stats.update(func(c *VhostCounts) { c.Connected = true })
 	w.log.Info("bridging", "vpn", plan.VPN, "tap", w.queues.Tap, "bindings", len(plan.Tap))
 	return nil
@@ -192,7 +206,7 @@ func (w *worker) reconnect(ctx context.Context) error {
 // abandon undoes a start that failed. A tap that nobody knows of would fill the disk.
 func (w *worker) abandon(ctx context.Context) {
 	if w.created && w.conn != nil {
-		if err := errors.Join(w.conn.Delete(ctx, w.queues.Tap), w.ledger.clear(ctx)); err != nil {
+		if err := errors.Join(w.conn.Delete(ctx, w.queues.Tap), w.ledger.clearUnlessStaged(ctx)); err != nil {
 			w.log.Warn("the tap is left behind: remove it with untap", "cause", err)
 		} else if parked, err := w.conn.Inspect(ctx, w.queues.Parked); err == nil && parked.Ready == 0 {
 			_ = w.conn.Delete(ctx, w.queues.Parked) // empty and unbound, it does no harm
@@ -249,9 +263,11 @@ func (w *worker) run(ctx context.Context) {
 // serve runs everything that lives as long as one connection to RabbitMQ.
 func (w *worker) serve(ctx context.Context) error {
 	session, end := context.WithCancel(ctx)
+	w.active.Store(false)
 	var helpers sync.WaitGroup
 	helpers.Go(func() { w.keeper.run(session) })
 	helpers.Go(func() { w.routing.patrol(session) })
+	helpers.Go(func() { w.newReturner().run(session) })
 	err := newRelay(w).run(ctx)
 	end()
 	w.conn.Close() // ends whatever the keeper is waiting for

@@ -102,6 +102,7 @@ type exchangeBlock struct {
 	At            hcl.Range `hcl:",def_range"`
 	MaxKeyWords   *int      `hcl:"max_key_words,optional"`
 	MaxKeyWordsAt hcl.Range `hcl:"max_key_words,attr_value_range"`
+	Return        *bool     `hcl:"return,optional"`
 	Tap           cty.Value `hcl:"tap,optional"`
 	TapAt         hcl.Range `hcl:"tap,attr_value_range"`
 }

@@ -44,6 +44,7 @@ func (c *checker) exchangeRule(b exchangeBlock) rule[mapper.ExchangeOptions] {
 	maxKeyWords := c.between(b.MaxKeyWords, b.MaxKeyWordsAt, 1, topicside.MaxTopicLevels-1)
 	tapAll, tapKeys := c.tap(b)
 	return rule[mapper.ExchangeOptions]{newLabel("exchange", b.Label, b.At), func(o *mapper.ExchangeOptions) {
+		setIf(b.Return != nil, &o.Return, b.Return != nil && *b.Return)
 		setIf(b.MaxKeyWords != nil, &o.MaxKeyWords, maxKeyWords)
 		setIf(!b.Tap.IsNull(), &o.TapAll, tapAll)
 		setIf(!b.Tap.IsNull(), &o.TapKeys, tapKeys)

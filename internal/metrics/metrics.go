@@ -59,6 +59,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 var (
 	messages   = describe("messages_total", "Messages acknowledged to RabbitMQ, by outcome: bridged or parked.", "exchange", "outcome")
 	copies     = describe("copies_total", "Copies for twins, by way: subscription, direct or parked.", "way")
+	returned   = describe("returned_total", "Messages carried from the target to RabbitMQ.")
 	retries    = describe("retries_total", "Pauses after the target failed or refused a message.")
 	reconnects = describe("reconnects_total", "Attempts to connect to RabbitMQ again.")
 	gaps       = describe("tap_gaps_total", "Times the tap was found deleted, each with messages missed.")
@@ -98,6 +99,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		count(copies, total.Subscribed, "subscription")
 		count(copies, total.Direct, "direct")
 		count(copies, total.Parked, "parked")
+		count(returned, v.Returned)
 		count(retries, v.Retries)
 		count(reconnects, v.Reconnects)
 		count(gaps, v.Gaps)

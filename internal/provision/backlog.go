@@ -41,3 +41,22 @@ func (t *Target) Backlogs(ctx context.Context, p *mapper.VhostPlan) ([]Backlog, 
 	}
 	return backlogs, nil
 }
+
+// Discard deletes the messages in a twin. The broker may finish that later.
+func (t *Target) Discard(ctx context.Context, p *mapper.VhostPlan, q *mapper.QueuePlan) error {
+	return t.client.Do(ctx, semp.Action.Join(VPN.Collection, p.VPN).Join(Queue.Collection, q.Endpoint).Join("deleteMsgs"))
+}
+
+// Consumers counts those that are bound to a twin.
+func (t *Target) Consumers(ctx context.Context, p *mapper.VhostPlan, q *mapper.QueuePlan) (int, error) {
+	flows, err := t.client.List(ctx, semp.Monitor.Join(VPN.Collection, p.VPN).Join(Queue.Collection, q.Endpoint).Join("txFlows"))
+	if semp.Is(err, semp.CodeNotFound) {
+		return 0, nil
+	}
+	return len(flows), err
+}
+
+// Depths counts the messages in each queue of the VPN.
+func (t *Target) Depths(ctx context.Context, p *mapper.VhostPlan) (map[string]int, error) {
+	return t.client.Depths(ctx, semp.Monitor.Join(VPN.Collection, p.VPN).Join(Queue.Collection), Queue.IDs[0])
+}

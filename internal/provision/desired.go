@@ -31,6 +31,11 @@ func Desired(p *mapper.VhostPlan, twins []settings.Twin, users []access.User) *R
 			addTwin(vpn, &p.Queues[i], twins[i])
 		}
 	}
+	if p.Return != nil {
+		// Exclusive, so that one bridge at a time returns, in order.
+		back := mapper.QueuePlan{Endpoint: p.Return.Endpoint, Subscriptions: p.Return.Subscriptions}
+		addTwin(vpn, &back, settings.Twin{Attributes: semp.Object{"accessType": "exclusive"}})
+	}
 	for _, user := range users {
 		addUser(vpn, user)
 	}

@@ -55,7 +55,7 @@ func (c Change) Essential() bool {
 	case Update:
 		return c.From[ingressEnabled] == false || c.From[discardBehaviour] == "never"
 	default: // such a subscription takes a copy of what is sent straight to another twin
-		return c.Resource.Kind == Subscription && strings.HasPrefix(c.Resource.Name(), "#P2P/")
+		return c.Resource.Kind == Subscription && strings.HasPrefix(c.Resource.Name(), "#P2P/") && !c.Resource.Parent.isBridges()
 	}
 }
 

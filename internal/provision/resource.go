@@ -5,7 +5,9 @@ package provision
 import (
 	"fmt"
 	"maps"
+	"strings"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -76,6 +78,11 @@ func (r *Resource) path() semp.Path { return r.pathIn(semp.Config) }
 
 // Name is the part of the object's id that people know it by.
 func (r *Resource) Name() string { return r.ID[len(r.ID)-1] }
+
+// isBridges tells the return queue from the twins.
+func (r *Resource) isBridges() bool {
+	return strings.HasSuffix("/"+r.Name(), "/"+amqpside.ReservedPrefix+"return")
+}
 
 func (r *Resource) String() string {
 	text := fmt.Sprintf("%s %q", r.Kind.Name, r.Name())

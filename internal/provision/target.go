@@ -56,7 +56,7 @@ func (s *State) Empty() bool {
 		}
 	}
 	for _, c := range s.Changes {
-		if c.Action == Create && (c.Resource.Kind == Queue || c.Resource.Kind == TopicEndpoint) {
+		if c.Action == Create && (c.Resource.Kind == Queue || c.Resource.Kind == TopicEndpoint) && !c.Resource.isBridges() {
 			if planned--; planned == 0 {
 				return true
 			}

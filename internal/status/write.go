@@ -10,11 +10,13 @@ import (
 )
 
 // WriteJSON writes the status for programs.
-func (s *Status) WriteJSON(w io.Writer) error {
+func (s *Status) WriteJSON(w io.Writer) error { return writeJSON(w, s) }
+
+func writeJSON[T any](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(s)
+	return encoder.Encode(value)
 }
 
 // WriteText writes the status for people.

@@ -141,3 +141,9 @@ func (c *Client) Delete(ctx context.Context, object Path) error {
 	_, err := c.call(ctx, http.MethodDelete, string(object), nil)
 	return err
 }
+
+// Do performs an action that takes no arguments.
+func (c *Client) Do(ctx context.Context, action Path) error {
+	_, err := c.call(ctx, http.MethodPut, string(action), Object{})
+	return err
+}

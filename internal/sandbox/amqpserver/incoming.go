@@ -139,7 +139,17 @@ func (l *incomingLink) publish() *wire.Error {
 		return wire.Errorf(wire.InvalidField, "a message on the anonymous relay needs a to address")
 	}
 	to := destination(address, l.capability, envelope.JMSTopic)
-	message := broker.Message{Encoded: m.encoded, Priority: envelope.Priority, TTL: envelope.TTL, Direct: m.settled}
+	encoded := m.encoded
+	if l.address != "" { // a consumer can then tell where it was sent
+		scheme := "queue://"
+		if to.IsTopic {
+			scheme = "topic://"
+		}
+		if encoded, err = wire.WithTo(encoded, scheme+to.Name); err != nil {
+			return wire.Errorf(wire.DecodeError, "%v", err)
+		}
+	}
+	message := broker.Message{Encoded: encoded, Priority: envelope.Priority, TTL: envelope.TTL, Direct: m.settled}
 	if err := l.session.conn.client.Publish(to, message); err != nil {
 		return publishError(err)
 	}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/term"
+)
+
+func newCutoverCommand(in *inputs) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cutover",
+		Short: "Bring the brokers to the queue modes in the config",
+		Long: `Bring each queue to the mode that the config gives it: from mirror to drain to
+moved, or back. It shows its steps and asks first. It can be killed at any point:
+run it again, and it goes on. A running bridge follows it without a restart.`,
+		Example: `  topicbridge cutover -c topicbridge.hcl --dry-run
+  topicbridge cutover -c topicbridge.hcl --yes`,
+		Args: cobra.NoArgs,
+	}
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
+	dryRun := cmd.Flags().Bool("dry-run", false, "show the steps and take none")
+	quiet := cmd.Flags().Duration("quiet", 3*time.Second, "how long a queue must get nothing by the default exchange before it moves")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		e, err := in.load(cmd)
+		if err != nil {
+			return err
+		}
+		out, log := cmd.OutOrStdout(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+		var due []*bridge.Cutover
+		for _, p := range e.Plan.Vhosts {
+			if len(p.Queues) == 0 {
+				continue
+			}
+			c, err := bridge.PlanCutover(cmd.Context(), e, p, log)
+			if err != nil {
+				return fmt.Errorf("vhost %q: %w", p.Name, err)
+			}
+			defer c.Close()
+			if c.Quiet = *quiet; len(c.Steps) > 0 {
+				due = append(due, c)
+				fmt.Fprintf(out, "vhost %q\n", p.Name)
+			}
+			for i, step := range c.Steps {
+				fmt.Fprintf(out, "  %2d. %s\n", i+1, describeStep(step))
+			}
+		}
+		switch {
+		case len(due) == 0:
+			fmt.Fprintln(out, "Nothing to do: every queue is in its configured mode.")
+			return nil
+		case *dryRun:
+			return nil
+		case !*yes:
+			if err := confirm(cmd, "Take these steps?"); err != nil {
+				return err
+			}
+		}
+		for _, c := range due {
+			if err := c.Run(cmd.Context(), func(step bridge.Step) { fmt.Fprintln(cmd.ErrOrStderr(), "step:", describeStep(step)) }); err != nil {
+				fmt.Fprintln(out, "The cutover is not finished. Run it again to go on from here.")
+				return err
+			}
+		}
+		fmt.Fprintln(out, "Done: every queue is in its configured mode.")
+		return nil
+	}
+	return cmd
+}
+
+func describeStep(s bridge.Step) string {
+	return term.Clean(strings.Join(s.Queues, ", ")) + ": " + s.What
+}

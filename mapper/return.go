@@ -1,0 +1,215 @@
+package mapper
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// The bridge knows its own messages on either broker by a mark. It is a digest
+// of the destination and the body, so copying it onto another message does no harm.
+const (
+	propMark = bridgePrefix + "mark"
+	// headerReturned holds the mark, a space, and the topic it was published to.
+	headerReturned = "x-topicbridge-returned"
+	// headerOrigin keeps the exchange and key of a message put back into its queue by name.
+	headerOrigin = "x-topicbridge-origin"
+)
+
+func mark(body []byte, destination ...string) string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q", destination)
+	hash.Write(body)
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// ReturnPlan describes the queue on the target that collects what applications
+// publish there and RabbitMQ should get too.
+type ReturnPlan struct {
+	Endpoint      string
+	Subscriptions []string
+}
+
+func (p *VhostPlan) planReturn() {
+	var subscriptions []string
+	for i, x := range p.Exchanges {
+		if x.Return && !p.Source.Exchanges[i].Internal && topicside.Fits(x.Topic+"/>") {
+			subscriptions = append(subscriptions, x.Topic, x.Topic+"/>")
+		}
+	}
+	if len(subscriptions) == 0 {
+		return
+	}
+	// What is sent by name to a mirrored twin, a reply above all, has its consumer on RabbitMQ.
+	for _, q := range p.Queues {
+		if q.Mode == Mirror && q.SelectorBy != ByEndpoint {
+			subscriptions = append(subscriptions, topicside.QueueTopicPrefix+q.Endpoint)
+		}
+	}
+	p.Return = &ReturnPlan{strings.TrimPrefix(p.SharedRoot+"/"+amqpside.ReservedPrefix+"return", "/"), subscriptions}
+}
+
+// Mark returns a copy of m that IsMarked recognises at that destination alone.
+func Mark(to topicside.Destination, m *topicside.Message) *topicside.Message {
+	marked := *m
+	marked.Properties = maps.Clone(m.Properties)
+	marked.Properties[propMark] = mark(m.Body, to.String())
+	return &marked
+}
+
+// IsMarked reports whether the bridge itself sent m there.
+func IsMarked(to topicside.Destination, m *topicside.Message) bool {
+	value, marked := m.Properties[propMark].(string)
+	return marked && value == mark(m.Body, to.String())
+}
+
+// returnedMark also covers x-death, since a dead letter is a new message.
+func returnedMark(m *amqpside.Message) string {
+	return mark(m.Body, m.Exchange, m.RoutingKey, amqpside.MarshalValue(m.Headers["x-death"]))
+}
+
+// returnedFrom gives the topic of a message that the bridge brought from the target.
+func returnedFrom(m *amqpside.Message) (topic string, returned bool) {
+	value, present := m.Headers[headerReturned].(string)
+	digest, topic, _ := strings.Cut(value, " ")
+	return topic, present && digest == returnedMark(m)
+}
+
+// ToRabbitMQ maps what an application sent to a topic or a twin on the target
+// to the message to publish on RabbitMQ.
+func (p *VhostPlan) ToRabbitMQ(to topicside.Destination, m *topicside.Message) (*amqpside.Message, error) {
+	out, err := p.publishable(m)
+	if err != nil {
+		return nil, err
+	}
+	if name, byName := strings.CutPrefix(to.Name, topicside.QueueTopicPrefix); byName || to.Queue {
+		q := p.queueOf(name)
+		if q == nil {
+			return nil, fmt.Errorf("%q is the twin of no queue", name)
+		}
+		addressByName(out, q.Name)
+		return out, checkPublishable(out)
+	}
+	i := slices.IndexFunc(p.Exchanges, func(x ExchangePlan) bool { return strings.HasPrefix(to.Name+"/", x.Topic+"/") })
+	if i < 0 {
+		return nil, fmt.Errorf("it does not say where it was sent, or %q is the topic of no exchange", to.Name)
+	}
+	words := strings.Split(strings.TrimPrefix(to.Name, p.Exchanges[i].Topic), "/")[1:]
+	for j, level := range words {
+		if level != emptyWord {
+			words[j] = cmp.Or(DecodeLevel(level), level) // an application need not escape its %
+		} else {
+			words[j] = ""
+		}
+	}
+	out.Exchange, out.RoutingKey = p.Exchanges[i].Name, strings.Join(words, ".")
+	out.Headers[headerReturned] = returnedMark(out) + " " + to.Name
+	return out, checkPublishable(out)
+}
+
+// ToLegacyQueue maps a message of a queue's twin to one that reaches that queue alone.
+func (p *VhostPlan) ToLegacyQueue(queue string, m *topicside.Message) (*amqpside.Message, error) {
+	out, err := p.publishable(m)
+	if err != nil {
+		return nil, err
+	}
+	out.Headers[headerOrigin] = []any{out.Exchange, out.RoutingKey}
+	addressByName(out, queue)
+	return out, checkPublishable(out)
+}
+
+// RestoreOrigin undoes ToLegacyQueue's addressing, and reports whether m had it.
+func RestoreOrigin(m *amqpside.Message) bool {
+	origin, _ := m.Headers[headerOrigin].([]any)
+	if len(origin) != 2 || m.Exchange != "" {
+		return false
+	}
+	m.Exchange, _ = origin[0].(string)
+	m.RoutingKey, _ = origin[1].(string)
+	delete(m.Headers, headerOrigin)
+	return true
+}
+
+// addressByName sets CC aside, whose keys would name more queues.
+func addressByName(m *amqpside.Message, queue string) {
+	m.Exchange, m.RoutingKey = "", queue
+	for _, name := range []string{"CC", "BCC"} {
+		if keys, present := m.Headers[name]; present {
+			m.Headers["x-topicbridge-"+strings.ToLower(name)] = keys
+			delete(m.Headers, name)
+		}
+	}
+}
+
+func (p *VhostPlan) queueOf(endpoint string) *QueuePlan {
+	if q := p.Queue(endpoint); q != nil && q.Endpoint == endpoint {
+		return q
+	}
+	if i := slices.IndexFunc(p.Queues, func(q QueuePlan) bool { return q.Endpoint == endpoint }); i >= 0 {
+		return &p.Queues[i]
+	}
+	return nil
+}
+
+func (p *VhostPlan) publishable(m *topicside.Message) (*amqpside.Message, error) {
+	out, err := Restore(m)
+	if err != nil {
+		return nil, err
+	}
+	headers := amqpside.Table{}
+	for name, value := range out.Headers {
+		headers[name] = FieldValue(value)
+	}
+	if out.Headers = headers; out.UserID != "" { // RabbitMQ lets no one publish under another's name
+		headers["x-topicbridge-user-id"], out.UserID = out.UserID, ""
+	}
+	if q := p.queueOf(m.ReplyTo.Name); q != nil && m.ReplyTo.Queue {
+		out.ReplyTo = q.Name
+	} else if m.ReplyTo.Queue {
+		out.ReplyTo = m.ReplyTo.Name
+	}
+	return out, nil
+}
+
+// FieldValue turns the AMQP 1.0 types that a field table lacks into ones it has.
+func FieldValue(value any) any {
+	switch v := value.(type) {
+	case nil, bool, int8, uint8, int16, uint16, int32, uint32, int64, float32, float64, string, []byte, time.Time, amqpside.Decimal, amqpside.Table:
+		return value
+	case []any:
+		for i := range v {
+			v[i] = FieldValue(v[i])
+		}
+		return v
+	case uint64:
+		if v <= math.MaxInt64 {
+			return int64(v)
+		}
+	}
+	return fmt.Sprint(value)
+}
+
+// checkPublishable finds what would make RabbitMQ close the channel.
+func checkPublishable(m *amqpside.Message) error {
+	short := []string{m.RoutingKey, m.ContentType, m.ContentEncoding, m.CorrelationID, m.ReplyTo, m.MessageID, m.Type, m.AppID}
+	for _, text := range slices.AppendSeq(short, maps.Keys(m.Headers)) {
+		if len(text) > amqpside.MaxKeyBytes {
+			return fmt.Errorf("%.30q… is longer than the %d bytes that AMQP 0-9-1 allows", text, amqpside.MaxKeyBytes)
+		}
+	}
+	for _, name := range []string{"CC", "BCC"} {
+		if _, isArray := m.Headers[name].([]any); !isArray && m.Headers[name] != nil {
+			return amqpside.ErrBadCC
+		}
+	}
+	return nil
+}
