@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// MaxLength, in bytes, is far beyond what a broker takes: Solace stops at 2,000.
+	// MaxLength is in bytes, and far beyond what a broker takes: Solace stops at 2,000.
 	MaxLength = 64 << 10
 	// MaxDepth bounds the nesting of brackets, NOT and signs, and so the recursion.
 	MaxDepth = 100

@@ -106,9 +106,10 @@ func (d *differ) compare(ctx context.Context, r *Resource, actual semp.Object) e
 			collections[kind][strings.Join(kind.idOf(object), ",")] = object
 		}
 	}
-	if r.Kind == Queue {
+	switch r.Kind {
+	case Queue:
 		d.deployed[r.Name()] = topicside.Endpoint{Subscriptions: slices.Sorted(maps.Keys(collections[Subscription]))}
-	} else if r.Kind == TopicEndpoint {
+	case TopicEndpoint:
 		if err := d.compareFilter(ctx, r); err != nil {
 			return err
 		}
