@@ -10,31 +10,22 @@ import (
 	"github.com/topicbridge/topicbridge/internal/devbroker"
 )
 
-// These faults strike a whole node, so they have one to themselves.
-func TestFaultsOfRabbitMQItself(t *testing.T) {
-	t.Parallel()
+// privateNode boots a broker that the test may stop.
+func privateNode(t *testing.T) *devbroker.Broker {
 	node, err := devbroker.Start(t.Context(), devbroker.Options{Private: true, Log: os.Stderr})
 	check(t, err)
 	t.Cleanup(func() { check(t, node.Close()) })
+	return node
+}
+
+// These faults strike a whole node, so they have one to themselves.
+func TestFaultsOfRabbitMQItself(t *testing.T) {
+	t.Parallel()
+	node := privateNode(t)
 	eval := func(t *testing.T, erlang string) {
 		_, err := node.Ctl(t.Context(), "eval", erlang)
 		check(t, err)
 	}
-
-	t.Run("restart", func(t *testing.T) {
-		s := newStream(newWorldOn(t, node))
-		link := newProxy(t, s.sandbox.AMQPAddr())
-		s.target = s.sandboxTarget(link.address, "")
-		bridge := s.bridge()
-		link.set(slow)
-		s.send(3000)
-		s.awaitTwin("q", 1)
-		check(t, node.Stop(t.Context()))
-		link.set(fair)
-		check(t, node.Restart(t.Context()))
-		s.connect()
-		s.settle(bridge, 3, 0) // RabbitMQ may also forget acknowledgements that it had not yet written
-	})
 
 	t.Run("memory alarm during shutdown", func(t *testing.T) {
 		w := newWorldOn(t, node)
@@ -69,5 +60,21 @@ func TestFaultsOfRabbitMQItself(t *testing.T) {
 		eval(t, "application:set_env(rabbit, consumer_timeout, 1800000).")
 		link.set(fair)
 		s.settle(bridge, 2, 0)
+	})
+
+	// Last, because a node that has just restarted may refuse new quorum queues.
+	t.Run("restart", func(t *testing.T) {
+		s := newStream(newWorldOn(t, node))
+		link := newProxy(t, s.sandbox.AMQPAddr())
+		s.target = s.sandboxTarget(link.address, "")
+		bridge := s.bridge()
+		link.set(slow)
+		s.send(3000)
+		s.awaitTwin("q", 1)
+		check(t, node.Stop(t.Context()))
+		link.set(fair)
+		check(t, node.Restart(t.Context()))
+		s.connect()
+		s.settle(bridge, 3, 0) // RabbitMQ may also forget acknowledgements that it had not yet written
 	})
 }

@@ -14,8 +14,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/topicbridge/topicbridge/internal/devbroker"
 )
 
 const sagaPrefetch = 20
@@ -159,15 +157,12 @@ func (g *saga) moveProducers() {
 
 func TestTheOrderSagaMigrates(t *testing.T) {
 	t.Parallel()
-	node, err := devbroker.Start(t.Context(), devbroker.Options{Private: true, Log: os.Stderr})
-	check(t, err)
-	t.Cleanup(func() { check(t, node.Close()) })
 	for _, c := range []struct {
 		producersFirst bool
 		seed           uint64 // of the kills; 0 for none
 	}{{false, 0}, {true, 0}, {false, 1}, {true, 2}} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
-			g := &saga{world: newWorldOn(t, node), services: []*service{
+			g := &saga{world: newWorldOn(t, privateNode(t)), services: []*service{
 				{queue: "payments", emits: "payment.taken"}, {queue: "shipping", emits: "shipment.sent"}, {queue: "orders"},
 			}}
 			if c.seed != 0 {

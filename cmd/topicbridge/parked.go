@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -71,9 +70,7 @@ func newParkedListCommand(in *inputs) *cobra.Command {
 
 func writeParked(w io.Writer, format string, messages []parkedMessage) error {
 	if format == "json" {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(struct {
+		return term.WriteJSON(w, struct {
 			FormatVersion int             `json:"format_version"`
 			Messages      []parkedMessage `json:"messages"`
 		}{1, messages})

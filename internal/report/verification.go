@@ -43,7 +43,7 @@ func (v *Verification) fails(q *Queue) bool {
 }
 
 // WriteJSON writes the report with the outcome.
-func (v *Verification) WriteJSON(w io.Writer) error { return writeJSON(w, v) }
+func (v *Verification) WriteJSON(w io.Writer) error { return term.WriteJSON(w, v) }
 
 // WriteJUnit writes a suite for each vhost and a case for each queue.
 func (v *Verification) WriteJUnit(w io.Writer) error {

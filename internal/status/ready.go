@@ -208,7 +208,7 @@ func (q *inquiry) askOff(ctx context.Context) error {
 }
 
 // WriteJSON writes the answer for programs.
-func (r *Readiness) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+func (r *Readiness) WriteJSON(w io.Writer) error { return term.WriteJSON(w, r) }
 
 // WriteText writes the answer for people.
 func (r *Readiness) WriteText(w io.Writer) error {

@@ -2,7 +2,6 @@ package status
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -10,14 +9,7 @@ import (
 )
 
 // WriteJSON writes the status for programs.
-func (s *Status) WriteJSON(w io.Writer) error { return writeJSON(w, s) }
-
-func writeJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
+func (s *Status) WriteJSON(w io.Writer) error { return term.WriteJSON(w, s) }
 
 // WriteText writes the status for people.
 func (s *Status) WriteText(w io.Writer) error {

@@ -2,6 +2,7 @@
 package term
 
 import (
+	"encoding/json"
 	"io"
 	"os"
 	"strconv"
@@ -131,4 +132,12 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
+}
+
+// WriteJSON writes indented JSON, which people read too.
+func WriteJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
 }
