@@ -241,3 +241,58 @@ func TestRequestAndReplyCrossBothWays(t *testing.T) {
 	w.publish(text("", w.peek("old-service", 1)[0].ReplyTo, "answer"))
 	w.assertTwinHolds("new-client", "answer")
 }
+
+func TestAMovedQueueKeepsItsBindingsWhateverIsReadLater(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	following := w.bridge()
+	w.useExport()
+	w.cutover(`queue "q" { mode = "moved" }`).expect(0)
+	w.bind("amq.direct", "later", "other", nil)
+	w.awaitTapBinding("later", true) // so it has read the topology without q's binding
+	w.publish(text("amq.direct", "k", "followed"))
+	w.assertTwinHolds("q", "followed")
+	following.stop()
+
+	w.api(http.MethodDelete, "queues", "/q", "")
+	w.source = ""
+	w.useExport()
+	w.bridge()
+	w.publish(text("amq.direct", "k", "exported again"))
+	w.assertTwinHolds("q", "exported again")
+}
+
+func TestTurningReturnOnRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	unaware := w.bridge()
+	w.rules = `exchange "amq.direct" { return = true }`
+	w.cli("apply", "--yes").expect(0)
+	w.publish(numbered("amq.direct", "k", 0, 5)...)
+	w.awaitTwin("topicbridge.return", 5)
+	unaware.stop()
+	bridge := w.bridge()
+	eventually(t, "the return queue to empty", func() bool { return w.twinDepth("topicbridge.return") == 0 })
+	if w.assertMirrored(bridge) != 5 {
+		t.Error("RabbitMQ got its own messages back")
+	}
+}
+
+func TestWhatRabbitMQRejectsIsParkedAndReplayed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.policy("full", "^q$", 0, `{"max-length":1,"overflow":"reject-publish"}`)
+	w.rules = `exchange "amq.direct" { return = true }`
+	w.bridge()
+	w.sendNatively("topic://amq.direct/k", native("fits", nil), native("does not", nil))
+	eventually(t, "the parked message", func() bool { return w.depth(parkedQueue) == 1 })
+	w.take("q")
+	w.cli("parked", "replay").expect(0, "replayed 1 message")
+	if got := bodies(w.take("q")); !slices.Equal(got, []string{"does not"}) {
+		t.Errorf("the queue has %q", got)
+	}
+	w.assertTwinHolds("q", "fits", "does not")
+}

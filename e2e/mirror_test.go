@@ -137,7 +137,12 @@ func TestUntapKeepsUndeliveredMessagesUnlessForced(t *testing.T) {
 	w.publish(text("amq.direct", "k", "still tapped"))
 	w.assertMirrored(w.bridge())
 
-	w.publish(text("amq.direct", "k", "doomed"))
+	leftover := message{key: tapQueue, Publishing: amqp.Publishing{Type: "topicbridge.marker"}}
+	w.publish(leftover)
+	w.cli("untap").expect(0, "removed")
+	w.bridge().stop()
+
+	w.publish(leftover, text("amq.direct", "k", "doomed"))
 	w.cli("untap", "--force").expect(0, "discarded 1 messages")
 	if w.depth(tapQueue) != -1 {
 		t.Error("the tap is still there")

@@ -28,6 +28,9 @@ func TestReplaySendsOnlyWhatIsOwed(t *testing.T) {
 	s.cli("parked", "list").expect(0, "owed to  q, direct", "Too L", "1 parked message")
 	s.cli("parked", "replay").expect(1, "1 still parked")
 
+	s.cutover(`queue "q" { mode = "drain" }`).expect(1, "is owed parked messages")
+	s.rules += "\nqueue \"q\" { mode = \"mirror\" }"
+
 	limit("direct", "50000")
 	s.cli("parked", "replay").expect(1, "1 still parked")
 	s.cli("parked", "list", "--format", "json").expect(0, "\"owed\": [\n        \"q\"\n")

@@ -91,8 +91,10 @@ func (w *world) assertMirrored(bridge *process) (total int) {
 		w.awaitTwin(queue, w.depth(queue))
 	}
 	bridge.stop()
-	if left := w.depth(tapQueue); left != 0 {
-		w.t.Errorf("%d messages are left in the tap", left)
+	for _, left := range w.take(tapQueue) {
+		if left.Type != "topicbridge.marker" {
+			w.t.Fatalf("message %.20q is left in the tap", left.Body)
+		}
 	}
 	for _, queue := range w.queues {
 		want, got := bodies(w.take(queue)), twinBodies(w.takeTwin(queue))

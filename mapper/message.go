@@ -43,7 +43,7 @@ const (
 // Convert maps a RabbitMQ message to the target's form. Restore reverses it.
 // The body is shared, not copied.
 func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
-	props := propertyWriter{values: make(map[string]any, len(m.Headers)+2)}
+	props := propertyWriter{values: make(map[string]any, len(m.Headers)+3)}
 	props.set(propExchange, m.Exchange)
 	props.set(propRoutingKey, m.RoutingKey)
 	props.setText(propAppID, m.AppID)

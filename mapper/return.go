@@ -2,14 +2,15 @@ package mapper
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/topicside"
@@ -26,10 +27,14 @@ const (
 )
 
 func mark(body []byte, destination ...string) string {
-	hash := sha256.New()
-	fmt.Fprintf(hash, "%q", destination)
-	hash.Write(body)
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	var hash xxhash.Digest
+	hash.Reset()
+	for _, part := range destination {
+		_, _ = hash.WriteString(part) // a hash takes every write
+		_, _ = hash.WriteString("\x00")
+	}
+	_, _ = hash.Write(body)
+	return strconv.FormatUint(hash.Sum64(), 16)
 }
 
 // ReturnPlan describes the queue on the target that collects what applications
@@ -58,12 +63,9 @@ func (p *VhostPlan) planReturn() {
 	p.Return = &ReturnPlan{strings.TrimPrefix(p.SharedRoot+"/"+amqpside.ReservedPrefix+"return", "/"), subscriptions}
 }
 
-// Mark returns a copy of m that IsMarked recognises at that destination alone.
-func Mark(to topicside.Destination, m *topicside.Message) *topicside.Message {
-	marked := *m
-	marked.Properties = maps.Clone(m.Properties)
-	marked.Properties[propMark] = mark(m.Body, to.String())
-	return &marked
+// Mark sets the mark by which IsMarked recognises m, at that destination alone.
+func Mark(to topicside.Destination, m *topicside.Message) {
+	m.Properties[propMark] = mark(m.Body, to.String())
 }
 
 // IsMarked reports whether the bridge itself sent m there.
@@ -80,8 +82,11 @@ func returnedMark(m *amqpside.Message) string {
 // returnedFrom gives the topic of a message that the bridge brought from the target.
 func returnedFrom(m *amqpside.Message) (topic string, returned bool) {
 	value, present := m.Headers[headerReturned].(string)
+	if !present {
+		return "", false
+	}
 	digest, topic, _ := strings.Cut(value, " ")
-	return topic, present && digest == returnedMark(m)
+	return topic, digest == returnedMark(m)
 }
 
 // ToRabbitMQ maps what an application sent to a topic or a twin on the target

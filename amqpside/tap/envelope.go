@@ -15,6 +15,8 @@ import (
 type Envelope struct {
 	Message amqpside.Message
 	Reason  string
+	// Returning is set for a message that is owed to RabbitMQ, not to the target.
+	Returning bool
 	// Routed is set once the message's queues are known. Owed then names those
 	// whose twins still lack it.
 	Routed   bool
@@ -52,7 +54,7 @@ func (e *Envelope) Seal(queue string) *amqpside.Message {
 		owed[i] = name
 	}
 	record := amqpside.Table{
-		"routed": e.Routed, "owed": owed, "headers": e.Message.Headers, "delivery_mode": e.Message.DeliveryMode, "priority": e.Message.Priority,
+		"returning": e.Returning, "routed": e.Routed, "owed": owed, "headers": e.Message.Headers, "delivery_mode": e.Message.DeliveryMode, "priority": e.Message.Priority,
 	}
 	if !e.Message.Timestamp.IsZero() {
 		record["timestamp"] = e.Message.Timestamp
@@ -108,6 +110,7 @@ func OpenEnvelope(m *amqpside.Message) (*Envelope, error) {
 	e.Message.DeliveryMode, _ = record["delivery_mode"].(uint8)
 	e.Message.Priority, _ = record["priority"].(uint8)
 	e.Message.Timestamp, _ = record["timestamp"].(time.Time)
+	e.Returning, _ = record["returning"].(bool)
 	e.Routed, _ = record["routed"].(bool)
 	owed, _ := record["owed"].([]any)
 	for _, item := range owed {

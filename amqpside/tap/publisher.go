@@ -3,14 +3,20 @@ package tap
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 )
 
-// ErrUnroutable means that RabbitMQ took a message but gave it to no queue.
-var ErrUnroutable = errors.New("RabbitMQ routed the message to no queue")
+var (
+	// ErrUnroutable means that RabbitMQ took a message but gave it to no queue.
+	ErrUnroutable = errors.New("RabbitMQ routed the message to no queue")
+	// ErrRejected means that RabbitMQ refused this very message, or that one of
+	// its queues did. The other queues then have it.
+	ErrRejected = errors.New("RabbitMQ rejected the message")
+)
 
 // Publisher publishes with confirms. RabbitMQ stops reading from a publishing
 // connection during an alarm, so give it a Conn that has no Consumer.
@@ -65,10 +71,13 @@ func (p *Publisher) open() (err error) {
 func (p *Publisher) refusal() error {
 	select {
 	case reason := <-p.closed:
-		if reason != nil {
-			return reason
+		if reason == nil {
+			return amqp.ErrClosed
+		} else if reason.Code == amqp.PreconditionFailed {
+			return fmt.Errorf("%w: %s", ErrRejected, reason.Reason)
 		}
+		return reason
 	default:
+		return ErrRejected
 	}
-	return errors.New("RabbitMQ did not confirm the message")
 }

@@ -129,6 +129,9 @@ func (m *userMapper) grantQueues(read func(string) bool, subscribes bool) {
 			forbidden = q.Name
 		}
 	}
+	if back := m.plan.Return; back != nil && forbidden == "" && !read(back.Endpoint) {
+		forbidden = back.Endpoint
+	}
 	switch {
 	case forbidden != "":
 		m.note(findings.AccessNarrowed, "may not read queue %q, whose twin is open to all, so it may consume nothing and cannot connect over AMQP", forbidden).

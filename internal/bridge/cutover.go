@@ -84,6 +84,10 @@ func (c *Cutover) Close() {
 type moves struct{ leave, rebind, redrain, back, resume, settle, release []string }
 
 func (c *Cutover) sort(ctx context.Context, now *edition) (m moves, err error) {
+	deployed, err := c.semp.Compare(ctx, now.plan, nil)
+	if err != nil {
+		return m, err
+	}
 	for _, q := range c.configured.plan.Queues {
 		s := now.stages[q.Name]
 		add := func(condition bool, list *[]string) {
@@ -98,11 +102,7 @@ func (c *Cutover) sort(ctx context.Context, now *edition) (m moves, err error) {
 		add(s != mirrored && q.Mode == mapper.Mirror, &m.resume)
 		add(s != moved && q.Mode == mapper.Moved, &m.settle)
 		if s == draining && q.Mode == mapper.Drain { // a killed cutover may have left its subscriptions on
-			state, err := c.semp.Compare(ctx, now.plan, nil)
-			if err != nil {
-				return m, err
-			}
-			add(slices.ContainsFunc(state.Changes, func(change provision.Change) bool { return twinOf(change) == q.Endpoint }), &m.redrain)
+			add(slices.ContainsFunc(deployed.Changes, func(change provision.Change) bool { return twinOf(change) == q.Endpoint }), &m.redrain)
 		}
 		if q.Mode == mapper.Moved {
 			bindings, err := c.api.QueueBindings(ctx, c.vhost, q.Name)
@@ -119,6 +119,11 @@ func (c *Cutover) plan(ctx context.Context) error {
 	if err := c.ledger.load(ctx); err != nil {
 		return err
 	}
+	whole, err := keepMoved(c.configured.estate.Config, c.configured.plan, c.ledger.newest())
+	if err != nil {
+		return err
+	}
+	c.configured = &proposal{estate: c.configured.estate, plan: whole}
 	now, err := c.ledger.staged(c.configured)
 	if err != nil {
 		return err

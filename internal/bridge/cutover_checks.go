@@ -20,7 +20,8 @@ func (c *Cutover) checkMoves(ctx context.Context, now *edition, m moves) error {
 	refuse := func(queue, format string, args ...any) {
 		problems = append(problems, fmt.Errorf("queue %q %s", queue, fmt.Sprintf(format, args...)))
 	}
-	for _, name := range m.leave {
+	unread := slices.DeleteFunc(slices.Clone(m.settle), func(name string) bool { return now.stages[name] != adopted })
+	for _, name := range slices.Concat(m.leave, unread) {
 		if depth, err := c.control.Inspect(ctx, name); err != nil && !errors.Is(err, tap.ErrNotFound) {
 			return err
 		} else if depth.Consumers > 0 {
@@ -38,6 +39,21 @@ func (c *Cutover) checkMoves(ctx context.Context, now *edition, m moves) error {
 			refuse(name, `has a topic endpoint for a twin, which cannot be drained into: use selector_by = "consumer" or "bridge"`)
 		} else if slices.Contains(m.back, name) && q.Twin().Selector != "" {
 			refuse(name, "has a twin that also holds what its consumer's selector passed over, which must not go back")
+		}
+	}
+	// Replayed on the other side of the move, it would be a duplicate, or go to a twin that nobody reads.
+	owed := map[string]bool{}
+	if err := EachParked(ctx, c.source, c.vhost, func(e *tap.Envelope, _ bool) (bool, error) {
+		for _, name := range e.Owed {
+			owed[name] = true
+		}
+		return false, nil
+	}); err != nil {
+		return err
+	}
+	for _, name := range slices.Concat(m.leave, m.back) {
+		if owed[name] {
+			refuse(name, "is owed parked messages: replay them first")
 		}
 	}
 
@@ -61,7 +77,7 @@ func (c *Cutover) checkMoves(ctx context.Context, now *edition, m moves) error {
 			return err
 		}
 		for _, b := range without(live, legacyBindings(now.plan, name)) {
-			refuse(name, "is bound to exchange %q with %q, which the definitions lack: export them again", b.Source, b.RoutingKey)
+			refuse(name, "is bound to exchange %q with %q, which the definitions lack: add it to them", b.Source, b.RoutingKey)
 		}
 	}
 	return errors.Join(problems...)

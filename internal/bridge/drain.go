@@ -44,7 +44,7 @@ func (all drains) adjust(ctx context.Context, w *worker, r *routes) {
 		}
 	}
 	for name, d := range all {
-		if _, keep := wanted[name]; !keep {
+		if _, keep := wanted[name]; !keep || d.routes.edition != r.edition {
 			d.stop()
 			<-d.done
 			delete(all, name)

@@ -84,11 +84,9 @@ func (j *job) send(ctx context.Context, publisher topicside.Publisher, alone boo
 	j.alone = alone
 	for i := range j.copies {
 		if c := &j.copies[i]; !c.settled() {
-			m := j.message
-			if j.routes.Plan().Return != nil {
-				m = mapper.Mark(c.to, m)
-			}
-			if c.receipt, c.failure = publisher.Send(ctx, c.to, m); alone {
+			// Always, since a return queue may subscribe before this bridge knows of it.
+			mapper.Mark(c.to, j.message)
+			if c.receipt, c.failure = publisher.Send(ctx, c.to, j.message); alone {
 				c.await(ctx)
 			}
 		}

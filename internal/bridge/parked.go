@@ -81,16 +81,30 @@ func (r *replayer) connect(ctx context.Context) (err error) {
 	if r.target == nil || len(r.target.AMQP.Nodes) == 0 {
 		return fmt.Errorf(`vhost %q has no target with "urls"`, r.vhost)
 	}
-	if r.publisher == nil {
+	if r.routes == nil {
+		err = r.ledger.load(ctx)
+	}
+	if err == nil && r.publisher == nil {
 		err = r.reachTarget(ctx)
 	}
 	if err == nil && r.routes == nil {
-		r.routes, err = r.routing.build(&edition{plan: r.latest.Load().plan})
+		var now *edition
+		if now, err = r.ledger.staged(r.latest.Load()); err == nil {
+			r.routes, err = r.routing.build(now)
+		}
 	}
 	return err
 }
 
 func (r *replayer) replay(ctx context.Context, e *tap.Envelope) (remove bool, err error) {
+	if e.Returning {
+		if err := r.parker.giveBack(ctx, &e.Message); err != nil {
+			r.leave(err.Error())
+			return false, ctx.Err()
+		}
+		r.Sent++
+		return true, nil
+	}
 	if err := r.connect(ctx); err != nil {
 		return false, err
 	}

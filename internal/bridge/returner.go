@@ -16,11 +16,12 @@ import (
 // accepts a message there only after RabbitMQ has confirmed it.
 type returner struct {
 	*worker
-	out parker
+	out        parker
+	rejections int // of the message in hand
 }
 
 func (w *worker) newReturner() *returner {
-	return &returner{w, parker{sender: sender{options: w.source.Tap(w.vhost, "return")}, queues: w.queues}}
+	return &returner{worker: w, out: parker{sender: sender{options: w.source.Tap(w.vhost, "return")}, queues: w.queues}}
 }
 
 // run takes nothing in a trial, whose RabbitMQ must stay as it is.
@@ -80,11 +81,26 @@ func (r *returner) carry(ctx context.Context, endpoint string, d *amqp10.Deliver
 	if err != nil {
 		return r.out.parkForeign(ctx, d, err)
 	}
-	// Being unroutable is RabbitMQ's answer, as it would be to a publisher of its own.
-	if err := r.out.send(ctx, m); err != nil && !errors.Is(err, tap.ErrUnroutable) {
+	// Each attempt gives the queues that do not refuse it another copy, so they are few.
+	const maxRejections = 3
+	if err = r.out.giveBack(ctx, m); errors.Is(err, tap.ErrRejected) {
+		if r.rejections++; r.rejections >= maxRejections {
+			r.log.Warn("parked a message", "exchange", m.Exchange, "reason", err)
+			err = r.out.park(ctx, &tap.Envelope{Message: *m, Reason: err.Error(), Returning: true})
+		}
+	}
+	if err == nil {
+		r.rejections = 0
+		r.stats.update(func(c *VhostCounts) { c.Returned++ })
+	}
+	return err
+}
+
+// giveBack takes being unroutable for RabbitMQ's answer, as its own publishers must.
+func (s *sender) giveBack(ctx context.Context, m *amqpside.Message) error {
+	if err := s.send(ctx, m); !errors.Is(err, tap.ErrUnroutable) {
 		return err
 	}
-	r.stats.update(func(c *VhostCounts) { c.Returned++ })
 	return nil
 }
 

@@ -69,16 +69,60 @@ func replan(c *config.Config, plan *mapper.VhostPlan, s stages) (*mapper.VhostPl
 	if !slices.ContainsFunc(plan.Queues, func(q mapper.QueuePlan) bool { return q.Mode != mapper.Skip && q.Mode != s[q.Name].mode() }) {
 		return plan, nil
 	}
-	v := *plan.Source // less the tap's extra bindings, which planning adds again
-	v.Queues = v.Queues[:len(plan.Queues)]
-	v.Bindings = slices.DeleteFunc(slices.Clone(v.Bindings), func(b amqpside.Binding) bool { return strings.HasPrefix(b.Destination, amqpside.ReservedPrefix) })
+	return planWith(c, applications(plan), func(queue string, o *mapper.QueueOptions) {
+		if plan.Queue(queue).Mode != mapper.Skip {
+			o.Mode = s[queue].mode()
+		}
+	})
+}
+
+// applications returns a plan's vhost less the tap's extra bindings, which planning adds again.
+func applications(plan *mapper.VhostPlan) amqpside.Vhost {
+	v := *plan.Source
+	v.Queues = slices.Clone(v.Queues[:len(plan.Queues)])
+	v.Bindings = slices.DeleteFunc(slices.Clone(v.Bindings), func(b amqpside.Binding) bool {
+		return strings.HasPrefix(b.Destination, amqpside.ReservedPrefix)
+	})
+	return v
+}
+
+// keepMoved adds the moved queues that a topology has lost. Their bindings are
+// gone from RabbitMQ, and so from any topology that is read or exported anew,
+// but the tap must keep them. Only skip mode gives them up.
+func keepMoved(c *config.Config, plan *mapper.VhostPlan, newest *edition) (*mapper.VhostPlan, error) {
+	if newest == nil || len(newest.stages) == 0 {
+		return plan, nil
+	}
+	v, lost := applications(plan), false
+	for i, q := range newest.plan.Queues {
+		if newest.stages[q.Name].mode() != mapper.Moved {
+			continue
+		}
+		if plan.Queue(q.Name) == nil {
+			v.Queues, lost = append(v.Queues, newest.plan.Source.Queues[i]), true
+		}
+		// A file that still binds the queue has the last word. The live broker never has.
+		if have := legacyBindings(plan, q.Name); len(have) == 0 || c.Source.Definitions == "" {
+			for _, b := range without(legacyBindings(newest.plan, q.Name), have) {
+				b.Destination = q.Name
+				v.Bindings, lost = append(v.Bindings, b), true
+			}
+		}
+	}
+	if !lost {
+		return plan, nil
+	}
+	slices.SortFunc(v.Queues, func(a, b amqpside.Queue) int { return strings.Compare(a.Name, b.Name) })
+	return planWith(c, v, func(string, *mapper.QueueOptions) {})
+}
+
+func planWith(c *config.Config, v amqpside.Vhost, adjust func(queue string, o *mapper.QueueOptions)) (*mapper.VhostPlan, error) {
 	topology := &amqpside.Topology{Vhosts: []amqpside.Vhost{v}}
 	options, _ := c.Options(topology)
-	for _, q := range plan.Queues {
-		if o := options.Vhosts[v.Name].Queues[q.Name]; q.Mode != mapper.Skip {
-			o.Mode = s[q.Name].mode()
-			options.Vhosts[v.Name].Queues[q.Name] = o
-		}
+	for _, q := range v.Queues {
+		o := options.Vhosts[v.Name].Queues[q.Name]
+		adjust(q.Name, &o)
+		options.Vhosts[v.Name].Queues[q.Name] = o
 	}
 	staged, err := mapper.NewPlan(topology, options)
 	if err != nil {
@@ -89,8 +133,13 @@ func replan(c *config.Config, plan *mapper.VhostPlan, s stages) (*mapper.VhostPl
 
 // staged makes an edition of a proposal, as yet without an id.
 func (l *ledger) staged(p *proposal) (*edition, error) {
-	s := inherit(p.plan, l.newest(), p.changes)
-	plan, err := replan(p.estate.Config, p.plan, s)
+	newest := l.newest()
+	plan, err := keepMoved(p.estate.Config, p.plan, newest)
+	if err != nil {
+		return nil, err
+	}
+	s := inherit(plan, newest, p.changes)
+	plan, err = replan(p.estate.Config, plan, s)
 	return &edition{plan: plan, stages: s}, err
 }
 

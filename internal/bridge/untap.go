@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -62,6 +63,9 @@ func (r *remover) inspect(ctx context.Context) (Removal, error) {
 	removal := Removal{Vhost: r.plan.Name}
 	for _, name := range []string{queues.Tap, queues.Parked} {
 		depth, err := r.conn.Inspect(ctx, name)
+		if err == nil && name == queues.Tap && depth.Consumers == 0 {
+			depth.Ready, err = r.withoutMarkers(ctx, name, depth.Ready)
+		}
 		switch {
 		case errors.Is(err, tap.ErrNotFound):
 			continue
@@ -76,6 +80,33 @@ func (r *remover) inspect(ctx context.Context) (Removal, error) {
 		removal.Queues, removal.Discarded = append(removal.Queues, name), removal.Discarded+depth.Ready
 	}
 	return removal, nil
+}
+
+// withoutMarkers discounts the markers that a bridge may leave in an idle tap.
+func (r *remover) withoutMarkers(ctx context.Context, queue string, ready int) (int, error) {
+	const few, patience = 100, 5 * time.Second
+	if ready == 0 || ready > few {
+		return ready, nil
+	}
+	consumer, err := r.conn.Consume(ctx, queue, ready)
+	if err != nil {
+		return ready, err
+	}
+	over := time.After(patience)
+	for range ready {
+		select {
+		case d, open := <-consumer.Deliveries():
+			if !open {
+				return ready, consumer.Err()
+			}
+			if _, isMarker := asMarker(&d.Message); isMarker {
+				ready, err = ready-1, errors.Join(err, consumer.Ack(ctx, d.Tag))
+			}
+		case <-over:
+			return ready, errors.Join(err, consumer.Close(ctx))
+		}
+	}
+	return ready, errors.Join(err, consumer.Close(ctx))
 }
 
 // remove unbinds before it counts for the last time, because a quorum queue

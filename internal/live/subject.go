@@ -40,6 +40,10 @@ func newSubject(c *config.Config, p *mapper.VhostPlan) (s *subject, err error) {
 			s.options.Queues[name] = q
 		}
 	}
+	for name, x := range s.options.Exchanges {
+		x.Return = false // the return queue is no scratch name
+		s.options.Exchanges[name] = x
+	}
 	if s.plan, err = s.planAs(s.topology); err != nil {
 		return nil, err
 	}

@@ -164,7 +164,7 @@ func TestAbortedMessageVanishes(t *testing.T) {
 	p.send(begun, &wire.Transfer{Handle: publishing, More: true, Aborted: true}, p.transfer(data(2)))
 	p.expectOutcome(1, 1, wire.Accepted)
 	p.send(credit(0, 10))
-	if got := next[*wire.Transfer](p).Payload; !bytes.Equal(got, data(2)) {
+	if got := next[*wire.Transfer](p).Payload; !bytes.Equal(got, delivered(2)) {
 		t.Fatalf("delivered %q", got)
 	}
 }
@@ -192,7 +192,7 @@ func TestSessionWindowPacesFrames(t *testing.T) {
 		}
 		got, more = append(got, transfer.Payload...), transfer.More
 	}
-	if !bytes.Equal(got, data(2000)) {
+	if !bytes.Equal(got, delivered(2000)) {
 		t.Fatalf("delivered %q", got)
 	}
 }
@@ -273,4 +273,9 @@ func TestViolationsCloseTheConnection(t *testing.T) {
 			p.expectClose(test.want)
 		})
 	}
+}
+
+// delivered is data(size) behind the properties that the link's address adds.
+func delivered(size int) []byte {
+	return append([]byte("\x00Ss\xd0\x00\x00\x00\x11\x00\x00\x00\x03@@\xa1\tqueue://q"), data(size)...)
 }
