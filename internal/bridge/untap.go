@@ -62,7 +62,7 @@ func (r *remover) inspect(ctx context.Context) (Removal, error) {
 	queues := tap.Durable()
 	removal := Removal{Vhost: r.plan.Name}
 	for _, name := range []string{queues.Tap, queues.Parked} {
-		depth, err := r.conn.Inspect(ctx, name)
+		depth, err := r.settledDepth(ctx, name)
 		if err == nil && name == queues.Tap && depth.Consumers == 0 {
 			depth.Ready, err = r.withoutMarkers(ctx, name, depth.Ready)
 		}
@@ -80,6 +80,18 @@ func (r *remover) inspect(ctx context.Context) (Removal, error) {
 		removal.Queues, removal.Discarded = append(removal.Queues, name), removal.Discarded+depth.Ready
 	}
 	return removal, nil
+}
+
+// settledDepth allows for a consumer that has just gone, which a quorum queue
+// goes on counting for a moment.
+func (r *remover) settledDepth(ctx context.Context, queue string) (tap.Depth, error) {
+	const attempts = 6
+	for attempt, pause := 1, new(backoff); ; attempt++ {
+		depth, err := r.conn.Inspect(ctx, queue)
+		if err != nil || depth.Consumers == 0 || attempt == attempts || !pause.wait(ctx) {
+			return depth, err
+		}
+	}
 }
 
 // withoutMarkers discounts the markers that a bridge may leave in an idle tap.
