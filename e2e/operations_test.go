@@ -266,6 +266,11 @@ func TestCompetingInstancesShareTheWork(t *testing.T) {
 	if duplicates := w.awaitEach("q", sent, first, second); duplicates != 0 {
 		t.Errorf("%d duplicates", duplicates)
 	}
+	w.useExport()
+	for _, mode := range []string{"drain", "moved"} {
+		w.rules = ""
+		w.cutover(fmt.Sprintf(`queue "q" { mode = %q }`, mode)).expect(1, "turn competing_consumers off")
+	}
 }
 
 // The permissions of docs/operations.md, for a bridge that taps amq.direct.

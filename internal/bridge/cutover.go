@@ -161,6 +161,9 @@ func (c *Cutover) plan(ctx context.Context) error {
 		{"feed the twin from the tap", m.settle, to(moved)},
 		{"unbind the legacy queue, and empty it", m.release, c.release},
 	}, func(s Step) bool { return len(s.Queues) == 0 })
+	if len(c.Steps) > 0 && c.queues.Shared { // its markers would flush only one of the consumers
+		return errors.New("a cutover takes one active bridge: turn competing_consumers off")
+	}
 	return err
 }
 

@@ -46,6 +46,9 @@ func (j *job) route(r *routes) {
 	m := &j.delivery.Message
 	var decision mapper.Decision
 	if slices.ContainsFunc(j.copies, func(c messageCopy) bool { return c.accepted }) {
+		if r.edition != j.routes.edition {
+			r = j.routes // the copies name their twins by index into that plan
+		}
 		j.copies = slices.DeleteFunc(j.copies, func(c messageCopy) bool {
 			if !c.accepted {
 				decision.Direct = append(decision.Direct, c.queues...)
