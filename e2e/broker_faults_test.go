@@ -41,10 +41,12 @@ func TestFaultsOfRabbitMQItself(t *testing.T) {
 
 		bridge = w.bridge()
 		w.awaitTwin("q", 2)
-		eventually(t, "the parked message", func() bool { return w.depth(parkedQueue) > 0 })
+		// The queue's depth would not do: the blocked attempt may have arrived once the alarm cleared.
+		bridge.awaitLog("parked a message", 1)
 		bridge.stop()
-		if got := twinBodies(w.takeTwin("q")); len(got) != 2 || w.depth(tapQueue) != 0 {
-			t.Errorf("the twin has %q", got)
+		w.assertTwinHolds("q", "before", "after")
+		if tapped, parked := w.depth(tapQueue), w.depth(parkedQueue); tapped != 0 || parked == 0 {
+			t.Errorf("%d messages are left in the tap, and %d are parked", tapped, parked)
 		}
 	})
 
