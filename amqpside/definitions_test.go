@@ -48,6 +48,7 @@ func TestDefinitionsAsPeopleSaveThem(t *testing.T) {
 		"list arguments":   replace(`"arguments": {}`, `"arguments": []`),
 		"null arguments":   replace(`"arguments": {}`, `"arguments": null`),
 		"quoted values":    replace("true", `"true"`, "false", `"False"`, `"priority": 1`, `"priority": "1"`),
+		"undefined flag":   replace(`"internal": false`, `"internal": "undefined"`),
 		"optional missing": replace(`, "arguments": {}`, "", ` "vhost": "/",`, "", `, "routing_key": ""`, "", `, "destination_type": "queue"`, "", ` "apply-to": "all",`, ""),
 		"our own objects": replace(`"queues": [`, `"queues": [{"name": "topicbridge.tap"},`,
 			`"bindings": [`, `"bindings": [{"source": "café", "destination": "topicbridge.tap"}, {"source": "", "destination": "q", "routing_key": "q"},`),

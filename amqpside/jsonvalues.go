@@ -141,7 +141,7 @@ func (b *looseBool) UnmarshalJSON(data []byte) error {
 		*b = true
 	case "false":
 		*b = false
-	case "null":
+	case "null", "undefined": // RabbitMQ 3 says "undefined" of a field that an import left out
 	default:
 		return fmt.Errorf("%.40s is neither true nor false", data)
 	}

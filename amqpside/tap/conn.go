@@ -97,6 +97,7 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 		SASL: []amqp.Authentication{auth}, Vhost: o.Vhost, Heartbeat: heartbeat, Locale: "en_US", Properties: properties,
 	})
 	if err == nil {
+		watched.opened.Store(true)
 		return &Conn{conn: conn, socket: socket}, nil
 	}
 	_ = socket.Close()
@@ -118,7 +119,17 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 // TLS 1.3 a refused client certificate shows only at the first read.
 type watchedConn struct {
 	net.Conn
-	alert atomic.Pointer[net.OpError]
+	alert  atomic.Pointer[net.OpError]
+	opened atomic.Bool
+}
+
+// Write looks for the alert when the reset that follows it fails the greeting.
+func (c *watchedConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	if err != nil && !c.opened.Load() {
+		_, _ = c.Read(make([]byte, 1))
+	}
+	return n, err
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {

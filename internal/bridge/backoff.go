@@ -31,12 +31,12 @@ func (b *backoff) wait(ctx context.Context) bool {
 	}
 }
 
-// withGrace returns a context that ends settleGrace after stop does.
-func withGrace(stop context.Context) (context.Context, context.CancelFunc) {
+// withGrace returns a context that ends a while after stop does.
+func withGrace(stop context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
 	unwatch := context.AfterFunc(stop, func() {
 		select {
-		case <-time.After(settleGrace):
+		case <-time.After(grace):
 			cancel()
 		case <-ctx.Done():
 		}

@@ -9,9 +9,13 @@ import (
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 )
 
-// settleGrace is how long a stopping bridge waits for outcomes. What is still
-// open then stays in the tap.
-const settleGrace = 10 * time.Second
+const (
+	// settleGrace is how long a stopping bridge waits for outcomes. What is still
+	// open then stays in the tap.
+	settleGrace = 10 * time.Second
+	// ackGrace is longer, so that what did settle is acknowledged.
+	ackGrace = settleGrace + 5*time.Second
+)
 
 // relay moves deliveries from one consumer to the target. One goroutine owns
 // its state; a second only waits for outcomes, in the order of sending.
@@ -52,7 +56,9 @@ func newRelay(w *worker) *relay {
 // run relays until RabbitMQ is lost, or until stop ends and what is in flight
 // is settled.
 func (r *relay) run(stop context.Context) error {
-	ctx, abandon := withGrace(stop)
+	acking, stopAcking := withGrace(stop, ackGrace)
+	defer stopAcking()
+	ctx, abandon := withGrace(stop, settleGrace)
 	go r.collect(ctx)
 	defer func() {
 		abandon()
@@ -75,7 +81,7 @@ func (r *relay) run(stop context.Context) error {
 				r.hold()
 			}
 		}
-		if err := r.acknowledge(ctx); err != nil {
+		if err := r.acknowledge(acking); err != nil {
 			return err
 		}
 		select {
@@ -98,7 +104,7 @@ func (r *relay) run(stop context.Context) error {
 			deliveries, stopping = nil, nil
 		}
 	}
-	return r.finish(ctx)
+	return r.finish(acking)
 }
 
 func (r *relay) take(ctx context.Context, d *tap.Delivery) {
@@ -302,9 +308,6 @@ func (r *relay) acknowledge(ctx context.Context) error {
 // finish also acknowledges the jobs that overtook a held one, so that a clean
 // stop repeats none of them.
 func (r *relay) finish(ctx context.Context) error {
-	const patience = 5 * time.Second
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
 	err := r.acknowledge(ctx)
 	for _, j := range r.window {
 		if j.done && err == nil {

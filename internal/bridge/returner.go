@@ -53,7 +53,7 @@ func (r *returner) serve(stop context.Context, endpoint string) error {
 	if err != nil {
 		return err
 	}
-	ctx, done := withGrace(stop)
+	ctx, done := withGrace(stop, settleGrace)
 	defer done()
 	for stop.Err() == nil {
 		d, err := receiver.Receive(stop)
