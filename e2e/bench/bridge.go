@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+
+	"github.com/topicbridge/topicbridge/internal/child"
 )
 
 const configTemplate = `source {
@@ -40,7 +42,7 @@ func (l *lab) bridge(backlog load, t topology, newSink sinkMaker) entrant {
 			if err != nil {
 				return nil, err
 			}
-			return p.stop, nil
+			return p.Stop, nil
 		}
 		return &contender{name: "topicbridge", source: source, backlog: backlog, sink: target, copies: t.fedQueues, start: start}, nil
 	}
@@ -64,15 +66,15 @@ func (l *lab) installBridge(ctx context.Context, source *vhost, t topology, targ
 	if err != nil {
 		return nil, err
 	}
-	return args, p.stop()
+	return args, p.Stop()
 }
 
 // startBridge returns once the bridge is consuming.
-func (l *lab) startBridge(ctx context.Context, args []string) (*process, error) {
+func (l *lab) startBridge(ctx context.Context, args []string) (*child.Process, error) {
 	p, err := l.startProcess(args...)
 	if err != nil {
 		return nil, err
 	}
-	_, err = p.await(ctx, bridging)
+	_, err = p.Await(ctx, bridging)
 	return p, err
 }

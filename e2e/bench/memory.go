@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/topicbridge/topicbridge/internal/child"
 )
 
 const (
@@ -47,13 +49,13 @@ func (l *lab) stalledMemory(ctx context.Context) (row, error) {
 		if err := sleep(ctx, memoryInterval); err != nil {
 			return row{}, err
 		}
-		mib, err := bridge.memory("VmRSS")
+		mib, err := memoryOf(bridge, "VmRSS")
 		if err != nil {
 			return row{}, err
 		}
 		resident = append(resident, mib)
 	}
-	peak, err := bridge.memory("VmHWM")
+	peak, err := memoryOf(bridge, "VmHWM")
 	if err != nil {
 		return row{}, err
 	}
@@ -75,8 +77,8 @@ func (l *lab) stalledMemory(ctx context.Context) (row, error) {
 }
 
 // memory reads a field of the process's status in /proc, in MiB.
-func (p *process) memory(field string) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+func memoryOf(p *child.Process, field string) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
 	if err != nil {
 		return 0, err
 	}

@@ -30,7 +30,7 @@ func (l *lab) startSandbox(ctx context.Context, queues int) (sandboxSink, error)
 	if err != nil {
 		return sandboxSink{}, err
 	}
-	match, err := p.await(ctx, sandboxAddresses)
+	match, err := p.Await(ctx, sandboxAddresses)
 	if err != nil {
 		return sandboxSink{}, err
 	}

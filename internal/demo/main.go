@@ -91,7 +91,7 @@ func bridgeStories(ctx context.Context, tool topicbridge, source rabbitMQ) (onRa
 	if err != nil {
 		return nil, nil, err
 	}
-	defer func() { err = errors.Join(err, target.stop()) }()
+	defer func() { err = errors.Join(err, target.Stop()) }()
 
 	progress("starting the bridge: topicbridge run --apply")
 	bridge, err := tool.startBridge(ctx, source, target)
@@ -100,7 +100,7 @@ func bridgeStories(ctx context.Context, tool topicbridge, source rabbitMQ) (onRa
 	}
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("%w\nthe bridge's log:\n%s", errors.Join(err, bridge.stop()), bridge.printed())
+			err = fmt.Errorf("%w\nthe bridge's log:\n%s", errors.Join(err, bridge.Stop()), bridge.Output())
 		}
 	}()
 
@@ -116,7 +116,7 @@ func bridgeStories(ctx context.Context, tool topicbridge, source rabbitMQ) (onRa
 	}
 
 	progress("stopping the bridge and removing its tap: topicbridge untap")
-	if err := bridge.stop(); err != nil {
+	if err := bridge.Stop(); err != nil {
 		return nil, nil, err
 	}
 	return onRabbitMQ, onTarget, tool.untap(ctx)

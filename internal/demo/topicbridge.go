@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+
+	"github.com/topicbridge/topicbridge/internal/child"
 )
 
 const configTemplate = `source {
@@ -24,9 +26,8 @@ target {
 `
 
 var (
-	sandboxAMQP = regexp.MustCompile(`(?m)^amqp amqp://(\S+)\n`)
-	sandboxSEMP = regexp.MustCompile(`(?m)^semp http://(\S+)\n`)
-	bridging    = regexp.MustCompile(`(msg=bridging)`)
+	sandboxAddresses = regexp.MustCompile(`(?m)^amqp amqp://(\S+)\nsemp http://(\S+)\n`)
+	bridging         = regexp.MustCompile(`msg=bridging`)
 )
 
 // topicbridge runs the binary's commands, with their files in a private directory.
@@ -36,7 +37,7 @@ type topicbridge struct {
 
 // sandbox is a running target.
 type sandbox struct {
-	*service
+	*child.Process
 	amqpURL, sempURL string
 }
 
@@ -70,31 +71,31 @@ func (t topicbridge) topics(ctx context.Context, stories []story) ([]string, err
 }
 
 func (t topicbridge) startSandbox(ctx context.Context) (sandbox, error) {
-	s, err := startService(t.binary, "sandbox", "--amqp", "127.0.0.1:0", "--semp", "127.0.0.1:0")
+	s, err := child.Start(t.dir, t.binary, "sandbox", "--amqp", "127.0.0.1:0", "--semp", "127.0.0.1:0")
 	if err != nil {
 		return sandbox{}, err
 	}
-	addresses, err := s.await(ctx, sandboxAMQP, sandboxSEMP)
+	addresses, err := s.Await(ctx, sandboxAddresses)
 	if err != nil {
-		return sandbox{}, errors.Join(err, s.stop())
+		return sandbox{}, errors.Join(err, s.Stop())
 	}
 	// The sandbox takes any credentials.
-	return sandbox{s, "amqp://demo:demo@" + addresses[0], "http://demo:demo@" + addresses[1]}, nil
+	return sandbox{s, "amqp://demo:demo@" + addresses[1], "http://demo:demo@" + addresses[2]}, nil
 }
 
 // startBridge provisions the target and returns once messages published to source will cross.
-func (t topicbridge) startBridge(ctx context.Context, source rabbitMQ, target sandbox) (*service, error) {
+func (t topicbridge) startBridge(ctx context.Context, source rabbitMQ, target sandbox) (*child.Process, error) {
 	config := fmt.Sprintf(configTemplate,
 		source.broker.VhostURL(source.vhost), source.broker.ManagementURL, target.amqpURL, target.sempURL)
 	if err := os.WriteFile(t.configFile(), []byte(config), 0o600); err != nil {
 		return nil, err
 	}
-	s, err := startService(t.binary, "run", "--apply", "-c", t.configFile())
+	s, err := child.Start(t.dir, t.binary, "run", "--apply", "-c", t.configFile())
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.await(ctx, bridging); err != nil {
-		return nil, errors.Join(err, s.stop())
+	if _, err := s.Await(ctx, bridging); err != nil {
+		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil
 }

@@ -1,0 +1,93 @@
+// Package child runs long-lived topicbridge commands for the demo and the benchmark.
+package child
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	pollInterval = 10 * time.Millisecond
+	stopTimeout  = 20 * time.Second
+)
+
+// Process is a command that runs until it is stopped.
+type Process struct {
+	cmd      *exec.Cmd
+	logFile  string
+	exited   chan struct{}
+	stopOnce sync.Once
+}
+
+// Start runs the binary, with its output in a new file in dir.
+func Start(dir, binary string, args ...string) (*Process, error) {
+	log, err := os.CreateTemp(dir, "*.log")
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	p := &Process{cmd: exec.Command(binary, args...), logFile: log.Name(), exited: make(chan struct{})}
+	p.cmd.Stdout, p.cmd.Stderr = log, log
+	if err := p.cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = p.cmd.Wait() // The outcome is in cmd.ProcessState.
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+// Pid is the process's id.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
+// Await waits until the output matches, and returns the match and its groups.
+func (p *Process) Await(ctx context.Context, pattern *regexp.Regexp) ([]string, error) {
+	for {
+		if match := pattern.FindStringSubmatch(p.Output()); match != nil {
+			return match, nil
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-p.exited:
+			return nil, fmt.Errorf("%s ended before it was ready:\n%s", p.name(), p.Output())
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%s is not ready: %w\n%s", p.name(), ctx.Err(), p.Output())
+		}
+	}
+}
+
+// Stop ends the command. The first call fails unless it exits with status 0; others do nothing.
+func (p *Process) Stop() (err error) {
+	p.stopOnce.Do(func() {
+		_ = p.cmd.Process.Signal(syscall.SIGTERM) // It may have exited already.
+		defer time.AfterFunc(stopTimeout, p.Kill).Stop()
+		<-p.exited
+		if !p.cmd.ProcessState.Success() {
+			const tail = 2000
+			output := p.Output()
+			err = fmt.Errorf("%s ended with %s:\n%s", p.name(), p.cmd.ProcessState, output[max(0, len(output)-tail):])
+		}
+	})
+	return err
+}
+
+// Kill ends the command at once.
+func (p *Process) Kill() {
+	_ = p.cmd.Process.Kill() // It may have exited already.
+	<-p.exited
+}
+
+// Output is what the command has printed so far.
+func (p *Process) Output() string {
+	text, _ := os.ReadFile(p.logFile) // An unreadable log is as good as an empty one.
+	return string(text)
+}
+
+func (p *Process) name() string { return "topicbridge " + p.cmd.Args[1] }
