@@ -102,7 +102,7 @@ func (b *builder) addExchange(item declaration) error {
 	}
 	v := b.vhost(item.Vhost)
 	if *item.Name == "" || strings.HasPrefix(*item.Name, ReservedPrefix) {
-		return nil // the default exchange is built into the router
+		return nil // the default exchange is built into the router, and ours are no part of a topology
 	}
 	x := Exchange{
 		Name: *item.Name, Type: ExchangeType(item.Type), Arguments: item.Arguments,

@@ -132,6 +132,17 @@ func (r *Router) bind(b Binding, id int32) {
 // Policies returns the resolver of the vhost's policies.
 func (r *Router) Policies() *Resolver { return r.policies }
 
+// QueueBindings lists the bindings that lead to each queue, by its name.
+func (r *Router) QueueBindings() map[string][]Binding {
+	byQueue := map[string][]Binding{}
+	for _, b := range r.vhost.Bindings {
+		if !b.ToExchange && r.Connects(b) {
+			byQueue[b.Destination] = append(byQueue[b.Destination], b)
+		}
+	}
+	return byQueue
+}
+
 // Connects reports whether both ends of b exist.
 func (r *Router) Connects(b Binding) bool {
 	_, found := r.queues[b.Destination]

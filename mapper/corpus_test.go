@@ -11,6 +11,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/prover"
+	"github.com/topicbridge/topicbridge/internal/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -75,7 +76,7 @@ func TestRecordedRouting(t *testing.T) {
 			for _, q := range topology.Vhosts[0].Queues {
 				options.Queues[q.Name] = mapper.QueueOptions{SelectorBy: run.by}
 			}
-			probes += replay(t, c, planOf(t, topology, options))
+			probes += replay(t, c, topotest.Plan(t, topology, options))
 		}
 		if probes != 6206 {
 			t.Errorf("%+v: replayed %d probes", run, probes)

@@ -34,7 +34,7 @@ func table(depth, fewest int) *rapid.Generator[amqpside.Table] {
 }
 
 func TestEveryMessageIsRecoverable(t *testing.T) {
-	plan := planOf(t, topotest.Parse(t, "queue q"), mapper.VhostOptions{})
+	plan := topotest.Plan(t, topotest.Parse(t, "queue q"), mapper.VhostOptions{})
 	rapid.Check(t, func(r *rapid.T) {
 		text := func() string { return awkwardText(2).Draw(r, "text") }
 		m := &amqpside.Message{Exchange: text(), RoutingKey: text(), Headers: table(2, 1).Draw(r, "headers"), Body: []byte(text())}
@@ -64,7 +64,7 @@ func TestEveryMessageIsRecoverable(t *testing.T) {
 }
 
 func TestOnlyTextIsOfferedAsText(t *testing.T) {
-	plan := planOf(t, topotest.Parse(t, "queue q"), mapper.VhostOptions{})
+	plan := topotest.Plan(t, topotest.Parse(t, "queue q"), mapper.VhostOptions{})
 	const binary = "application/octet-stream"
 	for _, c := range []struct{ contentType, encoding, body, want string }{
 		{"application/json", "UTF-8", "{}", "application/json"},
@@ -81,7 +81,7 @@ func TestOnlyTextIsOfferedAsText(t *testing.T) {
 }
 
 func TestExpirationNeverShrinksOrTurnsIntoNever(t *testing.T) {
-	plan := planOf(t, topotest.Parse(t, "queue q"), mapper.VhostOptions{})
+	plan := topotest.Plan(t, topotest.Parse(t, "queue q"), mapper.VhostOptions{})
 	for expiration, want := range map[string]time.Duration{"": 0, "0": time.Millisecond, "1500": 1500 * time.Millisecond, "4294967296": 0} {
 		if got := plan.Convert(&amqpside.Message{Properties: amqpside.Properties{Expiration: expiration}}).TTL; got != want {
 			t.Errorf("expiration %q gives TTL %s, want %s", expiration, got, want)

@@ -28,7 +28,7 @@ func TestTopics(t *testing.T) {
 		{mapper.Naming{WithType: true}, "_a/b", "k", "topic/_a%2Fb/k"},
 		{mapper.Naming{WithType: true, Root: "acme/prod"}, "all", "k", "acme/prod/fanout/all"},
 	} {
-		if got := planOf(t, topology, mapper.VhostOptions{Naming: c.naming}).Exchange(c.exchange).TopicFor(c.key); got != c.want {
+		if got := topotest.Plan(t, topology, mapper.VhostOptions{Naming: c.naming}).Exchange(c.exchange).TopicFor(c.key); got != c.want {
 			t.Errorf("%s %q: got %q, want %q", c.exchange, c.key, got, c.want)
 		}
 	}
@@ -46,7 +46,7 @@ func TestEncodingIsLegalAndReversible(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		name, key := awkwardText(3).Draw(r, "exchange")+"x", awkwardText(12).Draw(r, "key")
 		topology := &amqpside.Topology{Vhosts: []amqpside.Vhost{{Name: "/", Exchanges: []amqpside.Exchange{{Name: name, Type: amqpside.Topic}}}}}
-		x := planOf(t, topology, mapper.VhostOptions{}).Exchange(name)
+		x := topotest.Plan(t, topology, mapper.VhostOptions{}).Exchange(name)
 		topic := x.TopicFor(key)
 		if err := topicside.CheckTopic(topic); err != nil || strings.ContainsAny(topic, "*>") {
 			r.Fatalf("topic %q: %v", topic, err)
@@ -63,7 +63,7 @@ func TestEndpointNamesAreLegalDistinctAndStable(t *testing.T) {
 		for _, name := range names {
 			v.Queues = append(v.Queues, amqpside.Queue{Name: name})
 		}
-		return planOf(t, &amqpside.Topology{Vhosts: []amqpside.Vhost{v}}, mapper.VhostOptions{}).Queues
+		return topotest.Plan(t, &amqpside.Topology{Vhosts: []amqpside.Vhost{v}}, mapper.VhostOptions{}).Queues
 	}
 	alone := endpoints("a*")[0].Endpoint
 	if got := endpoints("a*", "a?")[0].Endpoint; got != alone {

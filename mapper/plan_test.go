@@ -10,15 +10,6 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-func planOf(t testing.TB, topology *amqpside.Topology, options mapper.VhostOptions) *mapper.VhostPlan {
-	t.Helper()
-	plan, err := mapper.NewPlan(topology, mapper.Options{Vhosts: map[string]mapper.VhostOptions{"/": options}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return plan.Vhosts[0]
-}
-
 func TestSubscriptions(t *testing.T) {
 	const alternate = `{"alternate-exchange":"ae"}`
 	options := mapper.VhostOptions{Exchanges: map[string]mapper.ExchangeOptions{"short": {MaxKeyWords: 3}}}
@@ -49,7 +40,7 @@ func TestSubscriptions(t *testing.T) {
 		{"topic x " + alternate + "; fanout ae; x *.b -> other; x a.* -> q; ae - -> q", "ae ae/> x x/a/*"},
 		{"headers x " + alternate + `; fanout ae; x - -> other {"h":1}; ae - -> q`, "ae ae/>"},
 	} {
-		got := planOf(t, topotest.Parse(t, c.topology), options).Queue("q").Subscriptions
+		got := topotest.Plan(t, topotest.Parse(t, c.topology), options).Queue("q").Subscriptions
 		if !slices.Equal(got, strings.Fields(c.want)) {
 			t.Errorf("%s\ngot  %s\nwant [%s]", c.topology, got, c.want)
 		}
@@ -59,7 +50,7 @@ func TestSubscriptions(t *testing.T) {
 func TestTheCapNeverDropsAnException(t *testing.T) {
 	topology := topotest.Parse(t, `direct x {"alternate-exchange":"ae"}; fanout ae; x a -> o; x b -> o; x c -> o; ae - -> q`)
 	for limit, want := range map[int]string{1: "ae", 5: "ae ae/>", 6: "!x/a !x/b !x/c ae ae/> x"} {
-		q := planOf(t, topology, mapper.VhostOptions{Queues: map[string]mapper.QueueOptions{"q": {MaxSubscriptions: limit}}}).Queue("q")
+		q := topotest.Plan(t, topology, mapper.VhostOptions{Queues: map[string]mapper.QueueOptions{"q": {MaxSubscriptions: limit}}}).Queue("q")
 		if !q.Capped || !slices.Equal(q.Subscriptions, strings.Fields(want)) {
 			t.Errorf("cap %d: got %s, want [%s]", limit, q.Subscriptions, want)
 		}
@@ -74,7 +65,7 @@ func TestTheTapCopiesOnlyTheBindingsOfFedQueues(t *testing.T) {
 		Exchanges: map[string]mapper.ExchangeOptions{"y": {TapKeys: []string{"extra"}}},
 	}
 	var got []string
-	for _, b := range planOf(t, topology, options).Tap {
+	for _, b := range topotest.Plan(t, topology, options).Tap {
 		got = append(got, b.Source+":"+b.RoutingKey)
 	}
 	if want := []string{"x:a", "y:extra"}; !slices.Equal(got, want) {

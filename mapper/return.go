@@ -37,6 +37,9 @@ func mark(body []byte, destination ...string) string {
 	return strconv.FormatUint(hash.Sum64(), 16)
 }
 
+// ReturnName is the return queue's name, after the vhost's root if it has one.
+const ReturnName = amqpside.ReservedPrefix + "return"
+
 // ReturnPlan describes the queue on the target that collects what applications
 // publish there and RabbitMQ should get too.
 type ReturnPlan struct {
@@ -60,7 +63,7 @@ func (p *VhostPlan) planReturn() {
 			subscriptions = append(subscriptions, topicside.QueueTopicPrefix+q.Endpoint)
 		}
 	}
-	p.Return = &ReturnPlan{strings.TrimPrefix(p.SharedRoot+"/"+amqpside.ReservedPrefix+"return", "/"), subscriptions}
+	p.Return = &ReturnPlan{strings.TrimPrefix(p.SharedRoot+"/"+ReturnName, "/"), subscriptions}
 }
 
 // Mark sets the mark by which IsMarked recognises m, at that destination alone.

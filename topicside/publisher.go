@@ -5,8 +5,9 @@ import "context"
 // Publisher sends messages to the target over one connection.
 //
 // Send returns once the message is on its way, so that many can be in flight.
-// It keeps no reference to the message. Messages arrive in the order of the calls, which must not be concurrent. An
-// error other than a *Refusal means that the connection is of no more use.
+// It keeps no reference to the message. Messages arrive in the order of the
+// calls, which must not be concurrent. An error other than a *Refusal means that
+// the connection is of no more use.
 type Publisher interface {
 	Send(ctx context.Context, to Destination, m *Message) (Receipt, error)
 	Close()

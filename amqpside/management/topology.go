@@ -28,8 +28,8 @@ type export struct {
 	unread           []string
 }
 
-// scratchPrefix starts the names of the vhosts that a live check makes for itself.
-const scratchPrefix = "topicbridge-verify-"
+// ScratchPrefix starts the names of the vhosts that a live check makes for itself.
+const ScratchPrefix = "topicbridge-verify-"
 
 type vhost struct {
 	Name             string `json:"name"`
@@ -88,7 +88,7 @@ func (c *Client) vhosts(ctx context.Context, wanted []string) ([]vhost, error) {
 		return nil, fmt.Errorf("user %q has permissions on no vhost", c.options.Username)
 	}
 	return slices.DeleteFunc(visible, func(v vhost) bool {
-		return !slices.Contains(wanted, v.Name) && (len(wanted) > 0 || strings.HasPrefix(v.Name, scratchPrefix))
+		return !slices.Contains(wanted, v.Name) && (len(wanted) > 0 || strings.HasPrefix(v.Name, ScratchPrefix))
 	}), nil
 }
 

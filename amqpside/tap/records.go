@@ -2,7 +2,6 @@ package tap
 
 import (
 	"context"
-	"fmt"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -12,14 +11,7 @@ import (
 // StoreRecord keeps a small table on the broker, as the arguments of an internal
 // exchange that nothing is bound to. It is as durable as the topology itself.
 func (c *Conn) StoreRecord(ctx context.Context, name string, record amqpside.Table) error {
-	err := c.call(ctx, func(ch *amqp.Channel) error {
-		const durable, autoDelete, internal, noWait = true, false, true, false
-		return ch.ExchangeDeclare(name, amqp.ExchangeFanout, durable, autoDelete, internal, noWait, toWireTable(record))
-	})
-	if err != nil {
-		return fmt.Errorf("declare exchange %q: %w", name, err)
-	}
-	return nil
+	return c.DeclareExchange(ctx, amqpside.Exchange{Name: name, Type: amqpside.Fanout, Durable: true, Internal: true, Arguments: record})
 }
 
 // DeleteRecord reverses StoreRecord.

@@ -71,25 +71,26 @@ func (c *Cutover) checkMoves(ctx context.Context, now *edition, m moves) error {
 			refuse(q.Name, "has the verdict %s, so it must stay in drain mode", proofs[i].Verdict)
 		}
 	}
+	planned := legacyBindings(now.plan)
 	for _, name := range m.release {
 		live, err := c.api.QueueBindings(ctx, c.vhost, name)
 		if err != nil {
 			return err
 		}
-		for _, b := range without(live, legacyBindings(now.plan, name)) {
+		for _, b := range without(live, planned[name]) {
 			refuse(name, "is bound to exchange %q with %q, which the definitions lack: add it to them", b.Source, b.RoutingKey)
 		}
 	}
 	return errors.Join(problems...)
 }
 
-// legacyBindings returns a queue's bindings, with no Destination.
-func legacyBindings(p *mapper.VhostPlan, queue string) (bindings []amqpside.Binding) {
-	for _, b := range p.Source.Bindings {
-		if !b.ToExchange && b.Destination == queue && p.Router.Connects(b) {
-			b.Destination = ""
-			bindings = append(bindings, b)
+// legacyBindings returns each queue's bindings, with no Destination.
+func legacyBindings(p *mapper.VhostPlan) map[string][]amqpside.Binding {
+	byQueue := p.Router.QueueBindings()
+	for _, bindings := range byQueue {
+		for i := range bindings {
+			bindings[i].Destination = ""
 		}
 	}
-	return bindings
+	return byQueue
 }

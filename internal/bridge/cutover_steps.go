@@ -105,18 +105,15 @@ func (c *Cutover) provision(ctx context.Context, queues []string, s stage, which
 	return nil
 }
 
-func (c *Cutover) twinDepth(ctx context.Context, queue string) (int, error) {
-	depths, err := c.semp.Depths(ctx, c.configured.plan)
-	return depths[c.configured.plan.Queue(queue).Endpoint], err
-}
-
-func (c *Cutover) discard(ctx context.Context, queues []string) error {
+// emptyTwins has take remove messages from each twin until it holds none.
+func (c *Cutover) emptyTwins(ctx context.Context, queues []string, take func(queue string, depth int) error) error {
 	plan := c.configured.plan
 	for _, name := range queues {
 		err := c.until(ctx, "the twin of "+name+" to empty", func() (int, error) {
-			depth, err := c.twinDepth(ctx, name)
+			depths, err := c.semp.Depths(ctx, plan)
+			depth := depths[plan.Queue(name).Endpoint]
 			if err == nil && depth > 0 {
-				err = c.semp.Discard(ctx, plan, plan.Queue(name))
+				err = take(name, depth)
 			}
 			return depth, err
 		})
@@ -127,8 +124,14 @@ func (c *Cutover) discard(ctx context.Context, queues []string) error {
 	return nil
 }
 
+func (c *Cutover) discard(ctx context.Context, queues []string) error {
+	plan := c.configured.plan
+	return c.emptyTwins(ctx, queues, func(queue string, _ int) error { return c.semp.Discard(ctx, plan, plan.Queue(queue)) })
+}
+
 func (c *Cutover) rebind(ctx context.Context, queues []string) error {
 	plan := c.configured.plan
+	bindings := legacyBindings(plan)
 	for i, q := range plan.Queues {
 		if !slices.Contains(queues, q.Name) {
 			continue
@@ -137,7 +140,7 @@ func (c *Cutover) rebind(ctx context.Context, queues []string) error {
 		if errors.Is(err, tap.ErrNotFound) {
 			err = c.control.DeclareQueue(ctx, plan.Source.Queues[i])
 		}
-		for _, b := range legacyBindings(plan, q.Name) {
+		for _, b := range bindings[q.Name] {
 			if err == nil {
 				err = c.control.Bind(ctx, q.Name, b)
 			}
@@ -152,19 +155,7 @@ func (c *Cutover) rebind(ctx context.Context, queues []string) error {
 func (c *Cutover) putBack(ctx context.Context, queues []string) error {
 	out := parker{sender: sender{options: c.source.Tap(c.vhost, "cutover")}, queues: c.queues}
 	defer out.close()
-	for _, name := range queues {
-		err := c.until(ctx, "the twin of "+name+" to empty", func() (int, error) {
-			depth, err := c.twinDepth(ctx, name)
-			if err == nil && depth > 0 {
-				err = c.putBackSome(ctx, &out, name, depth)
-			}
-			return depth, err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.emptyTwins(ctx, queues, func(queue string, depth int) error { return c.putBackSome(ctx, &out, queue, depth) })
 }
 
 // putBackSome moves up to count messages. Fewer may come: some can expire, or be
@@ -237,8 +228,9 @@ func (c *Cutover) release(ctx context.Context, queues []string) error {
 	if err := c.flushReturn(ctx); err != nil {
 		return err
 	}
+	bindings := legacyBindings(c.configured.plan)
 	for _, name := range queues {
-		for _, b := range legacyBindings(c.configured.plan, name) {
+		for _, b := range bindings[name] {
 			if err := c.control.Unbind(ctx, name, b); err != nil && !errors.Is(err, tap.ErrNotFound) {
 				return err
 			}

@@ -114,6 +114,6 @@ func (p *parker) parkForeign(ctx context.Context, d *amqp10.Delivery, cause erro
 	for name, value := range m.Headers {
 		m.Headers[name] = mapper.FieldValue(value)
 	}
-	m.Exchange, m.RoutingKey = amqpside.ReservedPrefix+"return", d.To.String()
+	m.Exchange, m.RoutingKey = mapper.ReturnName, d.To.String()
 	return p.park(ctx, &tap.Envelope{Message: *m, Reason: "it cannot be published on RabbitMQ: " + cause.Error()})
 }

@@ -94,6 +94,7 @@ func keepMoved(c *config.Config, plan *mapper.VhostPlan, newest *edition) (*mapp
 		return plan, nil
 	}
 	v, lost := applications(plan), false
+	before, now := legacyBindings(newest.plan), legacyBindings(plan)
 	for i, q := range newest.plan.Queues {
 		if newest.stages[q.Name].mode() != mapper.Moved {
 			continue
@@ -102,8 +103,8 @@ func keepMoved(c *config.Config, plan *mapper.VhostPlan, newest *edition) (*mapp
 			v.Queues, lost = append(v.Queues, newest.plan.Source.Queues[i]), true
 		}
 		// A file that still binds the queue has the last word. The live broker never has.
-		if have := legacyBindings(plan, q.Name); len(have) == 0 || c.Source.Definitions == "" {
-			for _, b := range without(legacyBindings(newest.plan, q.Name), have) {
+		if have := now[q.Name]; len(have) == 0 || c.Source.Definitions == "" {
+			for _, b := range without(before[q.Name], have) {
 				b.Destination = q.Name
 				v.Bindings, lost = append(v.Bindings, b), true
 			}

@@ -9,19 +9,8 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// ownBindings lists the bindings that lead to each queue.
-func (in *inspector) ownBindings() map[string][]amqpside.Binding {
-	own := map[string][]amqpside.Binding{}
-	for _, b := range in.plan.Source.Bindings {
-		if !b.ToExchange && in.plan.Router.Connects(b) {
-			own[b.Destination] = append(own[b.Destination], b)
-		}
-	}
-	return own
-}
-
 func (in *inspector) inspectRouting(proofs []prover.Result) {
-	own := in.ownBindings()
+	own := in.plan.Router.QueueBindings()
 	for i := range in.plan.Queues {
 		q := &in.plan.Queues[i]
 		if q.Mode == mapper.Skip {

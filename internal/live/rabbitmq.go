@@ -110,7 +110,7 @@ func withoutPlugins(x amqpside.Exchange) amqpside.Exchange {
 func (v *scratchVhost) bind(ctx context.Context, b amqpside.Binding) error {
 	source, _ := v.plan.Source.Exchange(b.Source)
 	switch q := v.plan.Queue(b.Destination); {
-	case !source.Modelled() || fedByBroker(b.Source):
+	case !source.Modelled() || source.IsBrokers():
 		return nil
 	case b.ToExchange:
 		return v.conn.BindExchange(ctx, b)

@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
 const (
-	scratchPrefix     = "topicbridge-verify-"
+	scratchPrefix     = management.ScratchPrefix
 	alternateExchange = "alternate-exchange"
 	// markerProperty lets a marker past a selector. No header maps to its prefix.
 	markerProperty = "amqp_verify_marker"

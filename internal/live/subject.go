@@ -110,7 +110,7 @@ func (s *subject) obstacle(p probe.Probe) string {
 		return "a tap cannot see the default exchange, so only drain mode carries it"
 	case blind:
 		return "a tap cannot see BCC keys, so only drain mode carries it"
-	case !x.Modelled() || fedByBroker(x.Name):
+	case !x.Modelled() || x.IsBrokers():
 		return "its exchange cannot be copied"
 	case len(p.RoutingKey) > amqpside.MaxKeyBytes || hasLongName(p.Headers) || len(amqpside.MarshalValue(p.Headers)) > maxHeaderBytes:
 		return "RabbitMQ would refuse it: its key, a header's name or its headers are too long"
@@ -133,14 +133,11 @@ func hasLongName(value any) bool {
 	return false
 }
 
-// fedByBroker reports whether only RabbitMQ itself can publish to the exchange.
-func fedByBroker(exchange string) bool { return strings.HasPrefix(exchange, "amq.rabbitmq.") }
-
 // blindSpot tells what the copy cannot show about a queue, or returns "".
 func (s *subject) blindSpot(q *mapper.QueuePlan, routes *routes) string {
 	for _, b := range routes.toQueue[q.Name] {
 		for _, o := range routes.origins(b.Source) {
-			if fedByBroker(o.exchange) {
+			if x, _ := s.topology.Exchange(o.exchange); x.IsBrokers() {
 				return fmt.Sprintf("it is fed by %q, to which no probe can be published", o.exchange)
 			}
 		}

@@ -16,7 +16,7 @@ func BenchmarkPlanAndProve(b *testing.B) {
 			text, _ := topotest.Large(queues)
 			topology := topotest.Parse(b, text)
 			for b.Loop() {
-				for _, r := range prover.Prove(planOf(b, topology, mapper.VhostOptions{}), nil) {
+				for _, r := range prover.Prove(topotest.Plan(b, topology, mapper.VhostOptions{}), nil) {
 					if r.Verdict != prover.Exact && r.Verdict != prover.Bridged {
 						b.Fatal(describe(r))
 					}
@@ -31,7 +31,7 @@ func BenchmarkDecide(b *testing.B) {
 	for _, c := range []struct{ queues, keys int }{{1, 10}, {10_000, 1000}, {10_000, 100_000}} {
 		b.Run(fmt.Sprintf("bindings=%d/keys=%d", 10*c.queues, c.keys), func(b *testing.B) {
 			text, messages := topotest.Large(c.queues)
-			plan := planOf(b, topotest.Parse(b, text), mapper.VhostOptions{})
+			plan := topotest.Plan(b, topotest.Parse(b, text), mapper.VhostOptions{})
 			decider, err := mapper.NewDecider(plan, plan.Endpoints())
 			if err != nil {
 				b.Fatal(err)
@@ -56,7 +56,7 @@ func BenchmarkHostile(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			topology := topotest.Parse(b, text)
 			for b.Loop() {
-				prover.Prove(planOf(b, topology, mapper.VhostOptions{}), nil)
+				prover.Prove(topotest.Plan(b, topology, mapper.VhostOptions{}), nil)
 			}
 		})
 	}

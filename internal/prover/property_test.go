@@ -62,7 +62,7 @@ func boundedPlan(t *testing.T, topology string, o mapper.QueueOptions) *mapper.V
 	for _, name := range exchanges {
 		options.Exchanges[name] = mapper.ExchangeOptions{MaxKeyWords: maxWords}
 	}
-	return planOf(t, topotest.Parse(t, topology), options)
+	return topotest.Plan(t, topotest.Parse(t, topology), options)
 }
 
 // everyMessage yields them with the shortest keys first.
@@ -184,13 +184,13 @@ func TestEveryMutationOfASubscriptionIsCaught(t *testing.T) {
 func TestNoPlannedSubscriptionIsSpare(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		topology := topotest.Parse(t, drawTopology(r, "topic", "topic", "direct"))
-		planned := planOf(t, topology, mapper.VhostOptions{}).Queue("q").Subscriptions
+		planned := topotest.Plan(t, topology, mapper.VhostOptions{}).Queue("q").Subscriptions
 		for i := range planned[:min(len(planned), 12)] {
 			if strings.HasPrefix(planned[i], "!") {
 				continue // around a "#" before a literal, exceptions err on the safe side
 			}
 			rest := slices.Concat([]string{"unrelated"}, planned[:i], planned[i+1:])
-			results := prover.Prove(planOf(t, topology, mapper.VhostOptions{Queues: map[string]mapper.QueueOptions{"q": {Subscriptions: rest}}}), nil)
+			results := prover.Prove(topotest.Plan(t, topology, mapper.VhostOptions{Queues: map[string]mapper.QueueOptions{"q": {Subscriptions: rest}}}), nil)
 			if got := results[len(results)-1]; got.Verdict != prover.Differs {
 				r.Fatalf("%q without %s is still %s", planned, planned[i], describe(got))
 			}

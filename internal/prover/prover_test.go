@@ -5,21 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/probe"
 	"github.com/topicbridge/topicbridge/internal/prover"
 	"github.com/topicbridge/topicbridge/internal/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
 )
-
-func planOf(t testing.TB, topology *amqpside.Topology, options mapper.VhostOptions) *mapper.VhostPlan {
-	t.Helper()
-	plan, err := mapper.NewPlan(topology, mapper.Options{Vhosts: map[string]mapper.VhostOptions{"/": options}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return plan.Vhosts[0]
-}
 
 func describe(r prover.Result) string {
 	if w := r.Witness; w != nil {
@@ -80,7 +70,7 @@ func TestVerdicts(t *testing.T) {
 		{"x-consistent-hash h; h 1 -> q", mapper.QueueOptions{Mode: mapper.Drain}, `bridged missing exchange "", key "q"`},
 		{"topic x; x a -> q", mapper.QueueOptions{Mode: mapper.Drain}, `bridged missing exchange "x", key "a"`},
 	} {
-		plan := planOf(t, topotest.Parse(t, c.topology), mapper.VhostOptions{
+		plan := topotest.Plan(t, topotest.Parse(t, c.topology), mapper.VhostOptions{
 			Queues: map[string]mapper.QueueOptions{"q": c.options}, Exchanges: map[string]mapper.ExchangeOptions{"short": {MaxKeyWords: 4}},
 		})
 		results := prover.Prove(plan, nil)
@@ -117,7 +107,7 @@ func TestHostileInputGetsAnHonestVerdict(t *testing.T) {
 	for name, text := range hostile() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for _, r := range prover.Prove(planOf(t, topotest.Parse(t, text), mapper.VhostOptions{}), nil) {
+			for _, r := range prover.Prove(topotest.Plan(t, topotest.Parse(t, text), mapper.VhostOptions{}), nil) {
 				if r.Verdict != prover.Bridged && r.Cause != prover.OutOfBudget {
 					t.Errorf("got %s", describe(r))
 				}
@@ -131,7 +121,7 @@ func TestManyOrdinaryQueuesDoNotUseUpTheBudget(t *testing.T) {
 	for i := range 600 {
 		text += fmt.Sprintf("; x #.k%d.# -> q%[1]d", i)
 	}
-	for _, r := range prover.Prove(planOf(t, topotest.Parse(t, text), mapper.VhostOptions{}), nil) {
+	for _, r := range prover.Prove(topotest.Plan(t, topotest.Parse(t, text), mapper.VhostOptions{}), nil) {
 		if r.Verdict != prover.Bridged {
 			t.Fatal(describe(r))
 		}

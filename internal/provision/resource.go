@@ -7,7 +7,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -81,7 +81,7 @@ func (r *Resource) Name() string { return r.ID[len(r.ID)-1] }
 
 // isBridges tells the return queue from the twins.
 func (r *Resource) isBridges() bool {
-	return strings.HasSuffix("/"+r.Name(), "/"+amqpside.ReservedPrefix+"return")
+	return strings.HasSuffix("/"+r.Name(), "/"+mapper.ReturnName)
 }
 
 func (r *Resource) String() string {

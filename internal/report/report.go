@@ -124,6 +124,8 @@ type Binding struct {
 	Arguments  amqpside.Table `json:"arguments"`
 }
 
+func newBinding(b amqpside.Binding) Binding { return Binding{b.Source, b.RoutingKey, b.Arguments} }
+
 // Witness is a shortest message on which a queue and its twin disagree.
 type Witness struct {
 	probe.Probe
@@ -181,12 +183,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 			advice[f.Object] = append(advice[f.Object], f.Fix)
 		}
 	}
-	bindings := map[string][]Binding{}
-	for _, b := range p.Source.Bindings {
-		if !b.ToExchange && p.Router.Connects(b) {
-			bindings[b.Destination] = append(bindings[b.Destination], Binding{b.Source, b.RoutingKey, b.Arguments})
-		}
-	}
+	bindings := p.Router.QueueBindings()
 
 	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues)), Exchanges: exchanges(p), Users: []User{}, resources: provision.Desired(p, twins, users)}
 	for _, u := range users {
@@ -200,7 +197,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 			}
 		}
 		v.Queues[i] = Queue{
-			Name: q.Name, Endpoint: q.Endpoint, Topic: queueTopic(q), Settings: settingRows(twins[i]), Mode: q.Mode, Verdict: proofs[i].Verdict, Bindings: list(bindings[q.Name]),
+			Name: q.Name, Endpoint: q.Endpoint, Topic: queueTopic(q), Settings: settingRows(twins[i]), Mode: q.Mode, Verdict: proofs[i].Verdict, Bindings: mapped(bindings[q.Name], newBinding),
 			Subscriptions: list(q.Subscriptions), Selector: q.Selector, SelectorBy: q.SelectorBy,
 			Witness: newWitness(proofs[i].Witness), Reason: proofs[i].Reason, Advice: list(advice[q.Name]),
 		}
@@ -236,7 +233,7 @@ func exchanges(p *mapper.VhostPlan) []Exchange {
 			continue
 		}
 		if used[b.Source] = true; b.ToExchange {
-			used[b.Destination], inlets[b.Destination] = true, append(inlets[b.Destination], Binding{b.Source, b.RoutingKey, b.Arguments})
+			used[b.Destination], inlets[b.Destination] = true, append(inlets[b.Destination], newBinding(b))
 		}
 	}
 	for _, x := range p.Exchanges {

@@ -85,7 +85,7 @@ func (v *Verification) WriteText(w io.Writer) error {
 			}
 		}
 	}
-	fmt.Fprintln(out, "\nThe verdicts hold for every message, assuming that:")
+	fmt.Fprintln(out, "\n"+assumptionsLead)
 	for _, assumption := range v.Assumptions {
 		fmt.Fprintln(out, "  - "+term.Clean(assumption))
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // Parse builds the vhost "/" from statements separated by semicolons or newlines:
@@ -76,6 +77,16 @@ func Definitions(text string) string {
 		panic(err)
 	}
 	return string(export)
+}
+
+// Plan plans the vhost "/" of a topology.
+func Plan(t testing.TB, topology *amqpside.Topology, options mapper.VhostOptions) *mapper.VhostPlan {
+	t.Helper()
+	plan, err := mapper.NewPlan(topology, mapper.Options{Vhosts: map[string]mapper.VhostOptions{"/": options}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan.Vhosts[0]
 }
 
 // SeedProperties makes property tests repeatable. Call it before m.Run, so
