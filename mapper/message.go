@@ -31,6 +31,12 @@ const (
 	propContentEncoding = bridgePrefix + "content_encoding"
 )
 
+// headerBody is set to structuredBody on RabbitMQ's form of a Structured message.
+const (
+	headerBody     = "x-topicbridge-body"
+	structuredBody = "amqp-1.0"
+)
+
 // What propTypes says of a property that does not have its original type.
 const (
 	wasBytes  = "bytes"
@@ -53,8 +59,9 @@ func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
 	if m.DeliveryMode != 0 && m.DeliveryMode != amqpside.Persistent {
 		props.set(propDeliveryMode, int32(m.DeliveryMode))
 	}
+	structured := m.Headers[headerBody] == structuredBody
 	for name, value := range m.Headers {
-		if name != headerReturned {
+		if name != headerReturned && (name != headerBody || !structured) {
 			props.setHeader(name, value)
 		}
 	}
@@ -70,6 +77,7 @@ func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
 		ContentEncoding: props.field(propContentEncoding, m.ContentEncoding, isASCII),
 		ReplyTo:         p.replyTo(m.ReplyTo),
 		Body:            m.Body,
+		Structured:      structured,
 	}
 	if out.ContentType != m.ContentType {
 		out.ContentType = "application/octet-stream"

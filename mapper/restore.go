@@ -49,6 +49,9 @@ func Restore(m *topicside.Message) (*amqpside.Message, error) {
 	} else if !m.CreationTime.IsZero() {
 		out.Timestamp = time.Unix(m.CreationTime.Unix(), 0)
 	}
+	if m.Structured {
+		values[headerBody] = structuredBody
+	}
 	for property, value := range values {
 		if header, ok := HeaderName(property); ok {
 			if out.Headers == nil {

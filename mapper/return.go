@@ -68,13 +68,20 @@ func (p *VhostPlan) planReturn() {
 
 // Mark sets the mark by which IsMarked recognises m, at that destination alone.
 func Mark(to topicside.Destination, m *topicside.Message) {
-	m.Properties[propMark] = mark(m.Body, to.String())
+	m.Properties[propMark] = targetMark(to, m)
+}
+
+func targetMark(to topicside.Destination, m *topicside.Message) string {
+	if m.Structured { // a map has no one encoding
+		return mark(nil, to.String())
+	}
+	return mark(m.Body, to.String())
 }
 
 // IsMarked reports whether the bridge itself sent m there.
 func IsMarked(to topicside.Destination, m *topicside.Message) bool {
 	value, marked := m.Properties[propMark].(string)
-	return marked && value == mark(m.Body, to.String())
+	return marked && value == targetMark(to, m)
 }
 
 // returnedMark also covers x-death, since a dead letter is a new message.

@@ -19,6 +19,9 @@ type Message struct {
 	// booleans, signed integers and floats.
 	Properties map[string]any
 	Body       []byte
+	// Structured is set when the body is neither bytes nor text, but a map, a
+	// sequence or some other value. Body then holds its AMQP 1.0 encoding.
+	Structured bool
 }
 
 // Destination is a topic, or a queue addressed by its name.

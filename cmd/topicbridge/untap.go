@@ -1,12 +1,16 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/status"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 func newUntapCommand(in *inputs) *cobra.Command {
@@ -24,6 +28,11 @@ bridge is running or messages are undelivered, unless --force is given.`,
 		if err != nil {
 			return err
 		}
+		if !*force {
+			if err := checkNoneMoved(cmd.Context(), e); err != nil {
+				return err
+			}
+		}
 		removals, err := bridge.Untap(cmd.Context(), e.Config.Source, e.Plan.Vhosts, *force)
 		for _, r := range removals {
 			outcome := "not tapped"
@@ -38,4 +47,24 @@ bridge is running or messages are undelivered, unless --force is given.`,
 		return err
 	}
 	return cmd
+}
+
+// checkNoneMoved refuses while the tap is the only way to some queue's consumers.
+func checkNoneMoved(ctx context.Context, e *estate.Estate) error {
+	for _, configured := range e.Plan.Vhosts {
+		p, _, err := bridge.InEffect(ctx, e, configured)
+		if err != nil {
+			return err
+		}
+		for _, q := range p.Queues {
+			if q.Mode != mapper.Moved {
+				continue
+			}
+			if off, err := status.Ready(ctx, e, status.Off); err == nil && off.Ready {
+				return nil
+			}
+			return fmt.Errorf("queue %q is moved, and only the tap feeds it: wait until `status --ready off` says yes, or use --force", q.Name)
+		}
+	}
+	return nil
 }

@@ -179,6 +179,14 @@ func (c *Cutover) Run(ctx context.Context, started func(Step)) (err error) {
 			return fmt.Errorf("is another cutover running? %w", err)
 		}
 	}
+	// Another cutover may have run since the steps were worked out.
+	shown := fmt.Sprint(stepTexts(c.Steps))
+	if err := c.plan(ctx); err != nil || len(c.Steps) == 0 {
+		return err
+	}
+	if fmt.Sprint(stepTexts(c.Steps)) != shown {
+		return errors.New("another cutover has changed the queues' stages, so nothing was done")
+	}
 	if c.signals, err = c.control.Consume(ctx, signalQueue, maxSignals); err != nil {
 		return err
 	}
@@ -202,6 +210,13 @@ func (c *Cutover) Run(ctx context.Context, started func(Step)) (err error) {
 		}
 	}
 	return nil
+}
+
+func stepTexts(steps []Step) (texts []string) {
+	for _, s := range steps {
+		texts = append(texts, fmt.Sprint(s.What, s.Queues))
+	}
+	return texts
 }
 
 // Bridges tell a cutover what they have seen through a queue that exists only while it runs.

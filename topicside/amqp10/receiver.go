@@ -61,7 +61,10 @@ func (r *Receiver) Receive(ctx context.Context) (*Delivery, error) {
 	if err != nil {
 		return nil, plainly(err)
 	}
-	to, m := fromWire(wire)
+	to, m, err := fromWire(wire)
+	if err != nil {
+		return nil, err
+	}
 	return &Delivery{Message: m, To: to, wire: wire}, nil
 }
 

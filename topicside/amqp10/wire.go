@@ -51,12 +51,40 @@ func toWire(d Dialect, to topicside.Destination, m *topicside.Message) *amqp.Mes
 	if !m.CreationTime.IsZero() {
 		properties.CreationTime = &m.CreationTime
 	}
-	return &amqp.Message{
+	wire := &amqp.Message{
 		Header:                &amqp.MessageHeader{Durable: m.Durable, Priority: m.Priority, TTL: m.TTL},
 		Properties:            properties,
 		ApplicationProperties: m.Properties,
 		Data:                  [][]byte{m.Body},
 	}
+	if m.Structured {
+		setStructuredBody(wire, m.Body)
+	}
+	return wire
+}
+
+// setStructuredBody leaves the body as bytes if they encode no value, as when an
+// application has copied a message's headers onto another.
+func setStructuredBody(wire *amqp.Message, encoded []byte) {
+	var decoded amqp.Message
+	if decoded.UnmarshalBinary(encoded) == nil && (decoded.Value != nil || decoded.Sequence != nil) {
+		wire.Data, wire.Value, wire.Sequence = nil, decoded.Value, decoded.Sequence
+	}
+}
+
+func bodyOf(wire *amqp.Message) (body []byte, structured bool, err error) {
+	switch value := wire.Value.(type) {
+	case string:
+		return []byte(value), false, nil
+	case []byte:
+		return value, false, nil
+	case nil:
+		if wire.Sequence == nil {
+			return bytes.Join(wire.Data, nil), false, nil
+		}
+	}
+	body, err = (&amqp.Message{Value: wire.Value, Sequence: wire.Sequence}).MarshalBinary()
+	return body, true, err
 }
 
 func optional(text string) *string {
@@ -66,13 +94,10 @@ func optional(text string) *string {
 	return &text
 }
 
-func fromWire(wire *amqp.Message) (to topicside.Destination, m *topicside.Message) {
-	m = &topicside.Message{Properties: wire.ApplicationProperties, Body: bytes.Join(wire.Data, nil)}
-	switch value := wire.Value.(type) {
-	case string:
-		m.Body = []byte(value)
-	case []byte:
-		m.Body = value
+func fromWire(wire *amqp.Message) (to topicside.Destination, m *topicside.Message, err error) {
+	m = &topicside.Message{Properties: wire.ApplicationProperties}
+	if m.Body, m.Structured, err = bodyOf(wire); err != nil {
+		return to, nil, fmt.Errorf("a message's body cannot be encoded again, so it stays on the target: %w", err)
 	}
 	if h := wire.Header; h != nil {
 		m.Durable, m.Priority, m.TTL = h.Durable, h.Priority, h.TTL
@@ -83,7 +108,7 @@ func fromWire(wire *amqp.Message) (to topicside.Destination, m *topicside.Messag
 		m.Subject, m.ContentType, m.ContentEncoding = orZero(p.Subject), orZero(p.ContentType), orZero(p.ContentEncoding)
 		m.CreationTime = orZero(p.CreationTime)
 	}
-	return to, m
+	return to, m, nil
 }
 
 func orZero[T any](pointer *T) (value T) {
