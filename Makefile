@@ -34,7 +34,7 @@ lint: ## Check formatting, go vet and golangci-lint
 	scripts/golangci-lint.sh $(GOLANGCI_LINT_VERSION) run --build-tags e2e,cluster ./...
 
 demo: build ## Bridge a throwaway RabbitMQ to the sandbox and compare both sides
-	go run ./internal/demo
+	go run ./e2e/demo
 
 bench: build ## Measure topicbridge against Shovel and a bare consumer
 	go run ./e2e/bench -binary bin/topicbridge

@@ -14,7 +14,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/topicbridge/topicbridge/internal/audit"
+	"github.com/topicbridge/topicbridge/internal/check/audit"
 )
 
 // audit switches tracing on, and returns once the audit is listening.

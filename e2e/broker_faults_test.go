@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/topicbridge/topicbridge/internal/devbroker"
+	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
 // privateNode boots a broker that the test may stop.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/topicbridge/topicbridge/internal/devbroker"
+	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
 func TestClusterLosesNothingWithTheTapsLeader(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/topicbridge/topicbridge/internal/devbroker"
+	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
 func closedPort(t testing.TB) string {

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/topicbridge/topicbridge/internal/live"
-	"github.com/topicbridge/topicbridge/internal/topotest"
+	"github.com/topicbridge/topicbridge/internal/check/live"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 )
 
 // liveWorld has a topology in topotest's notation, and the embedded sandbox as its target.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/topicbridge/topicbridge/internal/devbroker"
+	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
 // patience bounds every wait. It is only ever reached by a failing test.

@@ -21,7 +21,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/topicbridge/topicbridge/internal/devbroker"
+	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
 // identity is a certificate and its key, in memory and as PEM files.

@@ -16,8 +16,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/topicbridge/topicbridge/internal/devbroker"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
+	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
 // world is a vhost of its own on RabbitMQ, and a sandbox for its twins.

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/internal/prover"
-	"github.com/topicbridge/topicbridge/internal/topotest"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 

@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/internal/topotest"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/internal/topotest"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 

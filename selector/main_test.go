@@ -3,7 +3,7 @@ package selector_test
 import (
 	"testing"
 
-	"github.com/topicbridge/topicbridge/internal/topotest"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 )
 
 func TestMain(m *testing.M) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/topicbridge/topicbridge/internal/audit"
+	"github.com/topicbridge/topicbridge/internal/check/audit"
 )
 
 // sampleMode keeps a saved sample private: keys and headers may identify people.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/internal/bridge"
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 const (

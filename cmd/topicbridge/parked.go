@@ -11,7 +11,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge"
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 func newParkedCommand(in *inputs) *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/topicbridge/topicbridge/internal/findings"
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/report"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/topicbridge/topicbridge/internal/analysis/explain"
+	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/explain"
-	"github.com/topicbridge/topicbridge/internal/probe"
 )
 
 func newRouteCommand(in *inputs) *cobra.Command {

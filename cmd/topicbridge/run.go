@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/bridge/metrics"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/findings"
-	"github.com/topicbridge/topicbridge/internal/metrics"
 	"github.com/topicbridge/topicbridge/internal/report"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/topicbridge/topicbridge/internal/sandbox"
-	"github.com/topicbridge/topicbridge/internal/topotest"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/topicbridge/topicbridge/internal/status"
+	"github.com/topicbridge/topicbridge/internal/check/status"
 )
 
 func newStatusCommand(in *inputs) *cobra.Command {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/check/status"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/status"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 

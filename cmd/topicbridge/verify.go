@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/prover"
 	"github.com/topicbridge/topicbridge/internal/provision"
 	"github.com/topicbridge/topicbridge/internal/report"
 )

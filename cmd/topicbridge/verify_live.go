@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/check/live"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/live"
-	"github.com/topicbridge/topicbridge/internal/prover"
 )
 
 // liveFlags are the flags of verify --live.

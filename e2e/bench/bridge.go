@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/topicbridge/topicbridge/internal/child"
+	"github.com/topicbridge/topicbridge/internal/testkit/child"
 )
 
 const configTemplate = `source {

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/topicbridge/topicbridge/internal/devbroker"
+	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
 // caseTimeout bounds a case at the default flags, so that a hang costs only that case.

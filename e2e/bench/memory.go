@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/topicbridge/topicbridge/internal/child"
+	"github.com/topicbridge/topicbridge/internal/testkit/child"
 )
 
 const (

@@ -1,6 +1,6 @@
 package main
 
-import "github.com/topicbridge/topicbridge/internal/child"
+import "github.com/topicbridge/topicbridge/internal/testkit/child"
 
 // startProcess starts a topicbridge command that runs until it is stopped or the lab closes.
 func (l *lab) startProcess(args ...string) (*child.Process, error) {

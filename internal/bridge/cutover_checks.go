@@ -8,8 +8,8 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/internal/prover"
-	"github.com/topicbridge/topicbridge/internal/settings"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/analysis/settings"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 

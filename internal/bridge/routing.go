@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/topicbridge/topicbridge/internal/access"
+	"github.com/topicbridge/topicbridge/internal/analysis/access"
 	"github.com/topicbridge/topicbridge/internal/provision"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/internal/drift"
+	"github.com/topicbridge/topicbridge/internal/analysis/drift"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/mapper"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/topicbridge/topicbridge/internal/config"
-	"github.com/topicbridge/topicbridge/internal/topotest"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 

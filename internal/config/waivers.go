@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/topicbridge/topicbridge/internal/findings"
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 )
 
 // waiver accepts the findings of one code about the objects its label matches.

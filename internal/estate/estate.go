@@ -12,9 +12,9 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
-	"github.com/topicbridge/topicbridge/internal/access"
+	"github.com/topicbridge/topicbridge/internal/analysis/access"
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/config"
-	"github.com/topicbridge/topicbridge/internal/findings"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 

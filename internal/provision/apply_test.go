@@ -20,11 +20,11 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/config"
-	"github.com/topicbridge/topicbridge/internal/devbroker"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/provision"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
-	"github.com/topicbridge/topicbridge/internal/topotest"
+	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 

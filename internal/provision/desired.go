@@ -3,8 +3,8 @@ package provision
 import (
 	"maps"
 
-	"github.com/topicbridge/topicbridge/internal/access"
-	"github.com/topicbridge/topicbridge/internal/settings"
+	"github.com/topicbridge/topicbridge/internal/analysis/access"
+	"github.com/topicbridge/topicbridge/internal/analysis/settings"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 // WriteDiff lists a state's changes. Without prune, removals are shown as kept.

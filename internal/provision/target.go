@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/topicbridge/topicbridge/internal/access"
+	"github.com/topicbridge/topicbridge/internal/analysis/access"
+	"github.com/topicbridge/topicbridge/internal/analysis/settings"
 	"github.com/topicbridge/topicbridge/internal/config"
-	"github.com/topicbridge/topicbridge/internal/settings"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"

@@ -21,8 +21,8 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/term"
-	"github.com/topicbridge/topicbridge/internal/topotest"
+	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 )
 
 // dumpDOM returns a page as it stands once its scripts have run.

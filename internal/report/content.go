@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/internal/explain"
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/analysis/explain"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/topicbridge/topicbridge/internal/findings"
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 // group is the findings of one code, with what they share said once.

@@ -9,7 +9,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 var (

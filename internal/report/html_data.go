@@ -1,6 +1,6 @@
 package report
 
-import "github.com/topicbridge/topicbridge/internal/term"
+import "github.com/topicbridge/topicbridge/internal/report/term"
 
 // pageData is what the page's script shows, a few rows at a time. Its text is
 // clean, and names are never keys, so that "__proto__" is a name like any other.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 // WriteMarkdown writes the report for a pull request or a wiki.

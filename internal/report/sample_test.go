@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/internal/findings"
-	"github.com/topicbridge/topicbridge/internal/probe"
-	"github.com/topicbridge/topicbridge/internal/prover"
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
+	"github.com/topicbridge/topicbridge/internal/analysis/probe"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/provision"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside/semp"

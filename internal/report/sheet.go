@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/topicbridge/topicbridge/internal/findings"
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 const (

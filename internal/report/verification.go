@@ -6,9 +6,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/topicbridge/topicbridge/internal/junit"
-	"github.com/topicbridge/topicbridge/internal/prover"
-	"github.com/topicbridge/topicbridge/internal/term"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/report/junit"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 

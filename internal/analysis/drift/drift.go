@@ -1,0 +1,58 @@
+// Package drift compares a planned topology with the live one.
+package drift
+
+import (
+	"fmt"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/explain"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// Find describes each difference in routing between two plans of one vhost: the
+// one in use, and one made from the live broker. Skipped queues do not count,
+// nor do moved ones, which are meant to be gone from RabbitMQ.
+func Find(planned, live *mapper.VhostPlan) []string {
+	return append(missingFrom(live, planned, "is in the plan, but not on RabbitMQ"), missingFrom(planned, live, "is on RabbitMQ, but not in the plan")...)
+}
+
+func missingFrom(other, p *mapper.VhostPlan, verdict string) (found []string) {
+	known := map[string]bool{}
+	for _, fact := range facts(other) {
+		known[fact] = true
+	}
+	for _, fact := range facts(p) {
+		if !known[fact] {
+			known[fact], found = true, append(found, fact+" "+verdict)
+		}
+	}
+	return found
+}
+
+// facts says in a line each what the routing rests on.
+func facts(p *mapper.VhostPlan) (lines []string) {
+	counts := func(q *mapper.QueuePlan) bool { return q != nil && q.Mode != mapper.Skip && q.Mode != mapper.Moved }
+	for _, x := range p.Source.Exchanges {
+		line := fmt.Sprintf("%s exchange %q", x.Type, x.Name)
+		if alternate := p.Router.Alternate(x.Name); alternate != "" {
+			line += fmt.Sprintf(" with alternate %q", alternate)
+		}
+		if !x.IsBrokers() {
+			lines = append(lines, line)
+		}
+	}
+	for i := range p.Queues {
+		if counts(&p.Queues[i]) {
+			lines = append(lines, fmt.Sprintf("queue %q", p.Queues[i].Name))
+		}
+	}
+	for _, b := range p.Source.Bindings {
+		if x, _ := p.Source.Exchange(b.Source); x.RoutesAs() != amqpside.Headers {
+			b.Arguments = nil
+		}
+		if p.Router.Connects(b) && (b.ToExchange || counts(p.Queue(b.Destination))) {
+			lines = append(lines, fmt.Sprintf("binding %s from %q to %q", explain.BindingLabel(b), b.Source, b.Destination))
+		}
+	}
+	return lines
+}

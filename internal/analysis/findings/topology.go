@@ -1,0 +1,153 @@
+package findings
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/analysis/keys"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+func (in *inspector) inspectTopology() {
+	p := in.plan
+	if err := tap.Durable().CheckPolicies(p.Source); err != nil && len(p.Tap) > 0 {
+		capture, _ := errors.AsType[*tap.PolicyError](err) // the plan has compiled the policies, so no other error is left
+		in.Add(policyCapturesTap, Object{"policy", capture.Policy}, "%s", capture.Problem).Fix = "Override it for the bridge's queues: " + capture.Command
+	}
+	if p.Name != "/" && mapper.CheckVPNName(p.Name) != nil {
+		in.Add(renamed, Object{"vhost", p.Name}, "vhost %q is no legal name for a Message VPN, and becomes %q", p.Name, p.VPN)
+	}
+	for i, q := range p.Queues {
+		if q.Mode == mapper.Skip {
+			in.Add(skipped, queue(q.Name), "queue %q is skipped", q.Name)
+			continue
+		}
+		if q.Endpoint != q.Name {
+			in.Add(renamed, queue(q.Name), "queue %q becomes %q", q.Name, q.Endpoint)
+		}
+		in.checkTie(queue(q.Name), p.Router.Policies().QueuePolicies(p.Source.Queues[i]))
+	}
+	in.inspectExchanges()
+	in.inspectBindings()
+	in.inspectVersion()
+	for _, parameter := range p.Source.Parameters {
+		if parameter.Component == "shovel" {
+			in.Add(shovel, Object{"shovel", parameter.Name}, "shovel %q moves messages outside the plan", parameter.Name)
+		} else if strings.HasPrefix(parameter.Component, "federation") {
+			in.Add(federation, Object{parameter.Component, parameter.Name}, "%s %q links this broker to another", parameter.Component, parameter.Name)
+		}
+	}
+}
+
+func (in *inspector) checkTie(about Object, top []*amqpside.Policy) {
+	if len(top) > 1 {
+		in.Add(policyTie, about, "policies %q and %q both match %s %q at priority %d", top[0].Name, top[1].Name, about.Kind, about.Name, top[0].Priority)
+	}
+}
+
+func (in *inspector) inspectExchanges() {
+	p := in.plan
+	tapped := map[string]bool{}
+	for _, b := range p.Tap {
+		tapped[b.Source] = true
+	}
+	for i, x := range p.Source.Exchanges {
+		about := exchange(x.Name)
+		if x.AutoDelete && tapped[x.Name] {
+			in.Add(autoDeleteExchange, about, "exchange %q is auto-delete, and is tapped", x.Name)
+		}
+		if x.Type == amqpside.Delayed {
+			in.Add(delayedExchange, about, "exchange %q delays messages, and is planned as a %s exchange", x.Name, x.RoutesAs())
+		}
+		if o := p.Exchanges[i]; o.TapAll || len(o.TapKeys) > 0 {
+			in.Add(wideTap, about, "the tap takes messages from exchange %q that no queue is bound for", x.Name)
+		}
+		if strings.HasPrefix(x.Name, "amq.") && len(in.bindingsFrom(x.Name)) == 0 {
+			continue // catch-all policies match these too, to no effect
+		}
+		if alternate := p.Router.Policies().Alternate(x); alternate != "" && p.Router.Alternate(x.Name) == "" {
+			in.Add(missingAlternate, about, "the alternate exchange %q of exchange %q does not exist", alternate, x.Name)
+		}
+		in.checkTie(about, p.Router.Policies().ExchangePolicies(x))
+		for _, name := range slices.Sorted(maps.Keys(x.Arguments)) {
+			if name != "alternate-exchange" && name != "x-delayed-type" && x.Modelled() {
+				in.Add(UnmappedSetting, about, "exchange %q has the argument %q, which does not affect its routing", x.Name, name)
+			}
+		}
+	}
+}
+
+func destination(b amqpside.Binding) Object {
+	if b.ToExchange {
+		return exchange(b.Destination)
+	}
+	return queue(b.Destination)
+}
+
+func (in *inspector) inspectBindings() {
+	type ends struct {
+		source string
+		to     Object
+	}
+	parallel := map[ends][]amqpside.Binding{}
+	var order []ends
+	for _, b := range in.plan.Source.Bindings {
+		e := ends{b.Source, destination(b)}
+		switch _, hasSource := in.plan.Source.Exchange(b.Source); {
+		case strings.HasPrefix(b.Destination, amqpside.ReservedPrefix) && !b.ToExchange:
+			continue
+		case !hasSource:
+			in.Add(danglingBinding, e.to, "binding %q to %s %q comes from exchange %q, which is not declared", b.RoutingKey, e.to.Kind, e.to.Name, b.Source)
+			continue
+		case !in.plan.Router.Connects(b):
+			in.Add(danglingBinding, e.to, "binding %q from exchange %q leads to %s %q, which is not declared", b.RoutingKey, b.Source, e.to.Kind, e.to.Name)
+			continue
+		case in.kindOf(b.Source) == amqpside.Headers && len(b.HeadersMatch().Conditions) == 0:
+			in.Add(headersNoConditions, e.to, "the binding from headers exchange %q to %s %q has no conditions", b.Source, e.to.Kind, e.to.Name)
+		}
+		if parallel[e] == nil {
+			order = append(order, e)
+		}
+		parallel[e] = append(parallel[e], b)
+	}
+	for _, e := range order {
+		if x, _ := in.plan.Source.Exchange(e.source); x.Modelled() && len(parallel[e]) > 1 {
+			in.findRedundant(parallel[e], x.RoutesAs())
+		}
+	}
+}
+
+// findRedundant looks among bindings with the same ends for one that another makes needless.
+func (in *inspector) findRedundant(bindings []amqpside.Binding, kind amqpside.ExchangeType) {
+	const maxWildcards = 200 // beyond this, comparing each with all takes too long
+	sets := make([]keys.Set, len(bindings))
+	var wide []int
+	for i, b := range bindings {
+		sets[i] = keys.Of(b, kind)
+		if m := b.HeadersMatch(); !sets[i].IsLiteral() && len(wide) < maxWildcards && (kind != amqpside.Headers || !m.Any && len(m.Conditions) == 0) {
+			wide = append(wide, i)
+		}
+	}
+	seen := map[string]int{}
+	redundant := make([]bool, len(bindings))
+	for i, b := range bindings {
+		meaning := b.RoutingKey
+		if kind == amqpside.Headers {
+			meaning = amqpside.MarshalValue(b.Arguments)
+		}
+		by, found := seen[meaning]
+		if k := slices.IndexFunc(wide, func(j int) bool { return j != i && !redundant[j] && sets[j].Covers(sets[i]) }); !found && k >= 0 {
+			by, found = wide[k], true
+		}
+		if redundant[i] = found; !found {
+			seen[meaning] = i
+			continue
+		}
+		to := destination(b)
+		in.Add(redundantBinding, to, "binding %q from exchange %q to %s %q is covered by binding %q", b.RoutingKey, b.Source, to.Kind, to.Name, bindings[by].RoutingKey)
+	}
+}

@@ -1,0 +1,63 @@
+package prover_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+func BenchmarkPlanAndProve(b *testing.B) {
+	for _, queues := range []int{1000, 10_000} {
+		b.Run(fmt.Sprintf("bindings=%d", 10*queues), func(b *testing.B) {
+			text, _ := topotest.Large(queues)
+			topology := topotest.Parse(b, text)
+			for b.Loop() {
+				for _, r := range prover.Prove(topotest.Plan(b, topology, mapper.VhostOptions{}), nil) {
+					if r.Verdict != prover.Exact && r.Verdict != prover.Bridged {
+						b.Fatal(describe(r))
+					}
+				}
+			}
+			b.ReportMetric(float64(topotest.PeakMemory())/(1<<20), "MiB-peak")
+		})
+	}
+}
+
+func BenchmarkDecide(b *testing.B) {
+	for _, c := range []struct{ queues, keys int }{{1, 10}, {10_000, 1000}, {10_000, 100_000}} {
+		b.Run(fmt.Sprintf("bindings=%d/keys=%d", 10*c.queues, c.keys), func(b *testing.B) {
+			text, messages := topotest.Large(c.queues)
+			plan := topotest.Plan(b, topotest.Parse(b, text), mapper.VhostOptions{})
+			decider, err := mapper.NewDecider(plan, plan.Endpoints())
+			if err != nil {
+				b.Fatal(err)
+			}
+			// A stride that is prime to the count visits the keys in a scattered order.
+			scattered := make([]amqpside.Message, c.keys)
+			for i := range scattered {
+				scattered[i] = messages[i*7919%len(messages)]
+			}
+			var decision mapper.Decision
+			for i := 0; b.Loop(); i++ {
+				if decider.Decide(&decision, &scattered[i%c.keys]); !decision.Tapped {
+					b.Fatalf("%+v was not routed", scattered[i%c.keys])
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkHostile(b *testing.B) {
+	for name, text := range hostile() {
+		b.Run(name, func(b *testing.B) {
+			topology := topotest.Parse(b, text)
+			for b.Loop() {
+				prover.Prove(topotest.Plan(b, topology, mapper.VhostOptions{}), nil)
+			}
+		})
+	}
+}

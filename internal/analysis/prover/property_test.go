@@ -1,0 +1,199 @@
+package prover_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+func TestMain(m *testing.M) {
+	topotest.SeedProperties()
+	m.Run()
+}
+
+// maxWords is promised for every exchange, which makes brute force complete.
+const maxWords = 3
+
+// The brute-force alphabet has a member of every class that the generated
+// patterns can tell apart.
+var (
+	exchanges = []string{"x", "y", "z"}
+	allWords  = []string{"a", "ab", "", "az", "z"}
+	allValues = []any{"1", "2", "z", int64(1), 1.0, 2.5, nil}
+)
+
+func drawTopology(r *rapid.T, kinds ...string) string {
+	pick := func(label string, choices ...string) string { return rapid.SampledFrom(choices).Draw(r, label) }
+	lines := []string{"queue q"}
+	kindOf := map[string]string{}
+	for _, name := range exchanges {
+		kindOf[name] = pick("type", kinds...)
+		lines = append(lines, kindOf[name]+" "+name+pick("alternate", "", "", ` {"alternate-exchange":"y"}`, ` {"alternate-exchange":"z"}`))
+	}
+	for range rapid.IntRange(1, 7).Draw(r, "bindings") {
+		key := strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a", "ab", "", "*", "#"}), 0, 3).Draw(r, "key"), ".")
+		source := pick("source", exchanges...)
+		if kindOf[source] == "direct" { // where wildcards are words, and outside the alphabet
+			key = strings.NewReplacer("*", "a", "#", "ab").Replace(key)
+		}
+		lines = append(lines, fmt.Sprintf("%s -%s %s %s", source, key, pick("to", "-> q", "-> q", "-> other", "=> x", "=> y", "=> z"),
+			pick("arguments", "{}", `{"h":"1"}`, `{"h":"2","g":null}`, `{"h":"1","g":"1","x-match":"any"}`, `{"g":1}`, `{"x-match":"any"}`)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func drawSubscription(r *rapid.T) string {
+	levels := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "ab", "%", "*", "a*"}), 0, 2).Draw(r, "levels")
+	start := rapid.SampledFrom([]string{"x", "y", "z", "x*", "!x", "!y", "!*"}).Draw(r, "start")
+	return strings.Join(append([]string{start}, levels...), "/") + rapid.SampledFrom([]string{"", "/>"}).Draw(r, "end")
+}
+
+func boundedPlan(t *testing.T, topology string, o mapper.QueueOptions) *mapper.VhostPlan {
+	options := mapper.VhostOptions{Queues: map[string]mapper.QueueOptions{"q": o}, Exchanges: map[string]mapper.ExchangeOptions{}}
+	for _, name := range exchanges {
+		options.Exchanges[name] = mapper.ExchangeOptions{MaxKeyWords: maxWords}
+	}
+	return topotest.Plan(t, topotest.Parse(t, topology), options)
+}
+
+// everyMessage yields them with the shortest keys first.
+func everyMessage(withHeaders bool, visit func(*amqpside.Message)) {
+	tables := []amqpside.Table{nil}
+	for _, name := range []string{"h", "g"} {
+		for _, table := range tables {
+			for _, value := range allValues {
+				if with := (amqpside.Table{name: value}); withHeaders {
+					if h, ok := table["h"]; ok {
+						with["h"] = h
+					}
+					tables = append(tables, with)
+				}
+			}
+		}
+	}
+	for keys := [][]string{nil}; len(keys) > 0; keys = keys[1:] {
+		for _, exchange := range exchanges {
+			for _, headers := range tables {
+				visit(&amqpside.Message{Exchange: exchange, RoutingKey: strings.Join(keys[0], "."), Headers: headers})
+			}
+		}
+		for _, word := range allWords {
+			if len(keys[0]) < maxWords {
+				keys = append(keys, append(slices.Clone(keys[0]), word))
+			}
+		}
+	}
+}
+
+// bruteForce judges the last queue by trying every message, and gives the fewest
+// words of a key that shows the verdict.
+func bruteForce(r *rapid.T, plan *mapper.VhostPlan, withHeaders bool) (prover.Verdict, int) {
+	last := len(plan.Queues) - 1
+	router, err := topicside.NewRouter([]topicside.Endpoint{plan.Queues[last].Twin(), plan.Queues[last].Planned, {Subscriptions: []string{">"}, Selector: plan.Queues[last].Twin().Selector}})
+	if err != nil {
+		r.Fatal(err)
+	}
+	shortest := map[string]int{}
+	everyMessage(withHeaders, func(m *amqpside.Message) {
+		want := slices.Contains(plan.Router.Route(nil, m), last)
+		got := router.Route(nil, plan.Exchange(m.Exchange).TopicFor(m.RoutingKey), func(name string) any {
+			if value, present := m.Headers[name]; !present || value != nil {
+				return value
+			}
+			return "void"
+		})
+		twin, planned := slices.Contains(got, 0), slices.Contains(got, 1)
+		if planned && !want {
+			r.Fatalf("the planner's %q over-delivers %+v", plan.Queues[last].Planned, m)
+		}
+		for outcome, happened := range map[string]bool{"extra": twin && !want, "worse": planned && !twin, "unread": want && !slices.Contains(got, 2), "missed": want && !twin} {
+			if _, known := shortest[outcome]; happened && !known {
+				shortest[outcome] = len(amqpside.Words(m.RoutingKey))
+			}
+		}
+	})
+	for i, outcome := range []string{"extra", "worse", "unread", "missed"} {
+		if words, happened := shortest[outcome]; happened {
+			return []prover.Verdict{prover.Differs, prover.Differs, prover.Differs, prover.Bridged}[i], words
+		}
+	}
+	return prover.Exact, 0
+}
+
+func assertAgreement(r *rapid.T, plan *mapper.VhostPlan, withHeaders bool) prover.Verdict {
+	results := prover.Prove(plan, nil)
+	got := results[len(results)-1]
+	want, words := bruteForce(r, plan, withHeaders)
+	if got.Verdict != want || got.Witness != nil && len(amqpside.Words(got.Witness.Message.RoutingKey)) != words {
+		r.Fatalf("%q: the prover says %s, brute force %s at %d words", plan.Queue("q").Twin(), describe(got), want, words)
+	}
+	return want
+}
+
+func TestProverAgreesWithBruteForceOnKeys(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		topology := drawTopology(r, "topic", "topic", "direct", "fanout")
+		planned := boundedPlan(t, topology, mapper.QueueOptions{})
+		assertAgreement(r, planned, false)
+		own := append(rapid.SliceOfN(rapid.Custom(drawSubscription), 1, 3).Draw(r, "subscriptions"), planned.Queue("q").Subscriptions...)
+		assertAgreement(r, boundedPlan(t, topology, mapper.QueueOptions{Subscriptions: own[:rapid.IntRange(1, len(own)).Draw(r, "kept")]}), false)
+	})
+}
+
+func TestProverAgreesWithBruteForceOnHeaders(t *testing.T) {
+	test := rapid.SampledFrom([]string{"h = '1'", "h <> '2'", "g IS NULL", "g IS NOT NULL", "g = 1", "g > 1", "h IN ('1', '2')", "g = '1'", "NOT h = '1'", "h = '2'"})
+	rapid.Check(t, func(r *rapid.T) {
+		o := mapper.QueueOptions{SelectorBy: mapper.ByConsumer}
+		if rapid.Bool().Draw(r, "hand-written") {
+			text := test.Draw(r, "left") + rapid.SampledFrom([]string{" AND ", " OR "}).Draw(r, "operator") + test.Draw(r, "right")
+			o.Selector = &text
+		}
+		assertAgreement(r, boundedPlan(t, drawTopology(r, "headers", "headers", "topic"), o), true)
+	})
+}
+
+func TestEveryMutationOfASubscriptionIsCaught(t *testing.T) {
+	caught := map[string]int{}
+	rapid.Check(t, func(r *rapid.T) {
+		topology := drawTopology(r, "topic", "topic", "direct")
+		planned := boundedPlan(t, topology, mapper.QueueOptions{}).Queue("q").Subscriptions
+		for i, s := range planned {
+			stem := s[:max(strings.LastIndex(s, "/"), 0)]
+			for mutation, replacement := range map[string][]string{"drop": nil, "widen": {s, stem + "/>"}, "narrow": {strings.NewReplacer("*", "a", ">", "*").Replace(s)}} {
+				mutated := slices.Concat([]string{"unrelated"}, planned[:i], replacement, planned[i+1:])
+				if stem != "" && assertAgreement(r, boundedPlan(t, topology, mapper.QueueOptions{Subscriptions: mutated}), false) == prover.Differs {
+					caught[mutation]++
+				}
+			}
+		}
+	})
+	if len(caught) != 3 {
+		t.Errorf("not every kind of mutation changed the routing: %v", caught)
+	}
+}
+
+func TestNoPlannedSubscriptionIsSpare(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		topology := topotest.Parse(t, drawTopology(r, "topic", "topic", "direct"))
+		planned := topotest.Plan(t, topology, mapper.VhostOptions{}).Queue("q").Subscriptions
+		for i := range planned[:min(len(planned), 12)] {
+			if strings.HasPrefix(planned[i], "!") {
+				continue // around a "#" before a literal, exceptions err on the safe side
+			}
+			rest := slices.Concat([]string{"unrelated"}, planned[:i], planned[i+1:])
+			results := prover.Prove(topotest.Plan(t, topology, mapper.VhostOptions{Queues: map[string]mapper.QueueOptions{"q": {Subscriptions: rest}}}), nil)
+			if got := results[len(results)-1]; got.Verdict != prover.Differs {
+				r.Fatalf("%q without %s is still %s", planned, planned[i], describe(got))
+			}
+		}
+	})
+}

@@ -1,0 +1,204 @@
+package settings
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/keys"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// fate is where a queue's dead letters go. The zero value is nowhere.
+type fate struct {
+	queue *mapper.QueuePlan // the one queue that gets them all
+	// waitQueue gets them all, and sends them back after the delay.
+	waitQueue   *mapper.QueuePlan
+	delayMillis int64
+	isWaitQueue bool
+	// problem tells why no twin can do the same.
+	problem string
+}
+
+// letter is a set of routing keys that dead letters may have.
+type letter struct {
+	keys keys.Set
+	text string // the key, or the binding key that it comes from
+}
+
+func literalLetter(key string) letter { return letter{keys.Literal(key), key} }
+
+type outlet struct {
+	amqpside.Binding
+	keys        keys.Set
+	conditional bool
+}
+
+// tracer follows dead letters through a vhost.
+type tracer struct {
+	plan     *mapper.VhostPlan
+	settings map[string]amqpside.Settings // of the queues that dead-letter
+	arriving map[string][]letter          // by queue
+	// Most outlets have a literal key, and are indexed by it.
+	literal map[string]map[string][]outlet
+	wide    map[string][]outlet
+}
+
+func traceDeadLetters(p *mapper.VhostPlan) []fate {
+	fates := make([]fate, len(p.Queues))
+	t := newTracer(p)
+	for i, q := range p.Queues {
+		if t.settings[q.Name] != nil {
+			fates[i] = t.fateOf(q.Name)
+		}
+	}
+	waits, receives := map[string]bool{}, map[string]bool{}
+	for _, f := range fates {
+		if f.waitQueue != nil {
+			waits[f.waitQueue.Name] = true
+		} else if f.queue != nil {
+			receives[f.queue.Name] = true
+		}
+	}
+	for i, q := range p.Queues {
+		switch f := &fates[i]; {
+		case waits[q.Name]:
+			*f = fate{isWaitQueue: true}
+		case receives[q.Name] && f.queue != nil:
+			*f = fate{problem: "gets dead letters and dead-letters them again, which Solace is not known to do"}
+		}
+	}
+	return fates
+}
+
+func newTracer(p *mapper.VhostPlan) *tracer {
+	t := &tracer{
+		plan: p, settings: map[string]amqpside.Settings{}, arriving: map[string][]letter{},
+		literal: map[string]map[string][]outlet{}, wide: map[string][]outlet{},
+	}
+	for _, q := range p.Source.Queues[:len(p.Queues)] {
+		settings := p.Router.Policies().Settings(q)
+		if _, ok := settings.Text("dead-letter-exchange"); ok {
+			t.settings[q.Name] = settings
+		}
+	}
+	for _, b := range p.Source.Bindings {
+		if len(t.settings) > 0 && p.Router.Connects(b) {
+			t.add(b)
+		}
+	}
+	return t
+}
+
+func (t *tracer) add(b amqpside.Binding) {
+	x, _ := t.plan.Source.Exchange(b.Source)
+	o := outlet{Binding: b, keys: keys.Of(b, x.RoutesAs()), conditional: !x.Modelled()}
+	if x.RoutesAs() == amqpside.Headers {
+		match := b.HeadersMatch()
+		if o.conditional = len(match.Conditions) > 0; match.Any && !o.conditional {
+			return
+		}
+	}
+	if !b.ToExchange {
+		t.arriving[b.Destination] = append(t.arriving[b.Destination], letter{o.keys, b.RoutingKey})
+	}
+	if !o.keys.IsLiteral() {
+		t.wide[b.Source] = append(t.wide[b.Source], o)
+		return
+	}
+	if t.literal[b.Source] == nil {
+		t.literal[b.Source] = map[string][]outlet{}
+	}
+	t.literal[b.Source][b.RoutingKey] = append(t.literal[b.Source][b.RoutingKey], o)
+}
+
+func (t *tracer) fateOf(queue string) fate {
+	letters := t.arriving[queue]
+	if len(letters) == 0 {
+		letters = []letter{literalLetter(queue)} // by the default exchange
+	}
+	letters, reached, sure := t.deadLetter(queue, letters)
+	switch {
+	case len(reached) == 0:
+		return fate{}
+	case len(reached) > 1:
+		return fate{problem: fmt.Sprintf("dead-letters to several queues, among them %q and %q", reached[0], reached[1])}
+	case !sure:
+		return fate{problem: fmt.Sprintf("dead-letters to queue %q, but only with some keys or headers", reached[0])}
+	case reached[0] == queue:
+		return fate{problem: "dead-letters to itself"}
+	}
+
+	next := t.plan.Queue(reached[0])
+	if delay, waits := t.settings[next.Name].Number("message-ttl"); waits {
+		if _, back, sure := t.deadLetter(next.Name, letters); sure && slices.Equal(back, []string{queue}) {
+			if delay > maxDelayMillis {
+				return fate{problem: fmt.Sprintf("retries through queue %q after %d ms, and Solace's longest first delay is an hour", next.Name, delay)}
+			}
+			return fate{waitQueue: next, delayMillis: max(delay, 1)}
+		}
+	}
+	if next.Mode == mapper.Skip || next.SelectorBy != mapper.ByBridge {
+		return fate{problem: fmt.Sprintf("dead-letters to queue %q, whose twin is skipped or filters by selector", next.Name)}
+	}
+	return fate{queue: next}
+}
+
+// deadLetter sends letters on from a queue. It returns the keys they then have,
+// the queues that any may reach, and whether each surely reaches one.
+func (t *tracer) deadLetter(queue string, letters []letter) (sent []letter, reached []string, sure bool) {
+	exchange, _ := t.settings[queue].Text("dead-letter-exchange")
+	if key, replaced := t.settings[queue].Text("dead-letter-routing-key"); replaced {
+		letters = []letter{literalLetter(key)}
+	}
+	found := map[string]bool{}
+	sure = true
+	for _, l := range letters {
+		if exchange != "" {
+			sure = t.follow(exchange, l, true, map[visit]bool{}, found) && sure
+		} else if l.keys.IsLiteral() && t.plan.Queue(l.text) != nil {
+			found[l.text] = true
+		} else if sure = false; !l.keys.IsLiteral() {
+			found[queue] = true // whatever queue the key happens to name
+		}
+	}
+	return letters, slices.Sorted(maps.Keys(found)), sure
+}
+
+type visit struct {
+	exchange string
+	sure     bool
+}
+
+// follow adds the queues that the letter may reach to found, and reports whether
+// all its keys surely reach one.
+func (t *tracer) follow(exchange string, l letter, sure bool, seen map[visit]bool, found map[string]bool) (arrives bool) {
+	if seen[visit{exchange, sure}] || len(found) > 1 {
+		return false
+	}
+	seen[visit{exchange, sure}] = true
+	outlets := slices.Concat(t.wide[exchange], t.literal[exchange][l.text])
+	if !l.keys.IsLiteral() {
+		for _, key := range slices.Sorted(maps.Keys(t.literal[exchange])) {
+			outlets = append(outlets, t.literal[exchange][key]...)
+		}
+	}
+	someMatch, allMatch := false, false
+	for _, o := range outlets {
+		if !o.keys.Overlaps(l.keys) {
+			continue
+		}
+		all := !o.conditional && o.keys.Covers(l.keys)
+		someMatch, allMatch = true, allMatch || all
+		if o.ToExchange {
+			arrives = t.follow(o.Destination, l, sure && all, seen, found) || arrives
+		} else if t.plan.Queue(o.Destination) != nil {
+			found[o.Destination], arrives = true, arrives || sure && all
+		}
+	}
+	if alternate := t.plan.Router.Alternate(exchange); alternate != "" && !allMatch {
+		arrives = t.follow(alternate, l, sure && !someMatch, seen, found) || arrives
+	}
+	return arrives
+}

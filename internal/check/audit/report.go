@@ -1,0 +1,92 @@
+package audit
+
+import (
+	"slices"
+
+	"github.com/topicbridge/topicbridge/internal/analysis/probe"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// Report is what an audit saw.
+type Report struct {
+	FormatVersion int     `json:"format_version"`
+	Vhosts        []Vhost `json:"vhosts"`
+}
+
+// Vhost is the traffic of one vhost.
+type Vhost struct {
+	Name     string `json:"name"`
+	Messages int    `json:"messages"`
+	// TracesMissed is set if the audit fell behind, so that the counts are too low.
+	TracesMissed bool    `json:"traces_missed"`
+	Queues       []Queue `json:"queues"`
+	// Flags are those that belong to no listed queue.
+	Flags Flags `json:"flags"`
+}
+
+// Queue is the traffic of one queue.
+type Queue struct {
+	Name string      `json:"name"`
+	Mode mapper.Mode `json:"mode"` // empty if the plan lacks the queue
+	// Messages is how many RabbitMQ gave it. Of those, the twin would get
+	// Subscribed by subscription and Straight by its name.
+	Messages   int   `json:"messages"`
+	Subscribed int   `json:"subscribed"`
+	Straight   int   `json:"straight"`
+	Flags      Flags `json:"flags"`
+}
+
+// Flags holds one Flag of each kind that was raised, in the order first seen.
+type Flags []Flag
+
+// Flag counts the messages that show one kind of problem.
+type Flag struct {
+	kind
+	Count   int         `json:"count"`
+	Example probe.Probe `json:"example"`
+}
+
+type kind struct {
+	Code    string `json:"code"`
+	Meaning string `json:"meaning"`
+}
+
+var (
+	bccMissed       = kind{"bcc", `routed by a BCC key, which the tap cannot see, so the twin misses it; mode "drain" carries it`}
+	bccAlternate    = kind{"bcc-alternate", "a BCC key kept it from the alternate exchange, but the bridge cannot see that and would give it to this twin"}
+	defaultExchange = kind{"default-exchange", `published to the default exchange, which cannot be tapped, so the twin misses it; mode "drain" carries it`}
+	keyTooLong      = kind{"key-too-long", "its topic would have too many bytes, so only the bridge can deliver it"}
+	keyTooDeep      = kind{"key-too-deep", "its topic would have too many levels, so only the bridge can deliver it"}
+	overMaxKeyWords = kind{"over-max-key-words", "its key has more words than max_key_words promises, so the proof does not cover it"}
+	driftExtra      = kind{"drift-extra", "RabbitMQ routed it here, and the plan does not"}
+	driftMissing    = kind{"drift-missing", "the plan routes it here, and RabbitMQ did not"}
+	unknownQueue    = kind{"unknown-queue", "routed to a queue that the plan lacks"}
+	unknownExchange = kind{"unknown-exchange", "published to an exchange that the plan lacks"}
+)
+
+func (f *Flags) raise(k kind, example probe.Probe) {
+	if i := slices.IndexFunc(*f, func(flag Flag) bool { return flag.kind == k }); i >= 0 {
+		(*f)[i].Count++
+	} else {
+		*f = append(*f, Flag{kind: k, Count: 1, Example: example})
+	}
+}
+
+// Messages is the number of messages seen.
+func (r *Report) Messages() (n int) {
+	for _, v := range r.Vhosts {
+		n += v.Messages
+	}
+	return n
+}
+
+// Flagged is the number of flags raised.
+func (r *Report) Flagged() (n int) {
+	for _, v := range r.Vhosts {
+		n += len(v.Flags)
+		for _, q := range v.Queues {
+			n += len(q.Flags)
+		}
+	}
+	return n
+}

@@ -1,0 +1,189 @@
+package audit
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/analysis/probe"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// maxUnplanned bounds the rows for queues that the plan lacks. The rest are
+// flagged on the vhost.
+const maxUnplanned = 1000
+
+// observation is a trace, with what is known of its queues outside the plan.
+type observation struct {
+	tap.Trace
+	unplanned        []string
+	reachedSkippable bool
+	reachedTap       bool
+}
+
+// tally compares the messages of one vhost with its plan.
+type tally struct {
+	plan        *mapper.VhostPlan
+	decider     *mapper.Decider
+	keptHeaders map[string]bool
+	vhost       Vhost // its Queues are in the plan's order
+	unplanned   map[string]*Queue
+}
+
+func newTally(plan *mapper.VhostPlan) (*tally, error) {
+	decider, err := mapper.NewDecider(plan, plan.Endpoints())
+	if err != nil {
+		return nil, err
+	}
+	t := &tally{
+		plan: plan, decider: decider, keptHeaders: routingHeaders(plan.Source),
+		vhost: Vhost{Name: plan.Name, Queues: []Queue{}, Flags: Flags{}}, unplanned: map[string]*Queue{},
+	}
+	for _, q := range plan.Queues {
+		t.vhost.Queues = append(t.vhost.Queues, Queue{Name: q.Name, Mode: q.Mode, Flags: Flags{}})
+	}
+	return t, nil
+}
+
+// routingHeaders names the headers that can change where a message goes. Others
+// may hold secrets, and are never shown or saved.
+func routingHeaders(v *amqpside.Vhost) map[string]bool {
+	names := map[string]bool{"CC": true, "BCC": true}
+	for _, b := range v.Bindings {
+		if x, _ := v.Exchange(b.Source); x.RoutesAs() == amqpside.Headers {
+			for _, c := range b.HeadersMatch().Conditions {
+				names[c.Name] = true
+			}
+		}
+	}
+	return names
+}
+
+// add counts a message, and returns it in the form that is safe to show.
+func (t *tally) add(o observation) probe.Probe {
+	t.vhost.Messages++
+	c := comparison{observation: o, example: t.example(o.Trace), exchange: t.plan.Exchange(o.Visible.Exchange)}
+	t.decider.Decide(&c.bridge, &o.Visible)
+	if c.planned = c.bridge; len(o.BCC) > 0 {
+		c.planned = mapper.Decision{}
+		t.decider.Decide(&c.planned, c.example.Message())
+	}
+
+	involved := slices.Concat(o.Queues, t.plan.QueueNames(c.planned.RabbitMQ), t.plan.QueueNames(c.bridge.RabbitMQ))
+	slices.Sort(involved)
+	reachedAny := o.reachedSkippable || len(o.unplanned) > 0
+	for _, name := range slices.Compact(involved) {
+		if i, ok := slices.BinarySearchFunc(t.vhost.Queues, name, func(q Queue, name string) int { return cmp.Compare(q.Name, name) }); ok {
+			c.judge(&t.vhost.Queues[i], i)
+			reachedAny = true
+		}
+	}
+	for _, name := range o.unplanned {
+		t.addUnplanned(name, c.example)
+	}
+	if c.exchangeUnknown() && !reachedAny {
+		t.vhost.Flags.raise(unknownExchange, c.example)
+	}
+	return c.example
+}
+
+func (t *tally) example(trace tap.Trace) probe.Probe {
+	p := probe.Probe{Vhost: t.plan.Name, Exchange: trace.Visible.Exchange, RoutingKey: trace.Visible.RoutingKey, Headers: amqpside.Table{}}
+	for name, value := range trace.Visible.Headers {
+		if t.keptHeaders[name] {
+			p.Headers[name] = value
+		}
+	}
+	if len(trace.BCC) > 0 {
+		keys := make([]any, len(trace.BCC))
+		for i, key := range trace.BCC {
+			keys[i] = key
+		}
+		p.Headers["BCC"] = keys
+	}
+	return p
+}
+
+func (t *tally) addUnplanned(name string, example probe.Probe) {
+	if t.unplanned[name] == nil {
+		if len(t.unplanned) == maxUnplanned {
+			t.vhost.Flags.raise(unknownQueue, example)
+			return
+		}
+		t.unplanned[name] = &Queue{Name: name, Flags: Flags{}}
+	}
+	t.unplanned[name].Messages++
+	t.unplanned[name].Flags.raise(unknownQueue, example)
+}
+
+func (t *tally) result() Vhost {
+	v := t.vhost
+	for _, name := range slices.Sorted(maps.Keys(t.unplanned)) {
+		v.Queues = append(v.Queues, *t.unplanned[name])
+	}
+	return v
+}
+
+// comparison holds three answers for one message: RabbitMQ's, the plan's given
+// all its keys, and the bridge's, which sees no BCC.
+type comparison struct {
+	observation
+	planned, bridge mapper.Decision
+	exchange        *mapper.ExchangePlan
+	example         probe.Probe
+}
+
+func (c *comparison) exchangeUnknown() bool { return c.exchange == nil && c.Visible.Exchange != "" }
+
+// judge counts the message for the queue at that index of the plan.
+func (c *comparison) judge(q *Queue, index int) {
+	planned, bridged := slices.Contains(c.planned.RabbitMQ, index), slices.Contains(c.bridge.RabbitMQ, index)
+	// The tap stands in for a moved queue, which may be gone from RabbitMQ.
+	routed := slices.Contains(c.Queues, q.Name) || q.Mode == mapper.Moved && planned && c.reachedTap
+	if routed {
+		q.Messages++
+	}
+	switch {
+	case q.Mode == mapper.Skip:
+	case q.Mode == mapper.Drain: // its twin gets whatever it got, by whichever way
+		if routed {
+			q.Straight++
+		}
+	case routed && c.Visible.Exchange == "":
+		q.Flags.raise(defaultExchange, c.example)
+	case routed && c.exchangeUnknown():
+		q.Flags.raise(unknownExchange, c.example)
+	case routed && !planned:
+		q.Flags.raise(driftExtra, c.example)
+	case planned && !routed:
+		q.Flags.raise(driftMissing, c.example)
+	case routed && !bridged:
+		q.Flags.raise(bccMissed, c.example)
+	case routed:
+		if slices.Contains(c.bridge.Subscribed, index) {
+			q.Subscribed++
+		} else {
+			q.Straight++
+		}
+		c.checkKey(q)
+	case bridged && c.planned.Tapped: // the bridge can only misroute what the tap takes
+		q.Flags.raise(bccAlternate, c.example)
+	}
+}
+
+func (c *comparison) checkKey(q *Queue) {
+	key := c.Visible.RoutingKey
+	switch topic := c.exchange.TopicFor(key); {
+	case strings.Count(topic, "/") >= topicside.MaxTopicLevels:
+		q.Flags.raise(keyTooDeep, c.example)
+	case !topicside.Fits(topic):
+		q.Flags.raise(keyTooLong, c.example)
+	}
+	if promised := c.exchange.MaxKeyWords; promised > 0 && len(amqpside.Words(key)) > promised {
+		q.Flags.raise(overMaxKeyWords, c.example)
+	}
+}

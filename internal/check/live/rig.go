@@ -1,0 +1,176 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/analysis/probe"
+	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/sandbox"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+const (
+	// batchSize keeps the backlog far below what the temporary tap can hold.
+	batchSize = 2000
+	// progressMarker is the body of the message that follows each batch.
+	progressMarker = "marker"
+)
+
+// rig is a subject's copy on both brokers.
+type rig struct {
+	plan   *mapper.VhostPlan
+	vhost  *scratchVhost
+	target *config.Target
+	bridge bridge.Options
+}
+
+// observation is what the brokers did with the probes.
+type observation struct {
+	probes []probe.Probe
+	// onTopic marks the probes that were also published to their topics.
+	onTopic []bool
+	queues  map[string]arrivals
+}
+
+// arrivals is what one queue and its twin got.
+type arrivals struct {
+	queue  []*amqpside.Message
+	twin   []*topicside.Message
+	counts bridge.QueueCounts
+}
+
+func newRig(ctx context.Context, s *subject, log *slog.Logger, undo *cleanup) (*rig, error) {
+	p, err := s.scratchPlan()
+	if err != nil {
+		return nil, err
+	}
+	log.Info("checking", "vhost", s.plan.Name, "scratch", p.Name)
+	// Without the management API, the bridge takes the plan as given.
+	source := config.Source{Nodes: s.config.Source.Nodes, Prefetch: s.config.Source.Prefetch}
+	r := &rig{plan: p, bridge: bridge.Options{
+		Estate:  &estate.Estate{Config: &config.Config{Source: source}, Plan: &mapper.Plan{Vhosts: []*mapper.VhostPlan{p}}},
+		Targets: map[string]*config.Target{p.Name: s.config.Target(s.plan.Name)},
+		Trial:   true, Stats: new(bridge.Stats), Log: slog.New(warningsOnly{log.Handler()}),
+	}}
+	if !s.config.HasTarget() {
+		embedded, err := r.bridge.EmbedSandbox(sandbox.Options{})
+		if err != nil {
+			return nil, err
+		}
+		undo.add(func(context.Context) error { return embedded.Close() })
+	}
+	r.target, r.bridge.Apply = r.bridge.Targets[p.Name], false
+	if err := provisionTwins(ctx, r.target, s.plan.Name, p, undo); err != nil {
+		return nil, err
+	}
+	r.vhost, err = newScratchVhost(ctx, s.config.Source, p, undo)
+	return r, err
+}
+
+// warningsOnly keeps the bridge's routine lines out of the log.
+type warningsOnly struct{ slog.Handler }
+
+func (warningsOnly) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+
+func (h warningsOnly) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return warningsOnly{h.Handler.WithAttrs(attrs)}
+}
+
+func (r *rig) run(ctx context.Context, probes []probe.Probe) (*observation, error) {
+	seen := &observation{probes: probes, onTopic: make([]bool, len(probes)), queues: map[string]arrivals{}}
+	var messages []*amqpside.Message
+	var sends []send
+	topics := []string{r.plan.Exchange(r.plan.Name).Topic}
+	for i, p := range probes {
+		messages = append(messages, trip{i, viaBridge}.message(p))
+		topic := r.plan.Exchange(p.Exchange).TopicFor(p.RoutingKey)
+		if !topicside.Fits(topic) {
+			continue
+		}
+		topics = append(topics, topic)
+		if seen.onTopic[i] = p.Headers["CC"] == nil; seen.onTopic[i] { // one topic cannot stand for several keys
+			sends = append(sends, send{topicside.Destination{Name: topic}, r.plan.Convert(trip{i, viaTopic}.message(p))})
+		}
+	}
+	for _, q := range r.twins() {
+		marker := endMarker(q)
+		if sends = append(sends, marker); !marker.to.Queue {
+			topics = append(topics, marker.to.Name)
+		}
+	}
+	if err := checkBystanders(ctx, *r.target.SEMP, r.plan, topics); err != nil {
+		return nil, err
+	}
+	if err := r.carry(ctx, messages); err != nil {
+		return nil, err
+	}
+	if err := sendAll(ctx, r.target.AMQP, sends); err != nil {
+		return nil, err
+	}
+	return seen, r.readBack(ctx, seen)
+}
+
+func (r *rig) twins() (twins []*mapper.QueuePlan) {
+	for i, q := range r.plan.Queues {
+		if hasTwin(q) && q.Name != r.plan.Name {
+			twins = append(twins, &r.plan.Queues[i])
+		}
+	}
+	return twins
+}
+
+// carry publishes to RabbitMQ, and returns once the bridge has settled it all and stopped.
+func (r *rig) carry(ctx context.Context, messages []*amqpside.Message) error {
+	b, err := bridge.Start(ctx, r.bridge)
+	if err != nil {
+		return err
+	}
+	defer b.Stop()
+	markers, err := openTwin(ctx, r.target.AMQP, r.plan.Queue(r.plan.Name))
+	if err != nil {
+		return err
+	}
+	defer markers.Close()
+	publisher := r.vhost.conn.NewPublisher()
+	marker := &amqpside.Message{Exchange: r.plan.Name, Body: []byte(progressMarker)}
+	for batch := range slices.Chunk(messages, batchSize) {
+		for _, m := range append(batch, marker) {
+			if err := publisher.Publish(ctx, m); err != nil && !errors.Is(err, tap.ErrUnroutable) {
+				return fmt.Errorf("publish to exchange %q with key %q: %w", m.Exchange, m.RoutingKey, err)
+			}
+		}
+		if _, err := markers.next(ctx); err != nil {
+			return fmt.Errorf("the bridge did not carry the probes: %w", err)
+		}
+	}
+	return nil
+}
+
+func (r *rig) readBack(ctx context.Context, seen *observation) (err error) {
+	counts := map[string]bridge.QueueCounts{}
+	for _, vhost := range r.bridge.Stats.Snapshot() {
+		for _, q := range vhost.Queues {
+			counts[q.Name] = q
+		}
+	}
+	for _, q := range r.twins() {
+		a := arrivals{counts: counts[q.Name]}
+		if a.queue, err = r.vhost.take(ctx, q); err != nil {
+			return fmt.Errorf("read queue %q: %w", q.Name, err)
+		}
+		if a.twin, err = takeTwin(ctx, r.target.AMQP, q); err != nil {
+			return fmt.Errorf("read the twin of queue %q: %w", q.Name, err)
+		}
+		seen.queues[q.Name] = a
+	}
+	return nil
+}
