@@ -73,7 +73,7 @@ func (d *Decider) Plan() *VhostPlan { return d.plan }
 // reaches no twin but the right ones, and sends straight to any it misses.
 // The result overwrites *out, reusing its slices.
 func (d *Decider) Decide(out *Decision, m *amqpside.Message) {
-	if topic, returned := returnedFrom(m); returned {
+	if _, topic, returned := readReturned(m); returned {
 		d.topUp(out, m, topic)
 		return
 	}

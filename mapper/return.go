@@ -6,36 +6,15 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
-// The bridge knows its own messages on either broker by a mark. It is a digest
-// of the destination and the body, so copying it onto another message does no harm.
-const (
-	propMark = bridgePrefix + "mark"
-	// headerReturned holds the mark, a space, and the topic it was published to.
-	headerReturned = "x-topicbridge-returned"
-	// headerOrigin keeps the exchange and key of a message put back into its queue by name.
-	headerOrigin = "x-topicbridge-origin"
-)
-
-func mark(body []byte, destination ...string) string {
-	var hash xxhash.Digest
-	hash.Reset()
-	for _, part := range destination {
-		_, _ = hash.WriteString(part) // a hash takes every write
-		_, _ = hash.WriteString("\x00")
-	}
-	_, _ = hash.Write(body)
-	return strconv.FormatUint(hash.Sum64(), 16)
-}
+// headerOrigin keeps the exchange and key of a message put back into its queue by name.
+const headerOrigin = "x-topicbridge-origin"
 
 // ReturnName is the return queue's name, after the vhost's root if it has one.
 const ReturnName = amqpside.ReservedPrefix + "return"
@@ -66,41 +45,8 @@ func (p *VhostPlan) planReturn() {
 	p.Return = &ReturnPlan{strings.TrimPrefix(p.SharedRoot+"/"+ReturnName, "/"), subscriptions}
 }
 
-// Mark sets the mark by which IsMarked recognises m, at that destination alone.
-func Mark(to topicside.Destination, m *topicside.Message) {
-	m.Properties[propMark] = targetMark(to, m)
-}
-
-func targetMark(to topicside.Destination, m *topicside.Message) string {
-	if m.Structured { // a map has no one encoding
-		return mark(nil, to.String())
-	}
-	return mark(m.Body, to.String())
-}
-
-// IsMarked reports whether the bridge itself sent m there.
-func IsMarked(to topicside.Destination, m *topicside.Message) bool {
-	value, marked := m.Properties[propMark].(string)
-	return marked && value == targetMark(to, m)
-}
-
-// returnedMark also covers x-death, since a dead letter is a new message.
-func returnedMark(m *amqpside.Message) string {
-	return mark(m.Body, m.Exchange, m.RoutingKey, amqpside.MarshalValue(m.Headers["x-death"]))
-}
-
-// returnedFrom gives the topic of a message that the bridge brought from the target.
-func returnedFrom(m *amqpside.Message) (topic string, returned bool) {
-	value, present := m.Headers[headerReturned].(string)
-	if !present {
-		return "", false
-	}
-	digest, topic, _ := strings.Cut(value, " ")
-	return topic, digest == returnedMark(m)
-}
-
 // ToRabbitMQ maps what an application sent to a topic or a twin on the target
-// to the message to publish on RabbitMQ.
+// to the message to publish on RabbitMQ. One for an exchange gets a new origin mark.
 func (p *VhostPlan) ToRabbitMQ(to topicside.Destination, m *topicside.Message) (*amqpside.Message, error) {
 	out, err := p.publishable(m)
 	if err != nil {
@@ -127,7 +73,7 @@ func (p *VhostPlan) ToRabbitMQ(to topicside.Destination, m *topicside.Message) (
 		}
 	}
 	out.Exchange, out.RoutingKey = p.Exchanges[i].Name, strings.Join(words, ".")
-	out.Headers[headerReturned] = returnedMark(out) + " " + to.Name
+	markReturned(out, to.Name)
 	return out, checkPublishable(out)
 }
 
