@@ -17,9 +17,20 @@ type fate struct {
 	waitQueue   *mapper.QueuePlan
 	delayMillis int64
 	isWaitQueue bool
+	// expires is set if the queue has a TTL, so that dead letters need no consumer.
+	expires bool
 	// problem tells why no twin can do the same.
 	problem string
 }
+
+// keepsAll reports whether the twin must discard nothing, because it cannot
+// pass on what RabbitMQ dead-letters.
+func (f fate) keepsAll() bool {
+	return f.problem != "" || f.waitQueue != nil || f.isWaitQueue
+}
+
+// waits reports whether messages that RabbitMQ passes on after a time would stay in the twin.
+func (f fate) waits() bool { return f.expires && f.keepsAll() }
 
 // letter is a set of routing keys that dead letters may have.
 type letter struct {
@@ -43,6 +54,7 @@ type tracer struct {
 	// Most outlets have a literal key, and are indexed by it.
 	literal map[string]map[string][]outlet
 	wide    map[string][]outlet
+	leads   map[string]bool // by exchange, the answers of leadsToAQueue
 }
 
 func traceDeadLetters(p *mapper.VhostPlan) []fate {
@@ -68,14 +80,32 @@ func traceDeadLetters(p *mapper.VhostPlan) []fate {
 		case receives[q.Name] && f.queue != nil:
 			*f = fate{problem: "gets dead letters and dead-letters them again, which Solace is not known to do"}
 		}
+		fates[i].expires = t.expires(q.Name)
 	}
+	holdChains(p, fates)
 	return fates
+}
+
+// holdChains stops a twin from expiring messages into one that would keep them.
+// One pass will do: a queue further down a chain has a problem already.
+func holdChains(p *mapper.VhostPlan, fates []fate) {
+	waits := map[string]bool{}
+	for i, q := range p.Queues {
+		if fates[i].waits() {
+			waits[q.Name] = true
+		}
+	}
+	for i, f := range fates {
+		if f.expires && f.queue != nil && waits[f.queue.Name] {
+			fates[i].problem = fmt.Sprintf("expires messages into queue %q, whose twin would not pass them on", f.queue.Name)
+		}
+	}
 }
 
 func newTracer(p *mapper.VhostPlan) *tracer {
 	t := &tracer{
 		plan: p, settings: map[string]amqpside.Settings{}, arriving: map[string][]letter{},
-		literal: map[string]map[string][]outlet{}, wide: map[string][]outlet{},
+		literal: map[string]map[string][]outlet{}, wide: map[string][]outlet{}, leads: map[string]bool{},
 	}
 	for _, q := range p.Source.Queues[:len(p.Queues)] {
 		settings := p.Router.Policies().Settings(q)
@@ -113,6 +143,12 @@ func (t *tracer) add(b amqpside.Binding) {
 	t.literal[b.Source][b.RoutingKey] = append(t.literal[b.Source][b.RoutingKey], o)
 }
 
+// expires reports whether a queue that dead-letters has a TTL.
+func (t *tracer) expires(queue string) bool {
+	millis, given := t.settings[queue].Number("message-ttl")
+	return given && millis >= 0
+}
+
 func (t *tracer) fateOf(queue string) fate {
 	letters := t.arriving[queue]
 	if len(letters) == 0 {
@@ -121,7 +157,7 @@ func (t *tracer) fateOf(queue string) fate {
 	letters, reached, sure := t.deadLetter(queue, letters)
 	switch {
 	case len(reached) == 0:
-		return fate{}
+		return t.fateOfOtherKeys(queue)
 	case len(reached) > 1:
 		return fate{problem: fmt.Sprintf("dead-letters to several queues, among them %q and %q", reached[0], reached[1])}
 	case !sure:
@@ -134,7 +170,7 @@ func (t *tracer) fateOf(queue string) fate {
 	if delay, waits := t.settings[next.Name].Number("message-ttl"); waits {
 		if _, back, sure := t.deadLetter(next.Name, letters); sure && slices.Equal(back, []string{queue}) {
 			if delay > maxDelayMillis {
-				return fate{problem: fmt.Sprintf("retries through queue %q after %d ms, and Solace's longest first delay is an hour", next.Name, delay)}
+				return fate{waitQueue: next, problem: fmt.Sprintf("retries through queue %q after %d ms, and Solace's longest first delay is an hour", next.Name, delay)}
 			}
 			return fate{waitQueue: next, delayMillis: max(delay, 1)}
 		}
@@ -143,6 +179,31 @@ func (t *tracer) fateOf(queue string) fate {
 		return fate{problem: fmt.Sprintf("dead-letters to queue %q, whose twin is skipped or filters by selector", next.Name)}
 	}
 	return fate{queue: next}
+}
+
+// fateOfOtherKeys is for a queue whose dead letters go nowhere by the keys of its
+// own bindings. A message that came by CC, BCC or the queue's name has others.
+func (t *tracer) fateOfOtherKeys(queue string) fate {
+	exchange, _ := t.settings[queue].Text("dead-letter-exchange")
+	_, replaced := t.settings[queue].Text("dead-letter-routing-key")
+	if replaced || !t.leadsToAQueue(exchange) {
+		return fate{}
+	}
+	return fate{problem: fmt.Sprintf("dead-letters to exchange %q by each message's own keys: "+
+		"those of its bindings lead to no queue, but a message that came by CC, BCC or name may have one that does", exchange)}
+}
+
+// leadsToAQueue reports whether any key takes a message from the exchange to a queue.
+func (t *tracer) leadsToAQueue(exchange string) bool {
+	if exchange == "" {
+		return true // a key may name any queue
+	}
+	if _, known := t.leads[exchange]; !known {
+		found := map[string]bool{}
+		t.follow(exchange, letter{keys.Topic("#"), "#"}, false, map[visit]bool{}, found)
+		t.leads[exchange] = len(found) > 0
+	}
+	return t.leads[exchange]
 }
 
 // deadLetter sends letters on from a queue. It returns the keys they then have,

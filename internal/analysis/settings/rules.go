@@ -51,12 +51,6 @@ func (m *queueMapper) mapConsumers() {
 	}
 }
 
-// keepsAll reports whether the twin must discard nothing, because it has nowhere
-// to put what RabbitMQ dead-letters.
-func (m *queueMapper) keepsAll() bool {
-	return m.fate.problem != "" || m.fate.waitQueue != nil || m.fate.isWaitQueue
-}
-
 func (m *queueMapper) mapTTL() {
 	mirrored := m.plan.Mode == mapper.Mirror
 	if millis, ok := m.left.Number("message-ttl"); ok && millis >= 0 {
@@ -64,7 +58,7 @@ func (m *queueMapper) mapTTL() {
 		switch {
 		case seconds > maxTTLSeconds:
 			m.drop("message-ttl", findings.SettingOutOfRange)
-		case m.keepsAll() && !mirrored:
+		case m.fate.keepsAll() && !mirrored:
 			m.set("message-ttl", nil)
 		default:
 			if seconds*1000 != millis {
@@ -78,7 +72,7 @@ func (m *queueMapper) mapTTL() {
 			m.Attributes["maxTtl"] = min(bound, maxTTLSeconds)
 		}
 	}
-	m.Attributes["respectTtlEnabled"] = mirrored || !m.keepsAll()
+	m.Attributes["respectTtlEnabled"] = mirrored || !m.fate.keepsAll()
 }
 
 func roundUp(n, unit int64) int64 { return n/unit + min(n%unit, 1) }
@@ -90,7 +84,7 @@ func (m *queueMapper) mapDeliveryLimit() {
 	}
 	switch limit, ok := m.left.Number(key); {
 	case !ok || m.queue.Type != amqpside.Quorum: // no other type has one
-	case limit < 0 || m.keepsAll():
+	case limit < 0 || m.fate.keepsAll():
 		m.set(key, semp.Object{"redeliveryEnabled": true, "maxRedeliveryCount": int64(0)})
 	case limit > maxRedeliveries:
 		m.drop(key, findings.SettingOutOfRange)
@@ -110,15 +104,18 @@ func (m *queueMapper) mapDeadLettering() {
 	var attributes semp.Object
 	switch f := m.fate; {
 	case f.isWaitQueue:
-		m.note(findings.RetryLoop, "is a wait queue, and is not needed once the queues that use it have moved")
+		m.note(findings.RetryLoop, "is a wait queue, and stays on RabbitMQ until it is empty and unused")
+	case f.problem != "":
+		m.note(findings.DeadLettering, "%s", f.problem)
+		if f.queue != nil { // without one, what a consumer rejects would be deleted
+			attributes = semp.Object{"deadMsgQueue": f.queue.Endpoint}
+		}
 	case f.waitQueue != nil:
 		m.note(findings.RetryLoop, "retries through queue %q after %d ms", f.waitQueue.Name, f.delayMillis)
 		attributes = semp.Object{
 			"redeliveryDelayEnabled": true, "redeliveryDelayMultiplier": int64(100), // per cent: no growth
 			"redeliveryDelayInitialInterval": f.delayMillis, "redeliveryDelayMaxInterval": f.delayMillis,
 		}
-	case f.problem != "":
-		m.note(findings.DeadLettering, "%s", f.problem)
 	case f.queue == nil:
 		m.note(findings.DeadLettersDropped, "dead-letters to exchange %s, which leads to no queue", show(m.left["dead-letter-exchange"].Value))
 	default:

@@ -21,6 +21,10 @@ type Twin struct {
 	// Attributes are what to provision in the queue's present mode.
 	Attributes semp.Object
 	Rows       []Row // sorted by name
+	// Waits is set, in every mode, if the queue dead-letters what outlives its TTL
+	// and the twin would not pass that on likewise. Unless a consumer takes them
+	// from the twin, such messages must be left on RabbitMQ.
+	Waits bool
 }
 
 // Row tells what becomes of one setting.
@@ -54,11 +58,13 @@ func Map(p *mapper.VhostPlan) ([]Twin, []findings.Finding) {
 	fates := traceDeadLetters(p)
 	twins := make([]Twin, len(p.Queues))
 	for i := range p.Queues {
+		twin := Twin{Waits: fates[i].waits()}
 		if p.Queues[i].Mode == mapper.Skip {
+			twins[i] = twin
 			continue
 		}
 		m := &queueMapper{
-			list: list, vhost: p.Source, queue: p.Source.Queues[i], plan: &p.Queues[i], fate: fates[i],
+			Twin: twin, list: list, vhost: p.Source, queue: p.Source.Queues[i], plan: &p.Queues[i], fate: fates[i],
 			left: p.Router.Policies().Settings(p.Source.Queues[i]),
 		}
 		twins[i] = m.mapAll()
