@@ -9,7 +9,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: help build test test-cluster lint demo bench dist
+.PHONY: help build test test-cluster lint apidiff demo bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,6 +32,9 @@ lint: ## Check formatting, go vet and golangci-lint
 	go vet ./...
 	go vet -tags e2e,cluster ./...
 	scripts/golangci-lint.sh $(GOLANGCI_LINT_VERSION) run --build-tags e2e,cluster ./...
+
+apidiff: ## Check that the exported API is compatible with the last release's
+	scripts/apidiff.sh
 
 demo: build ## Bridge a throwaway RabbitMQ to the sandbox and compare both sides
 	go run ./e2e/demo
