@@ -39,8 +39,8 @@ apidiff: ## Check that the exported API is compatible with the last release's
 demo: build ## Bridge a throwaway RabbitMQ to the sandbox and compare both sides
 	go run ./e2e/demo
 
-bench: build ## Measure topicbridge against Shovel and a bare consumer
-	go run ./e2e/bench -binary bin/topicbridge
+bench: build ## Measure topicbridge against the last release, Shovel and a bare consumer
+	release=$$(scripts/release.sh) && go run ./e2e/bench -binary bin/topicbridge -release "$$release/topicbridge"
 
 dist: ## Build static binaries for Linux, macOS and Windows into dist/
 	rm -rf dist

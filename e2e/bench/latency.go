@@ -25,11 +25,11 @@ func (l *lab) addedLatency(ctx context.Context) (row, error) {
 	if err != nil {
 		return row{}, err
 	}
-	args, err := l.installBridge(ctx, source, topology{fedQueues: 1}, target)
+	args, err := l.installBridge(ctx, l.binary, source, topology{fedQueues: 1}, target)
 	if err != nil {
 		return row{}, err
 	}
-	if _, err := l.startBridge(ctx, args); err != nil {
+	if _, err := l.startBridge(ctx, l.binary, args); err != nil {
 		return row{}, err
 	}
 	direct, err := directConsumer(source)

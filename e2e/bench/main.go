@@ -1,5 +1,6 @@
-// Command bench measures the topicbridge binary against RabbitMQ's Shovel and a bare consumer, on
-// a throwaway RabbitMQ, and prints a Markdown table. docs/performance.md gives the method.
+// Command bench measures the topicbridge binary against its last release, RabbitMQ's Shovel and a
+// bare consumer, on a throwaway RabbitMQ, and prints a Markdown table. docs/performance.md gives
+// the method.
 package main
 
 import (
@@ -20,13 +21,14 @@ import (
 )
 
 // caseTimeout bounds a case at the default flags, so that a hang costs only that case.
-const caseTimeout = 3 * time.Minute
+const caseTimeout = 5 * time.Minute
 
 // bench is what all cases share.
 type bench struct {
-	binary string
-	runs   int
-	scale  float64
+	binary  string
+	release string // "" for none
+	runs    int
+	scale   float64
 
 	broker *devbroker.Broker
 	dir    string
@@ -36,6 +38,7 @@ type bench struct {
 func main() {
 	var b bench
 	flag.StringVar(&b.binary, "binary", "bin/topicbridge", "the topicbridge to measure")
+	flag.StringVar(&b.release, "release", "", "an earlier topicbridge to race in the throughput cases")
 	flag.IntVar(&b.runs, "runs", 5, "runs to take the median of")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies backlogs, durations and the large topology")
 	only := flag.String("only", "", "comma-separated cases to run, of "+strings.Join(caseNames(), ","))
@@ -60,6 +63,11 @@ func (b *bench) run(ctx context.Context, only string) (err error) {
 	}
 	if _, err := exec.LookPath(b.binary); err != nil {
 		return err
+	}
+	if b.release != "" {
+		if _, err := exec.LookPath(b.release); err != nil {
+			return err
+		}
 	}
 	if b.dir, err = os.MkdirTemp("", "topicbridge-bench-"); err != nil {
 		return err

@@ -31,14 +31,14 @@ func (l *lab) stalledMemory(ctx context.Context) (row, error) {
 	if target.amqpAddress, err = l.startStallingProxy(target.amqpAddress); err != nil {
 		return row{}, err
 	}
-	args, err := l.installBridge(ctx, source, topology{fedQueues: 1}, target)
+	args, err := l.installBridge(ctx, l.binary, source, topology{fedQueues: 1}, target)
 	if err != nil {
 		return row{}, err
 	}
 	if err := source.preload(ctx, backlog); err != nil {
 		return row{}, err
 	}
-	bridge, err := l.startBridge(ctx, args)
+	bridge, err := l.startBridge(ctx, l.binary, args)
 	if err != nil {
 		return row{}, err
 	}

@@ -3,8 +3,8 @@ package main
 import "github.com/topicbridge/topicbridge/internal/testkit/child"
 
 // startProcess starts a topicbridge command that runs until it is stopped or the lab closes.
-func (l *lab) startProcess(args ...string) (*child.Process, error) {
-	p, err := child.Start(l.dir, l.binary, args...)
+func (l *lab) startProcess(binary string, args ...string) (*child.Process, error) {
+	p, err := child.Start(l.dir, binary, args...)
 	if err == nil {
 		l.onClose(p.Kill)
 	}

@@ -30,25 +30,33 @@ type contender struct {
 	backlog load
 	sink    counter
 	copies  int // arrivals for each source message
-	start   func(context.Context) (stop func() error, err error)
+	// unconsumed is how many queues of the source get the backlog and keep it.
+	unconsumed int
+	start      func(context.Context) (stop func() error, err error)
 }
 
-// entrant sets up a contender.
+// entrant sets up a contender. A nil one stays out of the race, and has no rates.
 type entrant func(context.Context) (*contender, error)
 
 // race returns each entrant's rates. They take turns, so that a slow spell of the machine hits all.
 func (l *lab) race(ctx context.Context, entrants ...entrant) ([]series, error) {
-	var contenders []*contender
-	for _, enter := range entrants {
+	contenders := make([]*contender, len(entrants))
+	for i, enter := range entrants {
+		if enter == nil {
+			continue
+		}
 		c, err := enter(ctx)
 		if err != nil {
 			return nil, err
 		}
-		contenders = append(contenders, c)
+		contenders[i] = c
 	}
 	rates := make([]series, len(contenders))
 	for range l.runs {
 		for i, c := range contenders {
+			if c == nil {
+				continue
+			}
 			rate, err := c.drain(ctx)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
@@ -79,6 +87,9 @@ func (c *contender) drain(ctx context.Context) (float64, error) {
 	}
 	if got != want {
 		return 0, fmt.Errorf("the sink has %d messages, not %d", got, want)
+	}
+	if err := c.source.purge(c.unconsumed); err != nil {
+		return 0, fmt.Errorf("purge: %w", err)
 	}
 	return rate / float64(c.copies), c.sink.clear(ctx)
 }

@@ -26,7 +26,7 @@ func (l *lab) newSandboxSink(ctx context.Context, queues int) (sink, error) {
 }
 
 func (l *lab) startSandbox(ctx context.Context, queues int) (sandboxSink, error) {
-	p, err := l.startProcess("sandbox", "--amqp", "127.0.0.1:0", "--semp", "127.0.0.1:0")
+	p, err := l.startProcess(l.binary, "sandbox", "--amqp", "127.0.0.1:0", "--semp", "127.0.0.1:0")
 	if err != nil {
 		return sandboxSink{}, err
 	}

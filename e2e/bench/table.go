@@ -6,27 +6,41 @@ import (
 	"strings"
 )
 
-const tableHeader = "| Case | Bare consumer | Shovel | topicbridge | Ratio | Goal |\n|---|---|---|---|---|---|"
+const tableHeader = "| Case | Bare consumer | Shovel | Release | topicbridge | Ratio | Goal |\n|---|---|---|---|---|---|---|"
 
 type row struct {
-	title, bare, shovel, bridge, ratio, goal string
+	title, bare, shovel, release, bridge, ratio, goal string
 }
 
 func (r row) String() string {
-	return "| " + strings.Join([]string{r.title, r.bare, r.shovel, r.bridge, r.ratio, r.goal}, " | ") + " |"
+	return "| " + strings.Join([]string{r.title, r.bare, r.shovel, r.release, r.bridge, r.ratio, r.goal}, " | ") + " |"
 }
 
-// rateRow takes the rates of the bare consumer, Shovel and the bridge, in that order.
+// addRelease shows the release's rates, if it ran, and how the bridge's compare.
+func (r *row) addRelease(release, bridge series) {
+	if len(release) == 0 {
+		return
+	}
+	r.release = release.format(0, "msg/s")
+	if r.ratio != "" {
+		r.ratio += ", "
+	}
+	r.ratio += fmt.Sprintf("%.2f× the release", bridge.median()/release.median())
+}
+
+// rateRow takes the rates of the bare consumer, Shovel, the bridge and the release, in that order.
 func rateRow(title string, rates []series) (r row, overShovel, ofBare float64) {
-	bare, shovel, bridge := rates[0], rates[1], rates[2]
+	bare, shovel, bridge, release := rates[0], rates[1], rates[2], rates[3]
 	overShovel, ofBare = bridge.median()/shovel.median(), bridge.median()/bare.median()
-	return row{
+	r = row{
 		title:  title,
 		bare:   bare.format(0, "msg/s"),
 		shovel: shovel.format(0, "msg/s"),
 		bridge: bridge.format(0, "msg/s"),
 		ratio:  fmt.Sprintf("%.2f× Shovel, %.0f%% of bare", overShovel, 100*ofBare),
-	}, overShovel, ofBare
+	}
+	r.addRelease(release, bridge)
+	return r, overShovel, ofBare
 }
 
 func verdict(goal string, met bool) string {

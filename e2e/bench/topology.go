@@ -18,9 +18,20 @@ type object = map[string]any
 // published. Idle queues share keys that never are.
 type topology struct {
 	fedQueues, idleQueues int
+	// live has the fed queues declared on RabbitMQ, and the bridge read them from the management
+	// API. Otherwise they exist only in a definitions file.
+	live bool
 }
 
 func (t topology) bindings() int { return (t.fedQueues + t.idleQueues) * keysPerQueue }
+
+// declaredQueues is how many of the queues exist on RabbitMQ.
+func (t topology) declaredQueues() int {
+	if t.live {
+		return t.fedQueues
+	}
+	return 0
+}
 
 func queueName(i int) string { return fmt.Sprint("q", i) }
 

@@ -105,6 +105,16 @@ func (v *vhost) preload(ctx context.Context, backlog load) error {
 	return nil
 }
 
+// purge empties the first queues.
+func (v *vhost) purge(queues int) error {
+	for q := range queues {
+		if _, err := v.ch.QueuePurge(queueName(q), false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (v *vhost) consume(queue string) (*amqp.Channel, <-chan amqp.Delivery, error) {
 	ch, err := v.conn.Channel()
 	if err != nil {
