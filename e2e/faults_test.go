@@ -15,10 +15,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/topicbridge/topicbridge/internal/bridge"
-	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 	"github.com/topicbridge/topicbridge/internal/sandbox/wire"
+	"github.com/topicbridge/topicbridge/internal/target/solace"
 )
 
 func TestKilledUnderLoad(t *testing.T) {
@@ -261,7 +261,7 @@ func TestNoGoroutineOutlivesTheBridge(t *testing.T) {
 	link := newProxy(t, s.sandbox.AMQPAddr())
 	s.target = s.sandboxTarget(link.address, "")
 	source := proxyURL(t, &s.sourceURL)
-	c, err := config.Load(s.configFile())
+	c, err := estate.LoadConfig(s.configFile())
 	check(t, err)
 	e, err := estate.Load(t.Context(), c, nil)
 	check(t, err)
@@ -269,7 +269,7 @@ func TestNoGoroutineOutlivesTheBridge(t *testing.T) {
 		goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"), goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop"),
 		goleak.IgnoreAnyFunction("net/http.(*conn).serve")) // idle connections of the test's own client
 
-	b, err := bridge.Start(t.Context(), bridge.Options{Estate: e, Apply: true, Log: slog.New(slog.DiscardHandler), Stats: new(bridge.Stats)})
+	b, err := bridge.Start(t.Context(), bridge.Options{Estate: e, Open: solace.Opener(c.Target), Apply: true, Log: slog.New(slog.DiscardHandler), Stats: new(bridge.Stats)})
 	check(t, err)
 	defer b.Stop()
 	s.during(func() {

@@ -85,9 +85,10 @@ func TestABacklogKeepsTheRoutingItHad(t *testing.T) {
 			if w.assertMirrored(bridge) != 600 || w.depth(parkedQueue) != 0 {
 				t.Error("RabbitMQ routed otherwise than the test expects, or something was parked")
 			}
-			if stored := strings.Count(string(w.api(http.MethodGet, "exchanges", "", "")), "topicbridge.plan."); stored != 1 {
-				t.Errorf("%d plans are stored", stored)
-			}
+			w.bridge()
+			eventually(t, "the journal to forget the old plans", func() bool {
+				return strings.Count(string(w.api(http.MethodGet, "exchanges", "", "")), `"name":"topicbridge.journal.`) == 1
+			})
 		})
 	}
 }

@@ -71,6 +71,16 @@ func (c *Client) Topology(ctx context.Context, vhosts []string) (*amqpside.Topol
 	return topology, nil
 }
 
+// VhostNames lists the vhosts that Topology would read.
+func (c *Client) VhostNames(ctx context.Context, wanted []string) ([]string, error) {
+	vhosts, err := c.vhosts(ctx, wanted)
+	var names []string
+	for _, v := range vhosts {
+		names = append(names, v.Name)
+	}
+	return names, err
+}
+
 func (c *Client) vhosts(ctx context.Context, wanted []string) ([]vhost, error) {
 	visible, err := get[[]vhost](ctx, c, path("vhosts")+"?columns=name,default_queue_type")
 	if errors.Is(err, ErrDenied) {

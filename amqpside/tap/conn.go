@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,10 @@ var (
 	// ErrRefused means that the credentials, the vhost or the permissions are wrong.
 	ErrRefused  = errors.New("access refused")
 	ErrNotFound = errors.New("not found")
+	// ErrLocked means that the queue is exclusive to another connection.
+	ErrLocked = errors.New("in use by another connection")
+	// ErrPrecondition means that a request contradicts what exists, or is invalid.
+	ErrPrecondition = errors.New("PRECONDITION_FAILED")
 )
 
 // Options locate a vhost.
@@ -148,6 +153,12 @@ func (c *Conn) Close() {
 	_ = c.socket.Close()
 }
 
+// BrokerVersion is the version that RabbitMQ announced, such as "4.2.5".
+func (c *Conn) BrokerVersion() string {
+	version, _ := c.conn.Properties["version"].(string)
+	return version
+}
+
 // bounded runs a call of the client library, which takes no deadlines, and cuts
 // the connection if the call outlasts ctx or callTimeout.
 func (c *Conn) bounded(ctx context.Context, call func() error) error {
@@ -184,6 +195,10 @@ func classify(err error) error {
 		return fmt.Errorf("%w (%s)", ErrNotFound, broker.Reason)
 	case broker.Code == amqp.AccessRefused:
 		return fmt.Errorf("%w (%s)", ErrRefused, broker.Reason)
+	case broker.Code == amqp.ResourceLocked:
+		return ErrLocked
+	case broker.Code == amqp.PreconditionFailed:
+		return fmt.Errorf("%w%s", ErrPrecondition, strings.TrimPrefix(broker.Reason, ErrPrecondition.Error()))
 	default:
 		return errors.New(broker.Reason)
 	}

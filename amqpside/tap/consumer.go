@@ -14,7 +14,23 @@ import (
 type Delivery struct {
 	amqpside.Message
 	Tag uint64
+	// Redelivered is set if some consumer may have had it before. A quorum queue
+	// also says in DeliveryCount how often.
+	Redelivered   bool
+	DeliveryCount int64
 }
+
+func newDelivery(d *amqp.Delivery) *Delivery {
+	delivery := &Delivery{Tag: d.DeliveryTag, Redelivered: d.Redelivered}
+	if d.Redelivered {
+		delivery.DeliveryCount, _ = d.Headers["x-delivery-count"].(int64)
+	}
+	delivery.Message = fromDelivery(d)
+	return delivery
+}
+
+// consumerTag names the one consumer of a channel.
+const consumerTag = "topicbridge"
 
 // Consumer receives from one queue.
 type Consumer struct {
@@ -38,7 +54,7 @@ func (c *Conn) Consume(ctx context.Context, queue string, prefetch int) (*Consum
 			return err
 		}
 		const autoAck, exclusive, noLocal, noWait = false, false, false, false
-		wire, err := consumer.channel.Consume(queue, "", autoAck, exclusive, noLocal, noWait, nil)
+		wire, err := consumer.channel.Consume(queue, consumerTag, autoAck, exclusive, noLocal, noWait, nil)
 		if err == nil {
 			go consumer.forward(wire, closed)
 		}
@@ -53,7 +69,7 @@ func (c *Conn) Consume(ctx context.Context, queue string, prefetch int) (*Consum
 func (c *Consumer) forward(wire <-chan amqp.Delivery, closed <-chan *amqp.Error) {
 	defer close(c.deliveries)
 	for d := range wire {
-		c.deliveries <- &Delivery{Message: fromDelivery(&d), Tag: d.DeliveryTag}
+		c.deliveries <- newDelivery(&d)
 	}
 	select {
 	case reason := <-closed:
@@ -81,6 +97,11 @@ func (c *Consumer) AckThrough(ctx context.Context, tag uint64) error {
 // Ack acknowledges one delivery.
 func (c *Consumer) Ack(ctx context.Context, tag uint64) error {
 	return c.conn.bounded(ctx, func() error { return c.channel.Ack(tag, false) })
+}
+
+// Cancel asks for no more deliveries. Those on their way still come, and can be acknowledged.
+func (c *Consumer) Cancel(ctx context.Context) error {
+	return c.conn.bounded(ctx, func() error { return c.channel.Cancel(consumerTag, false) })
 }
 
 // Close ends the consumer, once RabbitMQ has seen all its acknowledgements.

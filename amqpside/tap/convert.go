@@ -7,9 +7,10 @@ import (
 )
 
 func fromDelivery(d *amqp.Delivery) amqpside.Message {
-	// The count is of our own queue, and no part of what was published.
+	// The counts are of our own queue, and no part of what was published.
 	if d.Redelivered {
 		delete(d.Headers, "x-delivery-count")
+		delete(d.Headers, "x-acquired-count")
 	}
 	return amqpside.Message{
 		Exchange: d.Exchange, RoutingKey: d.RoutingKey, Headers: fromWireTable(d.Headers), Body: d.Body,

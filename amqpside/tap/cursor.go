@@ -37,7 +37,7 @@ func (c *Cursor) Next(ctx context.Context) (next *Delivery, err error) {
 	err = c.conn.bounded(ctx, func() error {
 		d, found, err := c.channel.Get(c.queue, false)
 		if found {
-			next = &Delivery{Message: fromDelivery(&d), Tag: d.DeliveryTag}
+			next = newDelivery(&d)
 		}
 		return err
 	})
@@ -47,4 +47,9 @@ func (c *Cursor) Next(ctx context.Context) (next *Delivery, err error) {
 // Remove takes a message out of the queue.
 func (c *Cursor) Remove(ctx context.Context, d *Delivery) error {
 	return c.conn.bounded(ctx, func() error { return c.channel.Ack(d.Tag, false) })
+}
+
+// Close gives back the messages that were not removed.
+func (c *Cursor) Close(ctx context.Context) error {
+	return c.conn.bounded(ctx, c.channel.Close)
 }

@@ -2,6 +2,7 @@ package tap
 
 import (
 	"context"
+	"errors"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -17,4 +18,15 @@ func (c *Conn) StoreRecord(ctx context.Context, name string, record amqpside.Tab
 // DeleteRecord reverses StoreRecord.
 func (c *Conn) DeleteRecord(ctx context.Context, name string) error {
 	return c.call(ctx, func(ch *amqp.Channel) error { return ch.ExchangeDelete(name, false, false) })
+}
+
+// HasRecord reports whether a record is stored. It needs no management API.
+func (c *Conn) HasRecord(ctx context.Context, name string) (bool, error) {
+	err := c.call(ctx, func(ch *amqp.Channel) error {
+		return ch.ExchangeDeclarePassive(name, string(amqpside.Fanout), true, false, true, false, nil)
+	})
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }

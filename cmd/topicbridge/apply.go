@@ -1,25 +1,31 @@
 package main
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
-	"github.com/topicbridge/topicbridge/internal/provision"
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/migration"
+	"github.com/topicbridge/topicbridge/internal/report"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
-type applyFlags struct{ yes, dryRun, prune bool }
+type applyFlags struct {
+	yes, dryRun bool
+	migration.ApplyOptions
+}
 
 func newApplyCommand(in *inputs) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply",
 		Short: "Provision the plan on the target over SEMP",
-		Long: `Show how the target differs from the plan, ask, and make the changes. No queue is
-ever deleted, and no object outside the plan is touched. If it is interrupted,
-run it again: it goes on from what is there.`,
+		Long: `Show how the target differs from the plan, ask, and make the changes. It goes by
+the queues' stages, whatever modes the config gives them. No queue is deleted
+without --remove-orphans, and no object outside the plan is touched. If it is
+interrupted, run it again: it goes on from what is there.`,
 		Example: `  topicbridge apply -c topicbridge.hcl --dry-run
   topicbridge apply -c topicbridge.hcl --yes --prune`,
 		Args: cobra.NoArgs,
@@ -27,67 +33,98 @@ run it again: it goes on from what is there.`,
 	var f applyFlags
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the changes and make none")
-	cmd.Flags().BoolVar(&f.prune, "prune", false, "also remove stale subscriptions from planned queues, and stale topics from planned ACL profiles")
+	cmd.Flags().BoolVar(&f.Prune, "prune", false, "also remove stale subscriptions from planned queues, and stale topics from planned ACL profiles")
+	cmd.Flags().BoolVar(&f.RemoveOrphans, "remove-orphans", false, "also delete the twins whose queues are gone, with the copies they hold")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		e, err := in.load(cmd)
 		if err != nil {
 			return err
 		}
-		survey, err := provision.NewSurvey(cmd.Context(), e)
-		if err != nil {
-			return err
-		}
-		defer survey.Close()
-		return f.run(cmd, survey)
+		return f.run(cmd, e)
 	}
 	return cmd
 }
 
-func (f applyFlags) run(cmd *cobra.Command, survey provision.Survey) error {
-	out := cmd.OutOrStdout()
-	total, stale := 0, 0
-	for _, state := range survey {
-		provision.WriteDiff(out, state, f.prune)
-		if needed := state.Needed(); !f.prune {
-			stale, state.Changes = stale+len(state.Changes)-len(needed), needed
+func (f applyFlags) run(cmd *cobra.Command, e *estate.Estate) error {
+	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	var shown *migration.Provisioning
+	if !f.yes || f.dryRun {
+		var err error
+		if shown, err = migration.PlanApply(ctx, e, targetsOf(e), f.ApplyOptions); err != nil {
+			return err
 		}
-		total += len(state.Changes)
-	}
-	if stale > 0 {
-		fmt.Fprintf(out, "Keeping %s; --prune removes them.\n", term.Count(stale, "stale topic"))
-	}
-	changes := term.Count(total, "change")
-	switch {
-	case total == 0:
-		fmt.Fprintln(out, "No changes: the target has the whole plan.")
-		return nil
-	case f.dryRun:
-		fmt.Fprintf(out, "%s to make. This was a dry run.\n", changes)
-		return nil
-	case !f.yes:
-		if err := confirm(cmd, "Make "+changes+"?"); err != nil {
+		defer shown.Close()
+		total := f.show(out, shown)
+		if total == 0 {
+			return nil
+		}
+		if f.dryRun {
+			fmt.Fprintf(out, "%s to make. This was a dry run.\n", term.Count(total, "change"))
+			return nil
+		}
+		if err := confirm(cmd, "Make "+term.Count(total, "change")+"?"); err != nil {
 			return err
 		}
 	}
-	if made, err := applyAll(cmd.Context(), survey, total, cmd.ErrOrStderr()); err != nil {
-		fmt.Fprintf(out, "Made %d of %s. Run apply again to go on from there.\n", made, changes)
+
+	// What is done is worked out under the lock, since a cutover may have run in the meantime.
+	var vhosts []string
+	for _, p := range e.Plan.Vhosts {
+		vhosts = append(vhosts, p.Name)
+	}
+	lock, err := migration.TakeLock(ctx, e.Config.Source, vhosts...)
+	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "Made %s.\n", changes)
-	return nil
+	defer lock.Release()
+	due, err := migration.PlanApply(ctx, e, targetsOf(e), f.ApplyOptions)
+	if err != nil {
+		return err
+	}
+	defer due.Close()
+	if shown == nil && f.show(out, due) == 0 {
+		return nil
+	}
+	if shown != nil && !due.IsWithin(shown) {
+		return errors.New("the brokers have changed since the changes were shown, so nothing was done: run apply again")
+	}
+	return makeChanges(cmd, due)
 }
 
-func applyAll(ctx context.Context, survey provision.Survey, total int, stderr io.Writer) (made int, err error) {
-	progress := term.NewProgress(stderr, "applying", total)
-	defer progress.Close()
-	for _, state := range survey {
-		for _, change := range state.Changes {
-			if err := state.Target.Apply(ctx, change); err != nil {
-				return made, err
-			}
-			made++
-			progress.Set(made)
-		}
+// show lists the changes, and returns how many there are.
+func (f applyFlags) show(out io.Writer, p *migration.Provisioning) int {
+	for _, site := range p.Survey {
+		report.WriteChanges(out, site.State, f.Prune)
 	}
-	return made, nil
+	for _, o := range p.Orphans {
+		fmt.Fprintln(out, term.Clean(fmt.Sprintf("- orphan %q of vhost %q, with %s", o.Twin, o.Vhost, term.Count(o.Messages, "message"))))
+	}
+	for _, reason := range p.Kept {
+		fmt.Fprintln(out, "? "+term.Clean(reason))
+	}
+	total, stale := p.Count()
+	if stale > 0 {
+		fmt.Fprintf(out, "Keeping %s; --prune removes them.\n", term.Count(stale, "stale topic"))
+	}
+	if total == 0 {
+		fmt.Fprintln(out, "No changes: the target has the whole plan.")
+	}
+	return total
+}
+
+func makeChanges(cmd *cobra.Command, p *migration.Provisioning) error {
+	total, _ := p.Count()
+	made := 0
+	progress := term.NewProgress(cmd.ErrOrStderr(), "applying", total)
+	err := p.Run(cmd.Context(), func(n int) {
+		made = n
+		progress.Set(n)
+	})
+	progress.Close()
+	if err != nil {
+		fmt.Fprintf(cmd.OutOrStdout(), "Made %d of %s. Run apply again to go on from there.\n", made, term.Count(total, "change"))
+		return err
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "Made %s.\n", term.Count(total, "change"))
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/topicbridge/topicbridge/internal/check/audit"
+	"github.com/topicbridge/topicbridge/internal/journal"
 )
 
 // sampleMode keeps a saved sample private: keys and headers may identify people.
@@ -38,6 +39,9 @@ Exit status: 0 all agree, 1 could not audit or saw no message, 2 something flagg
 			return errors.New("--for and --count cannot be negative")
 		}
 		if o.Estate, err = in.load(cmd); err != nil {
+			return err
+		}
+		if o.Estate, _, err = journal.InEffect(cmd.Context(), o.Estate, targetsOf(o.Estate)); err != nil {
 			return err
 		}
 		if *save != "" {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -8,8 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/migration"
 	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 func newCutoverCommand(in *inputs) *cobra.Command {
@@ -26,23 +30,28 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the steps and take none")
 	quiet := cmd.Flags().Duration("quiet", 3*time.Second, "how long a queue must get nothing by the default exchange before it moves")
+	timeout := cmd.Flags().Duration("timeout", 10*time.Minute, "how long to wait for any one thing, such as a flush or a backlog")
+	prune := cmd.Flags().Bool("prune", false, "give up what the config no longer has: skipped queues that were cut over, moved queues' bindings, return paths")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		e, err := in.load(cmd)
 		if err != nil {
 			return err
 		}
 		out, log := cmd.OutOrStdout(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-		var due []*bridge.Cutover
+		o := migration.CutoverOptions{Estate: e, Open: targetsOf(e), Quiet: *quiet, Timeout: *timeout, Prune: *prune, Log: log}
+		var due []*migration.Cutover
 		for _, p := range e.Plan.Vhosts {
-			if len(p.Queues) == 0 {
+			if idle, err := hasNoQueues(cmd.Context(), e, p); err != nil {
+				return fmt.Errorf("vhost %q: %w", p.Name, err)
+			} else if idle {
 				continue
 			}
-			c, err := bridge.PlanCutover(cmd.Context(), e, p, log)
+			c, err := migration.PlanCutover(cmd.Context(), o, p)
 			if err != nil {
 				return fmt.Errorf("vhost %q: %w", p.Name, err)
 			}
 			defer c.Close()
-			if c.Quiet = *quiet; len(c.Steps) > 0 {
+			if len(c.Steps) > 0 {
 				due = append(due, c)
 				fmt.Fprintf(out, "vhost %q\n", p.Name)
 			}
@@ -62,7 +71,7 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 			}
 		}
 		for _, c := range due {
-			if err := c.Run(cmd.Context(), func(step bridge.Step) { fmt.Fprintln(cmd.ErrOrStderr(), "step:", describeStep(step)) }); err != nil {
+			if err := c.Run(cmd.Context(), func(step migration.Step) { fmt.Fprintln(cmd.ErrOrStderr(), "step:", describeStep(step)) }); err != nil {
 				fmt.Fprintln(out, "The cutover is not finished. Run it again to go on from here.")
 				return err
 			}
@@ -73,6 +82,15 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 	return cmd
 }
 
-func describeStep(s bridge.Step) string {
+func describeStep(s migration.Step) string {
 	return term.Clean(strings.Join(s.Queues, ", ")) + ": " + s.What
+}
+
+// hasNoQueues also asks the journal, which alone knows a moved queue that has been deleted.
+func hasNoQueues(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan) (bool, error) {
+	if len(p.Queues) > 0 {
+		return false, nil
+	}
+	s, err := journal.Look(ctx, e, p, targetsOf(e))
+	return err == nil && len(s.Plan.Queues) == 0, err
 }

@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
 )
 
@@ -14,7 +13,7 @@ func TestEveryExampleConfigPlans(t *testing.T) {
 		t.Fatal("no examples")
 	}
 	for _, path := range paths {
-		c, err := config.Load(path)
+		c, err := estate.LoadConfig(path)
 		if err != nil {
 			t.Fatal(err)
 		}

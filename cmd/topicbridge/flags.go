@@ -33,7 +33,7 @@ func (in *inputs) load(cmd *cobra.Command) (*estate.Estate, error) {
 	c := new(config.Config)
 	if in.config != "" {
 		var err error
-		if c, err = config.Load(in.config); err != nil {
+		if c, err = estate.LoadConfig(in.config); err != nil {
 			return nil, err
 		}
 	}

@@ -78,7 +78,7 @@ Exit status: 0 fine, 1 could not do the job, 2 found a difference.`,
 	root.AddCommand(
 		newPlanCommand(in), newRouteCommand(in), newVerifyCommand(in), newApplyCommand(in), newRunCommand(in),
 		newStatusCommand(in), newAuditCommand(in),
-		newCutoverCommand(in), newParkedCommand(in), newUntapCommand(in), newSandboxCommand(),
+		newCutoverCommand(in), newParkedCommand(in), newUntapCommand(in), newRetargetCommand(in), newSandboxCommand(),
 	)
 	return root
 }

@@ -9,9 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/migration"
 	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 func newParkedCommand(in *inputs) *cobra.Command {
@@ -52,12 +55,12 @@ func newParkedListCommand(in *inputs) *cobra.Command {
 		}
 		messages := []parkedMessage{}
 		for _, p := range e.Plan.Vhosts {
-			err := bridge.EachParked(cmd.Context(), e.Config.Source, p.Name, func(e *tap.Envelope, _ bool) (bool, error) {
+			err := bridge.EachParked(cmd.Context(), e.Config.Source, p.Name, func(e bridge.Parked) error {
 				m := &e.Message
 				messages = append(messages, parkedMessage{
 					p.Name, e.ParkedAt.UTC(), m.Exchange, amqpside.EncodeText(m.RoutingKey), m.MessageID, len(m.Body), append([]string{}, e.Owed...), e.Reason,
 				})
-				return false, nil
+				return nil
 			})
 			if err != nil {
 				return err
@@ -101,8 +104,7 @@ fails again stays parked, and the exit status is then 1. The bridge may be runni
 			}
 			left := 0
 			for _, p := range e.Plan.Vhosts {
-				o := bridge.Options{Estate: e, Log: newLogger(cmd.ErrOrStderr(), "text"), Stats: new(bridge.Stats)}
-				r, err := bridge.Replay(cmd.Context(), o, p)
+				r, err := replay(cmd, e, p)
 				fmt.Fprintf(cmd.OutOrStdout(), "vhost %q: replayed %s, %d still parked\n", p.Name, term.Count(r.Sent, "message"), r.Left)
 				for _, reason := range r.Reasons {
 					fmt.Fprintln(cmd.OutOrStdout(), "  - "+term.Clean(reason))
@@ -117,4 +119,24 @@ fails again stays parked, and the exit status is then 1. The bridge may be runni
 			return nil
 		},
 	}
+}
+
+// replay holds the lock, since a cutover changes whom a message is owed to.
+func replay(cmd *cobra.Command, e *estate.Estate, p *mapper.VhostPlan) (bridge.Replayed, error) {
+	ctx, source := cmd.Context(), e.Config.Source
+	lock, err := migration.TakeLock(ctx, source, p.Name)
+	if err != nil {
+		return bridge.Replayed{}, err
+	}
+	defer lock.Release()
+	s, err := journal.Look(ctx, e, p, targetsOf(e))
+	if err == nil {
+		err = s.CheckTarget(s.Versions)
+	}
+	if err != nil {
+		return bridge.Replayed{}, fmt.Errorf("vhost %q: %w", p.Name, err)
+	}
+	t := targetsOf(e)(p.Name)
+	defer t.Close()
+	return bridge.Replay(ctx, source, s.Plan, t, newLogger(cmd.ErrOrStderr(), "text"))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/explain"
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/report"
 )
 
 func newRouteCommand(in *inputs) *cobra.Command {
@@ -49,9 +50,9 @@ func newRouteCommand(in *inputs) *cobra.Command {
 		case *messages == "" && answers[0].Error != "":
 			return fmt.Errorf("RabbitMQ would refuse this message: %s", answers[0].Error)
 		case *format == "json":
-			return explain.WriteJSON(cmd.OutOrStdout(), answers)
+			return report.WriteRoutesJSON(cmd.OutOrStdout(), answers)
 		default:
-			return explain.WriteText(cmd.OutOrStdout(), answers)
+			return report.WriteRoutesText(cmd.OutOrStdout(), answers)
 		}
 	}
 	return cmd

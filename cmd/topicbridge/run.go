@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
@@ -41,7 +44,7 @@ func newRunCommand(in *inputs) *cobra.Command {
 		Long: `Tap RabbitMQ and republish each message to the twins of the queues that got it.
 On SIGINT or SIGTERM, settle what is in flight and exit. The tap stays, and keeps
 what is published until the next run; "untap" removes it. SIGHUP reloads the
-config and the definitions.
+config and the definitions. If another bridge is active, this one stands by.
 
 With no target in the config this is a trial: messages go to an embedded sandbox,
 through a temporary tap that ends with the run.`,
@@ -76,15 +79,20 @@ func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
 		return err
 	}
 	display := newDisplay(cmd.ErrOrStderr(), *f.logFormat)
-	o := bridge.Options{Estate: e, Apply: f.apply, Log: display.log, Stats: display.stats, Wait: f.wait}
+	o := bridge.Options{Estate: e, Open: targetsOf(e), Apply: f.apply, Log: display.log, Stats: display.stats, Wait: f.wait}
 	if !e.Config.HasTarget() {
 		f.sandbox.AMQPAddr, f.sandbox.SEMPAddr = onLoopback(f.sandbox.AMQPAddr), onLoopback(f.sandbox.SEMPAddr)
 		f.sandbox.KeepNewest = trialDepth
-		s, err := o.EmbedSandbox(f.sandbox)
+		vpns := map[string]string{}
+		for _, p := range e.Plan.Vhosts {
+			vpns[p.Name] = p.VPN
+		}
+		open, closeSandbox, err := embedSandbox(f.sandbox, slices.Sorted(maps.Values(vpns)), func(vhost string) string { return vpns[vhost] })
 		if err != nil {
 			return err
 		}
-		defer s.Close()
+		defer closeSandbox()
+		o.Open, o.Trial, o.Apply = open, true, true
 	}
 	if address := e.Config.Listen; address != "" {
 		server, err := metrics.Listen(address, display.stats)
@@ -110,6 +118,10 @@ func reload(ctx context.Context, b *bridge.Bridge, log *slog.Logger, load func()
 	e, err := load()
 	if err == nil {
 		err = b.Reload(ctx, e)
+	}
+	if errors.Is(err, bridge.ErrPending) {
+		log.Warn("the reload is not in effect yet", "cause", err)
+		return
 	}
 	if err != nil {
 		log.Error("cannot reload, so the last good plan stays", "cause", err)

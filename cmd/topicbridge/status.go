@@ -13,8 +13,8 @@ func newStatusCommand(in *inputs) *cobra.Command {
 		Use:   "status",
 		Short: "Show the tap, parked messages, unread twins, drift and the target's state",
 		Long: `Show the tap's depth and consumers, parked messages, twins that fill up unread,
-drift, and whether the target matches the plan. Exits 2 if either broker differs
-from the plan.
+drift, stages, orphans, blind intervals, and whether the target matches the plan.
+Exits 2 if either broker differs from the plan.
 
 With --ready, answer one question instead: exit 0 for yes, or 2 with the reasons.`,
 		Example: "  topicbridge status -c topicbridge.hcl\n  topicbridge status -c topicbridge.hcl --ready off",
@@ -33,9 +33,9 @@ With --ready, answer one question instead: exit 0 for yes, or 2 with the reasons
 			Differs() bool
 		}
 		if cmd.Flags().Changed("ready") {
-			s, err = status.Ready(cmd.Context(), e, *ready)
+			s, err = status.Ready(cmd.Context(), e, targetsOf(e), *ready)
 		} else {
-			s, err = status.Read(cmd.Context(), e)
+			s, err = status.Read(cmd.Context(), e, targetsOf(e))
 		}
 		if err != nil {
 			return err

@@ -10,8 +10,9 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/provision"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report"
+	"github.com/topicbridge/topicbridge/internal/target"
 )
 
 func newVerifyCommand(in *inputs) *cobra.Command {
@@ -52,6 +53,11 @@ That needs the management API and an administrator.`,
 				return fmt.Errorf("%s matches nothing, so its subscriptions or selector would go unchecked", unused.Block)
 			}
 		}
+		if live.enabled || *deployed {
+			if e, _, err = journal.InEffect(cmd.Context(), e, targetsOf(e)); err != nil {
+				return err
+			}
+		}
 		if live.enabled {
 			return live.verify(cmd, e, prover.Verdict(*require), *format)
 		}
@@ -89,7 +95,7 @@ func conclude(w io.Writer, format string, o outcome, checked int, passed bool) e
 }
 
 func readDeployments(ctx context.Context, e *estate.Estate) (map[string]*prover.Deployment, error) {
-	survey, err := provision.NewSurvey(ctx, e)
+	survey, err := target.NewSurvey(ctx, e, targetsOf(e))
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/check/live"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/sandbox"
+	"github.com/topicbridge/topicbridge/internal/target"
 )
 
 // liveFlags are the flags of verify --live.
@@ -47,7 +49,10 @@ func (f *liveFlags) check(cmd *cobra.Command) error {
 }
 
 func (f *liveFlags) verify(cmd *cobra.Command, e *estate.Estate, require prover.Verdict, format string) (err error) {
-	o := live.Options{Require: require, Seed: f.seed, Random: int(f.random), Log: newLogger(cmd.ErrOrStderr(), "text")}
+	o := live.Options{Require: require, Seed: f.seed, Random: int(f.random), Log: newLogger(cmd.ErrOrStderr(), "text"), Open: targetsOf(e)}
+	o.Sandbox = func(vpn string) (target.Opener, func() error, error) {
+		return embedSandbox(sandbox.Options{}, []string{vpn}, func(string) string { return vpn })
+	}
 	if cmd.Flags().Changed("messages") {
 		if o.Messages, err = readProbes(cmd, f.messages); err != nil {
 			return err

@@ -1,7 +1,5 @@
-// Package bridge carries messages from RabbitMQ to the target.
-//
-// A delivery is acknowledged to RabbitMQ only after the target accepted every
-// copy of it, or after it was parked and confirmed. Any other outcome holds it.
+// Package bridge runs each vhost: it holds the lease, keeps the tap as the journal
+// says, and feeds the relay from the tap, the legacy queues and the return queue.
 package bridge
 
 import (
@@ -9,133 +7,31 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // Options say what to bridge and where to.
 type Options struct {
 	Estate *estate.Estate
-	// Targets holds the targets that replace the config's, by vhost.
-	Targets map[string]*config.Target
+	Open   target.Opener
 	// Trial uses a temporary tap, so that the run takes nothing from a real bridge.
 	Trial bool
 	// Apply provisions the target, at the start and whenever the plan changes.
 	Apply bool
+	// CuttingOver is set on a cutover's own bridge, which need not say that one is due.
+	CuttingOver bool
 	// Wait is how long a first start waits for a target that is down.
 	Wait  time.Duration
 	Log   *slog.Logger
 	Stats *Stats
-}
-
-// Bridge is a running bridge, with a worker for each vhost that has a tap.
-type Bridge struct {
-	options Options
-	workers map[string]*worker // owned by watch once it runs
-	reloads chan *estate.Estate
-	running sync.WaitGroup
-	stop    context.CancelFunc
-}
-
-// Start checks both brokers, taps RabbitMQ and starts relaying. From then on
-// the bridge rides out faults until Stop. ctx bounds the start alone.
-func Start(ctx context.Context, o Options) (*Bridge, error) {
-	if err := o.check(o.Estate); err != nil {
-		return nil, err
-	}
-	b := &Bridge{options: o, workers: map[string]*worker{}, reloads: make(chan *estate.Estate)}
-	var workers []*worker
-	for _, p := range o.Estate.Plan.Vhosts {
-		if HasWork(p) {
-			b.workers[p.Name] = newWorker(&b.options, o.Estate, p)
-			workers = append(workers, b.workers[p.Name])
-		}
-	}
-	if len(workers) == 0 {
-		const nothing = "nothing to bridge: no queue in mirror or moved mode has a binding"
-		if !o.follows() {
-			return nil, errors.New(nothing)
-		}
-		o.Log.Warn(nothing + " yet")
-	}
-	if err := startAll(ctx, workers); err != nil {
-		for _, w := range workers {
-			w.abandon(context.WithoutCancel(ctx))
-		}
-		return nil, err
-	}
-
-	ctx, b.stop = context.WithCancel(context.WithoutCancel(ctx))
-	for _, w := range workers {
-		b.running.Go(func() { w.run(ctx) })
-	}
-	b.running.Go(func() { b.watch(ctx) })
-	o.Stats.started.Store(true)
-	return b, nil
-}
-
-// startAll checks every vhost before it taps any.
-func startAll(ctx context.Context, workers []*worker) error {
-	each := func(step func(*worker, context.Context) error) error {
-		for _, w := range workers {
-			if err := step(w, ctx); err != nil {
-				return fmt.Errorf("vhost %q: %w", w.vhost, err)
-			}
-		}
-		return nil
-	}
-	if err := each((*worker).prepare); err != nil {
-		return err
-	}
-	if err := each((*worker).tap); err != nil {
-		return err
-	}
-	// A bridge that has never reached a target is more likely misconfigured than
-	// unlucky. Any other keeps its messages in the tap for as long as it takes.
-	if !slices.ContainsFunc(workers, func(w *worker) bool { return w.publisher != nil || !w.created }) {
-		if err := each((*worker).awaitTarget); err != nil {
-			return err
-		}
-	}
-	return each((*worker).consume)
-}
-
-// Reload replaces the plan with that of e, behind what the tap already holds.
-// The brokers' addresses stay those of the start.
-func (b *Bridge) Reload(ctx context.Context, e *estate.Estate) error {
-	if err := b.options.check(e); err != nil {
-		return err
-	}
-	select {
-	case b.reloads <- e:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// Stop settles what is in flight and disconnects.
-func (b *Bridge) Stop() {
-	b.stop()
-	b.running.Wait()
-}
-
-// follows reports whether the live broker is the topology.
-func (o *Options) follows() bool {
-	source := o.Estate.Config.Source
-	return source.Definitions == "" && source.Management != nil
-}
-
-func (o *Options) target(vhost string) *config.Target {
-	if t := o.Targets[vhost]; t != nil {
-		return t
-	}
-	return o.Estate.Config.Target(vhost)
 }
 
 func (o *Options) queues() tap.Queues {
@@ -143,4 +39,152 @@ func (o *Options) queues() tap.Queues {
 		return tap.Temporary()
 	}
 	return o.Estate.Config.Source.Queues()
+}
+
+// Bridge is a running bridge.
+type Bridge struct {
+	options Options
+	running sync.WaitGroup
+	// alive ends at Stop.
+	alive context.Context
+	stop  context.CancelFunc
+
+	mu     sync.Mutex
+	estate *estate.Estate // as last loaded
+	vhosts map[string]*vhost
+}
+
+// Start checks both brokers, taps RabbitMQ and starts relaying. From then on
+// the bridge rides out faults until Stop. ctx bounds the start alone.
+func Start(ctx context.Context, o Options) (*Bridge, error) {
+	if len(o.Estate.Config.Source.Nodes) == 0 {
+		return nil, errors.New(`no RabbitMQ to bridge: give a config with -c FILE whose source has "urls"`)
+	}
+	plans, err := o.plansWithWork(ctx, o.Estate)
+	if err == nil {
+		err = o.check(plans)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(plans) == 0 {
+		const nothing = "nothing to bridge: no queue in mirror or moved mode has a binding"
+		if !o.Estate.Config.Source.Follows() {
+			return nil, errors.New(nothing)
+		}
+		o.Log.Warn(nothing + " yet")
+	}
+	b := &Bridge{options: o, estate: o.Estate, vhosts: map[string]*vhost{}}
+	var vhosts []*vhost
+	for _, p := range plans {
+		b.vhosts[p.Name] = newVhost(o, p)
+		vhosts = append(vhosts, b.vhosts[p.Name])
+	}
+	if err := startAll(ctx, vhosts, o.Wait); err != nil {
+		for _, v := range vhosts {
+			v.abandon(context.WithoutCancel(ctx))
+		}
+		return nil, err
+	}
+
+	b.alive, b.stop = context.WithCancel(context.WithoutCancel(ctx))
+	for _, v := range vhosts {
+		b.running.Go(func() { v.run(b.alive) })
+	}
+	if o.Estate.Config.Source.Follows() {
+		b.running.Go(b.discover)
+	}
+	o.Stats.started.Store(true)
+	return b, nil
+}
+
+// startAll checks every vhost before it taps any.
+func startAll(ctx context.Context, vhosts []*vhost, wait time.Duration) error {
+	each := func(step func(*vhost) error) error {
+		for _, v := range vhosts {
+			if err := step(v); err != nil {
+				return fmt.Errorf("vhost %q: %w", v.name, err)
+			}
+		}
+		return nil
+	}
+	if err := each(func(v *vhost) error { return v.check(ctx) }); err != nil {
+		return err
+	}
+	if err := each(func(v *vhost) error { return v.start(ctx) }); err != nil {
+		return err
+	}
+	// A bridge that has never reached a target is more likely misconfigured than
+	// unlucky. Any other keeps its messages in the tap for as long as it takes.
+	if slices.ContainsFunc(vhosts, func(v *vhost) bool { return v.reached || !v.firstTap }) {
+		return nil
+	}
+	return each(func(v *vhost) error { return v.awaitTarget(ctx, wait) })
+}
+
+// ErrPending means that a reload is accepted, but is not in effect yet.
+var ErrPending = errors.New("the tap could not be brought up to date yet, and the bridge keeps trying")
+
+// Reload replaces the config with that of e, behind what the tap already holds.
+// The brokers' addresses stay those of the start.
+func (b *Bridge) Reload(ctx context.Context, e *estate.Estate) error {
+	const patience = 10 * time.Second
+	pending, err := b.configure(ctx, e)
+	if err != nil {
+		return err
+	}
+	over := time.After(patience)
+	for _, c := range pending {
+		select {
+		case <-c.inEffect:
+		case <-over:
+			return ErrPending
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (b *Bridge) configure(ctx context.Context, e *estate.Estate) (pending []*configured, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	plans, err := b.options.plansWithWork(ctx, e)
+	if err == nil {
+		err = b.options.check(plans)
+	}
+	if err != nil {
+		return nil, err
+	}
+	b.estate = e
+	for _, p := range e.Plan.Vhosts {
+		if v := b.vhosts[p.Name]; v != nil {
+			pending = append(pending, v.planner.configure(e, p))
+		} else if slices.Contains(plans, p) {
+			b.add(e, p)
+		}
+	}
+	return pending, nil
+}
+
+// add starts a vhost after the bridge has started. The caller holds mu.
+func (b *Bridge) add(e *estate.Estate, p *mapper.VhostPlan) {
+	v := newVhost(b.options, p)
+	v.planner.configure(e, p)
+	b.vhosts[p.Name] = v
+	b.running.Go(func() { v.run(b.alive) })
+}
+
+// runningPlans returns the configured plans of the vhosts that are bridged. The caller holds mu.
+func (b *Bridge) runningPlans() (plans []*mapper.VhostPlan) {
+	for _, name := range slices.Sorted(maps.Keys(b.vhosts)) {
+		plans = append(plans, b.vhosts[name].planner.current().Plan)
+	}
+	return plans
+}
+
+// Stop settles what is in flight and disconnects.
+func (b *Bridge) Stop() {
+	b.stop()
+	b.running.Wait()
 }

@@ -1,60 +1,107 @@
 package bridge
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// HasWork reports whether a vhost needs a bridge.
-func HasWork(p *mapper.VhostPlan) bool {
+func hasWork(p *mapper.VhostPlan) bool {
 	return len(p.Tap) > 0 || slices.ContainsFunc(p.Queues, func(q mapper.QueuePlan) bool { return q.Mode == mapper.Drain || q.Mode == mapper.Moved })
 }
 
-// check tells why the estate cannot be bridged with these options.
-func (o *Options) check(e *estate.Estate) error {
-	if len(o.Estate.Config.Source.Nodes) == 0 {
-		return errors.New(`no RabbitMQ to bridge: give a config with -c FILE whose source has "urls"`)
-	}
-	vhostAt := map[string]*mapper.VhostPlan{}
+// plansWithWork returns those of the vhosts that need a bridge. One that has been
+// tapped does, whatever the config makes of it: its queues may have moved.
+func (o *Options) plansWithWork(ctx context.Context, e *estate.Estate) (plans []*mapper.VhostPlan, err error) {
 	for _, p := range e.Plan.Vhosts {
-		if err := o.checkModes(p); err != nil {
+		needed := hasWork(p)
+		if !needed && !o.Trial {
+			if needed, err = o.hasJournal(ctx, e, p); err != nil {
+				return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
+			}
+		}
+		if needed {
+			plans = append(plans, p)
+		}
+	}
+	return plans, nil
+}
+
+func (o *Options) hasJournal(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan) (bool, error) {
+	api := journal.OpenVhost(o.Estate.Config.Source.Management, p.Name)
+	defer api.Close()
+	versions, err := api.Journal(journal.Wanted{Config: e.Config, Plan: p}).Load(ctx)
+	if err != nil || len(versions) == 0 {
+		return false, err
+	}
+	return !versions.Newest().Untapped || len(versions.Plan().CutOver()) > 0, nil
+}
+
+// check tells why the vhosts cannot be bridged with these options.
+func (o *Options) check(plans []*mapper.VhostPlan) error {
+	vhostAt := map[string]*mapper.VhostPlan{}
+	for _, p := range plans {
+		if err := CheckModes(p, o.queues()); err != nil {
 			return err
 		}
-		if !HasWork(p) {
-			continue
-		}
-		target := o.target(p.Name)
-		if target == nil || len(target.AMQP.Nodes) == 0 {
+		t := o.Open(p.Name)
+		nodes := t.Address().Nodes
+		t.Close()
+		if len(nodes) == 0 {
 			return fmt.Errorf(`vhost %q has no target with "urls": give it one, or leave it out of the source's "vhosts"`, p.Name)
 		}
-		node := target.AMQP.Nodes[0]
-		place := node.Address + "/" + node.Vhost
-		if other := vhostAt[place]; other != nil && other.VPN != p.VPN {
+		if other := vhostAt[nodes[0]]; other != nil && other.VPN != p.VPN {
 			return fmt.Errorf("vhosts %q and %q go to different Message VPNs, but both to %s, and the port picks the VPN: "+
-				`give each vhost a target block, or list the ones to bridge in the source's "vhosts"`, other.Name, p.Name, node.Address)
+				`give each vhost a target block, or list the ones to bridge in the source's "vhosts"`, other.Name, p.Name, nodes[0])
 		}
-		vhostAt[place] = p
+		vhostAt[nodes[0]] = p
 	}
 	return nil
 }
 
-func (o *Options) checkModes(p *mapper.VhostPlan) error {
+// CheckModes tells why a bridge with these queues cannot serve the modes of a plan.
+func CheckModes(p *mapper.VhostPlan, queues tap.Queues) error {
 	for i, q := range p.Queues {
 		switch {
-		case o.Trial && slices.Contains([]mapper.Mode{mapper.Drain, mapper.Moved}, q.Mode):
+		case queues.Temporary && (q.Mode == mapper.Drain || q.Mode == mapper.Moved):
 			return fmt.Errorf("queue %q is in %s mode, and the embedded sandbox forgets its messages: add a target block", q.Name, q.Mode)
 		case q.Mode == mapper.Drain && p.Source.Queues[i].Type == amqpside.Stream:
 			return fmt.Errorf("queue %q is a stream, which consuming does not empty, so it cannot be drained", q.Name)
-		case q.Mode == mapper.Drain && o.queues().Shared:
+		case q.Mode == mapper.Drain && queues.Shared:
 			return fmt.Errorf("queue %q is in drain mode, which takes one active bridge: turn competing_consumers off", q.Name)
-		case q.Mode == mapper.Moved && o.Estate.Config.Source.Definitions == "":
-			return fmt.Errorf(`queue %q is in moved mode, whose bindings outlive it on RabbitMQ: set the source's "definitions"`, q.Name)
 		}
 	}
 	return nil
+}
+
+var errOtherConsumers = errors.New("the legacy queue has other consumers: stop them first")
+
+// checkDrainable refuses a start while a queue to drain has consumers. It allows
+// for those of a bridge that has just gone.
+func checkDrainable(ctx context.Context, conn *tap.Conn, p *journal.Plan) error {
+	for _, queue := range p.CutOver() {
+		if p.Stages[queue] != journal.Draining {
+			continue
+		}
+		if depth, _ := InspectIdle(ctx, conn, queue); depth.Consumers > 0 {
+			return fmt.Errorf("cannot drain queue %q: %w", queue, errOtherConsumers)
+		}
+	}
+	return nil
+}
+
+// CheckJournalFree refuses a config without the management API where only the journal knows the stages.
+func CheckJournalFree(ctx context.Context, conn *tap.Conn) error {
+	cutOver, err := journal.WasCutOver(ctx, journal.Over(conn))
+	if cutOver {
+		return errors.New(`queues have been cut over here, and only the journal knows their stages: set the source's "management"`)
+	}
+	return err
 }

@@ -3,164 +3,143 @@ package bridge
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/internal/relay"
+	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
-// drainCheck is how often a drain looks at its legacy queue.
-const drainCheck = 500 * time.Millisecond
+const (
+	// drainCheck is how often a drain looks at its legacy queue.
+	drainCheck = 500 * time.Millisecond
+	// finishGrace is how long a stopping drain may go on sending what it has been
+	// given. Whatever goes back to the queue counts against its delivery limit.
+	finishGrace = 2 * time.Second
+)
 
-// drains runs a drain for each queue that needs one. It belongs to the relay
-// that is active on the tap, so a standby takes nothing.
-type drains map[string]*drain
-
-// drain moves what a legacy queue gets to its twin, with a relay and
-// connections of its own.
+// drain moves what a legacy queue gets to its twin.
 type drain struct {
-	*worker
-	routes  *routes
-	queue   []int // the one index in the plan's queues
-	name    string
-	signals sender
-	// signalled is when a default-exchange message was last reported.
-	signalled time.Time
-
-	stop context.CancelFunc
-	done chan struct{}
+	drainTools
+	name  string
+	queue atomic.Pointer[legacyQueue]
+	stop  context.CancelFunc
+	done  chan struct{}
 }
 
-// adjust returns only when the drains that are no longer wanted have settled.
-func (all drains) adjust(ctx context.Context, w *worker, r *routes) {
-	wanted := map[string]int{}
-	for i := 0; r != nil && i < len(r.lost); i++ {
-		// Into a twin that is missing, the whole backlog would be parked.
-		if name := r.Plan().Queues[i].Name; r.edition.stages[name].drains() && !r.lost[i] {
-			wanted[name] = i
-		}
-	}
-	for name, d := range all {
-		if _, keep := wanted[name]; !keep || d.routes.edition != r.edition {
-			d.stop()
-			<-d.done
-			delete(all, name)
-		}
-	}
-	for name, i := range wanted {
-		if all[name] == nil {
-			all[name] = startDrain(ctx, w, r, i)
-		}
-	}
-}
-
-func startDrain(ctx context.Context, w *worker, r *routes, queue int) *drain {
-	d := &drain{routes: r, queue: []int{queue}, name: r.Plan().Queues[queue].Name, signals: sender{options: w.source.Tap(w.vhost, "signals")}, done: make(chan struct{})}
-	d.worker = &worker{
-		Options: w.Options, vhost: w.vhost, log: w.log.With("queue", d.name), stats: w.stats, source: w.source, target: w.target,
-		parker: parker{sender: sender{options: w.parker.options}, queues: w.queues},
-	}
-	ctx, d.stop = context.WithCancel(ctx)
-	go d.run(ctx, w.conn)
+func startDrain(tools drainTools, name string, queue *legacyQueue) *drain {
+	d := &drain{drainTools: tools, name: name, done: make(chan struct{})}
+	d.log = d.log.With("queue", name)
+	d.queue.Store(queue)
+	ctx, stop := context.WithCancel(context.Background())
+	d.stop = stop
+	go d.run(ctx)
 	return d
 }
 
-func (d *drain) run(ctx context.Context, shared *tap.Conn) {
+func (d *drain) run(ctx context.Context) {
 	defer close(d.done)
-	var failure complaint
+	var failure retry.Warning
 	for {
-		// An idle queue, or one that is gone, gets no connections.
-		depth, err := shared.Inspect(context.WithoutCancel(ctx), d.name)
-		if err == nil && depth.Consumers > 0 {
-			err = errOtherConsumers
-		} else if err == nil && depth.Ready > 0 {
-			err = d.serve(ctx, depth)
+		// An idle queue, or one that is gone, gets no consumer and no connection to the target.
+		depth, err := d.inspect(ctx, 0)
+		if err == nil && depth.Ready > 0 {
+			err = d.serve(ctx, depth.Ready)
 		}
-		if !errors.Is(err, tap.ErrNotFound) {
-			failure.note(ctx, d.log, "not draining", err)
+		if !errors.Is(err, tap.ErrNotFound) && !errors.Is(err, errNotNow) {
+			failure.Note(ctx, d.log, "not draining", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, d.checkInterval()) {
 			return
-		case <-time.After(drainCheck):
 		}
 	}
 }
 
-var errOtherConsumers = errors.New("the legacy queue has other consumers: stop them first")
+func (d *drain) checkInterval() time.Duration {
+	if d.queue.Load().waits { // each check asks SEMP
+		return d.poll
+	}
+	return min(drainCheck, d.poll)
+}
 
-func (d *drain) serve(ctx context.Context, depth tap.Depth) (err error) {
-	if d.conn, err = tap.Dial(ctx, d.source.Tap(d.vhost, "drain")); err != nil {
+// errNotNow holds a drain back for a reason that needs no warning of its own.
+var errNotNow = errors.New("the twin is not ready for the legacy queue's messages")
+
+// inspect returns an error if the queue must not be drained now. own counts the drain's consumers.
+func (d *drain) inspect(ctx context.Context, own int) (tap.Depth, error) {
+	q := d.queue.Load()
+	depth, err := d.conn.Inspect(context.WithoutCancel(ctx), d.name)
+	switch {
+	case err != nil:
+		return depth, err
+	case depth.Consumers > own:
+		return depth, errOtherConsumers
+	case !d.twins.takesMessages(q.twin()): // the whole backlog would be parked
+		return depth, errNotNow
+	case !q.waits || d.twins.admin == nil || own == 0 && depth.Ready == 0:
+		return depth, nil
+	}
+	consumers, err := d.twins.admin.Consumers(ctx, q.routes.plan.VPN, q.twin())
+	if err == nil && consumers == 0 {
+		err = errNotNow
+	}
+	return depth, err
+}
+
+// serve drains until ctx ends, or until that must pause.
+func (d *drain) serve(ctx context.Context, backlog int) error {
+	// Taking messages that cannot be sent would only use up their deliveries.
+	probe, err := d.target.Publisher(ctx)
+	if err != nil {
 		return err
 	}
-	defer func() {
-		d.dropPublisher()
-		d.parker.close()
-		d.signals.close()
-		d.conn.Close()
-	}()
-	if d.consumer, err = d.conn.Consume(ctx, d.name, d.source.Prefetch); err != nil {
+	probe.Close()
+	calls := context.WithoutCancel(ctx)
+	consumer, err := d.conn.Consume(calls, d.name, d.prefetch)
+	if err != nil {
 		return err
 	}
-	d.log.Info("draining", "backlog", depth.Ready)
+	d.log.Info("draining", "backlog", backlog)
 
 	ctx, stop := context.WithCancelCause(ctx)
-	watched := make(chan struct{})
-	go func() {
-		defer close(watched)
-		stop(d.watch(ctx, depth.Ready))
-	}()
-	r := newRelay(d.worker)
-	r.drain = d
-	err = r.run(ctx)
-	stop(err)
-	<-watched
+	feed := &drainFeed{
+		consumer: consumer, deliveries: make(chan *legacyDelivery, d.prefetch), name: d.name, queue: &d.queue,
+		twins: d.twins, duplicates: d.duplicates, outbox: d.outbox, stats: d.stats, log: d.log,
+	}
+	var helpers sync.WaitGroup
+	helpers.Go(func() { feed.takeIn(ctx) })
+	helpers.Go(func() {
+		stop(d.watch(ctx, backlog))
+		feed.cancelled.Store(true)
+		_ = consumer.Cancel(calls) // if that fails, so does the relay
+	})
+	relaying, stopRelaying := retry.WithGrace(ctx, finishGrace)
+	defer stopRelaying()
+	feedName := "queue " + d.name
+	defer d.stats.release(feedName)
+	stop(relay.Run(relaying, relay.Feed[*legacyDelivery, send]{
+		Source: feed, Router: feed, Dial: dialTarget(d.target), Window: d.prefetch,
+		LastChance: feed.isLastChance, Holding: d.stats.holding(feedName, d.log),
+	}))
+	_ = consumer.Close(calls) // RabbitMQ may have closed it
+	helpers.Wait()
 	return context.Cause(ctx)
 }
 
-// watch reports progress, and returns when another consumer turns up.
+// watch reports progress, and returns when the drain must pause.
 func (d *drain) watch(ctx context.Context, reported int) error {
-	const checksPerReport = 10
-	for checks := 1; ; checks++ {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(drainCheck):
-		}
-		switch depth, err := d.conn.Inspect(context.WithoutCancel(ctx), d.name); {
-		case err != nil:
+	const reportEvery = 5 * time.Second
+	reportedAt := time.Now()
+	for retry.Sleep(ctx, d.checkInterval()) {
+		depth, err := d.inspect(ctx, 1)
+		if err != nil {
 			return err
-		case depth.Consumers > 1:
-			return errOtherConsumers
-		case depth.Ready != reported && (depth.Ready == 0 || checks%checksPerReport == 0):
-			reported = depth.Ready
-			d.log.Info("draining", "backlog", reported)
 		}
-	}
-}
-
-func (d *drain) jobFor(ctx context.Context, delivery *tap.Delivery) *job {
-	m := &delivery.Message
-	_, deadLetter := m.LastDeath()
-	if !mapper.RestoreOrigin(m) && m.Exchange == "" && !deadLetter && time.Since(d.signalled) > signalInterval {
-		d.signalled = time.Now()
-		_ = d.signals.send(ctx, cutoverSignal(sawDefaultExchange, d.name)) // mostly no cutover is listening
-	}
-	return &job{delivery: delivery, routes: d.routes, message: d.routes.Plan().Convert(m), copies: []messageCopy{d.routes.directCopy(d.queue)}}
-}
-
-// checkDrainable refuses a start while a queue to drain has consumers, unless
-// they may be those of another bridge.
-func (w *worker) checkDrainable(ctx context.Context, e *edition) error {
-	if other, _ := w.conn.Inspect(ctx, w.queues.Tap); other.Consumers > 0 {
-		return nil
-	}
-	for _, name := range slices.Sorted(maps.Keys(e.stages)) {
-		if depth, _ := w.conn.Inspect(ctx, name); e.stages[name] == draining && depth.Consumers > 0 {
-			return fmt.Errorf("cannot drain queue %q: %w", name, errOtherConsumers)
+		if depth.Ready != reported && (depth.Ready == 0 || time.Since(reportedAt) > reportEvery) {
+			reported, reportedAt = depth.Ready, time.Now()
+			d.log.Info("draining", "backlog", reported)
 		}
 	}
 	return nil

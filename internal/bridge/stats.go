@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -24,7 +25,7 @@ type VhostCounts struct {
 	Name            string
 	Bridged, Parked uint64 // messages
 	Returned        uint64 // messages carried from the target to RabbitMQ
-	// Held is why messages are being held, or "".
+	// Held is why some feed is holding its messages, or "".
 	Held      string
 	Connected bool // to RabbitMQ
 	// Gaps counts the times the tap was found deleted.
@@ -45,16 +46,19 @@ type ExchangeCounts struct{ Bridged, Parked uint64 }
 type QueueCounts struct {
 	Name                       string
 	Subscribed, Direct, Parked uint64
+	// Blind counts the intervals in which the twin may have missed messages.
+	Blind uint64
 }
 
 type vhostStats struct {
 	mu     sync.Mutex
 	totals VhostCounts
 	queues map[string]*QueueCounts
+	held   map[string]string // by feed
 }
 
 func (s *Stats) vhost(p *mapper.VhostPlan) *vhostStats {
-	v := &vhostStats{totals: VhostCounts{Name: p.Name, Exchanges: map[string]ExchangeCounts{}}, queues: map[string]*QueueCounts{}}
+	v := &vhostStats{totals: VhostCounts{Name: p.Name, Exchanges: map[string]ExchangeCounts{}}, queues: map[string]*QueueCounts{}, held: map[string]string{}}
 	for _, q := range p.Queues {
 		if q.Mode != mapper.Skip {
 			v.queue(q.Name)
@@ -75,6 +79,9 @@ func (s *Stats) Snapshot() []VhostCounts {
 		v.mu.Lock()
 		counts := v.totals
 		counts.Exchanges = maps.Clone(counts.Exchanges)
+		if len(v.held) > 0 {
+			counts.Held = slices.Min(slices.Collect(maps.Values(v.held)))
+		}
 		for _, name := range slices.Sorted(maps.Keys(v.queues)) {
 			counts.Queues = append(counts.Queues, *v.queues[name])
 		}
@@ -91,24 +98,24 @@ func (v *vhostStats) queue(name string) *QueueCounts {
 	return v.queues[name]
 }
 
-func (v *vhostStats) count(j *job) {
+func (v *vhostStats) count(from string, copies []twinCopy, parked bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	exchange := v.totals.Exchanges[j.delivery.Exchange]
-	if j.parked {
+	exchange := v.totals.Exchanges[from]
+	if parked {
 		v.totals.Parked++
 		exchange.Parked++
 	} else {
 		v.totals.Bridged++
 		exchange.Bridged++
 	}
-	v.totals.Exchanges[j.delivery.Exchange] = exchange
-	for _, c := range j.copies {
-		for _, q := range c.queues {
-			switch counts := v.queue(j.routes.Plan().Queues[q].Name); {
-			case !c.accepted:
+	v.totals.Exchanges[from] = exchange
+	for _, c := range copies {
+		for _, q := range c.Payload.queues {
+			switch counts := v.queue(c.Payload.routes.plan.Queues[q].Name); {
+			case !c.Accepted:
 				counts.Parked++
-			case c.to.Queue:
+			case c.Payload.to.Queue:
 				counts.Direct++
 			default:
 				counts.Subscribed++
@@ -121,4 +128,33 @@ func (v *vhostStats) update(change func(*VhostCounts)) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	change(&v.totals)
+}
+
+func (v *vhostStats) countBlind(queue string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.queue(queue).Blind++
+}
+
+// holding reports a feed's pauses and recoveries, as its relay tells of them.
+func (v *vhostStats) holding(feed string, log *slog.Logger) func(error) {
+	return func(cause error) {
+		if cause == nil {
+			v.release(feed)
+			log.Info("the other side takes messages again", "feed", feed)
+			return
+		}
+		log.Warn("holding messages", "feed", feed, "cause", cause)
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.held[feed] = cause.Error()
+		v.totals.Retries++
+	}
+}
+
+// release is also for a feed that ends while it holds.
+func (v *vhostStats) release(feed string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	delete(v.held, feed)
 }

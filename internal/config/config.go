@@ -46,6 +46,9 @@ type Source struct {
 // Poll is the pause between two readings of a broker's topology.
 func (s Source) Poll() time.Duration { return cmp.Or(s.pollInterval, 5*time.Second) }
 
+// Follows reports whether the live broker is the only topology.
+func (s Source) Follows() bool { return s.Definitions == "" && s.Management != nil }
+
 // Queues describes the bridge's durable queues.
 func (s Source) Queues() tap.Queues {
 	queues := tap.Durable()
@@ -66,8 +69,8 @@ type Target struct {
 }
 
 // Load reads and checks a file. Its faults come as one error that quotes the
-// lines they are on, with secrets masked.
-func Load(path string) (*Config, error) {
+// lines they are on, with secrets masked. findingCodes are those it may waive.
+func Load(path string, findingCodes []string) (*Config, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the config: %w", err)
@@ -82,7 +85,7 @@ func Load(path string) (*Config, error) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 
-	c := &checker{dir: filepath.Dir(path)}
+	c := &checker{dir: filepath.Dir(path), findingCodes: findingCodes}
 	config := c.parse(path, text)
 	if c.problems.HasErrors() {
 		return nil, render(path, text, c.problems)
@@ -92,8 +95,9 @@ func Load(path string) (*Config, error) {
 
 // checker turns the blocks of a file into a Config and gathers the problems.
 type checker struct {
-	dir      string
-	problems hcl.Diagnostics
+	dir          string
+	findingCodes []string
+	problems     hcl.Diagnostics
 }
 
 func (c *checker) parse(path string, text []byte) *Config {

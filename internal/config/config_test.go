@@ -20,7 +20,7 @@ func load(t *testing.T, text string) (*config.Config, error) {
 			t.Fatal(err)
 		}
 	}
-	return config.Load(filepath.Join(dir, "c.hcl"))
+	return config.Load(filepath.Join(dir, "c.hcl"), nil)
 }
 
 func TestCredentials(t *testing.T) {

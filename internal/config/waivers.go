@@ -3,8 +3,6 @@ package config
 import (
 	"slices"
 	"strings"
-
-	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 )
 
 // waiver accepts the findings of one code about the objects its label matches.
@@ -14,7 +12,7 @@ type waiver struct {
 }
 
 func (c *checker) waiver(b waiveBlock) waiver {
-	if !slices.ContainsFunc(findings.Catalog, func(k *findings.Kind) bool { return k.Code == b.Code }) {
+	if !slices.Contains(c.findingCodes, b.Code) {
 		c.reject(b.At, "Unknown finding", "No finding has the code %q. The plan shows each finding's code.", b.Code)
 	}
 	if strings.TrimSpace(b.Reason) == "" {
@@ -27,15 +25,19 @@ func (c *checker) waiver(b waiveBlock) waiver {
 	return waiver{newLabel("waive", b.Code, b.At), newLabel("object", object, b.At), b.Reason}
 }
 
-// Waive marks the findings that the config accepts, and describes the waivers
-// that match none.
-func (c *Config) Waive(found []findings.Finding) (unused []string) {
+// Waivable is what a waiver is matched against.
+type Waivable struct{ Code, Vhost, Object string }
+
+// Waive returns, for each finding, the config's reason to accept it, or "". It
+// also describes the waivers that match none.
+func (c *Config) Waive(found []Waivable) (reasons, unused []string) {
+	reasons = make([]string, len(found))
 	for _, s := range c.scopes {
 		for _, w := range s.waivers {
 			used := false
 			for i, f := range found {
 				if f.Code == w.code.text && s.matches(f.Vhost) && w.object.matches(f.Object) {
-					found[i].Waived, used = w.reason, true
+					reasons[i], used = w.reason, true
 				}
 			}
 			if !used && (len(c.Source.Vhosts) == 0 || slices.ContainsFunc(c.Source.Vhosts, s.matches)) {
@@ -43,5 +45,5 @@ func (c *Config) Waive(found []findings.Finding) (unused []string) {
 			}
 		}
 	}
-	return unused
+	return reasons, unused
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/internal/analysis/access"
+	"github.com/topicbridge/topicbridge/internal/analysis/drift"
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -26,6 +27,15 @@ type Estate struct {
 	Unread []string
 	// UnusedBlocks describes the config's blocks that match nothing.
 	UnusedBlocks []config.Unused
+}
+
+// LoadConfig reads a config, whose waivers must name known findings.
+func LoadConfig(path string) (*config.Config, error) {
+	var codes []string
+	for _, kind := range findings.Catalog {
+		codes = append(codes, kind.Code)
+	}
+	return config.Load(path, codes)
 }
 
 // Load reads the definitions file if there is one, or else the management API.
@@ -65,6 +75,15 @@ func (e *Estate) Users(p *mapper.VhostPlan) ([]access.User, []findings.Finding) 
 		}
 	}
 	return access.Map(p, bridge)
+}
+
+// Drift describes how the live vhost differs from the config's plan for it.
+func Drift(c *config.Config, configured, inEffect *mapper.VhostPlan, live *amqpside.Vhost) ([]string, error) {
+	onBroker, err := New(c, &amqpside.Topology{Vhosts: []amqpside.Vhost{*live}})
+	if err != nil {
+		return nil, err
+	}
+	return drift.Find(configured, onBroker.Plan.Vhosts[0], inEffect), nil
 }
 
 // ReadLive reads the topology from the management API.

@@ -14,9 +14,10 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/analysis/settings"
+	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/provision"
 	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -56,7 +57,7 @@ type Vhost struct {
 	Users     []User     `json:"users"`
 
 	// resources is what apply would provision.
-	resources *provision.Resource
+	resources *target.Resource
 }
 
 // Exchange is an exchange and its topics.
@@ -160,7 +161,15 @@ func (r *Report) addConfigFindings(e *estate.Estate) {
 		general.Add(findings.UnusedConfig, findings.Object{Kind: "config", Name: unused.Block}, "%s matches nothing", unused.Block)
 	}
 	r.Findings, general.Found = append(r.Findings, general.Found...), nil
-	for _, waiver := range e.Config.Waive(r.Findings) {
+	waivable := make([]config.Waivable, len(r.Findings))
+	for i, f := range r.Findings {
+		waivable[i] = config.Waivable{Code: f.Code, Vhost: f.Vhost, Object: f.Object}
+	}
+	reasons, unused := e.Config.Waive(waivable)
+	for i, reason := range reasons {
+		r.Findings[i].Waived = reason
+	}
+	for _, waiver := range unused {
 		general.Add(findings.UnusedConfig, findings.Object{Kind: "config", Name: waiver}, "%s matches no finding", waiver)
 	}
 	r.Findings = append(r.Findings, general.Found...)
@@ -185,7 +194,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	}
 	bindings := p.Router.QueueBindings()
 
-	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues)), Exchanges: exchanges(p), Users: []User{}, resources: provision.Desired(p, twins, users)}
+	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues)), Exchanges: exchanges(p), Users: []User{}, resources: target.Desired(p, twins, users)}
 	for _, u := range users {
 		v.Users = append(v.Users, User{u.Name, u.Username, u.Profile, list(u.Publish), list(u.Subscribe), u.Consume})
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
-	"github.com/topicbridge/topicbridge/internal/provision"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
@@ -30,8 +30,8 @@ func render(t *testing.T, write func(io.Writer) error) string {
 	return out.String()
 }
 
-func addResource(parent *provision.Resource, kind *provision.Kind, attributes semp.Object, id ...string) *provision.Resource {
-	r := &provision.Resource{Kind: kind, Parent: parent, ID: id, Attributes: attributes}
+func addResource(parent *target.Resource, kind *target.Kind, attributes semp.Object, id ...string) *target.Resource {
+	r := &target.Resource{Kind: kind, Parent: parent, ID: id, Attributes: attributes}
 	if parent != nil {
 		parent.Children = append(parent.Children, r)
 	}
@@ -106,26 +106,26 @@ func sampleFindings() (found []findings.Finding) {
 	return found
 }
 
-func sampleResources() *provision.Resource {
-	vpn := addResource(nil, provision.VPN, nil, "shop")
+func sampleResources() *target.Resource {
+	vpn := addResource(nil, target.VPN, nil, "shop")
 	vpn.Initial = semp.Object{"enabled": true}
-	billing := addResource(vpn, provision.Queue, semp.Object{"maxTtl": int64(60), "deadMsgQueue": "dead"}, "billing")
-	addResource(billing, provision.Subscription, nil, "orders/>")
-	addResource(billing, provision.Subscription, nil, "!orders/test")
-	addResource(vpn, provision.Queue, semp.Object{"ingressEnabled": true}, "dead")
-	addResource(vpn, provision.TopicEndpoint, nil, "europe").Filter = provision.Filter{Topic: "orders/>", Selector: "region = 'eu'"}
-	addResource(vpn, provision.ClientProfile, nil, "till")
-	acl := addResource(vpn, provision.ACLProfile, semp.Object{"publishTopicDefaultAction": "disallow"}, "till")
-	addResource(acl, provision.PublishException, nil, "smf", "orders/>")
-	addResource(acl, provision.SubscribeException, nil, "smf", "orders/>")
-	user := addResource(vpn, provision.ClientUsername, semp.Object{"aclProfileName": "till", "clientProfileName": "till"}, "till")
+	billing := addResource(vpn, target.Queue, semp.Object{"maxTtl": int64(60), "deadMsgQueue": "dead"}, "billing")
+	addResource(billing, target.Subscription, nil, "orders/>")
+	addResource(billing, target.Subscription, nil, "!orders/test")
+	addResource(vpn, target.Queue, semp.Object{"ingressEnabled": true}, "dead")
+	addResource(vpn, target.TopicEndpoint, nil, "europe").Filter = target.Filter{Topic: "orders/>", Selector: "region = 'eu'"}
+	addResource(vpn, target.ClientProfile, nil, "till")
+	acl := addResource(vpn, target.ACLProfile, semp.Object{"publishTopicDefaultAction": "disallow"}, "till")
+	addResource(acl, target.PublishException, nil, "smf", "orders/>")
+	addResource(acl, target.SubscribeException, nil, "smf", "orders/>")
+	user := addResource(vpn, target.ClientUsername, semp.Object{"aclProfileName": "till", "clientProfileName": "till"}, "till")
 	user.Initial = semp.Object{"enabled": false}
 	return vpn
 }
 
 // named has each name in every place that input can reach.
 func named(names ...string) *Report {
-	v := Vhost{Name: names[0], VPN: names[0], resources: addResource(nil, provision.VPN, nil, "default")}
+	v := Vhost{Name: names[0], VPN: names[0], resources: addResource(nil, target.VPN, nil, "default")}
 	var found []findings.Finding
 	for _, n := range names {
 		bindings := []Binding{{Source: n, RoutingKey: n, Arguments: amqpside.Table{n: n}}}
@@ -140,8 +140,8 @@ func named(names ...string) *Report {
 		found = append(found, f)
 		f.Waived = n
 		found = append(found, f)
-		addResource(addResource(v.resources, provision.Queue, nil, n), provision.Subscription, nil, n)
-		addResource(v.resources, provision.TopicEndpoint, nil, n).Filter = provision.Filter{Topic: n, Selector: n}
+		addResource(addResource(v.resources, target.Queue, nil, n), target.Subscription, nil, n)
+		addResource(v.resources, target.TopicEndpoint, nil, n).Filter = target.Filter{Topic: n, Selector: n}
 	}
 	r := reportOf(v, found...)
 	r.Assumptions = mapped(names, func(n string) string { return "keys of " + n })

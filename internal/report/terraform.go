@@ -13,8 +13,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/topicbridge/topicbridge/internal/provision"
 	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/internal/target"
 )
 
 const provider = "solacebroker"
@@ -72,8 +72,8 @@ func preamble() *hclwrite.File {
 	return file
 }
 
-func (g *resourceGraph) declare(file *hclwrite.Body, r *provision.Resource) error {
-	if r.Filter != (provision.Filter{}) {
+func (g *resourceGraph) declare(file *hclwrite.Body, r *target.Resource) error {
+	if r.Filter != (target.Filter{}) {
 		comment(file, "Terraform cannot set this endpoint's filter: `topicbridge apply` sets it.")
 		comment(file, "  topic:    "+r.Filter.Topic)
 		comment(file, "  selector: "+r.Filter.Selector)
@@ -106,7 +106,7 @@ func (g *resourceGraph) declare(file *hclwrite.Body, r *provision.Resource) erro
 	return nil
 }
 
-func setParents(block *hclwrite.Body, parent *provision.Resource) {
+func setParents(block *hclwrite.Body, parent *target.Resource) {
 	if parent == nil {
 		return
 	}
@@ -121,9 +121,9 @@ func setParents(block *hclwrite.Body, parent *provision.Resource) {
 }
 
 // leaveToOperator keeps Terraform from undoing what is meant to be changed by hand.
-func leaveToOperator(block *hclwrite.Body, r *provision.Resource) {
+func leaveToOperator(block *hclwrite.Body, r *target.Resource) {
 	names := slices.Sorted(maps.Keys(r.Initial))
-	if r.Kind == provision.ClientUsername {
+	if r.Kind == target.ClientUsername {
 		names = append(names, "password")
 	}
 	if len(names) > 0 {

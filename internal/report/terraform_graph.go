@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/topicbridge/topicbridge/internal/provision"
+	"github.com/topicbridge/topicbridge/internal/target"
 )
 
 // address is a Terraform resource's type and label.
@@ -26,7 +26,7 @@ var (
 
 // addressOf depends on nothing but the object's identity: were a label to change
 // when another queue is added, Terraform would destroy the queue that it names.
-func addressOf(r *provision.Resource) address {
+func addressOf(r *target.Resource) address {
 	var kind, label string
 	var identity []string
 	plain := true
@@ -47,30 +47,30 @@ func addressOf(r *provision.Resource) address {
 }
 
 // namedKinds holds the attributes whose value names another object of the VPN.
-var namedKinds = map[string]*provision.Kind{
-	"aclProfileName": provision.ACLProfile, "clientProfileName": provision.ClientProfile, "deadMsgQueue": provision.Queue,
+var namedKinds = map[string]*target.Kind{
+	"aclProfileName": target.ACLProfile, "clientProfileName": target.ClientProfile, "deadMsgQueue": target.Queue,
 }
 
 // reference is an attribute of a resource.
 type reference struct {
-	from      *provision.Resource
+	from      *target.Resource
 	attribute string
 }
 
 // resourceGraph holds the resources to declare, and what each has to wait for.
 type resourceGraph struct {
-	resources  []*provision.Resource
-	byAddress  map[address]*provision.Resource
-	references map[reference]*provision.Resource
+	resources  []*target.Resource
+	byAddress  map[address]*target.Resource
+	references map[reference]*target.Resource
 	// exceptions holds each queue's "!" subscriptions.
-	exceptions map[*provision.Resource][]address
+	exceptions map[*target.Resource][]address
 }
 
 func newResourceGraph(vhosts []Vhost) *resourceGraph {
 	g := &resourceGraph{
-		byAddress:  map[address]*provision.Resource{},
-		references: map[reference]*provision.Resource{},
-		exceptions: map[*provision.Resource][]address{},
+		byAddress:  map[address]*target.Resource{},
+		references: map[reference]*target.Resource{},
+		exceptions: map[*target.Resource][]address{},
 	}
 	for _, v := range vhosts {
 		g.add(v.resources)
@@ -82,9 +82,9 @@ func newResourceGraph(vhosts []Vhost) *resourceGraph {
 			if !ok || slices.Contains(r.Kind.IDs, attribute) {
 				continue
 			}
-			target := g.byAddress[addressOf(&provision.Resource{Kind: kind, Parent: r.Parent, ID: []string{name}})]
-			if target != nil && !g.leadsTo(target, attribute, r) {
-				g.references[reference{r, attribute}] = target
+			referred := g.byAddress[addressOf(&target.Resource{Kind: kind, Parent: r.Parent, ID: []string{name}})]
+			if referred != nil && !g.leadsTo(referred, attribute, r) {
+				g.references[reference{r, attribute}] = referred
 			}
 		}
 	}
@@ -92,7 +92,7 @@ func newResourceGraph(vhosts []Vhost) *resourceGraph {
 }
 
 // add takes each object once, though vhosts that share a VPN each bring it.
-func (g *resourceGraph) add(r *provision.Resource) {
+func (g *resourceGraph) add(r *target.Resource) {
 	if at := addressOf(r); g.byAddress[at] == nil && !builtIn(r) {
 		g.byAddress[at], g.resources = r, append(g.resources, r)
 		if isException(r) {
@@ -106,7 +106,7 @@ func (g *resourceGraph) add(r *provision.Resource) {
 
 // leadsTo finds the cycle that a reference would close. Queues may dead-letter
 // to each other, but Terraform refuses resources that wait for each other.
-func (g *resourceGraph) leadsTo(from *provision.Resource, attribute string, to *provision.Resource) bool {
+func (g *resourceGraph) leadsTo(from *target.Resource, attribute string, to *target.Resource) bool {
 	for from != nil && from != to {
 		from = g.references[reference{from, attribute}]
 	}
@@ -114,8 +114,8 @@ func (g *resourceGraph) leadsTo(from *provision.Resource, attribute string, to *
 }
 
 // builtIn reports whether every broker has the object already.
-func builtIn(r *provision.Resource) bool { return r.Kind == provision.VPN && r.Name() == "default" }
+func builtIn(r *target.Resource) bool { return r.Kind == target.VPN && r.Name() == "default" }
 
-func isException(r *provision.Resource) bool {
-	return r.Kind == provision.Subscription && strings.HasPrefix(r.Name(), "!")
+func isException(r *target.Resource) bool {
+	return r.Kind == target.Subscription && strings.HasPrefix(r.Name(), "!")
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/topicbridge/topicbridge/internal/provision"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -59,7 +59,7 @@ func (m module) value(t *testing.T, at address, name string) cty.Value {
 }
 
 // expect checks a resource and its children, and returns how many should be declared.
-func (m module) expect(t *testing.T, r *provision.Resource) (declared int) {
+func (m module) expect(t *testing.T, r *target.Resource) (declared int) {
 	t.Helper()
 	for _, child := range r.Children {
 		declared += m.expect(t, child)
@@ -92,9 +92,9 @@ func TestTerraformParsesBackToTheSameValues(t *testing.T) {
 func TestTerraformDeclaresASharedVPNOnce(t *testing.T) {
 	r := &Report{}
 	for _, queue := range []string{"a", "b"} {
-		vpn := addResource(nil, provision.VPN, nil, "shared")
-		addResource(vpn, provision.Queue, nil, queue)
-		addResource(vpn, provision.ClientProfile, nil, "both")
+		vpn := addResource(nil, target.VPN, nil, "shared")
+		addResource(vpn, target.Queue, nil, queue)
+		addResource(vpn, target.ClientProfile, nil, "both")
 		r.Vhosts = append(r.Vhosts, Vhost{resources: vpn})
 	}
 	m := parseModule(t, r)
@@ -107,9 +107,9 @@ func TestTerraformDeclaresASharedVPNOnce(t *testing.T) {
 }
 
 func TestTerraformBreaksDeadLetterCycles(t *testing.T) {
-	vpn := addResource(nil, provision.VPN, nil, "default")
+	vpn := addResource(nil, target.VPN, nil, "default")
 	for _, pair := range [][2]string{{"a", "b"}, {"b", "a"}, {"self", "self"}, {"c", "elsewhere"}} {
-		addResource(vpn, provision.Queue, semp.Object{"deadMsgQueue": pair[1]}, pair[0])
+		addResource(vpn, target.Queue, semp.Object{"deadMsgQueue": pair[1]}, pair[0])
 	}
 	m := parseModule(t, &Report{Vhosts: []Vhost{{resources: vpn}}})
 	m.expect(t, vpn)

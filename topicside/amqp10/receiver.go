@@ -27,8 +27,10 @@ type Receiver struct {
 type Delivery struct {
 	*topicside.Message
 	// To is where the message was sent, if it says.
-	To   topicside.Destination
-	wire *amqp.Message
+	To topicside.Destination
+	// Redelivered is set if the target counts an earlier attempt to deliver it.
+	Redelivered bool
+	wire        *amqp.Message
 }
 
 // NewReceiver attaches to an endpoint, with room for credit messages in
@@ -65,7 +67,8 @@ func (r *Receiver) Receive(ctx context.Context) (*Delivery, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Delivery{Message: m, To: to, wire: wire}, nil
+	redelivered := wire.Header != nil && wire.Header.DeliveryCount > 0
+	return &Delivery{Message: m, To: to, Redelivered: redelivered, wire: wire}, nil
 }
 
 // Accept removes a message from the endpoint.

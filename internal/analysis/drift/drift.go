@@ -2,6 +2,7 @@
 package drift
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -10,18 +11,19 @@ import (
 )
 
 // Find describes each difference in routing between two plans of one vhost: the
-// one in use, and one made from the live broker. Skipped queues do not count,
-// nor do moved ones, which are meant to be gone from RabbitMQ.
-func Find(planned, live *mapper.VhostPlan) []string {
-	return append(missingFrom(live, planned, "is in the plan, but not on RabbitMQ"), missingFrom(planned, live, "is on RabbitMQ, but not in the plan")...)
+// file's, and one made from the live broker. Queues that are skipped in the plan
+// in effect do not count, nor do moved ones, which are meant to be gone from RabbitMQ.
+func Find(planned, live, inEffect *mapper.VhostPlan) []string {
+	inFile, onBroker := facts(planned, inEffect), facts(live, inEffect)
+	return append(missingFrom(onBroker, inFile, "is in the plan, but not on RabbitMQ"), missingFrom(inFile, onBroker, "is on RabbitMQ, but not in the plan")...)
 }
 
-func missingFrom(other, p *mapper.VhostPlan, verdict string) (found []string) {
+func missingFrom(others, these []string, verdict string) (found []string) {
 	known := map[string]bool{}
-	for _, fact := range facts(other) {
+	for _, fact := range others {
 		known[fact] = true
 	}
-	for _, fact := range facts(p) {
+	for _, fact := range these {
 		if !known[fact] {
 			known[fact], found = true, append(found, fact+" "+verdict)
 		}
@@ -30,8 +32,14 @@ func missingFrom(other, p *mapper.VhostPlan, verdict string) (found []string) {
 }
 
 // facts says in a line each what the routing rests on.
-func facts(p *mapper.VhostPlan) (lines []string) {
-	counts := func(q *mapper.QueuePlan) bool { return q != nil && q.Mode != mapper.Skip && q.Mode != mapper.Moved }
+func facts(p, inEffect *mapper.VhostPlan) (lines []string) {
+	counts := func(q *mapper.QueuePlan) bool {
+		if q == nil {
+			return false
+		}
+		mode := cmp.Or(inEffect.Queue(q.Name), q).Mode
+		return mode != mapper.Skip && mode != mapper.Moved
+	}
 	for _, x := range p.Source.Exchanges {
 		line := fmt.Sprintf("%s exchange %q", x.Type, x.Name)
 		if alternate := p.Router.Alternate(x.Name); alternate != "" {

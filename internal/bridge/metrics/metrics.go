@@ -63,6 +63,7 @@ var (
 	retries    = describe("retries_total", "Pauses after the target failed or refused a message.")
 	reconnects = describe("reconnects_total", "Attempts to connect to RabbitMQ again.")
 	gaps       = describe("tap_gaps_total", "Times the tap was found deleted, each with messages missed.")
+	blind      = describe("blind_intervals_total", "Intervals in which a twin may have missed messages. The queue \"\" has none.", "queue")
 	connected  = describe("connected", "1 while the bridge is connected to RabbitMQ.")
 	holding    = describe("holding", "1 while the target cannot be reached or refuses messages.")
 	tapDepth   = describe("tap_messages", "Messages waiting in the tap, besides those the bridge holds.")
@@ -93,7 +94,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			count(messages, x.Parked, name, "parked")
 		}
 		var total bridge.QueueCounts
+		count(blind, 0, "") // so that an alert can see the first one rise from somewhere
 		for _, q := range v.Queues {
+			if q.Blind > 0 {
+				count(blind, q.Blind, q.Name)
+			}
 			total.Subscribed, total.Direct, total.Parked = total.Subscribed+q.Subscribed, total.Direct+q.Direct, total.Parked+q.Parked
 		}
 		count(copies, total.Subscribed, "subscription")

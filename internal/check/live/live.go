@@ -17,6 +17,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/target"
 )
 
 const (
@@ -36,6 +37,9 @@ type Options struct {
 	// Random is how many random probes to draw for each vhost.
 	Random int
 	Log    *slog.Logger
+	Open   target.Opener
+	// Sandbox starts a stand-in with one Message VPN, for a config that has no target.
+	Sandbox func(vpn string) (open target.Opener, closeSandbox func() error, err error)
 }
 
 // Verify checks every vhost. However it ends, it first removes what it made, and

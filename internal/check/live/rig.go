@@ -13,7 +13,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/sandbox"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -29,7 +29,8 @@ const (
 type rig struct {
 	plan   *mapper.VhostPlan
 	vhost  *scratchVhost
-	target *config.Target
+	target target.Target
+	admin  target.Admin
 	bridge bridge.Options
 }
 
@@ -48,28 +49,36 @@ type arrivals struct {
 	counts bridge.QueueCounts
 }
 
-func newRig(ctx context.Context, s *subject, log *slog.Logger, undo *cleanup) (*rig, error) {
+func newRig(ctx context.Context, s *subject, o Options, undo *cleanup) (*rig, error) {
 	p, err := s.scratchPlan()
 	if err != nil {
 		return nil, err
 	}
-	log.Info("checking", "vhost", s.plan.Name, "scratch", p.Name)
+	o.Log.Info("checking", "vhost", s.plan.Name, "scratch", p.Name)
 	// Without the management API, the bridge takes the plan as given.
 	source := config.Source{Nodes: s.config.Source.Nodes, Prefetch: s.config.Source.Prefetch}
 	r := &rig{plan: p, bridge: bridge.Options{
-		Estate:  &estate.Estate{Config: &config.Config{Source: source}, Plan: &mapper.Plan{Vhosts: []*mapper.VhostPlan{p}}},
-		Targets: map[string]*config.Target{p.Name: s.config.Target(s.plan.Name)},
-		Trial:   true, Stats: new(bridge.Stats), Log: slog.New(warningsOnly{log.Handler()}),
+		Estate: &estate.Estate{Config: &config.Config{Source: source}, Plan: &mapper.Plan{Vhosts: []*mapper.VhostPlan{p}}},
+		Trial:  true, Stats: new(bridge.Stats), Log: slog.New(warningsOnly{o.Log.Handler()}),
 	}}
+	open := o.Open
 	if !s.config.HasTarget() {
-		embedded, err := r.bridge.EmbedSandbox(sandbox.Options{})
-		if err != nil {
+		var closeSandbox func() error
+		if open, closeSandbox, err = o.Sandbox(p.VPN); err != nil {
 			return nil, err
 		}
-		undo.add(func(context.Context) error { return embedded.Close() })
+		undo.add(func(context.Context) error { return closeSandbox() })
 	}
-	r.target, r.bridge.Apply = r.bridge.Targets[p.Name], false
-	if err := provisionTwins(ctx, r.target, s.plan.Name, p, undo); err != nil {
+	r.bridge.Open = func(string) target.Target { return open(s.plan.Name) }
+	r.target = open(s.plan.Name)
+	undo.addClose(r.target)
+	if r.admin, err = r.target.Admin(); err != nil {
+		return nil, err
+	}
+	if len(r.target.Address().Nodes) == 0 {
+		return nil, errors.New(`its target has no "urls"`)
+	}
+	if err := provisionTwins(ctx, r.admin, p, undo); err != nil {
 		return nil, err
 	}
 	r.vhost, err = newScratchVhost(ctx, s.config.Source, p, undo)
@@ -107,13 +116,13 @@ func (r *rig) run(ctx context.Context, probes []probe.Probe) (*observation, erro
 			topics = append(topics, marker.to.Name)
 		}
 	}
-	if err := checkBystanders(ctx, *r.target.SEMP, r.plan, topics); err != nil {
+	if err := checkBystanders(ctx, r.admin, r.plan, topics); err != nil {
 		return nil, err
 	}
 	if err := r.carry(ctx, messages); err != nil {
 		return nil, err
 	}
-	if err := sendAll(ctx, r.target.AMQP, sends); err != nil {
+	if err := sendAll(ctx, r.target, sends); err != nil {
 		return nil, err
 	}
 	return seen, r.readBack(ctx, seen)
@@ -135,7 +144,7 @@ func (r *rig) carry(ctx context.Context, messages []*amqpside.Message) error {
 		return err
 	}
 	defer b.Stop()
-	markers, err := openTwin(ctx, r.target.AMQP, r.plan.Queue(r.plan.Name))
+	markers, err := openTwin(ctx, r.target, r.plan.Queue(r.plan.Name))
 	if err != nil {
 		return err
 	}
@@ -167,7 +176,7 @@ func (r *rig) readBack(ctx context.Context, seen *observation) (err error) {
 		if a.queue, err = r.vhost.take(ctx, q); err != nil {
 			return fmt.Errorf("read queue %q: %w", q.Name, err)
 		}
-		if a.twin, err = takeTwin(ctx, r.target.AMQP, q); err != nil {
+		if a.twin, err = takeTwin(ctx, r.target, q); err != nil {
 			return fmt.Errorf("read the twin of queue %q: %w", q.Name, err)
 		}
 		seen.queues[q.Name] = a

@@ -66,7 +66,7 @@ func (s *subject) check(ctx context.Context, o Options, given []probe.Probe, und
 	}
 	seen := new(observation)
 	if len(probes) > 0 && slices.ContainsFunc(s.plan.Queues, hasTwin) {
-		r, err := newRig(ctx, s, o.Log, undo)
+		r, err := newRig(ctx, s, o, undo)
 		if err != nil {
 			return Vhost{}, err
 		}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
-	"github.com/topicbridge/topicbridge/topicside/amqp10"
 )
 
 // send is a message for the target.
@@ -19,8 +19,8 @@ type send struct {
 }
 
 // sendAll returns once the target has taken every message.
-func sendAll(ctx context.Context, target amqp10.Options, sends []send) error {
-	publisher, err := amqp10.DialPublisher(ctx, target)
+func sendAll(ctx context.Context, t target.Target, sends []send) error {
+	publisher, err := t.Publisher(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,43 +56,33 @@ func endMarker(q *mapper.QueuePlan) send {
 }
 
 // twinReader consumes from a twin as its application would.
-type twinReader struct {
-	conn     *amqp10.Conn
-	receiver *amqp10.Receiver
-}
+type twinReader struct{ target.Receiver }
 
-func openTwin(ctx context.Context, target amqp10.Options, q *mapper.QueuePlan) (*twinReader, error) {
-	source := amqp10.Source{Name: q.Endpoint, Selector: q.Twin().Selector}
+func openTwin(ctx context.Context, t target.Target, q *mapper.QueuePlan) (*twinReader, error) {
+	source := target.Source{Name: q.Endpoint, Selector: q.Twin().Selector}
 	if q.SelectorBy == mapper.ByEndpoint {
 		source.Topic = q.Subscriptions[0]
 	}
-	conn, err := amqp10.Dial(ctx, target)
+	receiver, err := t.Receiver(ctx, source, window)
 	if err != nil {
 		return nil, err
 	}
-	receiver, err := conn.NewReceiver(ctx, source, window)
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return &twinReader{conn, receiver}, nil
+	return &twinReader{receiver}, nil
 }
-
-func (r *twinReader) Close() { r.conn.Close() }
 
 func (r *twinReader) next(ctx context.Context) (*topicside.Message, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	d, err := r.receiver.Receive(ctx)
+	d, err := r.Receive(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("waiting for a marker: %w", err)
 	}
-	return d.Message, r.receiver.Accept(ctx, d)
+	return d.Message, d.Accept(ctx)
 }
 
 // takeTwin reads a twin up to its end marker, and leaves out all markers.
-func takeTwin(ctx context.Context, target amqp10.Options, q *mapper.QueuePlan) (messages []*topicside.Message, err error) {
-	reader, err := openTwin(ctx, target, q)
+func takeTwin(ctx context.Context, t target.Target, q *mapper.QueuePlan) (messages []*topicside.Message, err error) {
+	reader, err := openTwin(ctx, t, q)
 	if err != nil {
 		return nil, err
 	}

@@ -7,14 +7,16 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
-	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/provision"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/internal/retry"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -31,7 +33,7 @@ type Readiness struct {
 
 // Ready tells whether an exchange's producers may move to the target or, for
 // Off, whether RabbitMQ may be switched off.
-func Ready(ctx context.Context, e *estate.Estate, subject string) (*Readiness, error) {
+func Ready(ctx context.Context, e *estate.Estate, open target.Opener, subject string) (*Readiness, error) {
 	r := &Readiness{FormatVersion: 1, Question: fmt.Sprintf("May the producers of exchange %q move?", subject), Reasons: []string{}}
 	if subject == Off {
 		r.Question = "May RabbitMQ be switched off?"
@@ -41,11 +43,12 @@ func Ready(ctx context.Context, e *estate.Estate, subject string) (*Readiness, e
 	}
 	asked := false
 	for _, p := range e.Plan.Vhosts {
-		if subject != Off && p.Exchange(subject) == nil {
-			continue
+		s, err := look(ctx, e, p, open)
+		if err == nil && (subject == Off || s.Plan.Exchange(subject) != nil) {
+			asked = true
+			err = r.ask(ctx, s, open, subject)
 		}
-		asked = true
-		if err := r.ask(ctx, e, p, subject); err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
 		}
 	}
@@ -60,25 +63,24 @@ func Ready(ctx context.Context, e *estate.Estate, subject string) (*Readiness, e
 type inquiry struct {
 	*Readiness
 	Vhost
-	estate *estate.Estate
-	plan   *mapper.VhostPlan // with the modes in effect
-	proofs []prover.Result   // of the twins as deployed
+	vhost  *journal.Standing
+	plan   *journal.Plan
+	admin  target.Admin    // nil if the vhost has no queues
+	proofs []prover.Result // of the twins as deployed
 }
 
 func (q *inquiry) object(format string, args ...any) {
 	q.Reasons = append(q.Reasons, fmt.Sprintf("vhost %q: %s", q.Name, fmt.Sprintf(format, args...)))
 }
 
-func (r *Readiness) ask(ctx context.Context, e *estate.Estate, configured *mapper.VhostPlan, subject string) error {
-	plan, due, err := bridge.InEffect(ctx, e, configured)
-	if err != nil {
-		return err
-	}
-	q := &inquiry{Readiness: r, Vhost: Vhost{Name: plan.Name}, estate: e, plan: plan}
-	for _, name := range due {
+func (r *Readiness) ask(ctx context.Context, s *journal.Standing, open target.Opener, subject string) error {
+	q := &inquiry{Readiness: r, Vhost: Vhost{Name: s.Plan.Name}, vhost: s, plan: s.Plan}
+	for _, name := range s.Due(s.Plan) {
 		q.object("queue %q is not yet in its configured mode: run cutover", name)
 	}
-	if err := errors.Join(q.readTap(ctx, e.Config, plan), q.readDrift(ctx, e.Config, configured), q.prove(ctx)); err != nil {
+	t := open(q.Name)
+	defer t.Close()
+	if err := errors.Join(q.readTap(ctx, s.Config), q.readDrift(ctx, s), q.prove(ctx, t)); err != nil {
 		return err
 	}
 	for _, difference := range q.Drift {
@@ -87,27 +89,24 @@ func (r *Readiness) ask(ctx context.Context, e *estate.Estate, configured *mappe
 	if subject == Off {
 		return q.askOff(ctx)
 	}
-	q.askExchange(subject)
-	return nil
+	return q.askExchange(ctx, subject)
 }
 
-func (q *inquiry) prove(ctx context.Context) error {
-	if len(q.plan.Queues) == 0 {
+func (q *inquiry) prove(ctx context.Context, t target.Target) (err error) {
+	if len(q.plan.Queues) == 0 && q.plan.Return == nil {
 		return nil
 	}
-	target, err := provision.Open(q.estate.Config.Target(q.Name), q.Name)
-	if err != nil {
+	if q.admin, err = t.Admin(); err != nil {
 		return err
 	}
-	defer target.Close()
-	state, err := target.Compare(ctx, q.plan, nil)
+	state, err := q.admin.Compare(ctx, q.plan.VhostPlan, nil)
 	if err != nil {
 		return err
 	}
 	if err := state.CheckComplete(); err != nil {
 		q.object("%v", err)
 	}
-	q.proofs = prover.Prove(q.plan, &prover.Deployment{Endpoints: state.Endpoints, Absent: state.Absent})
+	q.proofs = prover.Prove(q.plan.VhostPlan, &prover.Deployment{Endpoints: state.Endpoints, Absent: state.Absent})
 	return nil
 }
 
@@ -123,12 +122,14 @@ func (q *inquiry) standing(i int) string {
 	}
 }
 
-func (q *inquiry) askExchange(name string) {
+func (q *inquiry) askExchange(ctx context.Context, name string) error {
 	returns := q.plan.Exchange(name).Return && q.plan.Return != nil
-	if returns && (q.Tap == nil || q.Tap.Consumers == 0) {
-		q.object("no bridge is running to return its messages")
+	if returns {
+		if err := q.checkReturn(ctx, name); err != nil {
+			return err
+		}
 	}
-	reached := downstream(q.plan, name)
+	reached := journal.Downstream(q.plan.VhostPlan, name)
 	for i, queue := range q.plan.Queues {
 		switch why := q.standing(i); {
 		case q.proofs[i].Verdict == prover.Differs:
@@ -137,31 +138,55 @@ func (q *inquiry) askExchange(name string) {
 			q.object("%s, and exchange %q lacks return = true", why, name)
 		}
 	}
+	return nil
 }
 
-// downstream finds the queues that the exchange can lead to.
-func downstream(p *mapper.VhostPlan, exchange string) map[string]bool {
-	queues := map[string]bool{}
-	for exchanges, i := []string{exchange}, 0; i < len(exchanges); i++ {
-		next := []string{p.Router.Alternate(exchanges[i])}
-		for _, b := range p.Source.Bindings {
-			if b.Source == exchanges[i] && b.ToExchange {
-				next = append(next, b.Destination)
-			} else if b.Source == exchanges[i] {
-				queues[b.Destination] = true
-			}
+// checkReturn goes by the plan in effect and by the target, not by the config.
+func (q *inquiry) checkReturn(ctx context.Context, exchange string) error {
+	const patience = 2 * time.Second // for a bridge that has just been reloaded
+	if q.Tap == nil || q.Tap.Consumers == 0 {
+		q.object("no bridge is running to return its messages")
+		return nil
+	}
+	if inEffect := q.vhost.Versions.Plan(); inEffect != nil && !inEffect.Options.Exchanges[exchange].Return {
+		q.object("the running bridge does not return its messages yet: reload it")
+		return nil
+	}
+	unread := errors.New("no bridge is consuming from the return queue")
+	err := retry.For(ctx, patience, func(err error) bool { return errors.Is(err, unread) }, func() error {
+		consumers, err := q.admin.Consumers(ctx, q.plan.VPN, q.plan.Return.Endpoint)
+		if err == nil && consumers == 0 {
+			return unread
 		}
-		for _, name := range next {
-			if name != "" && !slices.Contains(exchanges, name) {
-				exchanges = append(exchanges, name)
-			}
+		return err
+	})
+	if errors.Is(err, unread) {
+		q.object("%v", err)
+		return nil
+	}
+	return err
+}
+
+// checkWaitQueues objects to messages in the twin of a wait queue, which never passes them on.
+func (q *inquiry) checkWaitQueues(ctx context.Context) error {
+	waitQueues := q.plan.WaitQueues()
+	if len(waitQueues) == 0 {
+		return nil
+	}
+	unread, err := unreadTwins(ctx, q.plan, q.admin)
+	for _, b := range unread {
+		if slices.Contains(waitQueues, b.Queue) {
+			q.object("the twin of wait queue %q holds %s, which nothing would pass on", b.Queue, term.Count(b.Messages, "message"))
 		}
 	}
-	return queues
+	return err
 }
 
 func (q *inquiry) askOff(ctx context.Context) error {
-	source := q.estate.Config.Source
+	source := q.vhost.Config.Source
+	if err := q.checkWaitQueues(ctx); err != nil {
+		return err
+	}
 	if q.Tap != nil && q.Tap.Depth > 0 {
 		q.object("the tap holds %s", term.Count(q.Tap.Depth, "message"))
 	}

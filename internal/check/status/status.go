@@ -5,13 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/internal/analysis/drift"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/provision"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -28,6 +31,37 @@ type Vhost struct {
 	Parked int      `json:"parked"`
 	Drift  []string `json:"drift"`
 	Target *Target  `json:"target"`
+	// Stages holds that of each queue with a twin, and Due names those that are not in their configured mode.
+	Stages map[string]journal.Stage `json:"stages"`
+	Due    []string                 `json:"cutover_due"`
+	// Rebound names the moved queues that an application has bound again.
+	Rebound []string `json:"rebound"`
+	Orphans []Orphan `json:"orphans"`
+	Blind   []Blind  `json:"blind_intervals"`
+}
+
+// Orphan is a twin whose queue is gone.
+type Orphan struct {
+	Queue     string `json:"queue"`
+	Twin      string `json:"twin"`
+	Messages  int    `json:"messages"`
+	Consumers int    `json:"consumers"`
+}
+
+// Blind is an interval in which a twin may have missed messages. To is null while it is open.
+type Blind struct {
+	Queue string     `json:"queue"`
+	From  time.Time  `json:"from"`
+	To    *time.Time `json:"to"`
+	Cause string     `json:"cause"`
+}
+
+// Backlog is a twin that holds messages.
+type Backlog struct {
+	Queue     string      `json:"queue"`
+	Mode      mapper.Mode `json:"mode"`
+	Messages  int         `json:"messages"`
+	Consumers int         `json:"consumers"`
 }
 
 // Tap is the state of the tap queue.
@@ -44,41 +78,92 @@ type Target struct {
 	// Differences are the changes that apply --prune would make to them.
 	Differences []string `json:"differences"`
 	// Unread are the twins that hold messages and have no consumer.
-	Unread []provision.Backlog `json:"unread_twins"`
+	Unread []Backlog `json:"unread_twins"`
 }
 
 // Differs reports whether either broker differs from the plan.
 func (s *Status) Differs() bool {
 	for _, v := range s.Vhosts {
-		if len(v.Drift) > 0 || v.Target != nil && !v.Target.Matches {
+		if len(v.Drift) > 0 || len(v.Rebound) > 0 || v.lacksItsTap() || v.Target != nil && !v.Target.Matches {
 			return true
 		}
 	}
 	return false
 }
 
+// lacksItsTap reports whether some twin that only the tap feeds is fed by nothing.
+func (v *Vhost) lacksItsTap() bool {
+	return v.Tap == nil && slices.Contains(slices.Collect(maps.Values(v.Stages)), journal.Moved)
+}
+
 // Read looks at each vhost that has queues.
-func Read(ctx context.Context, e *estate.Estate) (*Status, error) {
+func Read(ctx context.Context, e *estate.Estate, open target.Opener) (*Status, error) {
 	if len(e.Config.Source.Nodes) == 0 {
 		return nil, errors.New(`no RabbitMQ to look at: give a config with -c FILE whose source has "urls"`)
 	}
 	s := &Status{FormatVersion: 1, Vhosts: []Vhost{}}
 	for _, p := range e.Plan.Vhosts {
-		if len(p.Queues) == 0 && len(e.Plan.Vhosts) > 1 {
+		v := Vhost{Name: p.Name}
+		standing, err := look(ctx, e, p, open)
+		if err == nil && len(standing.Plan.Queues)+len(standing.Plan.Orphans) == 0 && len(e.Plan.Vhosts) > 1 {
 			continue
 		}
-		v := Vhost{Name: p.Name}
-		for _, read := range []func(context.Context, *config.Config, *mapper.VhostPlan) error{v.readTap, v.readDrift, v.readTarget} {
-			if err := read(ctx, e.Config, p); err != nil {
-				return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
-			}
+		if err == nil {
+			err = v.read(ctx, standing, open)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
 		}
 		s.Vhosts = append(s.Vhosts, v)
 	}
 	return s, nil
 }
 
-func (v *Vhost) readTap(ctx context.Context, c *config.Config, _ *mapper.VhostPlan) error {
+func look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open target.Opener) (*journal.Standing, error) {
+	s, err := journal.Look(ctx, e, p, open)
+	if err == nil && len(s.Target.Nodes) > 0 {
+		err = s.CheckTarget(s.Versions)
+	}
+	return s, err
+}
+
+func (v *Vhost) read(ctx context.Context, s *journal.Standing, open target.Opener) error {
+	v.readJournal(s)
+	if err := v.readTap(ctx, s.Config); err != nil {
+		return err
+	}
+	if err := v.readDrift(ctx, s); err != nil {
+		return err
+	}
+	t := open(v.Name)
+	defer t.Close()
+	if admin, noAdmin := t.Admin(); noAdmin == nil {
+		return v.readTarget(ctx, s, admin)
+	}
+	return nil
+}
+
+func (v *Vhost) readJournal(s *journal.Standing) {
+	v.Stages, v.Due, v.Rebound, v.Blind = s.Plan.Stages, append([]string{}, s.Due(s.Plan)...), []string{}, []Blind{}
+	if len(s.Versions) == 0 {
+		return
+	}
+	for _, b := range s.Versions.Newest().Blind {
+		blind := Blind{Queue: b.Queue, From: b.From, Cause: b.Cause}
+		if !b.Open() {
+			blind.To = &b.To
+		}
+		v.Blind = append(v.Blind, blind)
+	}
+	live, waitQueues := journal.BindingsByQueue(s.Live), s.Plan.WaitQueues()
+	for _, queue := range s.Plan.CutOver() {
+		if s.Plan.Stages[queue] == journal.Moved && len(live[queue]) > 0 && !slices.Contains(waitQueues, queue) {
+			v.Rebound = append(v.Rebound, queue)
+		}
+	}
+}
+
+func (v *Vhost) readTap(ctx context.Context, c *config.Config) error {
 	conn, err := tap.Dial(ctx, c.Source.Tap(v.Name, "status"))
 	if err != nil {
 		return err
@@ -104,48 +189,68 @@ func (v *Vhost) readTap(ctx context.Context, c *config.Config, _ *mapper.VhostPl
 	return err
 }
 
-func (v *Vhost) readDrift(ctx context.Context, c *config.Config, p *mapper.VhostPlan) error {
-	if c.Source.Management == nil {
+func (v *Vhost) readDrift(ctx context.Context, s *journal.Standing) (err error) {
+	source := s.Config.Source
+	if source.Management == nil {
 		return nil
 	}
-	if v.Drift = []string{}; c.Source.Definitions == "" {
+	v.Drift = []string{}
+	if source.Follows() {
 		return nil // the plan was just made from the live broker
 	}
-	source := c.Source
-	source.Vhosts = []string{v.Name}
-	topology, err := estate.ReadLive(ctx, source)
+	live := s.Live
+	if live == nil {
+		api := journal.OpenVhost(source.Management, v.Name)
+		defer api.Close()
+		if live, err = api.Live(ctx); err != nil {
+			return err
+		}
+	}
+	found, err := estate.Drift(s.Config, s.Wanted.Plan, s.Plan.VhostPlan, live)
+	v.Drift = append(v.Drift, found...)
+	return err
+}
+
+func (v *Vhost) readTarget(ctx context.Context, s *journal.Standing, admin target.Admin) error {
+	state, err := admin.Compare(ctx, s.Plan.VhostPlan, nil)
 	if err != nil {
 		return err
 	}
-	live, err := estate.New(c, topology)
-	if err == nil {
-		v.Drift = append(v.Drift, drift.Find(p, live.Plan.Vhosts[0])...)
+	v.Target = &Target{VPN: s.Plan.VPN, Differences: []string{}}
+	for _, change := range state.Changes {
+		if s.Allows(change) {
+			v.Target.Differences = append(v.Target.Differences, fmt.Sprintf("%s %s", change.Action, change))
+		}
+	}
+	v.Target.Matches = len(v.Target.Differences) == 0
+	if v.Target.Unread, err = unreadTwins(ctx, s.Plan, admin); err != nil {
+		return err
+	}
+	orphans, err := s.Orphans(ctx, admin)
+	v.Orphans = []Orphan{}
+	for _, o := range orphans {
+		v.Orphans = append(v.Orphans, Orphan{Queue: o.Queue, Twin: o.Twin, Messages: o.Messages, Consumers: o.Consumers})
 	}
 	return err
 }
 
-func (v *Vhost) readTarget(ctx context.Context, c *config.Config, p *mapper.VhostPlan) error {
-	if t := c.Target(v.Name); t == nil || t.SEMP == nil {
-		return nil
-	}
-	target, err := provision.Open(c.Target(v.Name), v.Name)
+func unreadTwins(ctx context.Context, p *journal.Plan, admin target.Admin) ([]Backlog, error) {
+	depths, err := admin.Depths(ctx, p.VPN)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer target.Close()
-	state, err := target.Compare(ctx, p, nil)
-	if err != nil {
-		return err
-	}
-	v.Target = &Target{VPN: p.VPN, Matches: len(state.Changes) == 0, Differences: []string{}, Unread: []provision.Backlog{}}
-	for _, change := range state.Changes {
-		v.Target.Differences = append(v.Target.Differences, fmt.Sprintf("%s %s", change.Action, change))
-	}
-	backlogs, err := target.Backlogs(ctx, p)
-	for _, b := range backlogs {
-		if b.Consumers == 0 {
-			v.Target.Unread = append(v.Target.Unread, b)
+	unread := []Backlog{}
+	for _, q := range p.Queues {
+		if depths[q.Endpoint] == 0 || q.Mode == mapper.Skip {
+			continue
+		}
+		consumers, err := admin.Consumers(ctx, p.VPN, q.Endpoint)
+		if err != nil {
+			return nil, err
+		}
+		if consumers == 0 {
+			unread = append(unread, Backlog{Queue: q.Name, Mode: q.Mode, Messages: depths[q.Endpoint]})
 		}
 	}
-	return err
+	return unread, nil
 }

@@ -4,7 +4,11 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"time"
 
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
@@ -31,7 +35,7 @@ func (s *Status) WriteText(w io.Writer) error {
 		fmt.Fprintln(out, screen.Paint(term.Bold, "vhost "+term.Clean(v.Name)))
 		switch t := v.Tap; {
 		case t == nil:
-			row("tap", false, "none: the bridge has not run here")
+			row("tap", false, "none: the bridge has not run here, or untap has")
 		case t.Consumers == 0:
 			row("tap", false, term.Count(t.Depth, "message")+" and no bridge: it fills RabbitMQ's disk until run or untap")
 		default:
@@ -42,6 +46,18 @@ func (s *Status) WriteText(w io.Writer) error {
 			row("drift", true, "not checked: the source has no management URL")
 		} else {
 			row("drift", len(v.Drift) == 0, term.Count(len(v.Drift), "difference"), v.Drift...)
+		}
+		if stages := v.cutOver(); len(stages) > 0 {
+			row("stages", len(v.Due) == 0, term.Count(len(stages), "queue")+" not simply mirrored", stages...)
+		}
+		if len(v.Rebound) > 0 {
+			row("rebound", false, term.Count(len(v.Rebound), "moved queue")+" bound again on RabbitMQ; cutover unbinds them", v.Rebound...)
+		}
+		if len(v.Blind) > 0 {
+			row("blind", false, term.Count(len(v.Blind), "interval")+" in which a twin may have missed messages, newest first", v.blindLines()...)
+		}
+		if len(v.Orphans) > 0 {
+			row("orphans", false, term.Count(len(v.Orphans), "twin")+" with no queue; apply --remove-orphans deletes them", v.orphanLines()...)
 		}
 		switch t := v.Target; {
 		case t == nil:
@@ -61,4 +77,34 @@ func (s *Status) WriteText(w io.Writer) error {
 		}
 	}
 	return out.Flush()
+}
+
+func (v *Vhost) cutOver() (lines []string) {
+	for _, queue := range slices.Sorted(maps.Keys(v.Stages)) {
+		line := queue + ": " + string(v.Stages[queue])
+		if slices.Contains(v.Due, queue) {
+			lines = append(lines, line+", and a cutover is due")
+		} else if v.Stages[queue] != journal.Mirrored {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func (v *Vhost) blindLines() (lines []string) {
+	for _, b := range slices.Backward(v.Blind) {
+		to := "now"
+		if b.To != nil {
+			to = b.To.Format(time.RFC3339)
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s to %s, since %s", b.Queue, b.From.Format(time.RFC3339), to, b.Cause))
+	}
+	return lines
+}
+
+func (v *Vhost) orphanLines() (lines []string) {
+	for _, o := range v.Orphans {
+		lines = append(lines, o.Twin+": "+term.Count(o.Messages, "message")+", "+term.Count(o.Consumers, "consumer"))
+	}
+	return lines
 }

@@ -1,0 +1,108 @@
+package tap
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+)
+
+// Pipeline publishes with many confirms outstanding, in the order of the calls
+// to Send. Like a Publisher, it needs a Conn that has no Consumer. After an error
+// other than ErrRejected it is of no more use.
+type Pipeline struct {
+	conn      *Conn
+	channel   *amqp.Channel
+	mandatory bool
+	// returns is unbuffered, and a return comes before its confirm. So whoever has a
+	// confirm and then reads unroutable has missed no return.
+	returns    chan amqp.Return
+	unroutable chan bool
+	closed     func() *amqp.Error
+}
+
+// NewPipeline opens a pipeline. If it is mandatory, a message that reaches no
+// queue fails with ErrUnroutable, and so do those in flight with it.
+func (c *Conn) NewPipeline(ctx context.Context, mandatory bool) (*Pipeline, error) {
+	p := &Pipeline{conn: c, mandatory: mandatory, unroutable: make(chan bool)}
+	err := c.bounded(ctx, func() (err error) {
+		if p.channel, err = c.conn.Channel(); err != nil {
+			return err
+		}
+		closed := p.channel.NotifyClose(make(chan *amqp.Error, 1))
+		p.closed = sync.OnceValue(func() *amqp.Error { return <-closed })
+		p.returns = p.channel.NotifyReturn(make(chan amqp.Return))
+		go p.watchReturns()
+		return p.channel.Confirm(false)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// watchReturns answers on unroutable until the channel closes, or the first return.
+func (p *Pipeline) watchReturns() {
+	for waiting := true; waiting; {
+		select {
+		case p.unroutable <- false:
+		case <-p.returns:
+			waiting = false
+		}
+	}
+	close(p.unroutable)
+	for range p.returns { //nolint:revive // the client library blocks until each is read
+	}
+}
+
+// Confirm is the pending answer to one Send.
+type Confirm struct {
+	pipeline *Pipeline
+	deferred *amqp.DeferredConfirmation
+}
+
+// Send publishes m to its Exchange with its RoutingKey.
+func (p *Pipeline) Send(ctx context.Context, m *amqpside.Message) (*Confirm, error) {
+	confirm := &Confirm{pipeline: p}
+	err := p.conn.bounded(ctx, func() (err error) {
+		confirm.deferred, err = p.channel.PublishWithDeferredConfirm(m.Exchange, m.RoutingKey, p.mandatory, false, toPublishing(m))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return confirm, nil
+}
+
+// Wait returns nil once RabbitMQ has confirmed the message. It returns
+// ErrPrecondition if RabbitMQ found fault with this one or another in flight.
+func (c *Confirm) Wait(ctx context.Context) error {
+	p := c.pipeline
+	return p.conn.bounded(ctx, func() error {
+		confirmed := c.deferred.Wait()
+		if confirmed && !p.mandatory {
+			return nil
+		}
+		_, routed := <-p.unroutable
+		switch {
+		case confirmed && routed:
+			return nil
+		case p.channel.IsClosed():
+			return p.closeReason()
+		case confirmed:
+			return ErrUnroutable
+		default:
+			return ErrRejected
+		}
+	})
+}
+
+func (p *Pipeline) closeReason() error {
+	if reason := p.closed(); reason != nil {
+		return reason
+	}
+	return fmt.Errorf("waiting for a confirm: %w", amqp.ErrClosed)
+}

@@ -1,0 +1,86 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// Lines tells the answer with the bindings and subscriptions behind it.
+func (a Answer) Lines() []string {
+	plan, m := a.decider.Plan(), a.probe.Message()
+	lines := []string{fmt.Sprintf("message  vhost %q, %s", plan.Name, a.probe)}
+	if a.Error != "" {
+		return append(lines, "RabbitMQ would refuse it: "+a.Error)
+	}
+	lines = append(lines, "topic    "+a.topicText())
+	paths, subscriptions := plan.Router.Explain(m), a.decider.Explain(m)
+	for _, name := range a.RabbitMQ {
+		target := "sent straight to it by the bridge"
+		switch q := plan.Queue(name); {
+		case slices.Contains(a.Subscribed, name):
+			if target = "subscription " + subscriptions[name]; q.SelectorBy != mapper.ByBridge {
+				target += ", selector " + q.Selector
+			}
+		case q.SelectorBy == mapper.ByEndpoint && q.Mode.Tapped():
+			target = "parked: a topic endpoint cannot be sent to by name"
+		case q.Mode == mapper.Skip:
+			target = "nothing: the queue is skipped"
+		case q.Mode == mapper.Drain:
+			target = "drained from the legacy queue"
+		case m.Exchange == "":
+			target = "send it straight to queue " + q.Endpoint + "; a tap does not see the default exchange"
+		}
+		lines = append(lines, "queue    "+name, "  RabbitMQ  "+Path(paths[name]), "  target    "+target)
+	}
+	if len(a.RabbitMQ) == 0 {
+		lines = append(lines, "No modelled binding leads it to a queue.")
+	}
+	return lines
+}
+
+func (a Answer) topicText() string {
+	switch x := a.decider.Plan().Exchange(a.probe.Exchange); {
+	case a.Topic != nil:
+		return *a.Topic
+	case x == nil:
+		return "none: the default exchange has no topics"
+	case !topicside.Fits(x.TopicFor(a.probe.RoutingKey)):
+		return "none: it would be over Solace's 250 bytes or 128 levels"
+	default:
+		return "none: " + x.TopicFor(a.probe.RoutingKey) + " would reach a twin whose queue does not get the message"
+	}
+}
+
+// Path writes the steps of a message through RabbitMQ on one line.
+func Path(hops []amqpside.Hop) string {
+	if len(hops) == 0 {
+		return "no binding leads there"
+	}
+	var path strings.Builder
+	if path.WriteString(hops[0].Source); hops[0].Source == "" {
+		path.WriteString("(default exchange)")
+	}
+	for _, hop := range hops {
+		label := "alternate exchange"
+		if !hop.Alternate {
+			label = BindingLabel(hop.Binding)
+		}
+		fmt.Fprintf(&path, " -[%s]-> %s", label, hop.Destination)
+	}
+	return path.String()
+}
+
+// BindingLabel writes a binding's key and arguments.
+func BindingLabel(b amqpside.Binding) string {
+	key := fmt.Sprintf("%q", b.RoutingKey)
+	if len(b.Arguments) == 0 {
+		return key
+	}
+	arguments, _ := b.Arguments.MarshalJSON() // every Table value encodes
+	return strings.TrimPrefix(key+" "+string(arguments), `"" `)
+}

@@ -1,0 +1,111 @@
+package bridge
+
+import (
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
+)
+
+// drainTools are what all drains of a session share.
+type drainTools struct {
+	conn       *tap.Conn
+	prefetch   int
+	poll       time.Duration
+	target     target.Target
+	twins      *twins
+	duplicates duplicateFinder
+	outbox     *outbox
+	stats      *vhostStats
+	log        *slog.Logger
+}
+
+// drains runs a drain for each queue whose stage calls for one. It is safe for concurrent use.
+type drains struct {
+	drainTools
+	mu      sync.Mutex
+	plan    *journal.Plan
+	running map[string]*drain
+	closed  bool
+}
+
+// adjust returns only when the drains that are no longer wanted have settled. The
+// others go on undisturbed: starting again would count against a delivery limit.
+func (all *drains) adjust(p *journal.Plan) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.closed || p == all.plan {
+		return
+	}
+	all.plan = p
+	all.stopUnless(func(queue string) bool { return p.Stages[queue].Drains() })
+
+	r := &routes{plan: p}
+	waitQueues := sync.OnceValue(p.WaitQueues)
+	for queue, stage := range p.Stages {
+		if !stage.Drains() {
+			continue
+		}
+		i := r.index(queue)
+		legacy := &legacyQueue{routes: r, index: []int{i}, waits: slices.Contains(waitQueues(), queue), deliveryLimit: deliveryLimit(p, p.Source.Queues[i])}
+		if d := all.running[queue]; d != nil {
+			d.queue.Store(legacy)
+		} else {
+			all.running[queue] = startDrain(all.drainTools, queue, legacy)
+		}
+	}
+}
+
+func (all *drains) stopUnless(wanted func(queue string) bool) {
+	var stopping []*drain
+	for queue, d := range all.running {
+		if !wanted(queue) {
+			d.stop()
+			stopping = append(stopping, d)
+			delete(all.running, queue)
+		}
+	}
+	for _, d := range stopping {
+		<-d.done
+	}
+}
+
+// close returns when every drain has settled.
+func (all *drains) close() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.closed = true
+	all.stopUnless(func(string) bool { return false })
+}
+
+// legacyQueue is what a drain needs of the plan in effect.
+type legacyQueue struct {
+	routes *routes
+	index  []int // the one index in the plan's queues
+	// waits is set if RabbitMQ must keep the messages until the twin has a consumer.
+	waits bool
+	// deliveryLimit is how often RabbitMQ delivers a message again before it drops it, or noLimit.
+	deliveryLimit int64
+}
+
+func (q *legacyQueue) twin() string { return q.routes.plan.Queues[q.index[0]].Endpoint }
+
+const noLimit = -1
+
+func deliveryLimit(p *journal.Plan, q amqpside.Queue) int64 {
+	const quorumDefault = 20 // from RabbitMQ 4
+	limit, set := p.Router.Policies().Settings(q).Number("delivery-limit")
+	switch {
+	case q.Type != amqpside.Quorum || set && limit < 0 || !set && p.Source.OlderThan(4, 0):
+		return noLimit
+	case set:
+		return limit
+	default:
+		return quorumDefault
+	}
+}

@@ -1,0 +1,124 @@
+package bridge
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/relay"
+	"github.com/topicbridge/topicbridge/internal/retry"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// returnFeed publishes to RabbitMQ what applications publish on the target.
+type returnFeed struct {
+	journal  *journal.Journal
+	target   target.Target
+	rabbitMQ tap.Options
+	window   int
+	outbox   *outbox
+	seen     *sightings
+	stats    *vhostStats
+	log      *slog.Logger
+}
+
+// endpoint names the return queue of the plan in effect, or is "".
+func (f *returnFeed) endpoint() string {
+	if back := f.journal.Versions().Plan().Return; back != nil {
+		return back.Endpoint
+	}
+	return ""
+}
+
+// awaitOther returns when the plan's return queue is no longer that one, or when ctx ends.
+func (f *returnFeed) awaitOther(ctx context.Context, endpoint string) {
+	const check = 100 * time.Millisecond
+	for f.endpoint() == endpoint {
+		if !retry.Sleep(ctx, check) {
+			return
+		}
+	}
+}
+
+func (f *returnFeed) run(stop context.Context) error {
+	var failure retry.Warning
+	retry.Forever(stop, func() error { return f.serve(stop) }, func(err error) {
+		failure.Note(stop, f.log, "the return path is held up", err)
+	})
+	return nil
+}
+
+func (f *returnFeed) serve(stop context.Context) error {
+	const name = "return"
+	// Each attempt gives the queues that do not refuse it another copy, so they are few.
+	const maxRefusals = 3
+	f.awaitOther(stop, "")
+	endpoint := f.endpoint()
+	if endpoint == "" {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(stop)
+	defer cancel()
+	go func() {
+		f.awaitOther(ctx, endpoint)
+		cancel()
+	}()
+	source, err := openEndpoint(ctx, f.target, endpoint, f.window)
+	if err != nil {
+		return err
+	}
+	defer source.close()
+	defer f.stats.release(name)
+	return relay.Run(ctx, relay.Feed[*target.Delivery, *amqpside.Message]{
+		Source: source, Router: f, Gate: returnGate{endpoint, f.outbox}, Dial: dialHomeward(f.rabbitMQ, mayBeUnroutable),
+		Window: f.window, MaxRefusals: maxRefusals, Holding: f.stats.holding(name, f.log),
+	})
+}
+
+func (f *returnFeed) Route(job *homewardJob) {
+	if job.Routed {
+		return
+	}
+	d := job.Delivery
+	if id, marked := mapper.MarkID(d.To, d.Message); marked && !f.seen.isRepeat(id, d.Redelivered) {
+		return // the bridge's own
+	}
+	m, err := f.journal.Versions().Plan().ToRabbitMQ(d.To, d.Message)
+	routeHomeward(job, m, err)
+}
+
+func (f *returnFeed) Park(ctx context.Context, job *homewardJob) error {
+	return f.outbox.park(ctx, homewardEnvelope(job))
+}
+
+func (f *returnFeed) Finished(job *homewardJob) {
+	if len(job.Copies) > 0 {
+		f.stats.update(func(c *VhostCounts) { c.Returned++ })
+	}
+}
+
+// returnGate answers the markers that a cutover sends through the return queue.
+type returnGate struct {
+	endpoint string
+	outbox   *outbox
+}
+
+func (g returnGate) IsMarker(d *target.Delivery) bool {
+	return d.To == topicside.Destination{Name: g.endpoint, Queue: true} && d.Subject == journal.MarkerType
+}
+
+func (g returnGate) Prepare(ctx context.Context, markers []*target.Delivery) error {
+	for _, marker := range markers {
+		if err := g.outbox.signal(ctx, ReturnFlushed, marker.MessageID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (returnGate) Stale() <-chan struct{} { return nil }

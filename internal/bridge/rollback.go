@@ -1,0 +1,58 @@
+package bridge
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/relay"
+	"github.com/topicbridge/topicbridge/internal/retry"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// Rollback moves what a twin holds into its legacy queue.
+type Rollback struct {
+	Source config.Source
+	Target target.Target
+	Plan   *mapper.VhostPlan
+	Queue  string
+	Log    *slog.Logger
+}
+
+// Run goes on until ctx ends, and then settles what is in flight.
+func (r Rollback) Run(ctx context.Context) error {
+	source, err := openEndpoint(ctx, r.Target, r.Plan.Queue(r.Queue).Endpoint, r.Source.Prefetch)
+	if err != nil {
+		return err
+	}
+	defer source.close()
+	options := r.Source.Tap(r.Plan.Name, "cutover")
+	router := rollbackRouter{plan: r.Plan, queue: r.Queue, outbox: newOutbox(options, r.Source.Queues(), r.Log)}
+	defer router.outbox.close()
+	var held retry.Warning
+	return relay.Run(ctx, relay.Feed[*target.Delivery, *amqpside.Message]{
+		Source: source, Router: router, Dial: dialHomeward(options, mustBeQueued), Window: r.Source.Prefetch,
+		Holding: func(cause error) { held.Note(ctx, r.Log.With("queue", r.Queue), "holding messages", cause) },
+	})
+}
+
+type rollbackRouter struct {
+	plan   *mapper.VhostPlan
+	queue  string
+	outbox *outbox
+}
+
+func (r rollbackRouter) Route(job *homewardJob) {
+	if !job.Routed {
+		m, err := r.plan.ToLegacyQueue(r.queue, job.Delivery.Message)
+		routeHomeward(job, m, err)
+	}
+}
+
+func (r rollbackRouter) Park(ctx context.Context, job *homewardJob) error {
+	return r.outbox.park(ctx, homewardEnvelope(job))
+}
+
+func (rollbackRouter) Finished(*homewardJob) {}

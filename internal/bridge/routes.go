@@ -1,0 +1,149 @@
+package bridge
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/relay"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// send is one message for one destination on the target.
+type send struct {
+	to      topicside.Destination
+	message *topicside.Message
+	routes  *routes
+	queues  []int // the twins it reaches, by index in the routes' plan
+}
+
+type twinCopy = relay.Copy[send]
+
+// targetSink is the target as the sink of a relay.
+type targetSink struct{ topicside.Publisher }
+
+func dialTarget(t target.Target) func(context.Context) (relay.Sink[send], error) {
+	return func(ctx context.Context) (relay.Sink[send], error) {
+		publisher, err := t.Publisher(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return targetSink{publisher}, nil
+	}
+}
+
+// Send always marks, since a return queue may subscribe before this bridge knows of it.
+func (s targetSink) Send(ctx context.Context, c send) (topicside.Receipt, error) {
+	mapper.Mark(c.to, c.message)
+	return s.Publisher.Send(ctx, c.to, c.message)
+}
+
+// routes decides by one plan, for the target as it was once seen.
+type routes struct {
+	plan     *journal.Plan
+	deployed *deployment
+	// The deciders are built when first needed. ignoringSkipped is for a message that
+	// has reached an alternate exchange because a skipped queue has gone.
+	decider, ignoringSkipped func() (*mapper.Decider, error)
+}
+
+func newRoutes(p *journal.Plan, d *deployment) *routes {
+	r := &routes{plan: p, deployed: d}
+	r.decider = sync.OnceValues(func() (*mapper.Decider, error) { return mapper.NewDecider(p.VhostPlan, r.endpoints()) })
+	holdsBackAlternate := func(b amqpside.Binding) bool {
+		q := p.Queue(b.Destination)
+		return !b.ToExchange && q != nil && q.Mode == mapper.Skip && p.Router.Alternate(b.Source) != ""
+	}
+	r.ignoringSkipped = sync.OnceValues(func() (_ *mapper.Decider, err error) {
+		plan, source := *p.VhostPlan, *p.Source
+		source.Bindings = slices.DeleteFunc(slices.Clone(source.Bindings), holdsBackAlternate)
+		if len(source.Bindings) == len(p.Source.Bindings) {
+			return r.decider()
+		}
+		plan.Source = &source
+		if plan.Router, err = amqpside.NewRouter(&source); err != nil {
+			return nil, err
+		}
+		return mapper.NewDecider(&plan, r.endpoints())
+	})
+	return r
+}
+
+// endpoints lists the plan's twins as deployed, and then all others, which must get nothing.
+func (r *routes) endpoints() []topicside.Endpoint {
+	endpoints, others := make([]topicside.Endpoint, len(r.plan.Queues)), maps.Clone(r.deployed.endpoints)
+	for i, q := range r.plan.Queues {
+		if q.Mode != mapper.Skip {
+			endpoints[i] = others[q.Endpoint]
+			delete(others, q.Endpoint)
+		}
+	}
+	return slices.AppendSeq(endpoints, maps.Values(others))
+}
+
+// copies returns those that take the message to its twins. It reports false if
+// no binding of the tap explains the message.
+func (r *routes) copies(m *amqpside.Message, build func() (*mapper.Decider, error)) (copies []twinCopy, explained bool) {
+	decider, err := build()
+	if err != nil {
+		return nil, false
+	}
+	var decision mapper.Decision
+	decider.Decide(&decision, m)
+	if !decision.Tapped {
+		return nil, false
+	}
+	message := r.plan.Convert(m)
+	if decision.Topic != "" {
+		byTopic := send{to: topicside.Destination{Name: decision.Topic}, message: message, routes: r, queues: decision.Subscribed}
+		copies = append(copies, twinCopy{Payload: byTopic, Optional: len(decision.Subscribed) == 0})
+	}
+	for i := range decision.Direct {
+		copies = append(copies, r.byName(message, decision.Direct[i:i+1], r.deployed))
+	}
+	return copies, true
+}
+
+// byName makes the copy for one twin.
+func (r *routes) byName(message *topicside.Message, queue []int, d *deployment) twinCopy {
+	q := &r.plan.Queues[queue[0]]
+	c := twinCopy{Payload: send{to: topicside.Destination{Name: q.Endpoint, Queue: true}, message: message, routes: r, queues: queue}}
+	if d.lost[q.Endpoint] {
+		c.Refusal = "the twin does not exist on the target, or is set to drop messages"
+	} else if q.SelectorBy == mapper.ByEndpoint {
+		c.Refusal = "its topic does not serve, and a topic endpoint cannot be sent to by name"
+	}
+	return c
+}
+
+// index finds a queue that has a twin, or returns -1.
+func (r *routes) index(queue string) int {
+	i, found := slices.BinarySearchFunc(r.plan.Queues, queue, func(q mapper.QueuePlan, name string) int { return strings.Compare(q.Name, name) })
+	if !found || r.plan.Queues[i].Mode == mapper.Skip {
+		return -1
+	}
+	return i
+}
+
+// queueNames names the queues whose twins the copies are for.
+func queueNames(copies ...twinCopy) (names []string) {
+	for _, c := range copies {
+		names = append(names, c.Payload.routes.plan.QueueNames(c.Payload.queues)...)
+	}
+	return names
+}
+
+const unexplained = "no binding explains this delivery: it came by a BCC key, through a plugin exchange, or by a binding that is gone"
+
+// envelopeOf is what to park of a job whose copies are all settled.
+func envelopeOf[D any](m *amqpside.Message, job *relay.Job[D, send]) *tap.Envelope {
+	refused := slices.DeleteFunc(slices.Clone(job.Copies), func(c twinCopy) bool { return c.Accepted })
+	return &tap.Envelope{Message: *m, Reason: strings.Join(job.Refusals(), "; "), Routed: job.Refusal == "", Owed: queueNames(refused...)}
+}

@@ -1,0 +1,125 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/retry"
+)
+
+// closeGrace is how long an ending session lets its helpers finish a call to RabbitMQ.
+const closeGrace = 2 * time.Second
+
+// session is all that lives as long as one connection consumes from the tap.
+type session struct {
+	conn   *tap.Conn
+	outbox *outbox
+	tap    *tapFeed
+	drains *drains
+	writer *tapWriter
+	// helpers each run in a goroutine until their context ends. An error ends the session.
+	helpers []func(context.Context) error
+}
+
+// newSession consumes from the tap, and hands each part what it works with.
+func (v *vhost) newSession(ctx context.Context) (*session, error) {
+	consumer, err := v.conn.Consume(ctx, v.queues.Tap, v.source.Prefetch)
+	if err != nil {
+		return nil, err
+	}
+	out := newOutbox(v.source.Tap(v.name, "outbox"), v.queues, v.log)
+	records := journal.Over(v.conn)
+	s := &session{conn: v.conn, outbox: out}
+	s.tap = &tapFeed{
+		consumer: consumer, window: v.source.Prefetch, target: v.target, stats: v.stats, log: v.log,
+		outbox: out, seen: &v.seenInTap,
+		gate: &tapGate{journal: v.journal, records: records, twins: v.twins, zeroMayLag: hasStrictPriorities(v.conn.BrokerVersion())},
+	}
+	s.drains = &drains{
+		drainTools: drainTools{
+			conn: v.conn, prefetch: v.source.Prefetch, poll: v.source.Poll(), target: v.target, twins: v.twins,
+			outbox: out, stats: v.stats, log: v.log, duplicates: duplicateFinder{journal: v.journal, api: v.api, tap: v.queues.Tap},
+		},
+		running: map[string]*drain{},
+	}
+	s.writer = &tapWriter{
+		conn: v.conn, queues: v.queues, api: v.api, journal: v.journal, planner: v.planner, outbox: out, drains: s.drains,
+		poll: v.source.Poll(), planChanged: v.twins.stale, events: newEvents(),
+		monitor: &monitor{log: v.log, stats: v.stats, queues: v.queues, cuttingOver: v.cuttingOver},
+	}
+
+	patrol := func(ctx context.Context) error {
+		v.twins.patrol(ctx, v.journal, v.source.Poll(), v.stats)
+		return nil
+	}
+	s.helpers = append(s.helpers, patrol, v.writing(s))
+	if !v.queues.Temporary { // a trial's RabbitMQ must stay as it is
+		back := &returnFeed{
+			journal: v.journal, target: v.target, rabbitMQ: v.source.Tap(v.name, "return"), window: v.source.Prefetch,
+			outbox: out, seen: &v.seenReturning, stats: v.stats, log: v.log,
+		}
+		s.helpers = append(s.helpers, back.run)
+	}
+	return s, nil
+}
+
+// writing returns the helper that keeps the tap, once the connection has the lease.
+func (v *vhost) writing(s *session) func(context.Context) error {
+	role, leased := v.role, !v.queues.Temporary && (!v.queues.Shared || v.journal.Stored())
+	return func(ctx context.Context) error {
+		if role == competing {
+			if err := s.writer.follow(ctx); err != nil {
+				return err
+			}
+		}
+		var nudges *tap.Consumer
+		if leased {
+			var err error
+			if nudges, err = s.conn.Consume(context.WithoutCancel(ctx), LeaseQueue, maxNudges); err != nil {
+				return err
+			}
+		}
+		var listening sync.WaitGroup
+		defer listening.Wait()
+		ctx, stopListening := context.WithCancel(ctx)
+		defer stopListening()
+		if v.journal.Stored() {
+			listening.Go(func() { s.writer.events.listen(ctx, v.source.Tap("/", "events"), v.name, v.log) })
+		}
+		return s.writer.run(ctx, nudges)
+	}
+}
+
+// run returns when RabbitMQ is lost, or when stop has ended and all has settled.
+func (s *session) run(stop context.Context) error {
+	ctx, end := context.WithCancelCause(stop)
+	var helpers sync.WaitGroup
+	for _, helper := range s.helpers {
+		helpers.Go(func() {
+			if err := helper(ctx); err != nil {
+				end(err)
+			}
+		})
+	}
+	stopDrains := context.AfterFunc(ctx, s.drains.close)
+	defer stopDrains()
+	err := s.tap.run(ctx)
+	end(err)
+	s.drains.close()
+
+	// Closing the connection ends whatever a helper is still waiting for.
+	closing, closed := retry.WithGrace(ctx, closeGrace)
+	defer closed()
+	defer context.AfterFunc(closing, s.conn.Close)()
+	helpers.Wait()
+	return cmp.Or(err, context.Cause(ctx))
+}
+
+func (s *session) close() {
+	s.drains.close()
+	s.outbox.close()
+}

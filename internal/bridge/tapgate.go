@@ -1,0 +1,212 @@
+package bridge
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
+)
+
+// hasStrictPriorities reports whether a quorum queue may keep a priority of 0
+// apart from none. Our client can neither send the former nor tell it from the latter.
+func hasStrictPriorities(brokerVersion string) bool {
+	return !(&amqpside.Vhost{BrokerVersion: brokerVersion}).OlderThan(4, 3)
+}
+
+// planSet sorts the journal's plans by where the tap's head stands.
+type planSet struct {
+	// byPriority holds the plan of the next message of each priority.
+	byPriority [math.MaxUint8 + 1]*journal.Plan
+	// alsoForZero are earlier plans that a message without a priority may be of.
+	alsoForZero []*journal.Plan
+	// inForce holds all those, each once.
+	inForce []*journal.Plan
+	// passed are the plans that every priority has left, and needed the others. Both are oldest first.
+	passed, needed []*journal.Plan
+	newest         *journal.Plan
+}
+
+func newPlanSet(versions journal.Versions, head *journal.Version, zeroMayLag bool) planSet {
+	set := planSet{newest: versions.Plan()}
+	plans := versions.Plans()
+	indexAt := func(since int64) int {
+		later := slices.IndexFunc(plans, func(v *journal.Version) bool { return v.Since > since })
+		if later < 0 {
+			return len(plans) - 1
+		}
+		return max(later-1, 0)
+	}
+	first := indexAt(head.Reached)
+	earliest := len(plans)
+	for priority := range set.byPriority {
+		i := indexAt(head.PlanAt(uint8(priority)))
+		set.byPriority[priority], earliest = plans[i].Plan, min(earliest, i)
+	}
+	if zeroMayLag {
+		for _, v := range plans[first:indexAt(head.PlanAt(0))] {
+			set.alsoForZero, earliest = append(set.alsoForZero, v.Plan), first
+		}
+	}
+	for i, v := range plans {
+		if i < earliest {
+			set.passed = append(set.passed, v.Plan)
+			continue
+		}
+		set.needed = append(set.needed, v.Plan)
+		inForce := slices.Contains(set.byPriority[:], v.Plan) || slices.Contains(set.alsoForZero, v.Plan)
+		if inForce && !slices.Contains(set.inForce, v.Plan) {
+			set.inForce = append(set.inForce, v.Plan)
+		}
+	}
+	return set
+}
+
+// feeds reports whether any plan that is still needed has a twin for the queue.
+func (s planSet) feeds(queue string) bool {
+	return slices.ContainsFunc(s.needed, func(p *journal.Plan) bool { return p.Stages[queue] != "" })
+}
+
+// hasLeftBehind reports whether the change removes a subscription that a mirrored
+// twin has only from an earlier plan. Any other may be the operator's, or a cutover's to remove.
+func (s planSet) hasLeftBehind(c target.Change) bool {
+	plansIt := func(p *journal.Plan) bool { return slices.Contains(p.Subscriptions(c.Endpoint()), c.Resource.Name()) }
+	return c.Resource.Kind == target.Subscription && s.newest.StageOfTwin(c.Endpoint()) == journal.Mirrored &&
+		slices.ContainsFunc(s.passed, plansIt) && !slices.ContainsFunc(s.needed, plansIt)
+}
+
+// tapGate moves the tap's feed from plan to plan, as markers come out of the tap.
+type tapGate struct {
+	journal    *journal.Journal
+	records    journal.Writer
+	twins      *twins
+	zeroMayLag bool
+
+	// upToDate is set while the target needs no reading for the plans in force.
+	upToDate bool
+	plans    planSet
+	deployed *deployment
+	routes   map[*journal.Plan]*routes
+	// byPriority is plans.byPriority, ready for the hot path.
+	byPriority [math.MaxUint8 + 1]*routes
+	// earlier are the routes of the plans that the tap's head has reached, newest first.
+	// A binding of theirs may have brought a message just before it was removed.
+	earlier []*routes
+}
+
+func (g *tapGate) IsMarker(d *tap.Delivery) bool { return journal.IsMarker(&d.Message) }
+
+func (g *tapGate) Stale() <-chan struct{} { return g.twins.stale }
+
+// Prepare provisions the target for the plans that the markers bring, and only
+// then stores that they have passed. A crash in between brings the markers again.
+func (g *tapGate) Prepare(ctx context.Context, deliveries []*tap.Delivery) error {
+	markers, versions, err := g.read(ctx, deliveries)
+	if err != nil {
+		return err
+	}
+	pass := func(next *journal.Version, base journal.Versions) {
+		for _, m := range markers {
+			next.Pass(m, base)
+		}
+	}
+	plans := newPlanSet(versions, versions.Preview(pass), g.zeroMayLag)
+	unchanged := slices.Equal(plans.inForce, g.plans.inForce) && plans.newest == g.plans.newest
+	if !g.upToDate || len(markers) == 0 || !unchanged {
+		g.upToDate = false
+		if g.deployed, err = g.twins.refresh(ctx, plans); err != nil {
+			return err
+		}
+	}
+	if err := g.build(plans); err != nil {
+		return err
+	}
+	g.upToDate = true
+	if len(markers) > 0 {
+		_, err = g.journal.Update(ctx, g.records, pass)
+	}
+	return err
+}
+
+func (g *tapGate) read(ctx context.Context, deliveries []*tap.Delivery) (markers []journal.Marker, versions journal.Versions, err error) {
+	versions = g.journal.Versions()
+	for _, d := range deliveries {
+		m := journal.ReadMarker(&d.Message)
+		markers = append(markers, m)
+		if m.Plan > versions.Newest().Number { // an earlier holder of the lease knew more
+			if versions, err = g.journal.Load(ctx); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	return markers, versions, nil
+}
+
+func (g *tapGate) build(plans planSet) error {
+	last := g.routes
+	g.routes = map[*journal.Plan]*routes{}
+	routesOf := func(p *journal.Plan) *routes {
+		if g.routes[p] == nil {
+			g.routes[p] = last[p]
+		}
+		if r := g.routes[p]; r == nil || r.deployed != g.deployed {
+			g.routes[p] = newRoutes(p, g.deployed)
+		}
+		return g.routes[p]
+	}
+	for _, p := range plans.inForce {
+		if _, err := routesOf(p).decider(); err != nil {
+			return err
+		}
+	}
+	for priority, p := range plans.byPriority {
+		g.byPriority[priority] = routesOf(p)
+	}
+
+	// The journal forgets a plan at its successor's flush, which a slow publisher's message can trail.
+	if len(plans.passed) == 0 {
+		plans.passed = g.plans.passed[max(0, len(g.plans.passed)-1):]
+	}
+	g.earlier = nil
+	for _, p := range slices.Backward(slices.Concat(plans.passed, plans.inForce)) {
+		g.earlier = append(g.earlier, routesOf(p))
+	}
+	g.plans = plans
+	return nil
+}
+
+// copies works out a message's copies, or reports false if no plan explains it.
+func (g *tapGate) copies(m *amqpside.Message) (copies []twinCopy, explained bool) {
+	current := g.byPriority[m.Priority]
+	copies, explained = current.copies(m, current.decider)
+	if m.Priority == 0 {
+		for _, p := range g.plans.alsoForZero {
+			others, alsoExplained := g.routes[p].copies(m, g.routes[p].decider)
+			copies, explained = withTwinsOf(copies, others), explained || alsoExplained
+		}
+	}
+	if !explained {
+		copies, explained = current.copies(m, current.ignoringSkipped)
+	}
+	for i := 0; !explained && i < len(g.earlier); i++ {
+		copies, explained = g.earlier[i].copies(m, g.earlier[i].decider)
+	}
+	return copies, explained
+}
+
+// withTwinsOf adds a copy by name for each twin that only the others reach.
+func withTwinsOf(copies, others []twinCopy) []twinCopy {
+	reached := queueNames(copies...)
+	for _, other := range others {
+		s := other.Payload
+		for i, queue := range s.queues {
+			if !slices.Contains(reached, s.routes.plan.Queues[queue].Name) {
+				copies = append(copies, s.routes.byName(s.message, s.queues[i:i+1], s.routes.deployed))
+			}
+		}
+	}
+	return copies
+}

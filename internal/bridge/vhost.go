@@ -1,0 +1,354 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/retry"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// standbyCheck is how often a standby looks whether the tap has lost its consumer.
+const standbyCheck = 200 * time.Millisecond
+
+// vhost bridges one vhost, through any number of connections. After the start,
+// its fields belong to the goroutine of run.
+type vhost struct {
+	name        string
+	source      config.Source
+	queues      tap.Queues
+	log         *slog.Logger
+	stats       *vhostStats
+	cuttingOver bool
+
+	api     *journal.Vhost
+	journal *journal.Journal
+	planner *planner
+	target  target.Target
+	twins   *twins
+	// The origin marks that have come by outlast a connection.
+	seenInTap, seenReturning sightings
+
+	// checked and reached are set once the start's checks have passed, and the target has answered.
+	checked, reached bool
+	// firstTap is set if this start made a tap where none was known.
+	firstTap bool
+
+	conn    *tap.Conn // nil while disconnected
+	role    role
+	session *session // nil unless conn consumes from the tap
+}
+
+// role is what a connection may do.
+type role string
+
+const (
+	// A standby changes nothing, and waits for the lease.
+	standby role = "standby"
+	// The active bridge changes the tap, and consumes from it.
+	active role = "active"
+	// A competing consumer takes from the tap, and goes by what the active bridge writes.
+	competing role = "competing"
+)
+
+func newVhost(o Options, p *mapper.VhostPlan) *vhost {
+	v := &vhost{
+		name: p.Name, source: o.Estate.Config.Source, queues: o.queues(),
+		log: o.Log.With("vhost", p.Name), stats: o.Stats.vhost(p), target: o.Open(p.Name), cuttingOver: o.CuttingOver,
+	}
+	v.api = journal.OpenVhost(v.source.Management, p.Name)
+	v.planner = &planner{api: v.api, queues: v.queues, address: v.target.Address(), reloaded: make(chan struct{}, 1)}
+	wanted := v.planner.configure(o.Estate, p).Wanted
+	v.journal = v.api.Journal(wanted)
+	if o.Trial {
+		v.journal = journal.New(nil, wanted)
+	}
+	v.planner.journal = v.journal
+	v.twins = newTwins(v.target, o.Apply, v.log)
+	if !o.Trial {
+		v.twins.users = v.planner.current().users
+	}
+	return v
+}
+
+func (v *vhost) connect(ctx context.Context) (err error) {
+	if v.conn == nil {
+		v.conn, err = tap.Dial(ctx, v.source.Tap(v.name, "tap"))
+		v.role = standby
+	}
+	return err
+}
+
+// check does all that comes before RabbitMQ is changed. A target that is down fails none of it.
+func (v *vhost) check(ctx context.Context) error {
+	if err := v.connect(ctx); err != nil {
+		return err
+	}
+	if err := v.claim(ctx); err != nil {
+		return err
+	}
+	r, err := v.planner.read(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.wanted.CheckTarget(v.journal.Versions()); err != nil {
+		return err
+	}
+	policies := r.next.Source
+	if r.wanted.Live != nil {
+		policies = r.wanted.Live
+	}
+	if err := v.queues.CheckPolicies(policies); err != nil {
+		return err
+	}
+	if v.role == active {
+		if err := checkDrainable(ctx, v.conn, r.next); err != nil {
+			return err
+		}
+	}
+	if err := v.reachTarget(ctx, r.next); err != nil && !target.IsDown(err) {
+		return err
+	}
+	v.checked = true
+	return nil
+}
+
+// claim takes the best role that is free.
+func (v *vhost) claim(ctx context.Context) error {
+	if v.queues.Temporary || v.queues.Shared && !v.journal.Stored() { // there is nothing to agree on
+		v.role = active
+		return v.checkJournalFree(ctx)
+	}
+	leased, err := TakeLease(ctx, v.conn, v.queues)
+	switch {
+	case err != nil:
+		return err
+	case leased:
+		v.role = active
+	case v.queues.Shared:
+		v.role = competing
+	}
+	if v.checked && !leased {
+		return nil
+	}
+	return v.checkJournalFree(ctx)
+}
+
+func (v *vhost) checkJournalFree(ctx context.Context) error {
+	if v.api != nil || v.queues.Temporary {
+		return nil
+	}
+	return CheckJournalFree(ctx, v.conn)
+}
+
+func (v *vhost) reachTarget(ctx context.Context, p *journal.Plan) error {
+	var err error
+	if v.role == active {
+		err = v.twins.admit(ctx, p)
+	} else {
+		err = v.twins.inspect(ctx, cmp.Or(v.journal.Versions().Plan(), p))
+	}
+	if err != nil {
+		return err
+	}
+	publisher, err := v.target.Publisher(ctx)
+	if err != nil {
+		return err
+	}
+	publisher.Close()
+	v.reached = true
+	return nil
+}
+
+func (v *vhost) awaitTarget(ctx context.Context, limit time.Duration) error {
+	var waiting retry.Warning
+	return retry.For(ctx, limit, target.IsDown, func() error {
+		err := v.reachTarget(ctx, v.journal.Versions().Plan())
+		if limit > 0 && target.IsDown(err) {
+			waiting.Note(ctx, v.log.With("up_to", limit), "waiting for the target", err)
+		}
+		return err
+	})
+}
+
+// start opens the first session, whose tap must be brought up to date.
+func (v *vhost) start(ctx context.Context) error {
+	if v.role == standby {
+		return nil
+	}
+	if err := v.open(ctx); err != nil {
+		return err
+	}
+	if v.role == active {
+		return v.session.writer.sync(ctx)
+	}
+	return nil
+}
+
+// open makes sure of the tap, and consumes from it.
+func (v *vhost) open(ctx context.Context) error {
+	writer := journal.Over(v.conn)
+	versions, err := v.journal.Confirm(ctx, writer)
+	if err != nil {
+		return err
+	}
+	if err := v.planner.current().CheckTarget(versions); err != nil {
+		return err
+	}
+	_, err = v.conn.Inspect(ctx, v.queues.Tap)
+	missing := errors.Is(err, tap.ErrNotFound)
+	if err != nil && !missing {
+		return err
+	}
+	switch {
+	case v.role != active && (missing || len(versions) == 0):
+		return errors.New("the active bridge has not made the tap yet")
+	case len(versions) == 0:
+		v.firstTap = missing
+	case missing || versions.Newest().Untapped:
+		if err := v.noteLostTap(ctx, writer); err != nil {
+			return err
+		}
+	}
+	if err := v.conn.Declare(ctx, v.queues); err != nil {
+		return err
+	}
+	v.session, err = v.newSession(ctx)
+	return err
+}
+
+// noteLostTap records that the tap starts again. The queues' stages outlive it.
+func (v *vhost) noteLostTap(ctx context.Context, writer journal.Writer) error {
+	if !v.journal.Versions().Newest().Untapped {
+		v.stats.update(func(c *VhostCounts) { c.Gaps++ })
+		v.log.Error("GAP: the tap was deleted, so its backlog and what was published since have not reached the target; it is being recreated", "queue", v.queues.Tap)
+	}
+	_, err := v.journal.Update(ctx, writer, func(next *journal.Version, _ journal.Versions) {
+		for _, queue := range next.Plan.Tapped() {
+			if !next.Untapped || next.Plan.Stages[queue] != journal.Mirrored {
+				next.OpenBlind([]string{queue}, next.ReadAt, journal.CauseLostTap)
+			}
+		}
+		next.Reflush()
+		next.ForgetBacklog()
+		next.Flushed, next.Untapped = 0, false
+	})
+	return err
+}
+
+// abandon undoes a start that failed. A tap that nobody knows of would fill the disk.
+func (v *vhost) abandon(ctx context.Context) {
+	defer v.close()
+	if !v.firstTap {
+		return
+	}
+	if err := errors.Join(v.conn.Delete(ctx, v.queues.Tap), v.journal.Clear(ctx, journal.Over(v.conn))); err != nil {
+		v.log.Warn("the tap is left behind: remove it with untap", "cause", err)
+	} else if parked, err := v.conn.Inspect(ctx, v.queues.Parked); err == nil && parked.Ready == 0 {
+		_ = v.conn.Delete(ctx, v.queues.Parked) // empty and unbound, it does no harm
+	}
+}
+
+// run bridges until ctx ends, and reconnects whenever RabbitMQ is lost.
+func (v *vhost) run(ctx context.Context) {
+	defer v.close()
+	retry.Forever(ctx, func() error { return v.serve(ctx) }, func(cause error) {
+		v.stats.update(func(c *VhostCounts) { c.Reconnects++ })
+		v.log.Warn("reconnecting to RabbitMQ", "cause", cause)
+	})
+}
+
+// serve lasts as long as one connection.
+func (v *vhost) serve(ctx context.Context) error {
+	defer v.disconnect()
+	if v.session == nil {
+		if err := v.takeOver(ctx); err != nil {
+			return err
+		}
+	}
+	v.announce()
+	return v.session.run(ctx)
+}
+
+func (v *vhost) takeOver(ctx context.Context) error {
+	err := v.connect(ctx)
+	if err == nil && !v.checked {
+		err = v.check(ctx)
+	}
+	if err == nil && v.role == standby {
+		err = v.standBy(ctx)
+	}
+	if err == nil {
+		err = v.open(ctx)
+	}
+	if err != nil || v.role != active {
+		return err
+	}
+	// The plan in effect serves while the tap cannot be brought up to date, if it is bound at all.
+	err = v.session.writer.sync(ctx)
+	if newest := v.journal.Versions().Newest(); err != nil && (newest == nil || newest.Flushed == 0) {
+		return err
+	}
+	return nil
+}
+
+// standBy returns once the connection has another role.
+func (v *vhost) standBy(ctx context.Context) error {
+	var loaded time.Time
+	for announced := false; ; announced = true {
+		if time.Since(loaded) > v.source.Poll() {
+			loaded = time.Now()
+			versions, _ := v.journal.Load(ctx) // open insists on it
+			if err := v.planner.current().CheckTarget(versions); err != nil {
+				return err
+			}
+			measureQueues(ctx, v.conn, v.queues, v.stats)
+		}
+		if err := v.claim(ctx); err != nil || v.role != standby {
+			return err
+		}
+		if !announced {
+			v.announce()
+		}
+		v.planner.current().applied()
+		if !retry.Sleep(ctx, standbyCheck) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (v *vhost) announce() {
+	plan := v.planner.current().Plan
+	if inEffect := v.journal.Versions().Plan(); inEffect != nil {
+		plan = inEffect.VhostPlan
+	}
+	if address := v.target.Address(); v.queues.Temporary && address.Admin != "" {
+		v.log.Info("this is a trial, through a temporary tap", "amqp", "amqp://"+address.Nodes[0], "semp", address.Admin)
+	}
+	v.stats.update(func(c *VhostCounts) { c.Connected = true })
+	v.log.Info("bridging", "vpn", plan.VPN, "tap", v.queues.Tap, "bindings", len(plan.Tap), "role", v.role)
+}
+
+func (v *vhost) disconnect() {
+	v.stats.update(func(c *VhostCounts) { c.Connected = false })
+	if v.session != nil {
+		v.session.close()
+	}
+	if v.conn != nil {
+		v.conn.Close()
+	}
+	v.conn, v.session = nil, nil
+}
+
+func (v *vhost) close() {
+	v.disconnect()
+	v.api.Close()
+	v.target.Close()
+}

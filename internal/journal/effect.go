@@ -1,0 +1,131 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// Standing is how a vhost stands, for a command that does not bridge.
+type Standing struct {
+	Wanted
+	// Versions is empty if there is no journal, or no management API to read it.
+	Versions Versions
+	// Plan is the plan in effect, with what the config and the live broker would add to it.
+	Plan *Plan
+}
+
+// Look reads how a vhost of the estate stands. It changes nothing.
+func Look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open target.Opener) (*Standing, error) {
+	t := open(p.Name)
+	defer t.Close()
+	vhost := OpenVhost(e.Config.Source.Management, p.Name)
+	defer vhost.Close()
+
+	s := &Standing{Wanted: Wanted{Config: e.Config, Plan: p, Target: t.Address(), Whole: true}}
+	var err error
+	if s.Versions, err = vhost.Journal(s.Wanted).Load(ctx); err != nil {
+		return nil, err
+	}
+	if len(s.Versions) == 0 {
+		s.Plan = s.AsGiven()
+		return s, nil
+	}
+	if s.Live, err = vhost.Live(ctx); err != nil {
+		return nil, err
+	}
+	s.Plan, err = s.Next(s.Versions.Plan())
+	return s, err
+}
+
+// InEffect returns the estate with each vhost's plan as it stands, and the standings by vhost.
+func InEffect(ctx context.Context, e *estate.Estate, open target.Opener) (*estate.Estate, map[string]*Standing, error) {
+	staged := *e
+	staged.Plan = new(mapper.Plan)
+	standings := map[string]*Standing{}
+	for _, p := range e.Plan.Vhosts {
+		s, err := Look(ctx, e, p, open)
+		if err != nil {
+			return nil, nil, fmt.Errorf("vhost %q: %w", p.Name, err)
+		}
+		standings[p.Name] = s
+		// The journal stores no users.
+		plan, source := *s.Plan.VhostPlan, *s.Plan.Source
+		source.Permissions, source.Parameters = p.Source.Permissions, p.Source.Parameters
+		plan.Source = &source
+		staged.Plan.Vhosts = append(staged.Plan.Vhosts, &plan)
+	}
+	return &staged, standings, nil
+}
+
+// CheckTarget refuses a config whose target is not the one that the twins are on.
+func (w Wanted) CheckTarget(versions Versions) error {
+	v := versions.Newest()
+	if v == nil || v.Plan.IsFor(w.Target, w.Plan.VPN) {
+		return nil
+	}
+	return fmt.Errorf("its twins are in Message VPN %q at %s, but this config has %q at %s: correct the config, or move on purpose with `topicbridge retarget`",
+		v.Plan.VPN, v.Plan.Target, w.Plan.VPN, w.Target)
+}
+
+// Allows reports whether a change may be made from outside the bridge and the cutover.
+// No subscription goes while some plan of the tap's backlog counts on it.
+func (s *Standing) Allows(change target.Change) bool {
+	if change.Action == target.Remove && change.Resource.Kind == target.Subscription {
+		for _, v := range s.Versions.Plans() {
+			if slices.Contains(v.Plan.Subscriptions(change.Endpoint()), change.Resource.Name()) {
+				return false
+			}
+		}
+	}
+	return s.Plan.Permits(change)
+}
+
+// OrphanState is an orphan as it is on the target.
+type OrphanState struct {
+	Orphan
+	Kind                *target.Kind
+	Messages, Consumers int
+}
+
+// Orphans reads those that the target still has.
+func (s *Standing) Orphans(ctx context.Context, admin target.Admin) (found []OrphanState, err error) {
+	if len(s.Versions) == 0 {
+		return nil, nil
+	}
+	// Planned whole, a queue that only the file still has would be no orphan.
+	wanted := s.Wanted
+	wanted.Whole = false
+	p, err := wanted.Next(s.Versions.Plan())
+	if err != nil || len(p.Orphans) == 0 {
+		return nil, err
+	}
+	twins := map[string]bool{}
+	for _, o := range p.Orphans {
+		twins[o.Twin] = true
+	}
+	endpoints, err := admin.Endpoints(ctx, p.VPN, func(name string) bool { return twins[name] })
+	if err != nil {
+		return nil, err
+	}
+	depths, err := admin.Depths(ctx, p.VPN)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range p.Orphans {
+		endpoint, exists := endpoints[o.Twin]
+		if !exists {
+			continue
+		}
+		consumers, err := admin.Consumers(ctx, p.VPN, o.Twin)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, OrphanState{Orphan: o, Kind: endpoint.Kind, Messages: depths[o.Twin], Consumers: consumers})
+	}
+	return found, nil
+}

@@ -1,0 +1,203 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/settings"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// Plan is a vhost's plan, with its queues in the modes of their stages. It never changes.
+type Plan struct {
+	*mapper.VhostPlan
+	Inputs
+	// encoded is all that the plan is made from. Equal plans have equal bytes.
+	encoded []byte
+}
+
+// Inputs are what a plan is made from, besides its topology. Their JSON is stored.
+type Inputs struct {
+	// Target is empty in a plan of format 1.
+	Target    target.Address      `json:"target"`
+	Options   mapper.VhostOptions `json:"options"`
+	SharesVPN bool                `json:"shares_vpn"`
+	// Stages holds those of the queues that have twins.
+	Stages  map[string]Stage `json:"stages"`
+	Orphans []Orphan         `json:"orphans,omitempty"`
+	// Unbound holds, by queue, the bindings that an old definitions file may still
+	// list, but that were removed. A file does not bring them back.
+	Unbound map[string][]string `json:"unbound,omitempty"`
+}
+
+// Orphan is a twin whose queue is gone, or is skipped now.
+type Orphan struct {
+	Queue string `json:"queue"`
+	Twin  string `json:"twin"`
+	// Stage is what the queue has if it comes back.
+	Stage Stage `json:"stage"`
+	// Subscriptions are the last that were planned.
+	Subscriptions []string `json:"subscriptions,omitempty"`
+}
+
+// Stage returns a queue's stage, and whether the journal knows the queue or its orphan.
+func (p *Plan) Stage(queue string) (stage Stage, known bool) {
+	if stage, known = p.Stages[queue]; known {
+		return stage, true
+	}
+	if i := slices.IndexFunc(p.Orphans, func(o Orphan) bool { return o.Queue == queue }); i >= 0 {
+		return p.Orphans[i].Stage, true
+	}
+	return Skipped, false
+}
+
+// CutOver names the queues that have left the stage mirrored.
+func (p *Plan) CutOver() (queues []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.Stages)) {
+		if p.Stages[name] != Mirrored {
+			queues = append(queues, name)
+		}
+	}
+	return queues
+}
+
+// IsFor reports whether the plan's twins are on that target.
+func (p *Plan) IsFor(address target.Address, vpn string) bool {
+	return len(p.Target.Nodes) == 0 || p.Target.SameBroker(address) && p.VPN == vpn
+}
+
+// Permits reports whether anything but a cutover may make the change. Between two
+// modes, a twin's settings and subscriptions must change in the cutover's order.
+func (p *Plan) Permits(change target.Change) bool {
+	if change.Action == target.Create || change.Endpoint() == "" {
+		return true
+	}
+	onReturnQueue := p.Return != nil && change.Endpoint() == p.Return.Endpoint
+	for name, stage := range p.Stages {
+		if (stage == Emptying || stage == Returning) && (onReturnQueue || p.Queue(name).Endpoint == change.Endpoint()) {
+			return false
+		}
+	}
+	return true
+}
+
+// Subscriptions returns those that are planned for a twin or the return queue.
+func (p *Plan) Subscriptions(endpoint string) []string {
+	if p.Return != nil && p.Return.Endpoint == endpoint {
+		return p.Return.Subscriptions
+	}
+	if q := p.queueOfTwin(endpoint); q != nil {
+		return q.Subscriptions
+	}
+	return nil
+}
+
+// StageOfTwin returns Skipped for an endpoint that is no twin of the plan.
+func (p *Plan) StageOfTwin(endpoint string) Stage {
+	if q := p.queueOfTwin(endpoint); q != nil {
+		return p.Stages[q.Name]
+	}
+	return Skipped
+}
+
+func (p *Plan) queueOfTwin(endpoint string) *mapper.QueuePlan {
+	for i := range p.Queues {
+		if q := &p.Queues[i]; q.Endpoint == endpoint && q.Mode != mapper.Skip {
+			return q
+		}
+	}
+	return nil
+}
+
+// WaitQueues names the queues whose messages must wait on RabbitMQ while their twins have no consumer.
+func (p *Plan) WaitQueues() (queues []string) {
+	twins, _ := settings.Map(p.VhostPlan)
+	for i, q := range p.Queues {
+		if twins[i].Waits {
+			queues = append(queues, q.Name)
+		}
+	}
+	return queues
+}
+
+// Routes reports whether the plan's bindings lead the message to the queue.
+func (p *Plan) Routes(m *amqpside.Message, queue string) bool {
+	return slices.ContainsFunc(p.Router.Route(nil, m), func(i int) bool { return p.Source.Queues[i].Name == queue })
+}
+
+// LegacyBindings returns each queue's bindings, with no Destination.
+func (p *Plan) LegacyBindings() map[string][]amqpside.Binding {
+	return BindingsByQueue(p.Source)
+}
+
+// With returns the plan with its inputs edited. The edit must replace the maps and slices it changes.
+func (p *Plan) With(edit func(*Inputs)) (*Plan, error) {
+	inputs := p.Inputs
+	edit(&inputs)
+	return newPlan(inputs, applications(p.VhostPlan), p)
+}
+
+// newPlan plans a topology. It returns last if that was made from the same.
+func newPlan(inputs Inputs, topology amqpside.Vhost, last *Plan) (*Plan, error) {
+	var encoded bytes.Buffer
+	if err := errors.Join(json.NewEncoder(&encoded).Encode(inputs), topology.WriteDefinitions(&encoded)); err != nil {
+		return nil, err
+	}
+	if last != nil && bytes.Equal(last.encoded, encoded.Bytes()) {
+		return last, nil
+	}
+	planned, err := inputs.plan(topology)
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{VhostPlan: planned, Inputs: inputs, encoded: encoded.Bytes()}, nil
+}
+
+func (in Inputs) plan(topology amqpside.Vhost) (*mapper.VhostPlan, error) {
+	options := mapper.Options{Vhosts: map[string]mapper.VhostOptions{topology.Name: in.Options}}
+	if in.SharesVPN { // the planner names twins by the root only if it sees a second tenant
+		tenant := mapper.VhostOptions{VPN: in.Options.VPN, Naming: mapper.Naming{Root: in.Options.Naming.Root + "-other"}}
+		options.Vhosts[topology.Name+"-other"] = tenant
+	}
+	planned, err := mapper.NewPlan(&amqpside.Topology{Vhosts: []amqpside.Vhost{topology}}, options)
+	if err != nil {
+		return nil, err
+	}
+	return planned.Vhosts[0], nil
+}
+
+// decodePlan reverses the encoding of newPlan.
+func decodePlan(encoded []byte, vhost string) (*Plan, error) {
+	p := &Plan{encoded: encoded}
+	topology, err := decodeLineAndTopology(encoded, vhost, &p.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	p.VhostPlan, err = p.plan(topology)
+	return p, err
+}
+
+// decodeLineAndTopology reads a line of JSON and then a definitions export.
+func decodeLineAndTopology[T any](text []byte, vhost string, line *T) (amqpside.Vhost, error) {
+	rest := bytes.NewReader(text)
+	decoder := json.NewDecoder(rest)
+	if err := decoder.Decode(line); err != nil {
+		return amqpside.Vhost{}, err
+	}
+	topology, err := amqpside.ReadDefinitions(io.MultiReader(decoder.Buffered(), rest), vhost)
+	if err != nil {
+		return amqpside.Vhost{}, err
+	}
+	if len(topology.Vhosts) != 1 {
+		return amqpside.Vhost{}, fmt.Errorf("it holds %d vhosts", len(topology.Vhosts))
+	}
+	topology.Vhosts[0].Name = vhost // a backup may have been restored under another name
+	return topology.Vhosts[0], nil
+}

@@ -1,0 +1,95 @@
+package journal
+
+import (
+	"context"
+	"errors"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/management"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+)
+
+// On RabbitMQ a record is an internal exchange. Only the management API shows its arguments.
+
+// Vhost reads one vhost through the management API.
+type Vhost struct {
+	api  *management.Client
+	name string
+}
+
+// OpenVhost returns nil if no management API is configured. Only Close may be called on that.
+func OpenVhost(options *management.Options, name string) *Vhost {
+	if options == nil {
+		return nil
+	}
+	return &Vhost{api: management.New(*options), name: name}
+}
+
+// Close drops idle connections.
+func (v *Vhost) Close() {
+	if v != nil {
+		v.api.Close()
+	}
+}
+
+// Journal returns the vhost's journal, or one in memory if v is nil.
+func (v *Vhost) Journal(configured Wanted) *Journal {
+	if v == nil {
+		return New(nil, configured)
+	}
+	return New(v, configured)
+}
+
+// Live reads the topology. It returns nil if v is.
+func (v *Vhost) Live(ctx context.Context) (*amqpside.Vhost, error) {
+	if v == nil {
+		return nil, nil
+	}
+	topology, err := v.api.Topology(ctx, []string{v.name})
+	if err != nil {
+		return nil, err
+	}
+	return &topology.Vhosts[0], nil
+}
+
+// Bindings lists a queue's bindings, with no Destination.
+func (v *Vhost) Bindings(ctx context.Context, queue string) ([]amqpside.Binding, error) {
+	return v.api.QueueBindings(ctx, v.name, queue)
+}
+
+// List implements Reader.
+func (v *Vhost) List(ctx context.Context) ([]string, error) {
+	return v.api.ExchangeNames(ctx, v.name, amqpside.ReservedPrefix)
+}
+
+// Read implements Reader.
+func (v *Vhost) Read(ctx context.Context, name string) (amqpside.Table, error) {
+	record, err := v.api.ExchangeArguments(ctx, v.name, name)
+	if errors.Is(err, management.ErrNotFound) {
+		return nil, ErrNoRecord
+	}
+	return record, err
+}
+
+// Over writes records over a connection. A process that loses its lease or its
+// lock with that connection can then write nothing more.
+func Over(conn *tap.Conn) Writer { return connWriter{conn} }
+
+// connWriter lets each call finish, since cancelling one cuts the connection.
+type connWriter struct{ conn *tap.Conn }
+
+func (w connWriter) Create(ctx context.Context, name string, record amqpside.Table) error {
+	err := w.conn.StoreRecord(context.WithoutCancel(ctx), name, record)
+	if errors.Is(err, tap.ErrPrecondition) {
+		return ErrConflict
+	}
+	return err
+}
+
+func (w connWriter) Delete(ctx context.Context, name string) error {
+	return w.conn.DeleteRecord(context.WithoutCancel(ctx), name)
+}
+
+func (w connWriter) Has(ctx context.Context, name string) (bool, error) {
+	return w.conn.HasRecord(context.WithoutCancel(ctx), name)
+}

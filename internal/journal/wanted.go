@@ -1,0 +1,110 @@
+package journal
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// Wanted is where a config says that a vhost should go. The config may be stale,
+// so Next takes from it only what cannot lose a message.
+type Wanted struct {
+	Config *config.Config
+	// Plan is the config's own, from its definitions file or else from the live broker.
+	Plan   *mapper.VhostPlan
+	Target target.Address
+	// Live is nil without the management API. It must have been read after the
+	// plan in effect was, or it could undo what a cutover did in between.
+	Live *amqpside.Vhost
+
+	// Stages are a cutover's. These queues also take their options from the config,
+	// and keep the bindings that they have on RabbitMQ.
+	Stages map[string]Stage
+	// Prune gives up the return path and the moved queues' bindings that the config lacks.
+	Prune bool
+	// Whole also plans what the bridge has no use for: the file's queues that RabbitMQ
+	// lacks, and those that come and go with a client.
+	Whole bool
+}
+
+// Modes returns the mode that the config gives each queue of the plan.
+func (w Wanted) Modes(p *Plan) map[string]mapper.Mode {
+	topology := applications(p.VhostPlan)
+	options := w.options(topology)
+	modes := map[string]mapper.Mode{}
+	for _, q := range topology.Queues {
+		modes[q.Name] = configuredMode(q, options)
+	}
+	return modes
+}
+
+// Due names the queues whose stage is not their configured mode.
+func (w Wanted) Due(p *Plan) (queues []string) {
+	for name, mode := range w.Modes(p) {
+		stage, known := p.Stage(name)
+		if known && !stage.Rests(mode) && (stage != Mirrored || mode != mapper.Skip) {
+			queues = append(queues, name)
+		}
+	}
+	slices.Sort(queues)
+	return queues
+}
+
+// KeptReturns names the exchanges that have a return path, though the config gives them none.
+func (w Wanted) KeptReturns(p *Plan) (exchanges []string) {
+	configured := w.options(applications(p.VhostPlan)).Exchanges
+	for _, x := range p.Exchanges {
+		if x.Return && !configured[x.Name].Return {
+			exchanges = append(exchanges, x.Name)
+		}
+	}
+	return exchanges
+}
+
+// KeepsNaming reports whether the plan names topics otherwise than the config does.
+func (w Wanted) KeepsNaming(p *Plan) bool {
+	return p.Options.Naming != w.options(amqpside.Vhost{Name: p.Name}).Naming
+}
+
+func (w Wanted) options(v amqpside.Vhost) mapper.VhostOptions {
+	all, _ := w.Config.Options(&amqpside.Topology{Vhosts: []amqpside.Vhost{v}})
+	options := all.Vhosts[v.Name]
+	options.VPN, options.Broker = w.Plan.VPN, ""
+	return options
+}
+
+func configuredMode(q amqpside.Queue, options mapper.VhostOptions) mapper.Mode {
+	if q.Exclusive || q.ServerNamed() {
+		return cmp.Or(options.Queues[q.Name].Mode, mapper.Skip)
+	}
+	return cmp.Or(options.Queues[q.Name].Mode, mapper.Mirror)
+}
+
+// Next returns the plan that follows last, which may be nil. If nothing changes, that is last itself.
+func (w Wanted) Next(last *Plan) (*Plan, error) {
+	m := newMerge(w, last)
+	for _, q := range m.candidates() {
+		m.addQueue(q)
+	}
+	if err := m.finishTopology(); err != nil {
+		return nil, err
+	}
+	m.keepWhatClientsRelyOn()
+	m.addOrphans()
+	return newPlan(m.inputs, m.topology, last)
+}
+
+// AsGiven takes the config's own plan for a vhost that has no journal to merge it with.
+func (w Wanted) AsGiven() *Plan {
+	p := &Plan{VhostPlan: w.Plan, Inputs: Inputs{Target: w.Target, Options: w.options(*w.Plan.Source), SharesVPN: w.Plan.SharedRoot != "", Stages: map[string]Stage{}}}
+	for _, q := range w.Plan.Queues {
+		if q.Mode != mapper.Skip {
+			p.Stages[q.Name] = firstStage(q.Mode)
+		}
+	}
+	return p
+}

@@ -1,0 +1,191 @@
+package migration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
+)
+
+// ApplyOptions say what apply may remove.
+type ApplyOptions struct {
+	// Prune removes stale subscriptions and ACL topics.
+	Prune bool
+	// RemoveOrphans deletes the twins whose queues are gone.
+	RemoveOrphans bool
+}
+
+// Provisioning is what apply would change. It goes by the queues' stages, not their modes.
+type Provisioning struct {
+	// Survey also lists what is stale, whether or not that is to be pruned.
+	Survey target.Survey
+	// Orphans are those to delete, and Kept tells of the others why they stay.
+	Orphans []OrphanRemoval
+	Kept    []string
+
+	options ApplyOptions
+	estate  *estate.Estate
+	targets []target.Target
+}
+
+// OrphanRemoval deletes one orphan.
+type OrphanRemoval struct {
+	Vhost string
+	journal.OrphanState
+	admin target.Admin
+	vpn   string
+}
+
+// PlanApply compares the estate, as it stands, with its targets. The caller closes the result.
+func PlanApply(ctx context.Context, e *estate.Estate, open target.Opener, o ApplyOptions) (*Provisioning, error) {
+	staged, standings, err := journal.InEffect(ctx, e, open)
+	if err != nil {
+		return nil, err
+	}
+	p := &Provisioning{options: o, estate: e}
+	if p.Survey, err = target.NewSurvey(ctx, staged, open); err != nil {
+		return nil, err
+	}
+	for _, vhost := range e.Plan.Vhosts {
+		if s := standings[vhost.Name]; o.RemoveOrphans && len(s.Versions) > 0 {
+			p.targets = append(p.targets, open(vhost.Name))
+			if err := p.findOrphans(ctx, s, p.targets[len(p.targets)-1]); err != nil {
+				p.Close()
+				return nil, fmt.Errorf("vhost %q: %w", vhost.Name, err)
+			}
+		}
+	}
+	for _, site := range p.Survey {
+		site.Changes = slices.DeleteFunc(site.Changes, func(c target.Change) bool {
+			doomed := slices.ContainsFunc(p.Orphans, func(o OrphanRemoval) bool { return o.Vhost == site.Plan.Name && o.Twin == c.Endpoint() })
+			return doomed || !standings[site.Plan.Name].Allows(c)
+		})
+	}
+	return p, nil
+}
+
+func (p *Provisioning) findOrphans(ctx context.Context, s *journal.Standing, t target.Target) error {
+	admin, err := t.Admin()
+	if err = errors.Join(err, s.CheckTarget(s.Versions)); err != nil {
+		return err
+	}
+	orphans, err := s.Orphans(ctx, admin)
+	for _, o := range orphans {
+		stillFed := slices.ContainsFunc(s.Versions, func(v *journal.Version) bool { return v.Plan.Stages[o.Queue] != "" })
+		switch {
+		case stillFed:
+			p.Kept = append(p.Kept, fmt.Sprintf("orphan %q stays until a bridge has flushed the tap", o.Twin))
+		case o.Consumers > 0:
+			p.Kept = append(p.Kept, fmt.Sprintf("orphan %q stays: it has consumers", o.Twin))
+		case o.Messages > 0 && o.Stage.HoldsOriginals():
+			p.Kept = append(p.Kept, fmt.Sprintf("orphan %q stays: its %d messages are not copies, so consume them first", o.Twin, o.Messages))
+		default:
+			p.Orphans = append(p.Orphans, OrphanRemoval{Vhost: s.Plan.Name, OrphanState: o, admin: admin, vpn: s.Plan.VPN})
+		}
+	}
+	return err
+}
+
+// Close drops idle connections.
+func (p *Provisioning) Close() {
+	p.Survey.Close()
+	for _, t := range p.targets {
+		t.Close()
+	}
+}
+
+type pendingChange struct {
+	target.Change
+	vhost string
+	admin target.Admin
+}
+
+func (p *Provisioning) changes() (all []pendingChange) {
+	for _, site := range p.Survey {
+		for _, c := range site.Changes {
+			if c.Action != target.Remove || p.options.Prune {
+				all = append(all, pendingChange{c, site.Plan.Name, site.Admin})
+			}
+		}
+	}
+	for _, o := range p.Orphans {
+		all = append(all, pendingChange{target.Delete(o.vpn, o.Kind, o.Twin), o.Vhost, o.admin})
+	}
+	return all
+}
+
+// Count returns how many changes Run makes, and how many stale topics it keeps.
+func (p *Provisioning) Count() (changes, stale int) {
+	changes = len(p.changes())
+	listed := len(p.Orphans)
+	for _, site := range p.Survey {
+		listed += len(site.Changes)
+	}
+	return changes, listed - changes
+}
+
+// IsWithin reports whether every change is one that shown has too.
+func (p *Provisioning) IsWithin(shown *Provisioning) bool {
+	describe := func(c pendingChange) string { return fmt.Sprintf("%q %s %s", c.vhost, c.Action, c.Change) }
+	agreed := map[string]bool{}
+	for _, c := range shown.changes() {
+		agreed[describe(c)] = true
+	}
+	return !slices.ContainsFunc(p.changes(), func(c pendingChange) bool { return !agreed[describe(c)] })
+}
+
+// Run makes the changes, and tells progress how many are made. The caller holds the lock.
+func (p *Provisioning) Run(ctx context.Context, progress func(made int)) error {
+	for i, c := range p.changes() {
+		if err := c.admin.Apply(ctx, c.Change); err != nil {
+			return err
+		}
+		progress(i + 1)
+	}
+	return p.forgetOrphans(ctx)
+}
+
+// forgetOrphans takes those that have been deleted out of the journals.
+func (p *Provisioning) forgetOrphans(ctx context.Context) error {
+	source := p.estate.Config.Source
+	for _, vhost := range p.estate.Plan.Vhosts {
+		deleted := func(o journal.Orphan) bool {
+			return slices.ContainsFunc(p.Orphans, func(r OrphanRemoval) bool { return r.Vhost == vhost.Name && r.Twin == o.Twin })
+		}
+		if len(source.Nodes) == 0 || !slices.ContainsFunc(p.Orphans, func(r OrphanRemoval) bool { return r.Vhost == vhost.Name }) {
+			continue
+		}
+		conn, err := tap.Dial(ctx, source.Tap(vhost.Name, "apply"))
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		api := journal.OpenVhost(source.Management, vhost.Name)
+		defer api.Close()
+		if err := forget(ctx, api.Journal(journal.Wanted{Config: p.estate.Config, Plan: vhost}), conn, deleted); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func forget(ctx context.Context, j *journal.Journal, conn *tap.Conn, deleted func(journal.Orphan) bool) error {
+	versions, err := j.Load(ctx)
+	if err != nil || len(versions) == 0 {
+		return err
+	}
+	var planErr error
+	_, err = j.Update(ctx, journal.Over(conn), func(next *journal.Version, _ journal.Versions) {
+		var p *journal.Plan
+		p, planErr = next.Plan.With(func(in *journal.Inputs) { in.Orphans = slices.DeleteFunc(slices.Clone(in.Orphans), deleted) })
+		if planErr == nil {
+			next.SetPlan(p)
+		}
+	})
+	return errors.Join(err, planErr)
+}

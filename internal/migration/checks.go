@@ -1,0 +1,185 @@
+package migration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/analysis/settings"
+	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/retry"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+func refusal(queue, format string, args ...any) error {
+	return fmt.Errorf("queue %q %s", queue, fmt.Sprintf(format, args...))
+}
+
+// check gives every reason why the cutover could lose messages, or could not finish.
+func (s surveyor) check(ctx context.Context, it *itinerary) error {
+	if s.source.Queues().Shared { // its markers would flush only one of the consumers
+		return errors.New("a cutover takes one active bridge: turn competing_consumers off")
+	}
+	wanted := it.wanted
+	wanted.Stages = it.goals
+	goal, err := wanted.Next(it.now)
+	if err != nil {
+		return err
+	}
+	emptied := it.queuesThat(discard, putBack)
+	return errors.Join(
+		s.checkBridge(ctx),
+		checkLegacyUnread(ctx, s.conn, it.queuesWhose(func(m move) bool {
+			return slices.Contains(m.actions, discard) || m.from == journal.Adopted && m.to == journal.Moving
+		})),
+		checkTwinsUnread(ctx, s.admin, it.now, emptied),
+		checkNotOwed(ctx, s.source, it.now.Name, emptied),
+		s.checkPermissions(ctx, it, goal),
+		s.checkGivingUp(it),
+		checkKinds(it),
+		checkGoal(it, goal),
+	)
+}
+
+// checkBridge refuses an active bridge of a release that holds no lease, and would not follow.
+func (s surveyor) checkBridge(ctx context.Context) error {
+	const patience = 2 * time.Second // for one that has just been killed
+	tooOld := errors.New("the active bridge is of an earlier release: upgrade it first")
+	return retry.For(ctx, patience, func(err error) bool { return errors.Is(err, tooOld) }, func() error {
+		depth, _ := s.conn.Inspect(ctx, tap.Durable().Tap)
+		if depth.Consumers == 0 {
+			return nil
+		}
+		if _, err := s.conn.Inspect(ctx, bridge.LeaseQueue); errors.Is(err, tap.ErrNotFound) {
+			return tooOld
+		}
+		return nil
+	})
+}
+
+func checkLegacyUnread(ctx context.Context, conn *tap.Conn, queues []string) error {
+	var problems []error
+	for _, queue := range queues {
+		depth, err := conn.Inspect(ctx, queue)
+		if err != nil && !errors.Is(err, tap.ErrNotFound) {
+			return err
+		}
+		if depth.Consumers > 0 {
+			problems = append(problems, refusal(queue, "still has consumers on RabbitMQ: stop them first"))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func checkTwinsUnread(ctx context.Context, admin target.Admin, p *journal.Plan, queues []string) error {
+	var problems []error
+	for _, queue := range queues {
+		consumers, err := admin.Consumers(ctx, p.VPN, p.Queue(queue).Endpoint)
+		if err != nil {
+			return err
+		}
+		if consumers > 0 {
+			problems = append(problems, refusal(queue, "has consumers on its twin: stop them until the cutover is done"))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// checkNotOwed is for a twin that is to be emptied. Replayed after that, a message
+// would be a duplicate, or go to a twin that nobody reads.
+func checkNotOwed(ctx context.Context, source config.Source, vhost string, queues []string) error {
+	if len(queues) == 0 {
+		return nil
+	}
+	problems := map[string]error{}
+	err := bridge.EachParked(ctx, source, vhost, func(m bridge.Parked) error {
+		for _, queue := range m.Owed {
+			if slices.Contains(queues, queue) {
+				problems[queue] = refusal(queue, "is owed parked messages: replay them first")
+			}
+		}
+		return nil
+	})
+	for _, queue := range slices.Sorted(maps.Keys(problems)) {
+		err = errors.Join(err, problems[queue])
+	}
+	return err
+}
+
+func (s surveyor) checkPermissions(ctx context.Context, it *itinerary, goal *journal.Plan) error {
+	var problems []error
+	for _, queue := range it.queuesWhose(func(m move) bool { return m.to.Drains() }) {
+		problems = append(problems, s.conn.CheckConsume(ctx, queue))
+	}
+	before, after := it.now.LegacyBindings(), goal.LegacyBindings()
+	for _, queue := range it.queuesThat(unbind, rebind) {
+		exchanges := map[string]bool{}
+		for _, b := range slices.Concat(before[queue], after[queue]) {
+			exchanges[b.Source] = true
+		}
+		for _, exchange := range slices.Sorted(maps.Keys(exchanges)) {
+			problems = append(problems, s.conn.CheckBind(ctx, queue, exchange))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (s surveyor) checkGivingUp(it *itinerary) error {
+	if s.prune {
+		return nil
+	}
+	var problems []error
+	for _, queue := range it.queuesWhose(func(m move) bool { return m.to == journal.Skipped }) {
+		problems = append(problems, refusal(queue, "is %s, and skipping it would cut its consumers on the target off: "+
+			"give it another mode, or pass --prune", it.now.Stages[queue]))
+	}
+	return errors.Join(problems...)
+}
+
+// checkKinds refuses the queues and twins that cannot take their moves.
+func checkKinds(it *itinerary) error {
+	var problems []error
+	draining, emptied, goingBack := it.queuesWhose(func(m move) bool { return m.to.Drains() }), it.queuesThat(discard, putBack), it.queuesThat(putBack)
+	for i, q := range it.now.Queues {
+		switch legacy := it.now.Source.Queues[i]; {
+		case legacy.Type == amqpside.Stream && slices.Contains(draining, q.Name):
+			problems = append(problems, refusal(q.Name, "is a stream, which consuming does not empty, so it cannot be drained"))
+		case legacy.AutoDelete && slices.Contains(it.queuesThat(discard), q.Name):
+			problems = append(problems, refusal(q.Name, "is auto-delete, so RabbitMQ would delete it with its backlog when the bridge stopped draining it"))
+		case q.Options.SelectorBy == mapper.ByEndpoint && slices.Contains(emptied, q.Name):
+			problems = append(problems, refusal(q.Name, `has a topic endpoint for a twin, which cannot be drained into: use selector_by = "consumer" or "bridge"`))
+		case q.Twin().Selector != "" && slices.Contains(goingBack, q.Name):
+			problems = append(problems, refusal(q.Name, "has a twin that also holds what its consumer's selector passed over, which must not go back"))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// checkGoal judges the plan that the cutover would end with.
+func checkGoal(it *itinerary, goal *journal.Plan) error {
+	var problems []error
+	moving := it.queuesWhose(func(m move) bool { return m.to == journal.Moved })
+	var proofs []prover.Result
+	if len(moving) > 0 {
+		proofs = prover.Prove(goal.VhostPlan, nil)
+	}
+	twins, _ := settings.Map(goal.VhostPlan)
+	for i, q := range goal.Queues {
+		if dead, _ := twins[i].Attributes["deadMsgQueue"].(string); goal.StageOfTwin(dead) == journal.Mirrored {
+			problems = append(problems, refusal(q.Name, "dead-letters to queue %q, whose mirrored twin nobody reads: move both together", dead))
+		}
+		if slices.Contains(moving, q.Name) && proofs[i].Verdict != prover.Exact && proofs[i].Verdict != prover.Bridged {
+			problems = append(problems, refusal(q.Name, "has the verdict %s, so it must stay in drain mode", proofs[i].Verdict))
+		}
+	}
+	return errors.Join(problems...)
+}

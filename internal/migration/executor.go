@@ -1,0 +1,137 @@
+package migration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/retry"
+	"github.com/topicbridge/topicbridge/internal/target"
+)
+
+// executor takes a cutover's steps, under the lock.
+type executor struct {
+	stages  *stageStore
+	conn    *tap.Conn
+	signals *tap.Consumer
+	target  target.Target
+	admin   target.Admin
+	source  config.Source
+	quiet   time.Duration
+	wait    retry.Waiter
+	log     *slog.Logger
+}
+
+// take first makes sure that the queues are where the step expects them, and that
+// the active bridge knows: the last cutover may have been killed before it did.
+func (x *executor) take(ctx context.Context, s Step) error {
+	if err := takeLock(ctx, x.conn); err != nil {
+		return fmt.Errorf("the lock is lost: %w", err)
+	}
+	switch s.action {
+	case pruneReturn:
+		return x.pruneReturn(ctx)
+	case pruneBindings:
+		return x.pruneBindings(ctx, s.Queues)
+	case "":
+		_, err := x.stages.store(ctx, change{queues: s.Queues, from: s.move.from, to: s.move.to})
+		return err
+	default:
+		p, err := x.stages.store(ctx, change{queues: s.Queues, from: s.move.from, to: s.move.from})
+		if err != nil {
+			return err
+		}
+		return x.act(ctx, s, p)
+	}
+}
+
+func (x *executor) act(ctx context.Context, s Step, p *journal.Plan) error {
+	queues := s.Queues
+	switch s.action {
+	case unsubscribe:
+		return x.provision(ctx, queues, s.move.from, func(c target.Change) bool { return c.Action == target.Remove && !isOnReturnQueue(c) })
+	case returnByName:
+		return x.provision(ctx, queues, journal.Mirrored, isOnReturnQueue)
+	case realSettings, mirrorSettings:
+		return x.provision(ctx, queues, s.move.to, anyChange)
+	case subscribe:
+		// The tap may be counting on a subscription that a twin which it feeds already has.
+		return x.provision(ctx, queues, journal.Moving, func(c target.Change) bool { return c.Action != target.Remove || s.move.from != journal.Moving })
+	case discard:
+		return x.discard(ctx, p, queues)
+	case putBack:
+		return x.putBack(ctx, p, queues)
+	case assignParked:
+		return bridge.AssignParked(ctx, x.source, p, x.log)
+	case flushReturn:
+		return x.flushReturn(ctx, p)
+	case awaitQuiet:
+		return x.awaitQuiet(ctx, queues)
+	case awaitUnused:
+		return x.awaitUnused(ctx, queues)
+	case awaitEmpty:
+		return x.awaitEmpty(ctx, queues)
+	case unbind:
+		return x.unbind(ctx, p, queues)
+	case rebind:
+		return x.rebind(ctx, p, queues)
+	default:
+		return errors.New("no such action")
+	}
+}
+
+// confirm checks, before the cutover says that it is done, that the queues are where
+// their last steps left them, and that a bridge takes from those that drain.
+func (x *executor) confirm(ctx context.Context, steps []Step) error {
+	goals := map[string]journal.Stage{}
+	for _, s := range steps {
+		for _, queue := range s.Queues {
+			if s.move.to != "" {
+				goals[queue] = s.move.to
+			}
+		}
+	}
+	versions, err := x.stages.journal.Load(ctx)
+	if err != nil {
+		return err
+	}
+	p := versions.Plan()
+	waits := p.WaitQueues()
+	for queue, goal := range goals {
+		if stage, _ := p.Stage(queue); stage != goal && (goal != journal.Mirrored || stage != journal.Skipped) {
+			return fmt.Errorf("queue %q has ended up at the stage %s, not %s", queue, stage, goal)
+		}
+		if goal == journal.Draining && !slices.Contains(waits, queue) {
+			if err := x.awaitDrain(ctx, queue); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (x *executor) awaitDrain(ctx context.Context, queue string) error {
+	return x.wait.Until(ctx, "the active bridge to drain queue "+queue, func() (string, error) {
+		depth, err := x.legacyDepth(ctx, queue)
+		if depth.Ready > 0 && depth.Consumers == 0 {
+			return "nothing consumes from it: see that bridge's log", nil
+		}
+		return "", err
+	})
+}
+
+// legacyDepth takes a queue that is gone for an empty one.
+func (x *executor) legacyDepth(ctx context.Context, queue string) (tap.Depth, error) {
+	depth, err := x.conn.Inspect(ctx, queue)
+	if errors.Is(err, tap.ErrNotFound) {
+		return depth, nil
+	}
+	return depth, err
+}

@@ -1,0 +1,146 @@
+package migration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/retry"
+)
+
+// routingLag is time for a message that RabbitMQ routed just before a binding changed
+// to reach its queues. Nothing tells when it has.
+const routingLag = 250 * time.Millisecond
+
+// declare makes the legacy queue again if it is gone.
+func (x *executor) declare(ctx context.Context, p *journal.Plan, queue string) error {
+	if _, err := x.conn.Inspect(ctx, queue); !errors.Is(err, tap.ErrNotFound) {
+		return err
+	}
+	i := slices.IndexFunc(p.Source.Queues, func(q amqpside.Queue) bool { return q.Name == queue })
+	return x.conn.DeclareQueue(ctx, p.Source.Queues[i])
+}
+
+// rebind flushes the tap afterwards, since only the tap has what was published before.
+func (x *executor) rebind(ctx context.Context, p *journal.Plan, queues []string) error {
+	bindings := p.LegacyBindings()
+	for _, queue := range queues {
+		if err := x.declare(ctx, p, queue); err != nil {
+			return err
+		}
+		for _, b := range bindings[queue] {
+			// An exchange that is gone has taken its bindings with it.
+			if err := x.conn.Bind(ctx, queue, b); err != nil && !errors.Is(err, tap.ErrNotFound) {
+				return err
+			}
+		}
+	}
+	retry.Sleep(ctx, routingLag)
+	_, err := x.stages.store(ctx, change{queues: queues, from: journal.Moving, to: journal.Moving, reflush: true})
+	return err
+}
+
+// unbind takes a binding away only if the tap has it at this moment.
+func (x *executor) unbind(ctx context.Context, p *journal.Plan, queues []string) error {
+	tapped, err := x.stages.api.Bindings(ctx, tap.Durable().Tap)
+	if err != nil {
+		return err
+	}
+	planned := p.LegacyBindings()
+	for _, queue := range queues {
+		live, err := x.stages.api.Bindings(ctx, queue)
+		if err != nil {
+			return err
+		}
+		for _, b := range journal.Intersect(planned[queue], live) {
+			if copies := p.TapBindings([]amqpside.Binding{b}); len(journal.Intersect(copies, tapped)) == 0 {
+				return refusal(queue, "is bound to exchange %q with %q, and the tap is not", b.Source, b.RoutingKey)
+			}
+			if err := x.conn.Unbind(ctx, queue, b); err != nil && !errors.Is(err, tap.ErrNotFound) {
+				return err
+			}
+		}
+	}
+	retry.Sleep(ctx, routingLag)
+	return ctx.Err()
+}
+
+func (x *executor) awaitEmpty(ctx context.Context, queues []string) error {
+	for _, queue := range queues {
+		err := x.wait.Until(ctx, "queue "+queue+" to empty", func() (string, error) {
+			depth, err := x.legacyDepth(ctx, queue)
+			if depth.Ready > 0 {
+				return fmt.Sprintf("it holds %d messages", depth.Ready), nil
+			}
+			return "", err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *executor) awaitQuiet(ctx context.Context, queues []string) error {
+	if err := x.awaitEmpty(ctx, queues); err != nil {
+		return err
+	}
+	// What the backlog held says nothing of what is published now.
+	if _, err := x.awaitSignal(ctx, 2*bridge.SignalInterval, "", nil); err != nil {
+		return err
+	}
+	queue, err := x.awaitSignal(ctx, x.quiet, bridge.SawDefaultExchange, queues)
+	if queue != "" {
+		return refusal(queue, "still gets messages by the default exchange: it stays in drain mode until those producers have moved")
+	}
+	return err
+}
+
+// awaitUnused waits until the queues have all been empty for the quiet time.
+func (x *executor) awaitUnused(ctx context.Context, queues []string) error {
+	lastUsed := time.Now()
+	return x.wait.Until(ctx, "the wait queues to be empty and unused", func() (string, error) {
+		for _, queue := range queues {
+			depth, err := x.legacyDepth(ctx, queue)
+			if err != nil {
+				return "", err
+			}
+			if depth.Ready > 0 {
+				lastUsed = time.Now()
+				return fmt.Sprintf("queue %q holds %d messages, which wait on RabbitMQ unless its twin gets a consumer", queue, depth.Ready), nil
+			}
+		}
+		if time.Since(lastUsed) < x.quiet {
+			return "they have been in use just now", nil
+		}
+		return "", nil
+	})
+}
+
+// awaitSignal returns the subject of the first wanted signal, or "" if none comes in the time.
+func (x *executor) awaitSignal(ctx context.Context, limit time.Duration, kind string, subjects []string) (string, error) {
+	for over := time.After(limit); ; {
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-over:
+			return "", nil
+		case d, open := <-x.signals.Deliveries():
+			if !open {
+				return "", x.signals.Err()
+			}
+			if err := x.signals.Ack(ctx, d.Tag); err != nil {
+				return "", err
+			}
+			if d.Type == kind && slices.Contains(subjects, string(d.Body)) {
+				return string(d.Body), nil
+			}
+		}
+	}
+}

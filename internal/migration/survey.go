@@ -1,0 +1,164 @@
+package migration
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// surveyor looks at both brokers, and works out a cutover's steps. It changes nothing.
+type surveyor struct {
+	stages *stageStore
+	conn   *tap.Conn
+	admin  target.Admin
+	source config.Source
+	prune  bool
+}
+
+// itinerary is where each queue goes.
+type itinerary struct {
+	wanted journal.Wanted
+	// last is the plan in effect or nil, and now what the config and the live broker make of it.
+	last, now *journal.Plan
+	// taking holds the queues that take each of moves.
+	taking [][]string
+	// goals holds the last stage of each queue that takes any.
+	goals map[string]journal.Stage
+}
+
+// queuesWhose returns those that take a move for which the condition holds.
+func (it *itinerary) queuesWhose(condition func(move) bool) (queues []string) {
+	for i, m := range moves {
+		if condition(m) {
+			queues = append(queues, it.taking[i]...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(queues)))
+}
+
+func (it *itinerary) queuesThat(actions ...action) []string {
+	return it.queuesWhose(func(m move) bool {
+		return slices.ContainsFunc(actions, func(a action) bool { return slices.Contains(m.actions, a) })
+	})
+}
+
+func (s surveyor) steps(ctx context.Context) ([]Step, error) {
+	it, err := s.itinerary(ctx)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := s.pruning(it)
+	if err != nil {
+		return nil, err
+	}
+	for i, m := range moves {
+		if len(it.taking[i]) == 0 {
+			continue
+		}
+		for _, a := range m.actions {
+			if a != flushReturn || it.now.Return != nil {
+				steps = append(steps, Step{What: string(a), Queues: it.taking[i], move: m, action: a})
+			}
+		}
+		steps = append(steps, Step{What: m.storing, Queues: it.taking[i], move: m})
+	}
+	if len(steps) == 0 {
+		return nil, nil
+	}
+	return steps, s.check(ctx, it)
+}
+
+func (s surveyor) itinerary(ctx context.Context) (*itinerary, error) {
+	versions, wanted, err := s.stages.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	it := &itinerary{wanted: wanted, last: versions.Plan(), taking: make([][]string, len(moves)), goals: map[string]journal.Stage{}}
+	if it.now, err = wanted.Next(it.last); err != nil {
+		return nil, err
+	}
+	positions, err := s.positions(ctx, it, versions)
+	if err != nil {
+		return nil, err
+	}
+	for _, queue := range slices.Sorted(maps.Keys(positions)) {
+		for _, i := range path(positions[queue]) {
+			it.taking[i], it.goals[queue] = append(it.taking[i], queue), moves[i].to
+		}
+	}
+	return it, nil
+}
+
+func (s surveyor) positions(ctx context.Context, it *itinerary, versions journal.Versions) (map[string]position, error) {
+	deployed, err := s.admin.Compare(ctx, it.now.VhostPlan, nil)
+	if err != nil {
+		return nil, err
+	}
+	differs := map[string]bool{}
+	for _, c := range deployed.Changes {
+		differs[c.Endpoint()] = true
+	}
+	// A cutover that was killed may have stored a stage that no bridge has acted on.
+	unsettled := len(versions) == 0 || !versions.Newest().Settled() || versions.Newest().Untapped
+	waitQueues := it.now.WaitQueues()
+	modes, live := it.wanted.Modes(it.now), journal.BindingsByQueue(it.wanted.Live)
+
+	positions := map[string]position{}
+	for _, q := range it.now.Queues {
+		stage, known := it.now.Stage(q.Name)
+		if !known {
+			continue
+		}
+		at := position{stage: stage, mode: modes[q.Name]}
+		if at.mode == mapper.Moved && slices.Contains(waitQueues, q.Name) {
+			consumers, err := s.admin.Consumers(ctx, it.now.VPN, q.Endpoint)
+			if err != nil {
+				return nil, err
+			}
+			at.waits = consumers == 0
+		}
+		switch stage {
+		case journal.Moved:
+			at.unfinished = len(live[q.Name]) > 0 && !at.waits
+		case journal.Draining:
+			at.unfinished = differs[q.Endpoint] || unsettled || it.last.Stages[q.Name] == ""
+		default:
+		}
+		positions[q.Name] = at
+	}
+	return positions, nil
+}
+
+const (
+	pruneBindings action = "give up the bindings that the definitions lack"
+	pruneReturn   action = "end the return path"
+)
+
+// pruning returns the steps that give up what only the journal still has.
+func (s surveyor) pruning(it *itinerary) (steps []Step, err error) {
+	if !s.prune || it.last == nil {
+		return nil, nil
+	}
+	moved := slices.DeleteFunc(it.now.CutOver(), func(queue string) bool { return it.now.Stages[queue] != journal.Moved })
+	wanted := it.wanted
+	wanted.Prune = true
+	pruned, err := planAt(wanted, it.last, moved, journal.Moved)
+	if err != nil {
+		return nil, err
+	}
+	before, after := it.now.LegacyBindings(), pruned.LegacyBindings()
+	moved = slices.DeleteFunc(moved, func(queue string) bool { return len(journal.Without(before[queue], after[queue])) == 0 })
+	if exchanges := it.wanted.KeptReturns(it.now); len(exchanges) > 0 {
+		steps = append(steps, Step{What: string(pruneReturn), Queues: exchanges, action: pruneReturn})
+	}
+	if len(moved) > 0 {
+		steps = append(steps, Step{What: string(pruneBindings), Queues: moved, action: pruneBindings})
+	}
+	return steps, nil
+}

@@ -1,0 +1,82 @@
+package target
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+// Kind is a type of SEMP object.
+type Kind struct {
+	Name       string // as people call it
+	Collection string
+	// IDs are the attributes that identify an object within its collection.
+	IDs []string
+}
+
+// The kinds of object that a plan needs.
+var (
+	VPN           = &Kind{"Message VPN", "msgVpns", []string{"msgVpnName"}}
+	Queue         = &Kind{"queue", "queues", []string{"queueName"}}
+	TopicEndpoint = &Kind{"topic endpoint", "topicEndpoints", []string{"topicEndpointName"}}
+	Subscription  = &Kind{"subscription", "subscriptions", []string{"subscriptionTopic"}}
+
+	ClientProfile      = &Kind{"client profile", "clientProfiles", []string{"clientProfileName"}}
+	ACLProfile         = &Kind{"ACL profile", "aclProfiles", []string{"aclProfileName"}}
+	PublishException   = &Kind{"publish topic", "publishTopicExceptions", []string{"publishTopicExceptionSyntax", "publishTopicException"}}
+	SubscribeException = &Kind{"subscribe topic", "subscribeTopicExceptions", []string{"subscribeTopicExceptionSyntax", "subscribeTopicException"}}
+	ClientUsername     = &Kind{"client username", "clientUsernames", []string{"clientUsername"}}
+)
+
+// Resource is one object that should exist.
+type Resource struct {
+	Kind   *Kind
+	Parent *Resource
+	ID     []string
+	// Attributes are kept at these values.
+	Attributes semp.Object
+	// Initial attributes are set at creation and then left to the operator.
+	Initial  semp.Object
+	Children []*Resource
+	// Filter is a topic endpoint's subscription and selector, which SEMP cannot set.
+	Filter Filter
+}
+
+// Filter is what attracts messages to a topic endpoint.
+type Filter struct{ Topic, Selector string }
+
+func (r *Resource) add(kind *Kind, attributes semp.Object, id ...string) *Resource {
+	child := &Resource{Kind: kind, Parent: r, ID: id, Attributes: attributes}
+	r.Children = append(r.Children, child)
+	return child
+}
+
+// Body returns all the attributes that the object is created with.
+func (r *Resource) Body() semp.Object {
+	body := semp.Object{}
+	maps.Copy(body, r.Initial)
+	maps.Copy(body, r.Attributes)
+	for i, name := range r.Kind.IDs {
+		body[name] = r.ID[i]
+	}
+	return body
+}
+
+// Name is the part of the object's id that people know it by.
+func (r *Resource) Name() string { return r.ID[len(r.ID)-1] }
+
+// IsReturnQueue tells the return queue from the twins.
+func (r *Resource) IsReturnQueue() bool {
+	return strings.HasSuffix("/"+r.Name(), "/"+mapper.ReturnName)
+}
+
+func (r *Resource) String() string {
+	text := fmt.Sprintf("%s %q", r.Kind.Name, r.Name())
+	if r.Parent != nil && r.Parent.Kind != VPN {
+		text += " of " + r.Parent.String()
+	}
+	return text
+}

@@ -1,0 +1,118 @@
+package solace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/topicbridge/topicbridge/internal/analysis/access"
+	"github.com/topicbridge/topicbridge/internal/analysis/settings"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+// admin manages the broker over SEMP v2.
+type admin struct {
+	config *config.Target
+	client *semp.Client
+}
+
+func path(api semp.Path, r *target.Resource) semp.Path {
+	if r == nil {
+		return api
+	}
+	return path(api, r.Parent).Join(r.Kind.Collection, r.ID...)
+}
+
+func idOf(kind *target.Kind, object semp.Object) []string {
+	id := make([]string, len(kind.IDs))
+	for i, name := range kind.IDs {
+		id[i], _ = object[name].(string)
+	}
+	return id
+}
+
+func (a *admin) Compare(ctx context.Context, p *mapper.VhostPlan, users []access.User) (*target.State, error) {
+	return a.compare(ctx, p, users, nil)
+}
+
+func (a *admin) Recheck(ctx context.Context, p *mapper.VhostPlan, known map[string]topicside.Endpoint) (*target.State, error) {
+	return a.compare(ctx, p, nil, known)
+}
+
+func (a *admin) compare(ctx context.Context, p *mapper.VhostPlan, users []access.User, known map[string]topicside.Endpoint) (*target.State, error) {
+	twins, _ := settings.Map(p)
+	desired := target.Desired(p, twins, users)
+	vpn, err := a.client.Get(ctx, path(semp.Config, desired))
+	if semp.Is(err, semp.CodeNotFound) {
+		err = a.openAMQPPort(ctx, desired)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d := &differ{client: a.client, deployed: map[string]topicside.Endpoint{}, shut: map[string]semp.Object{}, known: known}
+	if err := d.compare(ctx, desired, vpn); err != nil {
+		return nil, err
+	}
+	state := &target.State{Plan: p, Changes: d.changes}
+	for _, q := range p.Queues {
+		endpoint, present := d.deployed[q.Endpoint]
+		if q.SelectorBy == mapper.ByConsumer {
+			endpoint.Selector = q.Selector // the consumer is trusted to use it
+		}
+		shut := d.shut[q.Endpoint]
+		lost := !present || shut != nil && shut[target.DiscardBehaviour] != "always"
+		if lost {
+			endpoint = topicside.Endpoint{}
+		}
+		state.Endpoints, state.Absent, state.Lost = append(state.Endpoints, endpoint), append(state.Absent, !present || shut != nil), append(state.Lost, lost)
+	}
+	return state, nil
+}
+
+func (a *admin) Apply(ctx context.Context, c target.Change) error {
+	var err error
+	switch r := c.Resource; c.Action {
+	case target.Create:
+		if err = a.client.Create(ctx, path(semp.Config, r.Parent).Join(r.Kind.Collection), r.Body()); semp.Is(err, semp.CodeAlreadyExists) {
+			return nil
+		}
+	case target.Update:
+		err = a.client.Update(ctx, path(semp.Config, r), c.To)
+	case target.Remove:
+		if err = a.client.Delete(ctx, path(semp.Config, r)); semp.Is(err, semp.CodeNotFound) {
+			return nil
+		}
+	case target.Bind:
+		err = a.bind(ctx, r)
+	}
+	if err != nil {
+		return fmt.Errorf("%s %s: %w", c.Action, c.Resource, err)
+	}
+	return nil
+}
+
+func (a *admin) bind(ctx context.Context, r *target.Resource) error {
+	status, err := a.client.Get(ctx, path(semp.Monitor, r))
+	if err != nil {
+		return err
+	}
+	if status["msgSpoolUsage"] != int64(0) {
+		return errors.New("changing its subscription or selector would drop the messages it holds: consume them first")
+	}
+	if len(a.config.AMQP.Nodes) == 0 {
+		return errors.New(`that is done over AMQP, and the target has no "urls"`)
+	}
+	// Through another VPN's port, binding would create an endpoint there.
+	if err := a.CheckPort(ctx, r.Parent.Name()); err != nil {
+		return err
+	}
+	receiver, err := receive(ctx, a.config.AMQP, target.Source{Name: r.Name(), Topic: r.Filter.Topic, Selector: r.Filter.Selector}, 0)
+	if err == nil {
+		receiver.Close()
+	}
+	return err
+}

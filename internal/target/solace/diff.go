@@ -1,0 +1,133 @@
+package solace
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/topicside"
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+// differ walks a tree of resources and reads their collections from the target.
+type differ struct {
+	client  *semp.Client
+	changes []target.Change
+	// deployed holds the existing endpoints, by name.
+	deployed map[string]topicside.Endpoint
+	// shut holds the attributes of those whose ingress is off.
+	shut map[string]semp.Object
+	// known holds endpoints as they were last read. One that was as planned is not read again.
+	known map[string]topicside.Endpoint
+}
+
+func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Object) error {
+	if actual == nil {
+		d.createAll(r)
+		return nil
+	}
+	update := target.Change{Action: target.Update, Resource: r, From: semp.Object{}, To: semp.Object{}}
+	for name, want := range r.Attributes {
+		// An older broker does not list an attribute that it lacks.
+		if have, listed := actual[name]; listed && have != want {
+			update.From[name], update.To[name] = have, want
+		}
+	}
+	if len(update.To) > 0 {
+		d.changes = append(d.changes, update)
+	}
+
+	if actual[target.IngressEnabled] == false {
+		d.shut[r.Name()] = actual
+	}
+	if known, ok := d.known[r.Name()]; ok && r.Kind == target.Queue && hasExactly(r, known.Subscriptions) {
+		d.deployed[r.Name()] = topicside.Endpoint{Subscriptions: known.Subscriptions}
+		return nil
+	}
+
+	collections := map[*target.Kind]map[string]semp.Object{}
+	for _, kind := range childKinds(r) {
+		objects, err := d.client.List(ctx, path(semp.Config, r).Join(kind.Collection))
+		if err != nil {
+			return fmt.Errorf("read %s: %w", r, err)
+		}
+		collections[kind] = make(map[string]semp.Object, len(objects))
+		for _, object := range objects {
+			collections[kind][strings.Join(idOf(kind, object), ",")] = object
+		}
+	}
+	switch r.Kind {
+	case target.Queue:
+		d.deployed[r.Name()] = topicside.Endpoint{Subscriptions: slices.Sorted(maps.Keys(collections[target.Subscription]))}
+	case target.TopicEndpoint:
+		if err := d.compareFilter(ctx, r); err != nil {
+			return err
+		}
+	}
+	for _, child := range r.Children {
+		id := strings.Join(child.ID, ",")
+		if err := d.compare(ctx, child, collections[child.Kind][id]); err != nil {
+			return err
+		}
+		delete(collections[child.Kind], id)
+	}
+	for _, kind := range owned[r.Kind] {
+		// Exceptions sort first and go last, so that no step widens the queue too far.
+		for _, id := range slices.Backward(slices.Sorted(maps.Keys(collections[kind]))) {
+			d.changes = append(d.changes, target.Change{Action: target.Remove, Resource: &target.Resource{Kind: kind, Parent: r, ID: idOf(kind, collections[kind][id])}})
+		}
+	}
+	return nil
+}
+
+func hasExactly(queue *target.Resource, sorted []string) bool {
+	return len(queue.Children) == len(sorted) && !slices.ContainsFunc(queue.Children, func(s *target.Resource) bool {
+		_, found := slices.BinarySearch(sorted, s.Name())
+		return !found
+	})
+}
+
+func (d *differ) compareFilter(ctx context.Context, r *target.Resource) error {
+	status, err := d.client.Get(ctx, path(semp.Monitor, r))
+	if err != nil {
+		return fmt.Errorf("read %s: %w", r, err)
+	}
+	var have target.Filter
+	have.Topic, _ = status["destinationTopic"].(string)
+	have.Selector, _ = status["selector"].(string)
+	if have != r.Filter {
+		d.changes = append(d.changes, target.Change{Action: target.Bind, Resource: r})
+	}
+	endpoint := topicside.Endpoint{Selector: have.Selector}
+	if have.Topic != "" {
+		endpoint.Subscriptions = []string{have.Topic}
+	}
+	d.deployed[r.Name()] = endpoint
+	return nil
+}
+
+// owned lists the collections in which anything unplanned is stale.
+var owned = map[*target.Kind][]*target.Kind{target.Queue: {target.Subscription}, target.ACLProfile: {target.PublishException, target.SubscribeException}}
+
+func childKinds(r *target.Resource) []*target.Kind {
+	kinds := slices.Clone(owned[r.Kind])
+	for _, child := range r.Children {
+		if !slices.Contains(kinds, child.Kind) {
+			kinds = append(kinds, child.Kind)
+		}
+	}
+	return kinds
+}
+
+func (d *differ) createAll(r *target.Resource) {
+	d.changes = append(d.changes, target.Change{Action: target.Create, Resource: r})
+	if r.Kind == target.TopicEndpoint {
+		d.changes = append(d.changes, target.Change{Action: target.Bind, Resource: r})
+	}
+	for _, child := range r.Children {
+		d.createAll(child)
+	}
+}

@@ -1,0 +1,85 @@
+package solace
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+var endpointKinds = []*target.Kind{target.Queue, target.TopicEndpoint}
+
+func inVPN(api semp.Path, vpn string) semp.Path { return api.Join(target.VPN.Collection, vpn) }
+
+func (a *admin) Endpoints(ctx context.Context, vpn string, wanted func(string) bool) (map[string]target.Endpoint, error) {
+	endpoints := map[string]target.Endpoint{}
+	for _, kind := range endpointKinds {
+		objects, err := a.listIfThere(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection))
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range objects {
+			name := idOf(kind, object)[0]
+			if !wanted(name) {
+				continue
+			}
+			subscriptions := texts([]semp.Object{object}, "destinationTopic")
+			if kind == target.Queue {
+				found, err := a.listIfThere(ctx, inVPN(semp.Config, vpn).Join(kind.Collection, name).Join(target.Subscription.Collection))
+				if err != nil {
+					return nil, err
+				}
+				subscriptions = texts(found, target.Subscription.IDs[0])
+			}
+			endpoints[name] = target.Endpoint{Kind: kind, Subscriptions: subscriptions}
+		}
+	}
+	return endpoints, nil
+}
+
+func (a *admin) listIfThere(ctx context.Context, collection semp.Path) ([]semp.Object, error) {
+	objects, err := a.client.List(ctx, collection)
+	if semp.Is(err, semp.CodeNotFound) {
+		return nil, nil
+	}
+	return objects, err
+}
+
+// texts returns an attribute of the objects that have it, sorted.
+func texts(objects []semp.Object, attribute string) (values []string) {
+	for _, object := range objects {
+		if text, _ := object[attribute].(string); text != "" {
+			values = append(values, text)
+		}
+	}
+	slices.Sort(values)
+	return values
+}
+
+func (a *admin) Depths(ctx context.Context, vpn string) (map[string]int, error) {
+	all := map[string]int{}
+	for _, kind := range endpointKinds {
+		depths, err := a.client.Depths(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection), kind.IDs[0])
+		if err != nil && !semp.Is(err, semp.CodeNotFound) {
+			return nil, err
+		}
+		maps.Copy(all, depths)
+	}
+	return all, nil
+}
+
+func (a *admin) Consumers(ctx context.Context, vpn, endpoint string) (int, error) {
+	for _, kind := range endpointKinds {
+		flows, err := a.client.List(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection, endpoint).Join("txFlows"))
+		if !semp.Is(err, semp.CodeNotFound) {
+			return len(flows), err
+		}
+	}
+	return 0, nil
+}
+
+func (a *admin) Discard(ctx context.Context, vpn, queue string) error {
+	return a.client.Do(ctx, inVPN(semp.Action, vpn).Join(target.Queue.Collection, queue).Join("deleteMsgs"))
+}

@@ -1,0 +1,120 @@
+// Package solace is the target as Solace has it: messages over AMQP 1.0, and
+// administration over SEMP v2. Nothing else in the product dials the target.
+package solace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/topicside"
+	"github.com/topicbridge/topicbridge/topicside/amqp10"
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+// Opener opens the target that configOf gives for a vhost, which may be nil.
+func Opener(configOf func(vhost string) *config.Target) target.Opener {
+	return func(vhost string) target.Target {
+		b := &broker{vhost: vhost, config: configOf(vhost)}
+		if b.config == nil {
+			b.config = new(config.Target)
+		}
+		if b.config.SEMP != nil {
+			b.admin = &admin{config: b.config, client: semp.New(*b.config.SEMP)}
+		}
+		return b
+	}
+}
+
+type broker struct {
+	vhost  string
+	config *config.Target
+	admin  *admin // nil without SEMP
+}
+
+func (b *broker) Address() (address target.Address) {
+	for _, node := range b.config.AMQP.Nodes {
+		address.Nodes = append(address.Nodes, strings.TrimSuffix(node.Address+"/"+node.Vhost, "/"))
+	}
+	if b.config.SEMP != nil {
+		address.Admin = b.config.SEMP.URL
+	}
+	return address
+}
+
+func (b *broker) Admin() (target.Admin, error) {
+	if b.admin == nil {
+		return nil, fmt.Errorf(`vhost %q has no target with SEMP: add target { semp { url = "http://user:password@host:8080" } } to the config`, b.vhost)
+	}
+	return b.admin, nil
+}
+
+func (b *broker) Close() {
+	if b.admin != nil {
+		b.admin.client.Close()
+	}
+}
+
+var errNoURLs = errors.New(`the target has no "urls"`)
+
+func (b *broker) Publisher(ctx context.Context) (topicside.Publisher, error) {
+	if len(b.config.AMQP.Nodes) == 0 {
+		return nil, errNoURLs
+	}
+	publisher, err := amqp10.DialPublisher(ctx, b.config.AMQP)
+	return publisher, dialError(err)
+}
+
+func (b *broker) Receiver(ctx context.Context, source target.Source, credit int) (target.Receiver, error) {
+	return receive(ctx, b.config.AMQP, source, credit)
+}
+
+func dialError(err error) error {
+	if errors.Is(err, amqp10.ErrNoAnswer) {
+		return target.DownError{Err: err}
+	}
+	return err
+}
+
+type receiver struct {
+	conn          *amqp10.Conn
+	link          *amqp10.Receiver
+	topicEndpoint bool
+}
+
+func receive(ctx context.Context, options amqp10.Options, source target.Source, credit int) (target.Receiver, error) {
+	if len(options.Nodes) == 0 {
+		return nil, errNoURLs
+	}
+	conn, err := amqp10.Dial(ctx, options)
+	if err != nil {
+		return nil, dialError(err)
+	}
+	link, err := conn.NewReceiver(ctx, amqp10.Source(source), credit)
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return &receiver{conn: conn, link: link, topicEndpoint: source.Topic != ""}, nil
+}
+
+func (r *receiver) Receive(ctx context.Context) (*target.Delivery, error) {
+	d, err := r.link.Receive(ctx)
+	if err != nil {
+		return nil, err
+	}
+	accept := func(ctx context.Context) error { return r.link.Accept(ctx, d) }
+	return &target.Delivery{Message: d.Message, To: d.To, Redelivered: d.Redelivered, Accept: accept}, nil
+}
+
+// Close detaches first, so that the target has seen every acceptance. To JMS,
+// though, detaching from a topic endpoint unsubscribes it.
+func (r *receiver) Close() {
+	if !r.topicEndpoint {
+		_ = r.link.Close(context.Background()) // at worst, some messages come again
+	}
+	r.conn.Close()
+}

@@ -1,0 +1,67 @@
+package target
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// State is how the target stands against a plan.
+type State struct {
+	Plan    *mapper.VhostPlan
+	Changes []Change // in a safe order
+	// Endpoints are the twins as deployed, in the order of the plan's queues.
+	Endpoints []topicside.Endpoint
+	// Absent marks the twins that do not exist or take no messages.
+	Absent []bool
+	// Lost marks those of them for which a published message would be dropped in silence.
+	// They have no Endpoint.
+	Lost []bool
+}
+
+// Empty reports whether the plan has twins, and the target none of them.
+func (s *State) Empty() bool {
+	planned := 0
+	for _, q := range s.Plan.Queues {
+		if q.Mode != mapper.Skip {
+			planned++
+		}
+	}
+	for _, c := range s.Changes {
+		if c.Action == Create && (c.Resource.Kind == Queue || c.Resource.Kind == TopicEndpoint) && !c.Resource.IsReturnQueue() {
+			if planned--; planned == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Needed returns the changes that add or update, leaving what is stale alone.
+func (s *State) Needed() []Change {
+	return slices.DeleteFunc(slices.Clone(s.Changes), func(c Change) bool { return c.Action == Remove })
+}
+
+// CheckComplete names the parts of the plan without which it is not safe to bridge.
+func (s *State) CheckComplete() error {
+	const shown = 5
+	var missing []string
+	for _, c := range s.Changes {
+		if c.Essential() && c.Action == Remove {
+			return fmt.Errorf("%s would copy what is sent straight to other twins: remove it with `topicbridge apply --prune`", c)
+		} else if c.Essential() {
+			missing = append(missing, c.String())
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	if len(missing) > shown {
+		missing = append(missing[:shown], fmt.Sprintf("and %d more", len(missing)-shown))
+	}
+	return fmt.Errorf("the target lacks part of the plan in Message VPN %q, and would drop messages: %s. "+
+		"Run `topicbridge apply`, or `topicbridge run --apply`", s.Plan.VPN, strings.Join(missing, "; "))
+}
