@@ -83,6 +83,14 @@ func Unmark(m *amqpside.Message) {
 	delete(m.Headers, headerReturned)
 }
 
+// RenewMark gives a returned message another id, for another attempt to publish it.
+// An attempt that RabbitMQ rejected may still have reached some queues.
+func RenewMark(m *amqpside.Message) {
+	if _, topic, returned := readReturned(m); returned {
+		markReturned(m, topic)
+	}
+}
+
 func markReturned(m *amqpside.Message, topic string) {
 	m.Headers[headerReturned] = newMark(returnedDigest(m)) + " " + topic
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/journal"
@@ -54,7 +55,11 @@ That needs the management API and an administrator.`,
 			}
 		}
 		if live.enabled || *deployed {
-			if e, _, err = journal.InEffect(cmd.Context(), e, targetsOf(e)); err != nil {
+			staged, _, err := journal.InEffect(cmd.Context(), e, targetsOf(e))
+			switch {
+			case err == nil:
+				e = staged
+			case *deployed || !errors.Is(err, management.ErrDenied): // a live check has more to say of such a user
 				return err
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -37,6 +38,7 @@ func dialRabbitMQ(ctx context.Context, options tap.Options, mandatory bool) (*ra
 }
 
 func (s *rabbitSink) Send(ctx context.Context, m *amqpside.Message) (topicside.Receipt, error) {
+	mapper.RenewMark(m)
 	confirm, err := s.pipeline.Send(ctx, m)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/relay"
 	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -111,6 +112,7 @@ func (f *replayFeed) replayHomeward(ctx context.Context, m Parked) error {
 		f.count(m.Reason)
 		return nil
 	}
+	mapper.RenewMark(&m.Message)
 	if err := f.outbox.publishIfRouted(ctx, &m.Message); err != nil {
 		f.count(err.Error())
 		return ctx.Err()

@@ -319,6 +319,12 @@ func (w *tapWriter) flush(ctx context.Context) error {
 	if !w.owesFlush() {
 		return nil
 	}
+	if len(w.journal.Versions().Plans()) == 1 { // there is no earlier plan to end
+		_, err := w.journal.Update(ctx, journal.Over(w.conn), func(next *journal.Version, base journal.Versions) {
+			next.Pass(journal.FlushMarker(w.boundSince), base)
+		})
+		return err
+	}
 	depth, err := w.conn.Inspect(context.WithoutCancel(ctx), w.queues.Tap)
 	if err != nil || depth.Ready > 0 {
 		return err

@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
@@ -57,9 +58,15 @@ func (v *Vhost) Bindings(ctx context.Context, queue string) ([]amqpside.Binding,
 	return v.api.QueueBindings(ctx, v.name, queue)
 }
 
-// List implements Reader.
+// List implements Reader. A vhost that does not exist has no records.
 func (v *Vhost) List(ctx context.Context) ([]string, error) {
-	return v.api.ExchangeNames(ctx, v.name, amqpside.ReservedPrefix)
+	names, err := v.api.ExchangeNames(ctx, v.name, amqpside.ReservedPrefix)
+	if errors.Is(err, management.ErrNotFound) {
+		if vhosts, listErr := v.api.VhostNames(ctx, nil); listErr == nil && !slices.Contains(vhosts, v.name) {
+			return nil, nil
+		}
+	}
+	return names, err
 }
 
 // Read implements Reader.

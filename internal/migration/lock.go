@@ -41,6 +41,8 @@ func TakeLock(ctx context.Context, source config.Source, vhosts ...string) (Lock
 		switch {
 		case err != nil && source.Management == nil:
 			continue // such a config has never needed RabbitMQ for this
+		case errors.Is(err, tap.ErrRefused):
+			continue // the vhost may be only in the file, or of no concern to this user
 		case err != nil:
 		case source.Management == nil:
 			lock, err = append(lock, conn), bridge.CheckJournalFree(ctx, conn)
