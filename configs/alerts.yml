@@ -55,6 +55,13 @@ groups:
         annotations:
           summary: The tap of vhost {{ $labels.vhost }} was deleted, so its twins missed messages
 
+      - alert: TopicbridgeBlind
+        expr: delta(sum by (vhost) (topicbridge_blind_intervals_total)[1h:1m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Twins of vhost {{ $labels.vhost }} may have missed messages
+          description: Run "topicbridge status" to see which, and when.
+
       - alert: TopicbridgeDrift
         expr: topicbridge_drift > 0 or topicbridge_target_changes > 0
         for: 15m

@@ -91,7 +91,7 @@ func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
 		if err != nil {
 			return err
 		}
-		defer closeSandbox()
+		defer func() { _ = closeSandbox() }() // it holds nothing that should last
 		o.Open, o.Trial, o.Apply = open, true, true
 	}
 	if address := e.Config.Listen; address != "" {

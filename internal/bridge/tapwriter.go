@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/retry"
@@ -140,101 +138,6 @@ func (w *tapWriter) sync(ctx context.Context) error {
 	return nil
 }
 
-// record puts the next plan in the journal, with the blind intervals that have come
-// to light. It also returns the bindings that the tap has.
-func (w *tapWriter) record(ctx context.Context) (*reading, []amqpside.Binding, error) {
-	seen := w.events.take()
-	for {
-		r, err := w.planner.read(ctx)
-		var have []amqpside.Binding
-		if err == nil {
-			have, err = w.bindings(ctx)
-		}
-		overtaken := false
-		if err == nil {
-			_, err = w.journal.Update(ctx, journal.Over(w.conn), func(next *journal.Version, base journal.Versions) {
-				overtaken = base.Plan() != r.base
-				if !overtaken {
-					w.advance(next, base, r, have, seen)
-				}
-			})
-		}
-		if err != nil {
-			w.events.putBack(seen)
-			return nil, nil, err
-		}
-		if !overtaken {
-			return r, have, nil
-		}
-	}
-}
-
-func (w *tapWriter) advance(next *journal.Version, base journal.Versions, r *reading, have []amqpside.Binding, seen []bindingEvent) {
-	next.SetPlan(r.next)
-	if w.queues.Shared { // a marker would reach only one of the consumers
-		next.ForgetBacklog()
-		next.Flushed = next.Since
-	}
-	from := next.ReadAt
-	if w.verified.After(from) {
-		from = w.verified
-	}
-	next.ReadAt = r.at.UTC()
-	if r.base == nil {
-		return
-	}
-	next.OpenBlind(r.wanted.Unseen(r.base, r.next), from, journal.CauseTopology)
-	for _, e := range seen {
-		if e.isNewTo(r.base) {
-			next.OpenBlind([]string{e.queue}, slices.MinFunc([]time.Time{from, e.at}, time.Time.Compare), journal.CauseTopology)
-		}
-	}
-	next.OpenBlind(w.lostBindings(base, r, have), from, journal.CauseLostBinding)
-}
-
-// lostBindings names the queues for which the tap had a binding that it needs, and has not now.
-func (w *tapWriter) lostBindings(base journal.Versions, r *reading, have []amqpside.Binding) (queues []string) {
-	expected := w.bound
-	if expected == nil && base.Newest().Flushed != 0 {
-		expected = base[0].Plan
-	}
-	if w.api == nil || expected == nil {
-		return nil
-	}
-	lost := slices.DeleteFunc(journal.Without(expected.Tap, have), func(b amqpside.Binding) bool {
-		_, exists := r.wanted.Live.Exchange(b.Source)
-		return !exists
-	})
-	if len(lost) == 0 {
-		return nil
-	}
-	bindings := r.next.LegacyBindings()
-	for _, queue := range r.next.Tapped() {
-		if needed := r.next.TapBindings(bindings[queue]); len(journal.Intersect(needed, lost)) > 0 {
-			queues = append(queues, queue)
-		}
-	}
-	return queues
-}
-
-// bindings returns those that the tap has. Without the management API it goes by
-// what was bound, and leaves some out each time so that they are bound again.
-func (w *tapWriter) bindings(ctx context.Context) ([]amqpside.Binding, error) {
-	const batch = 1000
-	if w.api != nil {
-		return w.api.Bindings(ctx, w.queues.Tap)
-	}
-	if w.bound == nil {
-		return nil, nil
-	}
-	all := w.bound.Tap
-	w.rebinding += batch
-	if w.rebinding >= len(all) {
-		w.rebinding = 0
-	}
-	return slices.Concat(all[:w.rebinding], all[min(w.rebinding+batch, len(all)):]), nil
-}
-
 func (w *tapWriter) mark(ctx context.Context, newest *journal.Version) error {
 	if w.marked == newest.Since {
 		return nil
@@ -252,61 +155,6 @@ func (w *tapWriter) mark(ctx context.Context, newest *journal.Version) error {
 	}
 	w.marked = newest.Since
 	return nil
-}
-
-func (w *tapWriter) bind(ctx context.Context, versions journal.Versions, have []amqpside.Binding) error {
-	// Cancelling a call cuts the connection, on which the relay still has to acknowledge.
-	calls := context.WithoutCancel(ctx)
-	plan := versions.Plan()
-	missing := journal.Without(plan.Tap, have)
-	var earlier []amqpside.Binding
-	if plan != w.bound {
-		// The list shows a void argument as text, so those bindings are taken from the plans.
-		missing = append(missing, slices.DeleteFunc(slices.Clone(plan.Tap), amqpside.Binding.IsListedFaithfully)...)
-		for _, v := range versions.Plans() {
-			earlier = append(earlier, v.Plan.Tap...)
-		}
-		if w.bound != nil {
-			earlier = append(earlier, w.bound.Tap...)
-		}
-	}
-
-	var absent error
-	noExchange := map[string]bool{}
-	for _, b := range missing {
-		if noExchange[b.Source] {
-			continue
-		}
-		err := errors.Join(ctx.Err(), w.conn.Bind(calls, w.queues.Tap, b))
-		if errors.Is(err, tap.ErrNotFound) {
-			noExchange[b.Source], absent = true, err
-		} else if err != nil {
-			return err
-		}
-	}
-	w.absent.Note(ctx, w.monitor.log, "an exchange of the plan is not on RabbitMQ, and is not tapped", absent)
-
-	for _, b := range journal.Without(append(earlier, have...), plan.Tap) {
-		if err := errors.Join(ctx.Err(), w.conn.Unbind(calls, w.queues.Tap, b)); err != nil && !errors.Is(err, tap.ErrNotFound) {
-			return err
-		}
-	}
-	return nil
-}
-
-// closeBlind ends the intervals that the tap's present bindings have ended. It logs
-// them first, so that a crash can repeat a report but not lose it.
-func (w *tapWriter) closeBlind(ctx context.Context, r *reading) error {
-	if !slices.ContainsFunc(w.journal.Versions().Newest().Blind, journal.Blind.Open) {
-		return nil
-	}
-	stillBlind, now := r.wanted.Unseen(r.next, r.next), time.Now()
-	_, err := w.journal.Update(ctx, journal.Over(w.conn), func(next *journal.Version, _ journal.Versions) {
-		if next.Plan == r.next {
-			w.monitor.reportBlind(next.CloseBlind(stillBlind, now), next.Blind)
-		}
-	})
-	return err
 }
 
 func (w *tapWriter) owesFlush() bool {
@@ -334,31 +182,4 @@ func (w *tapWriter) flush(ctx context.Context) error {
 	}
 	w.flushed = w.boundSince
 	return nil
-}
-
-// cover finds the moved queues whose legacy queues can hold nothing more that the tap has missed.
-func (w *tapWriter) cover(ctx context.Context) error {
-	newest := w.journal.Versions().Newest()
-	if !newest.Settled() {
-		return nil
-	}
-	var empty []string
-	for queue, stage := range newest.Plan.Stages {
-		if stage != journal.Moved || newest.Covered[queue] {
-			continue
-		}
-		depth, err := w.conn.Inspect(context.WithoutCancel(ctx), queue)
-		if errors.Is(err, tap.ErrNotFound) || err == nil && depth.Ready == 0 {
-			empty = append(empty, queue)
-		}
-	}
-	if len(empty) == 0 {
-		return nil
-	}
-	_, err := w.journal.Update(ctx, journal.Over(w.conn), func(next *journal.Version, _ journal.Versions) {
-		if next.Since == newest.Since {
-			next.Cover(empty)
-		}
-	})
-	return err
 }

@@ -106,7 +106,7 @@ func (b brokers) act(a action) (brokers, string) {
 		b.returning = false
 	case awaitEmpty:
 		b.unseen = false
-	case awaitQuiet, awaitUnused, returnByName:
+	default:
 	}
 	return b, ""
 }

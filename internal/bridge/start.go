@@ -1,0 +1,103 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/retry"
+	"github.com/topicbridge/topicbridge/internal/target"
+)
+
+// check does all that comes before RabbitMQ is changed. A target that is down fails none of it.
+func (v *vhost) check(ctx context.Context) error {
+	if err := v.connect(ctx); err != nil {
+		return err
+	}
+	if err := v.claim(ctx); err != nil {
+		return err
+	}
+	r, err := v.planner.read(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.wanted.CheckTarget(v.journal.Versions()); err != nil {
+		return err
+	}
+	policies := r.next.Source
+	if r.wanted.Live != nil {
+		policies = r.wanted.Live
+	}
+	if err := v.queues.CheckPolicies(policies); err != nil {
+		return err
+	}
+	if v.role == active {
+		if err := checkDrainable(ctx, v.conn, r.next); err != nil {
+			return err
+		}
+	}
+	if err := v.reachTarget(ctx, r.next); err != nil && !target.IsDown(err) {
+		return err
+	}
+	v.checked = true
+	return nil
+}
+
+func (v *vhost) reachTarget(ctx context.Context, p *journal.Plan) error {
+	var err error
+	if v.role == active {
+		err = v.twins.admit(ctx, p)
+	} else {
+		err = v.twins.inspect(ctx, cmp.Or(v.journal.Versions().Plan(), p))
+	}
+	if err != nil {
+		return err
+	}
+	publisher, err := v.target.Publisher(ctx)
+	if err != nil {
+		return err
+	}
+	publisher.Close()
+	v.reached = true
+	return nil
+}
+
+func (v *vhost) awaitTarget(ctx context.Context, limit time.Duration) error {
+	var waiting retry.Warning
+	return retry.For(ctx, limit, target.IsDown, func() error {
+		err := v.reachTarget(ctx, v.journal.Versions().Plan())
+		if limit > 0 && target.IsDown(err) {
+			waiting.Note(ctx, v.log.With("up_to", limit), "waiting for the target", err)
+		}
+		return err
+	})
+}
+
+// start opens the first session, whose tap must be brought up to date.
+func (v *vhost) start(ctx context.Context) error {
+	if v.role == standby {
+		return nil
+	}
+	if err := v.open(ctx); err != nil {
+		return err
+	}
+	if v.role == active {
+		return v.session.writer.sync(ctx)
+	}
+	return nil
+}
+
+// abandon undoes a start that failed. A tap that nobody knows of would fill the disk.
+func (v *vhost) abandon(ctx context.Context) {
+	defer v.close()
+	if !v.firstTap {
+		return
+	}
+	if err := errors.Join(v.conn.Delete(ctx, v.queues.Tap), v.journal.Clear(ctx, journal.Over(v.conn))); err != nil {
+		v.log.Warn("the tap is left behind: remove it with untap", "cause", err)
+	} else if parked, err := v.conn.Inspect(ctx, v.queues.Parked); err == nil && parked.Ready == 0 {
+		_ = v.conn.Delete(ctx, v.queues.Parked) // empty and unbound, it does no harm
+	}
+}
