@@ -32,7 +32,7 @@ source {
 # }
 
 # No subscription can say `#.urgent`, so it is spelled out for keys of up to eight words, and the
-# bridge sends longer ones straight to the queue. If keys are known to be shorter, say so:
+# bridge sends longer ones to the queue by name. If keys are known to be shorter, say so:
 #
 # vhost "/" {
 #   exchange "news" { max_key_words = 4 }

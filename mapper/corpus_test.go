@@ -116,7 +116,7 @@ func replay(t *testing.T, c recordedCase, plan *mapper.VhostPlan) (probes int) {
 		if got := plan.QueueNames(decision.RabbitMQ); !slices.Equal(got, want) || !slices.Equal(delivered, want) {
 			t.Errorf("%s on %s, %+v: routed to %q, delivered to %q", c.Name, plan.Source.BrokerVersion, p, got, delivered)
 		}
-		// Within a proof's assumptions, an exact queue never needs a straight send.
+		// Within a proof's assumptions, an exact queue never needs a send by name.
 		if decision.Topic != "" && p.Headers["CC"] == nil && p.Headers["BCC"] == nil {
 			for _, q := range decision.Direct {
 				if results[q].Verdict == prover.Exact {

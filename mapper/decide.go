@@ -70,7 +70,7 @@ func NewDecider(p *VhostPlan, endpoints []topicside.Endpoint) (*Decider, error) 
 func (d *Decider) Plan() *VhostPlan { return d.plan }
 
 // Decide routes m by both brokers' rules. It uses the topic only if that
-// reaches no twin but the right ones, and sends straight to any it misses.
+// reaches no twin but the right ones, and sends by name to any it misses.
 // The result overwrites *out, reusing its slices.
 func (d *Decider) Decide(out *Decision, m *amqpside.Message) {
 	if _, topic, returned := readReturned(m); returned {

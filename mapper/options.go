@@ -53,7 +53,7 @@ type SelectorBy string
 
 // The places for a selector.
 const (
-	ByBridge   SelectorBy = "bridge"   // it sends what matches straight to a queue
+	ByBridge   SelectorBy = "bridge"   // it sends what matches to a queue by name
 	ByEndpoint SelectorBy = "endpoint" // a durable topic endpoint filters on ingress
 	ByConsumer SelectorBy = "consumer" // a queue takes all, and its consumer selects
 )

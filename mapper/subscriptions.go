@@ -55,7 +55,7 @@ func rank(subscription string) int {
 }
 
 // subscribe adds one exchange's share of a queue's subscriptions. Leaving a
-// pattern out is safe, since the bridge then sends its messages straight, but
+// pattern out is safe, since the bridge then sends its messages by name, but
 // the exceptions go in whole or the share stays out.
 func (q *QueuePlan) subscribe(x *ExchangePlan, patterns, exceptions []pattern) {
 	if q.Mode == Drain {

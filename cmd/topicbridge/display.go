@@ -88,7 +88,7 @@ func countsTable(vhosts []bridge.VhostCounts, screen term.Screen) []string {
 		if v.Held != "" {
 			title += "; HOLDING: " + term.Clean(v.Held)
 		}
-		lines = append(lines, "", title, fmt.Sprintf("  %s %10s %10s %10s", term.Pad("QUEUE", nameWidth), "BY TOPIC", "DIRECT", "PARKED"))
+		lines = append(lines, "", title, fmt.Sprintf("  %s %10s %10s %10s", term.Pad("QUEUE", nameWidth), "BY TOPIC", "BY NAME", "PARKED"))
 		if len(v.Queues) > rows {
 			slices.SortStableFunc(v.Queues, func(a, b bridge.QueueCounts) int {
 				return cmp.Compare(b.Subscribed+b.Direct+b.Parked, a.Subscribed+a.Direct+a.Parked)

@@ -11,7 +11,7 @@ var stories = []story{
 	{"news", "america", "# also matches no words, which > alone does not"},
 	{"news", "america.us/mexico", "a slash inside a word is escaped, so it adds no level"},
 	{"news", "europe.paris.urgent", "the leading # of #.urgent is spelled out as subscriptions"},
-	{"news", "a.b.c.d.e.f.g.h.urgent", "too long for those, so the bridge sends it straight to the queue"},
+	{"news", "a.b.c.d.e.f.g.h.urgent", "too long for those, so the bridge sends it to the queue by name"},
 	{"news", "asia.japan", "matches nothing, so the bridge never sees it"},
 	{"desks", "markets", "one direct key, two queues"},
 	{"desks", "weather", "no desk takes it, so the alternate exchange does"},

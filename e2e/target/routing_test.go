@@ -61,7 +61,7 @@ func TestLongestTopicIsCarried(t *testing.T) {
 	r.assertLabels(r.take("q"), longest)
 }
 
-func TestStraightSendReachesOnlyItsQueue(t *testing.T) {
+func TestASendByNameReachesOnlyItsQueue(t *testing.T) {
 	r := newRig(t)
 	r.addQueue("q", nil, "!>")
 	r.addQueue("bystander", nil, ">")

@@ -25,8 +25,10 @@ type drain struct {
 	drainTools
 	name  string
 	queue atomic.Pointer[legacyQueue]
-	stop  context.CancelFunc
-	done  chan struct{}
+	// seenWaiting is set once a message has shown this to be a wait queue.
+	seenWaiting atomic.Bool
+	stop        context.CancelFunc
+	done        chan struct{}
 }
 
 func startDrain(tools drainTools, name string, queue *legacyQueue) *drain {
@@ -57,8 +59,20 @@ func (d *drain) run(ctx context.Context) {
 	}
 }
 
+func (d *drain) waits() bool { return d.queue.Load().waits || d.seenWaiting.Load() }
+
+// admit returns an error if the delivery, and so all behind it, must stay on RabbitMQ.
+func (d *drain) admit(ctx context.Context, delivery *tap.Delivery) error {
+	if delivery.Expiration == "" || !d.queue.Load().mayWait || d.waits() {
+		return nil
+	}
+	d.seenWaiting.Store(true)
+	_, err := d.inspect(ctx, 1)
+	return err
+}
+
 func (d *drain) checkInterval() time.Duration {
-	if d.queue.Load().waits { // each check asks SEMP
+	if d.waits() { // each check asks SEMP
 		return d.poll
 	}
 	return min(drainCheck, d.poll)
@@ -78,7 +92,7 @@ func (d *drain) inspect(ctx context.Context, own int) (tap.Depth, error) {
 		return depth, errOtherConsumers
 	case !d.twins.takesMessages(q.twin()): // the whole backlog would be parked
 		return depth, errNotNow
-	case !q.waits || d.twins.admin == nil || own == 0 && depth.Ready == 0:
+	case !d.waits() || d.twins.admin == nil || own == 0 && depth.Ready == 0:
 		return depth, nil
 	}
 	consumers, err := d.twins.admin.Consumers(ctx, q.routes.plan.VPN, q.twin())
@@ -109,7 +123,7 @@ func (d *drain) serve(ctx context.Context, backlog int) error {
 		twins: d.twins, duplicates: d.duplicates, outbox: d.outbox, stats: d.stats, log: d.log,
 	}
 	var helpers sync.WaitGroup
-	helpers.Go(func() { feed.takeIn(ctx) })
+	helpers.Go(func() { feed.takeIn(ctx, d.admit, stop) })
 	helpers.Go(func() {
 		stop(d.watch(ctx, backlog))
 		feed.cancelled.Store(true)

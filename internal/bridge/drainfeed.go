@@ -41,8 +41,9 @@ type drainFeed struct {
 	announced bool
 }
 
-// takeIn does the slow part of receiving, so that the relay need not.
-func (f *drainFeed) takeIn(ctx context.Context) {
+// takeIn does the slow part of receiving, so that the relay need not. At a
+// delivery that admit refuses it calls stop, and passes no more on.
+func (f *drainFeed) takeIn(ctx context.Context, admit func(context.Context, *tap.Delivery) error, stop context.CancelCauseFunc) {
 	defer close(f.deliveries)
 	wire := f.consumer.Deliveries()
 	for first := range wire {
@@ -52,6 +53,11 @@ func (f *drainFeed) takeIn(ctx context.Context) {
 		}
 		asked := f.duplicates.mark(context.WithoutCancel(ctx), f.name, batch)
 		for _, d := range batch {
+			if err := admit(ctx, d.Delivery); err != nil {
+				f.cancelled.Store(true)
+				stop(err)
+				return
+			}
 			f.note(ctx, d)
 			f.deliveries <- d
 		}

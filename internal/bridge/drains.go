@@ -46,13 +46,16 @@ func (all *drains) adjust(p *journal.Plan) {
 	all.stopUnless(func(queue string) bool { return p.Stages[queue].Drains() })
 
 	r := &routes{plan: p}
-	waitQueues := sync.OnceValue(p.WaitQueues)
+	waitQueues, keepingAll := sync.OnceValue(p.WaitQueues), sync.OnceValue(p.KeepingAll)
 	for queue, stage := range p.Stages {
 		if !stage.Drains() {
 			continue
 		}
 		i := r.index(queue)
-		legacy := &legacyQueue{routes: r, index: []int{i}, waits: slices.Contains(waitQueues(), queue), deliveryLimit: deliveryLimit(p, p.Source.Queues[i])}
+		legacy := &legacyQueue{
+			routes: r, index: []int{i}, deliveryLimit: deliveryLimit(p, p.Source.Queues[i]),
+			waits: slices.Contains(waitQueues(), queue), mayWait: slices.Contains(keepingAll(), queue),
+		}
 		if d := all.running[queue]; d != nil {
 			d.queue.Store(legacy)
 		} else {
@@ -87,8 +90,9 @@ func (all *drains) close() {
 type legacyQueue struct {
 	routes *routes
 	index  []int // the one index in the plan's queues
-	// waits is set if RabbitMQ must keep the messages until the twin has a consumer.
-	waits bool
+	// waits is set if RabbitMQ must keep the messages until the twin has a consumer,
+	// and mayWait if that is so only of those with an expiration.
+	waits, mayWait bool
 	// deliveryLimit is how often RabbitMQ delivers a message again before it drops it, or noLimit.
 	deliveryLimit int64
 }

@@ -52,11 +52,11 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 		monitor: &monitor{log: v.log, stats: v.stats, queues: v.queues, cuttingOver: v.cuttingOver},
 	}
 
-	patrol := func(ctx context.Context) error {
-		v.twins.patrol(ctx, v.journal, v.source.Poll(), v.stats)
+	watchTarget := func(ctx context.Context) error {
+		v.twins.watch(ctx, v.journal, v.source.Poll(), v.stats)
 		return nil
 	}
-	s.helpers = append(s.helpers, patrol, v.writing(s))
+	s.helpers = append(s.helpers, watchTarget, v.writing(s))
 	if !v.queues.Temporary { // a trial's RabbitMQ must stay as it is
 		back := &returnFeed{
 			journal: v.journal, target: v.target, rabbitMQ: v.source.Tap(v.name, "return"), window: v.source.Prefetch,

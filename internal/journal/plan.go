@@ -117,10 +117,20 @@ func (p *Plan) queueOfTwin(endpoint string) *mapper.QueuePlan {
 }
 
 // WaitQueues names the queues whose messages must wait on RabbitMQ while their twins have no consumer.
-func (p *Plan) WaitQueues() (queues []string) {
+func (p *Plan) WaitQueues() []string {
+	return p.queuesWhoseTwin(func(t settings.Twin) bool { return t.Waits })
+}
+
+// KeepingAll names the queues that dead-letter what expires, but whose twins would keep it.
+// Any of them is a wait queue if its messages have an expiration of their own.
+func (p *Plan) KeepingAll() []string {
+	return p.queuesWhoseTwin(func(t settings.Twin) bool { return t.Waits || t.Attributes["respectTtlEnabled"] == false })
+}
+
+func (p *Plan) queuesWhoseTwin(holds func(settings.Twin) bool) (queues []string) {
 	twins, _ := settings.Map(p.VhostPlan)
 	for i, q := range p.Queues {
-		if twins[i].Waits {
+		if holds(twins[i]) {
 			queues = append(queues, q.Name)
 		}
 	}

@@ -52,7 +52,7 @@ func (c Change) Essential() bool {
 		return slices.Contains([]*Kind{VPN, Queue, TopicEndpoint, Subscription}, c.Resource.Kind)
 	case Update:
 		return c.From[IngressEnabled] == false || c.From[DiscardBehaviour] == "never"
-	default: // such a subscription takes a copy of what is sent straight to another twin
+	default: // such a subscription takes a copy of what is sent by name to another twin
 		return c.Resource.Kind == Subscription && strings.HasPrefix(c.Resource.Name(), "#P2P/") && !c.Resource.Parent.IsReturnQueue()
 	}
 }

@@ -51,7 +51,7 @@ func (s *State) CheckComplete() error {
 	var missing []string
 	for _, c := range s.Changes {
 		if c.Essential() && c.Action == Remove {
-			return fmt.Errorf("%s would copy what is sent straight to other twins: remove it with `topicbridge apply --prune`", c)
+			return fmt.Errorf("%s would copy what is sent by name to other twins: remove it with `topicbridge apply --prune`", c)
 		} else if c.Essential() {
 			missing = append(missing, c.String())
 		}

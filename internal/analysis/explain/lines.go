@@ -20,7 +20,7 @@ func (a Answer) Lines() []string {
 	lines = append(lines, "topic    "+a.topicText())
 	paths, subscriptions := plan.Router.Explain(m), a.decider.Explain(m)
 	for _, name := range a.RabbitMQ {
-		target := "sent straight to it by the bridge"
+		target := "sent to it by name by the bridge"
 		switch q := plan.Queue(name); {
 		case slices.Contains(a.Subscribed, name):
 			if target = "subscription " + subscriptions[name]; q.SelectorBy != mapper.ByBridge {
@@ -33,7 +33,7 @@ func (a Answer) Lines() []string {
 		case q.Mode == mapper.Drain:
 			target = "drained from the legacy queue"
 		case m.Exchange == "":
-			target = "send it straight to queue " + q.Endpoint + "; a tap does not see the default exchange"
+			target = "send it by name to queue " + q.Endpoint + "; a tap does not see the default exchange"
 		}
 		lines = append(lines, "queue    "+name, "  RabbitMQ  "+Path(paths[name]), "  target    "+target)
 	}

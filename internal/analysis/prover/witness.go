@@ -85,7 +85,7 @@ func (p *prover) byName(q *mapper.QueuePlan, queue, target string) *Witness {
 }
 
 // eavesdropping finds a subscription to another twin's own topic, which would
-// take a copy of whatever is sent straight to that twin.
+// take a copy of whatever is sent by name to that twin.
 func (p *prover) eavesdropping(q *mapper.QueuePlan, endpoint topicside.Endpoint) *Witness {
 	if !slices.ContainsFunc(endpoint.Subscriptions, func(s string) bool { return strings.HasPrefix(s, "#P2P/") }) {
 		return nil

@@ -44,7 +44,7 @@ func (v Vhost) writeText(out io.Writer) {
 		width = max(width, min(term.Width(term.Clean(q.Name)), widestName))
 	}
 	if len(active) > 0 {
-		fmt.Fprintf(out, row, term.Pad("QUEUE", width), "MODE", "MESSAGES", "BY SUBSCRIPTION", "STRAIGHT")
+		fmt.Fprintf(out, row, term.Pad("QUEUE", width), "MODE", "MESSAGES", "BY TOPIC", "BY NAME")
 	}
 	for _, q := range active {
 		fmt.Fprintf(out, row, term.Pad(term.Clean(q.Name), width), cmp.Or(q.Mode, "unplanned"), q.Messages, q.Subscribed, q.Straight)

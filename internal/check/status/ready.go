@@ -169,14 +169,14 @@ func (q *inquiry) checkReturn(ctx context.Context, exchange string) error {
 
 // checkWaitQueues objects to messages in the twin of a wait queue, which never passes them on.
 func (q *inquiry) checkWaitQueues(ctx context.Context) error {
-	waitQueues := q.plan.WaitQueues()
+	waitQueues := q.plan.KeepingAll()
 	if len(waitQueues) == 0 {
 		return nil
 	}
 	unread, err := unreadTwins(ctx, q.plan, q.admin)
 	for _, b := range unread {
 		if slices.Contains(waitQueues, b.Queue) {
-			q.object("the twin of wait queue %q holds %s, which nothing would pass on", b.Queue, term.Count(b.Messages, "message"))
+			q.object("the twin of queue %q holds %s with no consumer, and cannot dead-letter them as a wait queue does", b.Queue, term.Count(b.Messages, "message"))
 		}
 	}
 	return err

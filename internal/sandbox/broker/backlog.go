@@ -11,41 +11,41 @@ type entry struct {
 	endpoint  *endpoint
 	message   *message
 	arrival   uint64 // orders entries
-	lane      uint8
+	level     uint8
 	failures  uint32    // deliveries that were not accepted
 	expires   time.Time // zero: never
 	heldUntil time.Time // zero: deliverable
 
-	prev, next *entry // in its lane
+	prev, next *entry // in its level
 	alarm      int    // one more than its place in the clock; zero: not there
 }
 
-// backlog holds the entries that await delivery: a lane for each priority, each
+// backlog holds the entries that await delivery: a level for each priority, each
 // in order of arrival.
 type backlog struct {
-	lanes [topPriority + 1]struct{ head, tail *entry }
-	count int
+	levels [topPriority + 1]struct{ head, tail *entry }
+	count  int
 }
 
 // insert puts n where its arrival belongs. That is the tail for a new entry
 // and near the head for a returning one, so the search is short.
 func (b *backlog) insert(n *entry) {
-	lane := &b.lanes[n.lane]
-	n.prev, n.next = lane.tail, nil
-	if lane.tail != nil && lane.tail.arrival > n.arrival {
-		n.next = lane.head
+	level := &b.levels[n.level]
+	n.prev, n.next = level.tail, nil
+	if level.tail != nil && level.tail.arrival > n.arrival {
+		n.next = level.head
 		for n.next.arrival < n.arrival {
 			n.next = n.next.next
 		}
 		n.prev = n.next.prev
 	}
 	if n.prev == nil {
-		lane.head = n
+		level.head = n
 	} else {
 		n.prev.next = n
 	}
 	if n.next == nil {
-		lane.tail = n
+		level.tail = n
 	} else {
 		n.next.prev = n
 	}
@@ -53,14 +53,14 @@ func (b *backlog) insert(n *entry) {
 }
 
 func (b *backlog) remove(n *entry) {
-	lane := &b.lanes[n.lane]
+	level := &b.levels[n.level]
 	if n.prev == nil {
-		lane.head = n.next
+		level.head = n.next
 	} else {
 		n.prev.next = n.next
 	}
 	if n.next == nil {
-		lane.tail = n.prev
+		level.tail = n.prev
 	} else {
 		n.next.prev = n.prev
 	}
@@ -70,8 +70,8 @@ func (b *backlog) remove(n *entry) {
 
 // first returns the entry next in line among those that selector accepts, or nil.
 func (b *backlog) first(selector Selector) *entry {
-	for lane := topPriority; lane >= 0; lane-- {
-		for n := b.lanes[lane].head; n != nil; n = n.next {
+	for level := topPriority; level >= 0; level-- {
+		for n := b.levels[level].head; n != nil; n = n.next {
 			if selector.accepts(n.message.encoded) {
 				return n
 			}
@@ -82,9 +82,9 @@ func (b *backlog) first(selector Selector) *entry {
 
 // oldest returns the entry that arrived first, or nil.
 func (b *backlog) oldest() (oldest *entry) {
-	for _, lane := range b.lanes {
-		if lane.head != nil && (oldest == nil || lane.head.arrival < oldest.arrival) {
-			oldest = lane.head
+	for _, level := range b.levels {
+		if level.head != nil && (oldest == nil || level.head.arrival < oldest.arrival) {
+			oldest = level.head
 		}
 	}
 	return oldest

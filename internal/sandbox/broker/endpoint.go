@@ -40,7 +40,7 @@ type endpoint struct {
 func (e *endpoint) enqueue(m *message, ttl time.Duration) {
 	n := &entry{endpoint: e, message: m, arrival: e.vpn.broker.newID()}
 	if e.config.RespectPriority && e.config.Partitions == 0 {
-		n.lane = min(m.priority, topPriority)
+		n.level = min(m.priority, topPriority)
 	}
 	if limit := time.Duration(e.config.MaxTTLSeconds) * time.Second; limit > 0 && (ttl == 0 || limit < ttl) {
 		ttl = limit

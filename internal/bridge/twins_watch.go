@@ -11,8 +11,8 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// patrol reads the whole target now and then, for changes made behind the bridge's back.
-func (t *twins) patrol(ctx context.Context, j *journal.Journal, poll time.Duration, stats *vhostStats) {
+// watch reads the whole target now and then, for changes made behind the bridge's back.
+func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duration, stats *vhostStats) {
 	const restFactor = 4 // SEMP is slow, and a large plan must not keep it busy
 	var failure, incomplete retry.Warning
 	for rest := poll; t.admin != nil && retry.Sleep(ctx, rest); {
