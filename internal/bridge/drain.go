@@ -45,9 +45,9 @@ func (d *drain) run(ctx context.Context) {
 	defer close(d.done)
 	var failure retry.Warning
 	for {
-		// An idle queue, or one that is gone, gets no consumer and no connection to the target.
+		// An idle queue, or one that is gone, mostly gets no consumer and no connection to the target.
 		depth, err := d.inspect(ctx, 0)
-		if err == nil && depth.Ready > 0 {
+		if err == nil && (depth.Ready > 0 || d.queue.Load().mayDrop) {
 			err = d.serve(ctx, depth.Ready)
 		}
 		if !errors.Is(err, tap.ErrNotFound) && !errors.Is(err, errNotNow) {
@@ -92,7 +92,9 @@ func (d *drain) inspect(ctx context.Context, own int) (tap.Depth, error) {
 		return depth, errOtherConsumers
 	case !d.twins.takesMessages(q.twin()): // the whole backlog would be parked
 		return depth, errNotNow
-	case !d.waits() || d.twins.admin == nil || own == 0 && depth.Ready == 0:
+	case d.duplicates.inherited.holdsBack(d.name, d.duplicates.journal.Versions().Newest()):
+		return depth, errNotNow
+	case !d.waits() || d.twins.admin == nil || own == 0 && depth.Ready == 0 && !q.mayDrop:
 		return depth, nil
 	}
 	consumers, err := d.twins.admin.Consumers(ctx, q.routes.plan.VPN, q.twin())
@@ -122,9 +124,9 @@ func (d *drain) serve(ctx context.Context, backlog int) error {
 		consumer: consumer, deliveries: make(chan *legacyDelivery, d.prefetch), name: d.name, queue: &d.queue,
 		twins: d.twins, duplicates: d.duplicates, outbox: d.outbox, stats: d.stats, log: d.log,
 	}
-	var helpers sync.WaitGroup
-	helpers.Go(func() { feed.takeIn(ctx, d.admit, stop) })
-	helpers.Go(func() {
+	var takingIn, watching sync.WaitGroup
+	takingIn.Go(func() { feed.takeIn(ctx, d.admit, stop) })
+	watching.Go(func() {
 		stop(d.watch(ctx, backlog))
 		feed.cancelled.Store(true)
 		_ = consumer.Cancel(calls) // if that fails, so does the relay
@@ -137,8 +139,9 @@ func (d *drain) serve(ctx context.Context, backlog int) error {
 		Source: feed, Router: feed, Dial: dialTarget(d.target), Window: d.prefetch,
 		LastChance: feed.isLastChance, Holding: d.stats.holding(feedName, d.log),
 	}))
+	watching.Wait()           // a cancel on a closed channel would cost the whole connection
 	_ = consumer.Close(calls) // RabbitMQ may have closed it
-	helpers.Wait()
+	takingIn.Wait()
 	return context.Cause(ctx)
 }
 

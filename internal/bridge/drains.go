@@ -53,7 +53,7 @@ func (all *drains) adjust(p *journal.Plan) {
 		}
 		i := r.index(queue)
 		legacy := &legacyQueue{
-			routes: r, index: []int{i}, deliveryLimit: deliveryLimit(p, p.Source.Queues[i]),
+			routes: r, index: []int{i}, deliveryLimit: deliveryLimit(p, p.Source.Queues[i]), mayDrop: mayDrop(p, p.Source.Queues[i]),
 			waits: slices.Contains(waitQueues(), queue), mayWait: slices.Contains(keepingAll(), queue),
 		}
 		if d := all.running[queue]; d != nil {
@@ -93,11 +93,22 @@ type legacyQueue struct {
 	// waits is set if RabbitMQ must keep the messages until the twin has a consumer,
 	// and mayWait if that is so only of those with an expiration.
 	waits, mayWait bool
+	// mayDrop is set if the queue needs a consumer before its first message comes.
+	mayDrop bool
 	// deliveryLimit is how often RabbitMQ delivers a message again before it drops it, or noLimit.
 	deliveryLimit int64
 }
 
 func (q *legacyQueue) twin() string { return q.routes.plan.Queues[q.index[0]].Endpoint }
+
+// mayDrop reports whether RabbitMQ drops messages that the queue's consumer is slow to take.
+func mayDrop(p *journal.Plan, q amqpside.Queue) bool {
+	settings := p.Router.Policies().Settings(q)
+	return slices.ContainsFunc([]string{"message-ttl", "max-length", "max-length-bytes", "expires"}, func(key string) bool {
+		_, set := settings[key]
+		return set
+	})
+}
 
 const noLimit = -1
 

@@ -50,8 +50,8 @@ func (m *monitor) reportDue(r *reading) {
 	if due := r.wanted.Due(r.next); len(due) > 0 {
 		m.log.Warn("some queues keep their present mode until `topicbridge cutover` is run", "queues", due)
 	}
-	if kept := r.wanted.KeptReturns(r.next); len(kept) > 0 {
-		m.log.Warn("some exchanges keep their return path until `topicbridge cutover --prune` is run", "exchanges", kept)
+	if kept := r.wanted.KeptExchanges(r.next); len(kept) > 0 {
+		m.log.Warn("some exchanges keep their return path or extra tap keys until `topicbridge cutover --prune` is run", "exchanges", kept)
 	}
 	if r.wanted.KeepsNaming(r.next) {
 		m.log.Warn("the naming stays as it is, since clients on the target may rely on it")

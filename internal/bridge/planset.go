@@ -19,6 +19,8 @@ type planSet struct {
 	// passed are the plans that every priority has left, and needed the others. Both are oldest first.
 	passed, needed []*journal.Plan
 	newest         *journal.Plan
+	// drainBegins is set while the tap may have bindings of a queue that some plan drains.
+	drainBegins bool
 }
 
 func newPlanSet(versions journal.Versions, head *journal.Version, zeroMayLag bool) planSet {
@@ -53,7 +55,21 @@ func newPlanSet(versions journal.Versions, head *journal.Version, zeroMayLag boo
 			set.inForce = append(set.inForce, v.Plan)
 		}
 	}
+	set.drainBegins = tapsAndDrainsAQueue(plans[indexAt(head.Flushed):])
 	return set
+}
+
+func tapsAndDrainsAQueue(versions journal.Versions) bool {
+	tapped := map[string]bool{}
+	for _, v := range versions {
+		for queue, stage := range v.Plan.Stages {
+			if tapped[queue] && !stage.Mode().Tapped() {
+				return true
+			}
+			tapped[queue] = stage.Mode().Tapped()
+		}
+	}
+	return false
 }
 
 // feeds reports whether any plan that is still needed has a twin for the queue.

@@ -49,9 +49,9 @@ func (s targetSink) Send(ctx context.Context, c send) (topicside.Receipt, error)
 type routes struct {
 	plan     *journal.Plan
 	deployed *deployment
-	// The deciders are built when first needed. ignoringSkipped is for a message that
-	// has reached an alternate exchange because a skipped queue has gone.
-	decider, ignoringSkipped func() (*mapper.Decider, error)
+	// The deciders are built when first needed. ignoringUntapped is for a message that
+	// has reached an alternate exchange because a binding that the tap does not copy has gone.
+	decider, ignoringUntapped func() (*mapper.Decider, error)
 }
 
 func newRoutes(p *journal.Plan, d *deployment) *routes {
@@ -59,9 +59,9 @@ func newRoutes(p *journal.Plan, d *deployment) *routes {
 	r.decider = sync.OnceValues(func() (*mapper.Decider, error) { return mapper.NewDecider(p.VhostPlan, r.endpoints()) })
 	holdsBackAlternate := func(b amqpside.Binding) bool {
 		q := p.Queue(b.Destination)
-		return !b.ToExchange && q != nil && q.Mode == mapper.Skip && p.Router.Alternate(b.Source) != ""
+		return !b.ToExchange && q != nil && !q.Mode.Tapped() && p.Router.Alternate(b.Source) != ""
 	}
-	r.ignoringSkipped = sync.OnceValues(func() (_ *mapper.Decider, err error) {
+	r.ignoringUntapped = sync.OnceValues(func() (_ *mapper.Decider, err error) {
 		plan, source := *p.VhostPlan, *p.Source
 		source.Bindings = slices.DeleteFunc(slices.Clone(source.Bindings), holdsBackAlternate)
 		if len(source.Bindings) == len(p.Source.Bindings) {
@@ -109,6 +109,12 @@ func (r *routes) copies(m *amqpside.Message, build func() (*mapper.Decider, erro
 		copies = append(copies, r.byName(message, decision.Direct[i:i+1], r.deployed))
 	}
 	return copies, true
+}
+
+// reachesTappedQueue reports whether the plan's bindings lead the message to a queue that the tap feeds.
+func (r *routes) reachesTappedQueue(m *amqpside.Message) bool {
+	queues := r.plan.Queues
+	return slices.ContainsFunc(r.plan.Router.Route(nil, m), func(i int) bool { return i >= len(queues) || queues[i].Mode.Tapped() })
 }
 
 // byName makes the copy for one twin.

@@ -31,24 +31,29 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
+	backlogs, err := findInherited(ctx, v.conn, v.journal)
+	if err != nil {
+		return nil, err
+	}
 	out := newOutbox(v.source.Tap(v.name, "outbox"), v.queues, v.log)
-	records := journal.Over(v.conn)
+	records, ordering, settled := journal.Over(v.conn), journal.OrderingOf(v.conn.BrokerVersion()), make(chan struct{}, 1)
 	s := &session{conn: v.conn, outbox: out}
 	s.tap = &tapFeed{
 		consumer: consumer, window: v.source.Prefetch, target: v.target, stats: v.stats, log: v.log,
-		outbox: out, seen: &v.seenInTap,
-		gate: &tapGate{journal: v.journal, records: records, twins: v.twins, zeroMayLag: hasStrictPriorities(v.conn.BrokerVersion())},
+		outbox: out, seen: &v.seenInTap, inherited: backlogs,
+		gate: &tapGate{journal: v.journal, records: records, twins: v.twins, ordering: ordering, settled: settled},
 	}
 	s.drains = &drains{
 		drainTools: drainTools{
 			conn: v.conn, prefetch: v.source.Prefetch, poll: v.source.Poll(), target: v.target, twins: v.twins,
-			outbox: out, stats: v.stats, log: v.log, duplicates: duplicateFinder{journal: v.journal, api: v.api, tap: v.queues.Tap},
+			outbox: out, stats: v.stats, log: v.log,
+			duplicates: duplicateFinder{journal: v.journal, api: v.api, tap: v.queues.Tap, inherited: backlogs},
 		},
 		running: map[string]*drain{},
 	}
 	s.writer = &tapWriter{
 		conn: v.conn, queues: v.queues, api: v.api, journal: v.journal, planner: v.planner, outbox: out, drains: s.drains,
-		poll: v.source.Poll(), planChanged: v.twins.stale, events: newEvents(),
+		poll: v.source.Poll(), planChanged: v.twins.stale, events: newEvents(), ordering: ordering, settled: settled,
 		monitor: &monitor{log: v.log, stats: v.stats, queues: v.queues, cuttingOver: v.cuttingOver},
 	}
 

@@ -80,7 +80,12 @@ func (v *vhost) start(ctx context.Context) error {
 	if v.role == standby {
 		return nil
 	}
-	if err := v.open(ctx); err != nil {
+	err := v.open(ctx)
+	if errors.Is(err, errNoTapYet) {
+		v.disconnect() // it joins in as soon as it can
+		return nil
+	}
+	if err != nil {
 		return err
 	}
 	if v.role == active {

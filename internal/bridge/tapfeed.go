@@ -15,14 +15,15 @@ type tapJob = relay.Job[*tap.Delivery, send]
 
 // tapFeed takes what the tap has to the twins.
 type tapFeed struct {
-	consumer *tap.Consumer
-	window   int
-	target   target.Target
-	gate     *tapGate
-	outbox   *outbox
-	seen     *sightings
-	stats    *vhostStats
-	log      *slog.Logger
+	consumer  *tap.Consumer
+	window    int
+	target    target.Target
+	gate      *tapGate
+	outbox    *outbox
+	seen      *sightings
+	inherited *inherited
+	stats     *vhostStats
+	log       *slog.Logger
 }
 
 func (f *tapFeed) run(stop context.Context) error {
@@ -96,5 +97,6 @@ func (f *tapFeed) Park(ctx context.Context, job *tapJob) error {
 }
 
 func (f *tapFeed) Finished(job *tapJob) {
+	f.inherited.noteSent(&job.Delivery.Message, func() []string { return queueNames(job.Copies...) })
 	f.stats.count(job.Delivery.Exchange, job.Copies, job.Refusals() != nil)
 }

@@ -10,18 +10,14 @@ import (
 	"github.com/topicbridge/topicbridge/internal/journal"
 )
 
-// hasStrictPriorities reports whether a quorum queue may keep a priority of 0
-// apart from none. Our client can neither send the former nor tell it from the latter.
-func hasStrictPriorities(brokerVersion string) bool {
-	return !(&amqpside.Vhost{BrokerVersion: brokerVersion}).OlderThan(4, 3)
-}
-
 // tapGate moves the tap's feed from plan to plan, as markers come out of the tap.
 type tapGate struct {
-	journal    *journal.Journal
-	records    journal.Writer
-	twins      *twins
-	zeroMayLag bool
+	journal  *journal.Journal
+	records  journal.Writer
+	twins    *twins
+	ordering journal.Ordering
+	// settled is told when a flush has ended the earlier plans.
+	settled chan<- struct{}
 
 	// upToDate is set while the target needs no reading for the plans in force.
 	upToDate bool
@@ -51,7 +47,7 @@ func (g *tapGate) Prepare(ctx context.Context, deliveries []*tap.Delivery) error
 			next.Pass(m, base)
 		}
 	}
-	plans := newPlanSet(versions, versions.Preview(pass), g.zeroMayLag)
+	plans := newPlanSet(versions, versions.Preview(pass), !g.ordering.TwoLevels)
 	unchanged := slices.Equal(plans.inForce, g.plans.inForce) && plans.newest == g.plans.newest
 	if !g.upToDate || len(markers) == 0 || !unchanged {
 		g.upToDate = false
@@ -63,8 +59,12 @@ func (g *tapGate) Prepare(ctx context.Context, deliveries []*tap.Delivery) error
 		return err
 	}
 	g.upToDate = true
-	if len(markers) > 0 {
-		_, err = g.journal.Update(ctx, g.records, pass)
+	if len(markers) == 0 {
+		return nil
+	}
+	versions, err = g.journal.Update(ctx, g.records, pass)
+	if err == nil && versions.Newest().Settled() {
+		notify(g.settled)
 	}
 	return err
 }
@@ -126,13 +126,20 @@ func (g *tapGate) copies(m *amqpside.Message) (copies []twinCopy, explained bool
 			copies, explained = withTwinsOf(copies, others), explained || alsoExplained
 		}
 	}
-	if !explained {
-		copies, explained = current.copies(m, current.ignoringSkipped)
+	// A draining queue explains a message only while the tap may still have its bindings.
+	if !explained || !g.plans.drainBegins && !reachAnyTwin(copies) && !current.reachesTappedQueue(m) {
+		if others, byAlternate := current.copies(m, current.ignoringUntapped); byAlternate {
+			copies, explained = others, true
+		}
 	}
 	for i := 0; !explained && i < len(g.earlier); i++ {
 		copies, explained = g.earlier[i].copies(m, g.earlier[i].decider)
 	}
 	return copies, explained
+}
+
+func reachAnyTwin(copies []twinCopy) bool {
+	return slices.ContainsFunc(copies, func(c twinCopy) bool { return len(c.Payload.queues) > 0 })
 }
 
 // withTwinsOf adds a copy by name for each twin that only the others reach.

@@ -28,16 +28,18 @@ func wantedFor(t *testing.T, topology string, options mapper.VhostOptions) journ
 }
 
 // newGate has no way to manage the target, so twins that the first plan lacks are sent to by name.
-func newGate(j *journal.Journal, zeroMayLag bool) *tapGate {
+func newGate(j *journal.Journal, twoLevels bool) *tapGate {
 	all := &twins{log: slog.New(slog.DiscardHandler), admitted: true}
 	all.deployed.Store(&deployment{endpoints: map[string]topicside.Endpoint{}, lost: map[string]bool{}})
-	return &tapGate{journal: j, twins: all, zeroMayLag: zeroMayLag}
+	return &tapGate{journal: j, twins: all, ordering: journal.Ordering{TwoLevels: twoLevels}}
 }
 
 // setPlan returns the Since of the new version.
 func setPlan(t *testing.T, j *journal.Journal, w journal.Wanted) int64 {
 	return must(j.Update(t.Context(), nil, func(next *journal.Version, _ journal.Versions) { next.SetPlan(w.AsGiven()) })).Newest().Since
 }
+
+func flushMarker(since int64) journal.Marker { return journal.Ordering{}.Flush(since, 0)[0] }
 
 func reached(g *tapGate, m *amqpside.Message) []string {
 	copies, _ := g.copies(m)
@@ -56,14 +58,17 @@ type queued struct {
 type discipline struct {
 	level func(queued) int
 	// strict always serves the highest level. Otherwise any may come next.
-	strict, zeroMayLag bool
+	strict bool
+	// twoLevels is what the bridge is told.
+	twoLevels bool
 }
 
 var disciplines = map[string]discipline{
-	"one level":  {level: func(queued) int { return 0 }},
-	"two levels": {level: func(m queued) int { return min(int(m.Priority)/5, 1) }},
-	"256 levels": {level: func(m queued) int { return int(m.Priority) }},
-	"32 strict levels, where no priority is 4": {strict: true, zeroMayLag: true, level: func(m queued) int {
+	"one level":                         {twoLevels: true, level: func(queued) int { return 0 }},
+	"two levels, unknown to the bridge": {level: func(m queued) int { return min(int(m.Priority)/5, 1) }},
+	"two levels":                        {twoLevels: true, level: func(m queued) int { return min(int(m.Priority)/5, 1) }},
+	"256 levels":                        {level: func(m queued) int { return int(m.Priority) }},
+	"32 strict levels, where no priority is 4": {strict: true, level: func(m queued) int {
 		if m.Priority == 0 && !m.explicitZero {
 			return 4
 		}
@@ -91,22 +96,28 @@ func changePlansBehindABacklog(t *testing.T, d discipline, random *rand.Rand) {
 	j := journal.New(nil, wantedFor(t, "direct x", mapper.VhostOptions{}))
 	var waiting []queued
 	var since int64
+	ordering := journal.Ordering{TwoLevels: d.twoLevels}
 	for _, queue := range []string{"first", "second", "third"} {
 		since = setPlan(t, j, wantedFor(t, "direct x; x k -> "+queue, mapper.VhostOptions{}))
-		for _, m := range journal.StartMarkers(since, len(waiting)) {
+		for _, m := range ordering.Start(since, len(waiting)) {
 			waiting = append(waiting, queued{Message: *m.Message("tap")})
 		}
 		for range 40 {
 			m := queued{Message: amqpside.Message{Exchange: "x", RoutingKey: "k"}, explicitZero: random.IntN(2) == 0, want: queue}
 			m.Priority = []uint8{0, 0, 1, 4, 5, 9, 31, 200}[random.IntN(8)]
 			waiting = append(waiting, m)
+			if len(waiting)%30 == 0 {
+				for _, m := range ordering.Flush(since, len(waiting)) {
+					waiting = append(waiting, queued{Message: *m.Message("tap")})
+				}
+			}
 		}
 	}
 
 	var gate *tapGate
 	for len(waiting) > 0 {
 		if gate == nil || random.IntN(50) == 0 { // a standby takes over
-			gate = newGate(j, d.zeroMayLag)
+			gate = newGate(j, d.twoLevels)
 			must(0, gate.Prepare(t.Context(), nil))
 		}
 		i := d.next(waiting, random)
@@ -116,24 +127,27 @@ func changePlansBehindABacklog(t *testing.T, d discipline, random *rand.Rand) {
 			must(0, gate.Prepare(t.Context(), []*tap.Delivery{{Message: m.Message}}))
 			continue
 		}
+		if m.want != "third" && j.Versions().Newest().Settled() {
+			t.Fatalf("the tap counts as flushed before a message of priority %d for %s", m.Priority, m.want)
+		}
 		got := reached(gate, &m.Message)
-		if mayHaveMore := d.zeroMayLag && m.Priority == 0; !slices.Contains(got, m.want) || len(got) > 1 && !mayHaveMore {
+		if mayHaveMore := !d.twoLevels && m.Priority == 0; !slices.Contains(got, m.want) || len(got) > 1 && !mayHaveMore {
 			t.Fatalf("a message of priority %d for %s goes to %v", m.Priority, m.want, got)
 		}
 	}
-	if j.Versions().Newest().Settled() {
-		t.Fatal("the tap counts as flushed without a flush marker")
+	if settled := j.Versions().Newest().Settled(); settled != d.twoLevels {
+		t.Fatalf("behind a backlog, settled = %t", settled)
 	}
-	must(0, gate.Prepare(t.Context(), []*tap.Delivery{{Message: *journal.FlushMarker(since).Message("tap")}}))
+	must(0, gate.Prepare(t.Context(), []*tap.Delivery{{Message: *flushMarker(since).Message("tap")}}))
 	got := reached(gate, &amqpside.Message{Exchange: "x", RoutingKey: "k"})
 	if versions := j.Versions(); len(versions) != 1 || !versions.Newest().Settled() || !slices.Equal(got, []string{"third"}) {
 		t.Errorf("after the flush there are %d versions, and a message goes to %v", len(versions), got)
 	}
 }
 
-func TestOnlyNewAndUnknownBrokersMayLetZeroLag(t *testing.T) {
+func TestNothingIsAssumedOfNewAndUnknownBrokers(t *testing.T) {
 	for version, want := range map[string]bool{"3.10.8": false, "4.2.5": false, "4.3.0": true, "5.0.0": true, "": true} {
-		if hasStrictPriorities(version) != want {
+		if journal.OrderingOf(version).TwoLevels == want {
 			t.Errorf("%q: want %t", version, want)
 		}
 	}
@@ -141,10 +155,10 @@ func TestOnlyNewAndUnknownBrokersMayLetZeroLag(t *testing.T) {
 
 func TestAMessageThatARemovedBindingBroughtIsRouted(t *testing.T) {
 	j := journal.New(nil, wantedFor(t, "direct x", mapper.VhostOptions{}))
-	gate := newGate(j, false)
+	gate := newGate(j, true)
 	setPlan(t, j, wantedFor(t, "direct x; x old -> q", mapper.VhostOptions{}))
 	since := setPlan(t, j, wantedFor(t, "direct x; x new -> q", mapper.VhostOptions{}))
-	for _, marker := range []journal.Marker{journal.StartMarkers(since, 0)[0], journal.FlushMarker(since), journal.FlushMarker(since)} {
+	for _, marker := range []journal.Marker{journal.Ordering{}.Start(since, 0)[0], flushMarker(since), flushMarker(since)} {
 		must(0, gate.Prepare(t.Context(), []*tap.Delivery{{Message: *marker.Message("tap")}}))
 		for key, want := range map[string][]string{"old": {"q"}, "new": {"q"}, "never": nil} {
 			if got := reached(gate, &amqpside.Message{Exchange: "x", RoutingKey: key}); !slices.Equal(got, want) {
@@ -165,10 +179,10 @@ func TestAHeldJobMeetsAnotherPlan(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := journal.New(nil, wantedFor(t, "topic x", mapper.VhostOptions{}))
-			feed := &tapFeed{gate: newGate(j, false), seen: new(sightings)}
+			feed := &tapFeed{gate: newGate(j, true), seen: new(sightings)}
 			job := &tapJob{Delivery: &tap.Delivery{Message: amqpside.Message{Exchange: "x", RoutingKey: "k"}}}
 			for _, topology := range []string{"topic x; x k -> b; x k -> c", c.after} {
-				marker := journal.FlushMarker(setPlan(t, j, wantedFor(t, topology, mapper.VhostOptions{})))
+				marker := flushMarker(setPlan(t, j, wantedFor(t, topology, mapper.VhostOptions{})))
 				must(0, feed.gate.Prepare(t.Context(), []*tap.Delivery{{Message: *marker.Message("tap")}}))
 				for i := range job.Copies {
 					job.Copies[i].Accepted = job.Copies[i].Payload.to.Name == c.accepted

@@ -36,13 +36,15 @@ type tapWriter struct {
 	poll    time.Duration
 	// planChanged tells the tap's feed of a plan that comes without markers.
 	planChanged chan<- struct{}
+	settled     <-chan struct{}
+	ordering    journal.Ordering
 
 	// bound is the plan whose bindings this session has given the tap, or nil.
 	bound *journal.Plan
 	// These name the last plans, by their Since, that got start markers, bindings and a flush marker.
 	marked, boundSince, flushed int64
-	// verified is when the last round began that found the tap as it should be.
-	verified time.Time
+	// These are the readings of the last round that wrote the journal, and that also bound the tap.
+	recorded, verified *reading
 	// rebinding counts through the bindings when they cannot be listed.
 	rebinding       int
 	failure, absent retry.Warning
@@ -87,6 +89,9 @@ func (w *tapWriter) run(ctx context.Context, nudges *tap.Consumer) error {
 		case <-flushDue:
 			w.failure.Note(ctx, w.monitor.log, "cannot flush the tap", w.flush(ctx))
 			continue
+		case <-w.settled:
+			w.failure.Note(ctx, w.monitor.log, "cannot write the journal", w.conclude(ctx))
+			continue
 		case d, open := <-nudged:
 			if !open {
 				return fmt.Errorf("the lease is lost: %w", nudges.Err())
@@ -127,11 +132,8 @@ func (w *tapWriter) sync(ctx context.Context) error {
 		return err
 	}
 	w.bound, w.boundSince = newest.Plan, newest.Since
-	if err := w.closeBlind(ctx, r); err != nil {
-		return err
-	}
-	w.verified = r.at
-	if err := errors.Join(w.flush(ctx), w.cover(ctx)); err != nil {
+	w.verified = r
+	if err := errors.Join(w.flush(ctx), w.conclude(ctx)); err != nil {
 		return err
 	}
 	r.configured.applied()
@@ -149,7 +151,7 @@ func (w *tapWriter) mark(ctx context.Context, newest *journal.Version) error {
 		if err != nil {
 			return err
 		}
-		if err := w.outbox.mark(ctx, journal.StartMarkers(newest.Since, depth.Ready)...); err != nil {
+		if err := w.outbox.mark(ctx, w.ordering.Start(newest.Since, depth.Ready)...); err != nil {
 			return err
 		}
 	}
@@ -161,23 +163,23 @@ func (w *tapWriter) owesFlush() bool {
 	return w.boundSince > max(w.flushed, w.journal.Versions().Newest().Flushed)
 }
 
-// flush sends the marker that ends the earlier plans, if no message is waiting:
-// all of theirs have then been handed to the relay, whatever their priorities.
+// flush sends the markers that end the earlier plans, as soon as the tap's ordering allows.
 func (w *tapWriter) flush(ctx context.Context) error {
 	if !w.owesFlush() {
 		return nil
 	}
 	if len(w.journal.Versions().Plans()) == 1 { // there is no earlier plan to end
 		_, err := w.journal.Update(ctx, journal.Over(w.conn), func(next *journal.Version, base journal.Versions) {
-			next.Pass(journal.FlushMarker(w.boundSince), base)
+			next.Pass(w.ordering.Flush(w.boundSince, 0)[0], base)
 		})
 		return err
 	}
 	depth, err := w.conn.Inspect(context.WithoutCancel(ctx), w.queues.Tap)
-	if err != nil || depth.Ready > 0 {
+	markers := w.ordering.Flush(w.boundSince, depth.Ready)
+	if err != nil || len(markers) == 0 {
 		return err
 	}
-	if err := w.outbox.mark(ctx, journal.FlushMarker(w.boundSince)); err != nil {
+	if err := w.outbox.mark(ctx, markers...); err != nil {
 		return err
 	}
 	w.flushed = w.boundSince

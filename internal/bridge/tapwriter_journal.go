@@ -35,6 +35,7 @@ func (w *tapWriter) record(ctx context.Context) (*reading, []amqpside.Binding, e
 			return nil, nil, err
 		}
 		if !overtaken {
+			w.recorded = r
 			return r, have, nil
 		}
 	}
@@ -47,8 +48,8 @@ func (w *tapWriter) advance(next *journal.Version, base journal.Versions, r *rea
 		next.Flushed = next.Since
 	}
 	from := next.ReadAt
-	if w.verified.After(from) {
-		from = w.verified
+	if w.verified != nil && w.verified.at.After(from) {
+		from = w.verified.at
 	}
 	next.ReadAt = r.at.UTC()
 	if r.base == nil {
@@ -88,13 +89,30 @@ func (w *tapWriter) lostBindings(base journal.Versions, r *reading, have []amqps
 	return queues
 }
 
+// conclude records what follows from the last round, some of it only once the tap has settled.
+func (w *tapWriter) conclude(ctx context.Context) error {
+	// A round that has recorded something new and then failed has left the tap behind the journal.
+	if w.verified == nil || w.verified != w.recorded {
+		return nil
+	}
+	if err := w.closeBlind(ctx, w.verified); err != nil {
+		return err
+	}
+	return w.cover(ctx)
+}
+
 // closeBlind ends the intervals that the tap's present bindings have ended. It logs
 // them first, so that a crash can repeat a report but not lose it.
 func (w *tapWriter) closeBlind(ctx context.Context, r *reading) error {
-	if !slices.ContainsFunc(w.journal.Versions().Newest().Blind, journal.Blind.Open) {
+	newest := w.journal.Versions().Newest()
+	// What is published on the target reaches a twin only by its subscriptions, which come with the marker.
+	if !slices.ContainsFunc(newest.Blind, journal.Blind.Open) || newest.Plan.Return != nil && !newest.Settled() {
 		return nil
 	}
 	stillBlind, now := r.wanted.Unseen(r.next, r.next), time.Now()
+	if w.queues.Shared { // the others learn of the plan at their next poll
+		now = now.Add(2 * w.poll)
+	}
 	_, err := w.journal.Update(ctx, journal.Over(w.conn), func(next *journal.Version, _ journal.Versions) {
 		if next.Plan == r.next {
 			w.monitor.reportBlind(next.CloseBlind(stillBlind, now), next.Blind)

@@ -113,6 +113,8 @@ func (v *vhost) checkJournalFree(ctx context.Context) error {
 	return CheckJournalFree(ctx, v.conn)
 }
 
+var errNoTapYet = errors.New("the active bridge has not made the tap yet")
+
 // open makes sure of the tap, and consumes from it.
 func (v *vhost) open(ctx context.Context) error {
 	writer := journal.Over(v.conn)
@@ -130,7 +132,7 @@ func (v *vhost) open(ctx context.Context) error {
 	}
 	switch {
 	case v.role != active && (missing || len(versions) == 0):
-		return errors.New("the active bridge has not made the tap yet")
+		return errNoTapYet
 	case len(versions) == 0:
 		v.firstTap = missing
 	case missing || versions.Newest().Untapped:

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -122,10 +121,19 @@ func newInlets(before, next *Plan) (exchanges []string) {
 			exchanges = append(exchanges, x.Name)
 		}
 	}
-	// What a removed binding matched goes to the alternate. The bridge allows for skipped queues' by itself.
-	removed := Without(before.Source.Bindings, next.Source.Bindings)
-	for _, b := range slices.DeleteFunc(removed, func(b amqpside.Binding) bool { return !b.ToExchange && before.Stages[b.Destination] == "" }) {
-		exchanges = append(exchanges, next.Router.Alternate(b.Source))
+	// What a removed binding matched goes to the alternate. The bridge can tell that of a skipped
+	// queue's by itself, unless the message may have reached the tap by some other exchange.
+	fedByOthers := map[string]bool{}
+	for _, b := range exchangeBindings(next.Source) {
+		fedByOthers[b.Destination] = true
+	}
+	for _, x := range next.Source.Exchanges {
+		fedByOthers[next.Router.Alternate(x.Name)] = true
+	}
+	for _, b := range Without(before.Source.Bindings, next.Source.Bindings) {
+		if b.ToExchange || before.Stages[b.Destination] != "" || fedByOthers[b.Source] {
+			exchanges = append(exchanges, next.Router.Alternate(b.Source))
+		}
 	}
 	return exchanges
 }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"strconv"
@@ -9,63 +10,77 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 )
 
-// Marker is a message in the tap that says: from here on, this plan.
-//
-// RabbitMQ keeps order only among messages of one priority, and how many levels it
-// tells apart depends on its version. So behind a backlog each priority gets a
-// marker of its own, and a flush waits until there is no backlog.
+// Marker is a message in the tap that says: from here on, this plan. RabbitMQ keeps order
+// only among messages of one priority level, so a marker speaks for some priorities alone.
 type Marker struct {
 	// Plan is a version's Since.
 	Plan int64
-	// The marker is behind every older message with a priority from Lowest to Highest.
-	Lowest, Highest uint8
+	// The marker is behind every older message with one of these priorities.
+	Priorities
 	// Flush is set if the tap had exactly the plan's bindings before it was sent.
 	Flush bool
+}
+
+// Priorities are those from Lowest to Highest.
+type Priorities struct{ Lowest, Highest uint8 }
+
+var (
+	everyPriority = Priorities{0, math.MaxUint8}
+	// Before RabbitMQ 4.3, no quorum queue tells more levels apart than these.
+	lowPriorities, highPriorities = Priorities{0, 4}, Priorities{5, math.MaxUint8}
+)
+
+// Ordering is what is known of how a tap orders its messages. The zero value assumes nothing.
+type Ordering struct {
+	// TwoLevels is set for a tap that has at most a low and a high one. Any other may have
+	// a level for each priority, and one more for none: our client can neither send a
+	// priority of 0 nor tell it from none, so no marker is known to be behind those.
+	TwoLevels bool
+}
+
+// OrderingOf goes by the broker's version.
+func OrderingOf(brokerVersion string) Ordering {
+	return Ordering{TwoLevels: (&amqpside.Vhost{BrokerVersion: brokerVersion}).OlderThan(4, 3)}
+}
+
+// Start returns the markers that begin a plan, in a tap that has that many messages waiting.
+func (o Ordering) Start(plan int64, waiting int) (markers []Marker) {
+	switch {
+	case waiting == 0:
+		return []Marker{{Plan: plan, Priorities: everyPriority}}
+	case o.TwoLevels:
+		return []Marker{{Plan: plan, Priorities: lowPriorities}, {Plan: plan, Priorities: highPriorities}}
+	}
+	for priority := range math.MaxUint8 + 1 {
+		markers = append(markers, Marker{Plan: plan, Priorities: Priorities{uint8(priority), uint8(priority)}})
+	}
+	return markers
+}
+
+// Flush returns the markers that end all earlier plans, or none if the backlog has to go first.
+func (o Ordering) Flush(plan int64, waiting int) []Marker {
+	if waiting > 0 && !o.TwoLevels {
+		return nil
+	}
+	markers := o.Start(plan, waiting)
+	for i := range markers {
+		markers[i].Flush = true
+	}
+	return markers
 }
 
 // MarkerType is the type property of a marker.
 const MarkerType = "topicbridge.marker"
 
-// A marker's correlation id tells its kind.
-const (
-	kindPriority = "priority"
-	kindAll      = "all"
-	kindFlush    = "flush"
-)
+// A marker's correlation id holds its priorities, and whether it flushes. Format 1 has none.
+const markerFormat = "%d-%d %t"
 
-// format1HighPriority starts the second of the two levels that format 1 had markers for.
-const format1HighPriority = 5
-
-// StartMarkers begin a plan in a tap that has that many messages waiting.
-func StartMarkers(plan int64, waiting int) []Marker {
-	if waiting == 0 {
-		return []Marker{{Plan: plan, Highest: math.MaxUint8}}
-	}
-	markers := make([]Marker, math.MaxUint8+1)
-	for i := range markers {
-		markers[i] = Marker{Plan: plan, Lowest: uint8(i), Highest: uint8(i)}
-	}
-	return markers
-}
-
-// FlushMarker may be sent only after the tap was seen to have no message waiting.
-func FlushMarker(plan int64) Marker {
-	return Marker{Plan: plan, Highest: math.MaxUint8, Flush: true}
-}
-
-func (m Marker) forAll() bool { return m.Lowest == 0 && m.Highest == math.MaxUint8 }
-
-// Message returns the marker as it is published. One for all priorities has the
-// highest, so that nothing newer overtakes it.
+// Message returns the marker as it is published. It has the highest of its priorities,
+// so that nothing newer overtakes it.
 func (m Marker) Message(tap string) *amqpside.Message {
-	kind := kindPriority
-	if m.Flush {
-		kind = kindFlush
-	} else if m.forAll() {
-		kind = kindAll
-	}
 	return &amqpside.Message{RoutingKey: tap, Properties: amqpside.Properties{
-		Type: MarkerType, MessageID: strconv.FormatInt(m.Plan, 10), CorrelationID: kind, Priority: m.Highest, DeliveryMode: amqpside.Persistent,
+		Type: MarkerType, MessageID: strconv.FormatInt(m.Plan, 10), CorrelationID: fmt.Sprintf(markerFormat, m.Lowest, m.Highest, m.Flush),
+		Priority: m.Highest, DeliveryMode: amqpside.Persistent,
 	}}
 }
 
@@ -73,18 +88,15 @@ func (m Marker) Message(tap string) *amqpside.Message {
 func IsMarker(m *amqpside.Message) bool { return m.Exchange == "" && m.Type == MarkerType }
 
 // ReadMarker reads a marker of either format. One that names no plan has Plan 0.
-func ReadMarker(m *amqpside.Message) Marker {
+func ReadMarker(m *amqpside.Message) (marker Marker) {
 	number, _, _ := strings.Cut(m.MessageID, "-") // format 1 has a digest after it
-	marker := Marker{Highest: math.MaxUint8, Flush: m.CorrelationID == kindFlush}
 	marker.Plan, _ = strconv.ParseInt(number, 10, 64)
-	switch {
-	case m.CorrelationID == kindPriority:
-		marker.Lowest, marker.Highest = m.Priority, m.Priority
-	case m.CorrelationID != "":
-	case m.Priority < format1HighPriority:
-		marker.Highest = format1HighPriority - 1
-	default:
-		marker.Lowest = format1HighPriority
+	if _, err := fmt.Sscanf(m.CorrelationID, markerFormat, &marker.Lowest, &marker.Highest, &marker.Flush); err == nil {
+		return marker
+	}
+	marker.Priorities = lowPriorities
+	if m.Priority >= highPriorities.Lowest {
+		marker.Priorities = highPriorities
 	}
 	return marker
 }
@@ -95,22 +107,32 @@ func (v *Version) Pass(m Marker, known Versions) {
 	if !known.Knows(m.Plan) {
 		return
 	}
-	if !m.forAll() {
-		for priority := int(m.Lowest); priority <= int(m.Highest); priority++ {
-			if m.Plan > v.PlanAt(uint8(priority)) {
-				v.Ahead[uint8(priority)] = m.Plan
-			}
-		}
-		return
+	if m.Priorities == everyPriority {
+		v.Reached = max(v.Reached, m.Plan)
 	}
-	v.Reached = max(v.Reached, m.Plan)
+	for priority := int(m.Lowest); priority <= int(m.Highest); priority++ {
+		v.Ahead[uint8(priority)] = max(v.Ahead[uint8(priority)], m.Plan)
+	}
+	if m.Flush {
+		v.passFlush(m, known)
+	}
 	maps.DeleteFunc(v.Ahead, func(_ uint8, plan int64) bool { return plan <= v.Reached })
-	if !m.Flush || m.Plan <= v.Flushed {
+}
+
+func (v *Version) passFlush(m Marker, known Versions) {
+	if m.Lowest == everyPriority.Lowest {
+		v.LowFlushed = max(v.LowFlushed, m.Plan)
+	}
+	if m.Highest == everyPriority.Highest {
+		v.HighFlushed = max(v.HighFlushed, m.Plan)
+	}
+	flushed := min(v.LowFlushed, v.HighFlushed)
+	if flushed <= v.Flushed || !known.Knows(flushed) {
 		return
 	}
-	v.Flushed, v.Oldest = m.Plan, v.Number
+	v.Flushed, v.Reached, v.Oldest = flushed, max(v.Reached, flushed), v.Number
 	for _, last := range known.Plans() {
-		if last.Since == m.Plan && m.Plan != v.Since {
+		if last.Since == flushed && flushed != v.Since {
 			v.Oldest = last.Number
 		}
 	}

@@ -109,6 +109,10 @@ func (m *merge) stageOf(q amqpside.Queue) Stage {
 	}
 	mode := configuredMode(q, m.configured)
 	stage, known := m.last.Stage(q.Name)
+	// With no file, a queue that turns up was declared by an application that is still on RabbitMQ.
+	if !known && mode == mapper.Moved && !m.hasFile && (m.last.encoded != nil || isFleeting(q)) {
+		return Mirrored
+	}
 	if !known || stage == Mirrored && mode == mapper.Skip {
 		return firstStage(mode)
 	}
@@ -163,7 +167,7 @@ func (m *merge) ownedBindings(queue string) []amqpside.Binding {
 		return Intersect(union(filed, stored, live), live)
 	case cuttingOver && m.Prune && len(filed) > 0:
 		stored = nil
-	case !cuttingOver:
+	case !cuttingOver && before != Adopted:
 		live = nil // the drain carries what they bring
 	}
 	filed = slices.DeleteFunc(slices.Clone(filed), func(b amqpside.Binding) bool { return slices.Contains(m.last.Unbound[queue], listedAs(b)) })
@@ -222,6 +226,8 @@ func (m *merge) finishTopology() error {
 	return m.dropFleetingQueues()
 }
 
+func isFleeting(q amqpside.Queue) bool { return q.Exclusive || q.AutoDelete || q.ServerNamed() }
+
 // dropFleetingQueues leaves out the skipped queues that end with their clients, so
 // that reply queues make no new version. One that holds back an alternate exchange stays.
 func (m *merge) dropFleetingQueues() error {
@@ -233,7 +239,7 @@ func (m *merge) dropFleetingQueues() error {
 	fleeting := map[string]bool{}
 	for _, q := range v.Queues {
 		_, twinned := m.inputs.Stages[q.Name]
-		fleeting[q.Name] = !twinned && (q.Exclusive || q.AutoDelete || q.ServerNamed())
+		fleeting[q.Name] = !twinned && isFleeting(q)
 	}
 	for _, b := range v.Bindings {
 		if x, _ := v.Exchange(b.Source); !b.ToExchange && fleeting[b.Destination] && policies.Alternate(x) != "" {
@@ -246,23 +252,34 @@ func (m *merge) dropFleetingQueues() error {
 	return nil
 }
 
-// keepWhatClientsRelyOn keeps the return path, and the names that clients on the target use.
+// keepWhatClientsRelyOn keeps the return path, the names that clients on the target
+// use, and the extra keys to whose topics they may listen.
 func (m *merge) keepWhatClientsRelyOn() {
 	options := &m.inputs.Options
 	options.Exchanges = map[string]mapper.ExchangeOptions{}
-	hasClients := len(m.last.CutOver()) > 0
+	cutOver, returns := len(m.last.CutOver()) > 0, false
 	for _, x := range m.topology.Exchanges {
 		o, set := m.configured.Exchanges[x.Name]
-		if m.last.Options.Exchanges[x.Name].Return && (o.Return || !m.Prune) {
-			o.Return, set, hasClients = true, true, true
+		stored := m.last.Options.Exchanges[x.Name]
+		if stored.Return && (o.Return || !m.Prune) {
+			o.Return, set, returns = true, true, true
+		}
+		if was, _ := m.stored.Exchange(x.Name); cutOver && !m.Prune && was.Type == x.Type && lacksTapKeys(o, stored) {
+			o.TapAll, set = o.TapAll || stored.TapAll, true
+			o.TapKeys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.TapKeys, stored.TapKeys))))
 		}
 		if set {
 			options.Exchanges[x.Name] = o
 		}
 	}
-	if hasClients {
+	if cutOver || returns {
 		options.Naming, m.inputs.SharesVPN = m.last.Options.Naming, m.last.SharesVPN
 	}
+}
+
+func lacksTapKeys(o, other mapper.ExchangeOptions) bool {
+	lacks := func(key string) bool { return !slices.Contains(o.TapKeys, key) }
+	return !o.TapAll && (other.TapAll || slices.ContainsFunc(other.TapKeys, lacks))
 }
 
 func (m *merge) addOrphans() {

@@ -58,6 +58,8 @@ func TestWhatAConfigCanAndCannotChange(t *testing.T) {
 		{"an old file takes nothing from it", journal.Moved, []then{{"", onlyA, unbound}}, "q moved a b"},
 		{"a new file adds to it", journal.Moved, []then{{"", both + "; x c -> q", unbound}}, "q moved a b c"},
 		{"a new live binding is the drain's", journal.Moved, []then{{"", "", unbound + "; x c -> q"}}, "q moved a b"},
+		{"unless the tap alone feeds the twin", journal.Adopted, []then{{"", "", both + "; x c -> q"}}, "q adopted a b c"},
+		{"a queue that turns up is not taken for moved", journal.Moved, []then{{`queue "*" { mode = "moved" }`, "", unbound + "; x c -> new"}}, "new mirrored c; q moved a b"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			first := wanted(t, "", both, both)

@@ -20,6 +20,9 @@ type Version struct {
 
 	// Flushed is the last plan for which the tap was bound and all older messages have left it.
 	Flushed int64 `json:"flushed"`
+	// LowFlushed and HighFlushed are the same for each of two levels.
+	LowFlushed  int64 `json:"low_flushed"`
+	HighFlushed int64 `json:"high_flushed"`
 	// Reached is the plan of the messages at the tap's head. A priority in Ahead has got further.
 	Reached int64           `json:"reached"`
 	Ahead   map[uint8]int64 `json:"ahead,omitempty"`
@@ -92,6 +95,7 @@ func (v *Version) successor(number int64) *Version {
 // sameAs reports whether appending v after last would say nothing new.
 func (v *Version) sameAs(last *Version) bool {
 	return last.Migrated() && v.Plan == last.Plan && v.Since == last.Since && v.Flushed == last.Flushed && v.Reached == last.Reached &&
+		v.LowFlushed == last.LowFlushed && v.HighFlushed == last.HighFlushed &&
 		v.Untapped == last.Untapped && maps.Equal(v.Ahead, last.Ahead) && maps.Equal(v.Covered, last.Covered) && slices.Equal(v.Blind, last.Blind)
 }
 

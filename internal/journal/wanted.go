@@ -24,7 +24,7 @@ type Wanted struct {
 	// Stages are a cutover's. These queues also take their options from the config,
 	// and keep the bindings that they have on RabbitMQ.
 	Stages map[string]Stage
-	// Prune gives up the return path and the moved queues' bindings that the config lacks.
+	// Prune gives up the return paths, extra tap keys and moved queues' bindings that the config lacks.
 	Prune bool
 	// Whole also plans what the bridge has no use for: the file's queues that RabbitMQ
 	// lacks, and those that come and go with a client.
@@ -54,11 +54,11 @@ func (w Wanted) Due(p *Plan) (queues []string) {
 	return queues
 }
 
-// KeptReturns names the exchanges that have a return path, though the config gives them none.
-func (w Wanted) KeptReturns(p *Plan) (exchanges []string) {
+// KeptExchanges names those that have a return path or extra tap keys which the config does not give them.
+func (w Wanted) KeptExchanges(p *Plan) (exchanges []string) {
 	configured := w.options(applications(p.VhostPlan)).Exchanges
 	for _, x := range p.Exchanges {
-		if x.Return && !configured[x.Name].Return {
+		if x.Return && !configured[x.Name].Return || lacksTapKeys(configured[x.Name], x.ExchangeOptions) {
 			exchanges = append(exchanges, x.Name)
 		}
 	}

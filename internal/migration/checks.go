@@ -45,6 +45,7 @@ func (s surveyor) check(ctx context.Context, it *itinerary) error {
 		checkNotOwed(ctx, s.source, it.now.Name, emptied),
 		s.checkPermissions(ctx, it, goal),
 		s.checkGivingUp(it),
+		s.checkUnknown(ctx, it),
 		checkKinds(it),
 		checkGoal(it, goal),
 	)
@@ -131,6 +132,29 @@ func (s surveyor) checkPermissions(ctx context.Context, it *itinerary, goal *jou
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// checkUnknown refuses a queue that would start in its mode although its twin holds
+// messages. Nothing tells whether they are copies.
+func (s surveyor) checkUnknown(ctx context.Context, it *itinerary) error {
+	unknown := slices.DeleteFunc(it.now.CutOver(), func(queue string) bool {
+		if it.last == nil {
+			return false
+		}
+		_, known := it.last.Stage(queue)
+		return known
+	})
+	if len(unknown) == 0 {
+		return nil
+	}
+	depths, err := s.admin.Depths(ctx, it.now.VPN)
+	for _, queue := range unknown {
+		if depth := depths[it.now.Queue(queue).Endpoint]; depth > 0 {
+			err = errors.Join(err, refusal(queue, "has no stage in the journal, and nothing tells whether the %d messages in its twin are copies: "+
+				"first run the bridge with the mode that the queue has had so far", depth))
+		}
+	}
+	return err
 }
 
 func (s surveyor) checkGivingUp(it *itinerary) error {

@@ -36,8 +36,8 @@ func (x *executor) take(ctx context.Context, s Step) error {
 		return fmt.Errorf("the lock is lost: %w", err)
 	}
 	switch s.action {
-	case pruneReturn:
-		return x.pruneReturn(ctx)
+	case pruneExchanges:
+		return x.pruneExchanges(ctx)
 	case pruneBindings:
 		return x.pruneBindings(ctx, s.Queues)
 	case "":
@@ -62,8 +62,9 @@ func (x *executor) act(ctx context.Context, s Step, p *journal.Plan) error {
 	case realSettings, mirrorSettings:
 		return x.provision(ctx, queues, s.move.to, anyChange)
 	case subscribe:
-		// The tap may be counting on a subscription that a twin which it feeds already has.
-		return x.provision(ctx, queues, journal.Moving, func(c target.Change) bool { return c.Action != target.Remove || s.move.from != journal.Moving })
+		return x.provision(ctx, queues, journal.Moving, anyChange)
+	case complete: // the tap may be counting on any subscription that the twin has by now
+		return x.provision(ctx, queues, journal.Moving, func(c target.Change) bool { return c.Action != target.Remove })
 	case discard:
 		return x.discard(ctx, p, queues)
 	case putBack:

@@ -136,8 +136,8 @@ func (s surveyor) positions(ctx context.Context, it *itinerary, versions journal
 }
 
 const (
-	pruneBindings action = "give up the bindings that the definitions lack"
-	pruneReturn   action = "end the return path"
+	pruneBindings  action = "give up the bindings that the definitions lack"
+	pruneExchanges action = "give up the return path or tap keys that the config lacks"
 )
 
 // pruning returns the steps that give up what only the journal still has.
@@ -154,8 +154,8 @@ func (s surveyor) pruning(it *itinerary) (steps []Step, err error) {
 	}
 	before, after := it.now.LegacyBindings(), pruned.LegacyBindings()
 	moved = slices.DeleteFunc(moved, func(queue string) bool { return len(journal.Without(before[queue], after[queue])) == 0 })
-	if exchanges := it.wanted.KeptReturns(it.now); len(exchanges) > 0 {
-		steps = append(steps, Step{What: string(pruneReturn), Queues: exchanges, action: pruneReturn})
+	if exchanges := it.wanted.KeptExchanges(it.now); len(exchanges) > 0 {
+		steps = append(steps, Step{What: string(pruneExchanges), Queues: exchanges, action: pruneExchanges})
 	}
 	if len(moved) > 0 {
 		steps = append(steps, Step{What: string(pruneBindings), Queues: moved, action: pruneBindings})

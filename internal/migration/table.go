@@ -17,9 +17,10 @@ const (
 	discard        action = "discard the twin's copies"
 	realSettings   action = "give the twin its real settings"
 	awaitQuiet     action = "wait for the backlog, and watch for default-exchange traffic"
-	awaitUnused    action = "wait for the wait queue to be empty and unused"
+	awaitUnused    action = "wait for the wait queue to be empty and unused; if it has consumers after all, start them on the twin now"
 	assignParked   action = "write down whom parked messages are owed to"
 	subscribe      action = "switch the twin's subscriptions on"
+	complete       action = "check that the twin has every subscription"
 	flushReturn    action = "flush the return queue"
 	unbind         action = "unbind the legacy queue"
 	awaitEmpty     action = "wait for the legacy queue to empty"
@@ -58,10 +59,10 @@ var moves = []move{
 	{from: journal.Draining, to: journal.Draining, actions: []action{unsubscribe, realSettings}, storing: "go on draining the legacy queue"},
 
 	{from: journal.Draining, to: journal.Moving, actions: []action{awaitQuiet, assignParked, subscribe}, storing: "feed the twin from the tap too"},
-	{from: journal.Moving, to: journal.Moved, actions: []action{subscribe, flushReturn, unbind, awaitEmpty}, storing: "leave the twin to the tap"},
+	{from: journal.Moving, to: journal.Moved, actions: []action{complete, flushReturn, unbind, awaitEmpty}, storing: "leave the twin to the tap"},
 	// A wait queue comes last, since the others may still fill it, and keeps its bindings.
 	{from: journal.Draining, to: journal.Moving, actions: []action{awaitUnused, assignParked, subscribe}, storing: "feed the twin from the tap too", ofWaitQueue: true},
-	{from: journal.Moving, to: journal.Moved, actions: []action{subscribe, awaitEmpty}, storing: "sign the wait queue off, and leave it bound", ofWaitQueue: true},
+	{from: journal.Moving, to: journal.Moved, actions: []action{complete, awaitEmpty}, storing: "sign the wait queue off, and leave it bound", ofWaitQueue: true},
 
 	{from: journal.Draining, to: journal.Skipped, storing: "stop feeding the twin for good"},
 	{from: journal.Returning, to: journal.Skipped, storing: "stop feeding the twin for good"},

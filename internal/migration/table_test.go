@@ -80,7 +80,7 @@ func (b brokers) act(a action) (brokers, string) {
 	switch a {
 	case unsubscribe:
 		b.subscribed = false
-	case subscribe:
+	case subscribe, complete:
 		b.subscribed, b.mirrorSettings = true, false
 	case realSettings:
 		b.subscribed, b.mirrorSettings = false, false

@@ -185,17 +185,17 @@ func (x *executor) pruneBindings(ctx context.Context, queues []string) error {
 	return x.provision(ctx, queues, journal.Moved, anyChange)
 }
 
-// pruneReturn also takes the subscriptions away, or the return queue would fill and block their topics.
-func (x *executor) pruneReturn(ctx context.Context) error {
+// pruneExchanges also unsubscribes the return queue, or it would fill and block their topics.
+func (x *executor) pruneExchanges(ctx context.Context) error {
 	before, err := x.stages.store(ctx, change{})
-	if err != nil || before.Return == nil {
+	if err != nil {
 		return err
 	}
 	if err := x.flushReturn(ctx, before); err != nil {
 		return err
 	}
 	after, err := x.stages.store(ctx, change{prune: true})
-	if err != nil {
+	if err != nil || before.Return == nil {
 		return err
 	}
 	for _, subscription := range before.Return.Subscriptions {

@@ -78,6 +78,7 @@ func (r *Readiness) ask(ctx context.Context, s *journal.Standing, open target.Op
 	for _, name := range s.Due(s.Plan) {
 		q.object("queue %q is not yet in its configured mode: run cutover", name)
 	}
+	q.checkJournal()
 	t := open(q.Name)
 	defer t.Close()
 	if err := errors.Join(q.readTap(ctx, s.Config), q.readDrift(ctx, s), q.prove(ctx, t)); err != nil {
@@ -90,6 +91,28 @@ func (r *Readiness) ask(ctx context.Context, s *journal.Standing, open target.Op
 		return q.askOff(ctx)
 	}
 	return q.askExchange(ctx, subject)
+}
+
+// checkJournal objects where the plan in effect is behind RabbitMQ or the config.
+func (q *inquiry) checkJournal() {
+	inEffect := q.vhost.Versions.Plan()
+	if inEffect == nil {
+		return
+	}
+	q.readJournal(q.vhost)
+	for _, queue := range q.blindNow() {
+		q.object("the twin of queue %q may be missing messages: see the blind intervals in status", queue)
+	}
+	live, planned, fed := journal.BindingsByQueue(q.vhost.Live), q.plan.LegacyBindings(), inEffect.LegacyBindings()
+	for _, queue := range q.plan.CutOver() {
+		switch {
+		case !q.plan.Stages[queue].OwnsBindings():
+		case inEffect.Stages[queue] == "" || len(journal.Without(planned[queue], fed[queue])) > 0:
+			q.object("the plan in effect lacks queue %q or some of its bindings: reload the bridge", queue)
+		case len(journal.Without(live[queue], planned[queue])) > 0:
+			q.object("moved queue %q has a new binding on RabbitMQ, which its twin lacks: run cutover", queue)
+		}
+	}
 }
 
 func (q *inquiry) prove(ctx context.Context, t target.Target) (err error) {

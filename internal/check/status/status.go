@@ -84,7 +84,7 @@ type Target struct {
 // Differs reports whether either broker differs from the plan.
 func (s *Status) Differs() bool {
 	for _, v := range s.Vhosts {
-		if len(v.Drift) > 0 || len(v.Rebound) > 0 || v.lacksItsTap() || v.Target != nil && !v.Target.Matches {
+		if len(v.Drift) > 0 || len(v.Rebound) > 0 || v.lacksItsTap() || len(v.blindNow()) > 0 || v.Target != nil && !v.Target.Matches {
 			return true
 		}
 	}
@@ -94,6 +94,16 @@ func (s *Status) Differs() bool {
 // lacksItsTap reports whether some twin that only the tap feeds is fed by nothing.
 func (v *Vhost) lacksItsTap() bool {
 	return v.Tap == nil && slices.Contains(slices.Collect(maps.Values(v.Stages)), journal.Moved)
+}
+
+// blindNow names the queues whose twins may be missing messages at this moment.
+func (v *Vhost) blindNow() (queues []string) {
+	for _, b := range v.Blind {
+		if b.To == nil {
+			queues = append(queues, b.Queue)
+		}
+	}
+	return queues
 }
 
 // Read looks at each vhost that has queues.
