@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // process is a run of the built binary.
@@ -23,11 +24,17 @@ type process struct {
 type transcript struct {
 	mu   sync.Mutex
 	text bytes.Buffer
+	// grown, if set, wakes a reader that cannot wait for its next poll.
+	grown chan struct{}
 }
 
 func (w *transcript) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	select {
+	case w.grown <- struct{}{}:
+	default:
+	}
 	return w.text.Write(p)
 }
 
@@ -39,7 +46,13 @@ func (w *transcript) String() string {
 
 func start(t testing.TB, args ...string) *process {
 	t.Helper()
-	p := &process{t: t, cmd: exec.Command(binary, args...), exited: make(chan struct{})}
+	return launch(t, exec.Command(binary, args...))
+}
+
+func launch(t testing.TB, cmd *exec.Cmd) *process {
+	t.Helper()
+	p := &process{t: t, cmd: cmd, exited: make(chan struct{})}
+	p.stderr.grown = make(chan struct{}, 1)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	p.cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 	check(t, p.cmd.Start())
@@ -53,7 +66,7 @@ func start(t testing.TB, args ...string) *process {
 			t.Error("the binary raced or crashed")
 		}
 		if t.Failed() {
-			t.Logf("topicbridge %s:\n%s%s", strings.Join(args, " "), tail(p.stdout.String()), tail(p.stderr.String()))
+			t.Logf("%s:\n%s%s", cmd, tail(p.stdout.String()), tail(p.stderr.String()))
 		}
 	})
 	return p
@@ -80,11 +93,35 @@ func (p *process) awaitLog(text string, n int) {
 	}
 }
 
+// killAt kills the process as soon as it has logged the text n times. It
+// reports false if the process ended before it had.
+func (p *process) killAt(text string, n int) bool {
+	p.t.Helper()
+	logged := func() bool { return strings.Count(p.stderr.String(), text) >= n }
+	deadline := time.After(patience)
+	for !logged() && !p.hasExited() {
+		select {
+		case <-p.stderr.grown:
+		case <-p.exited:
+		case <-deadline:
+			p.t.Fatalf("gave up waiting for %q to be logged %d times", text, n)
+		}
+	}
+	p.kill()
+	return logged()
+}
+
+// exitCode waits for the exit.
+func (p *process) exitCode() int {
+	p.t.Helper()
+	eventually(p.t, "the process to exit", p.hasExited)
+	return p.cmd.ProcessState.ExitCode()
+}
+
 // expect waits for the exit, and checks the code and what the output mentions.
 func (p *process) expect(code int, mentions ...string) *process {
 	p.t.Helper()
-	eventually(p.t, "the process to exit", p.hasExited)
-	if got := p.cmd.ProcessState.ExitCode(); got != code {
+	if got := p.exitCode(); got != code {
 		p.t.Fatalf("%v: exit code %d, want %d", p.cmd.Args[1:], got, code)
 	}
 	for _, text := range mentions {

@@ -10,8 +10,11 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
+	"syscall"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -29,9 +32,11 @@ type world struct {
 	channel *amqp.Channel
 	queues  []string
 	sandbox *sandbox.Sandbox
+	program string // the binary that commands run
 
 	// The parts of the config. Tests change them before they run a command.
 	sourceURL, managementURL string
+	pollInterval             string
 	source, target, rules    string
 }
 
@@ -40,17 +45,31 @@ func newWorld(t testing.TB) *world { return newWorldOn(t, rabbit) }
 func newWorldOn(t testing.TB, broker *devbroker.Broker) *world {
 	t.Helper()
 	w := &world{t: t, broker: broker, vhost: "e2e-" + rand.Text()[:10], managementURL: broker.ManagementURL}
+	w.program = binary
+	w.pollInterval = "200ms"
 	check(t, broker.CreateVhost(t.Context(), w.vhost))
 	t.Cleanup(func() { check(t, broker.DeleteVhost(context.Background(), w.vhost)) })
 	w.sourceURL = broker.VhostURL(w.vhost)
 	w.connect()
+	w.startSandbox()
+	return w
+}
 
+// startSandbox makes a new sandbox the world's target.
+func (w *world) startSandbox() {
+	w.t.Helper()
 	var err error
 	w.sandbox, err = sandbox.Start(sandbox.Options{})
-	check(t, err)
-	t.Cleanup(func() { check(t, w.sandbox.Close()) })
+	check(w.t, err)
+	w.t.Cleanup(func() { check(w.t, w.sandbox.Close()) })
 	w.target = w.sandboxTarget(w.sandbox.AMQPAddr(), "")
-	return w
+}
+
+// with returns the same brokers as someone with other rules in their config sees them.
+func (w *world) with(rules string) *world {
+	other := *w
+	other.rules = rules
+	return &other
 }
 
 func (w *world) connect() {
@@ -79,13 +98,50 @@ func (w *world) writeFile(name, text string) string {
 // configFile writes the world's config as it is now.
 func (w *world) configFile() string {
 	w.t.Helper()
-	return w.writeFile("topicbridge.hcl", fmt.Sprintf("source {\nurls = [%q]\nmanagement = %q\npoll_interval = \"200ms\"\n%s\n}\n%s\n%s\n",
-		w.sourceURL, w.managementURL, w.source, w.target, w.rules))
+	return w.writeFile("topicbridge.hcl", w.configText())
+}
+
+func (w *world) configText() string {
+	source := fmt.Sprintf("urls = [%q]\npoll_interval = %q\n", w.sourceURL, w.pollInterval)
+	if w.managementURL != "" {
+		source += fmt.Sprintf("management = %q\n", w.managementURL)
+	}
+	return fmt.Sprintf("source {\n%s%s\n}\n%s\n%s\n", source, w.source, w.target, w.rules)
+}
+
+func (w *world) command(args ...string) *exec.Cmd {
+	w.t.Helper()
+	return exec.Command(w.program, append(args, "-c", w.configFile())...)
 }
 
 func (w *world) cli(args ...string) *process {
 	w.t.Helper()
-	return start(w.t, append(args, "-c", w.configFile())...)
+	return launch(w.t, w.command(args...))
+}
+
+// ask runs a command up to its question, and returns a way to say yes.
+func (w *world) ask(args ...string) (p *process, agree func()) {
+	w.t.Helper()
+	cmd := w.command(args...)
+	keyboard, err := cmd.StdinPipe()
+	check(w.t, err)
+	p = launch(w.t, cmd)
+	p.awaitLog("[y/N]", 1)
+	return p, func() {
+		_, err := fmt.Fprintln(keyboard, "y")
+		check(w.t, err)
+	}
+}
+
+// reload gives a running bridge the world's config as it is now.
+func (w *world) reload(bridge *process) {
+	w.t.Helper()
+	const done = "msg=reloaded"
+	before := strings.Count(bridge.stderr.String(), done)
+	path := bridge.cmd.Args[len(bridge.cmd.Args)-1]
+	check(w.t, os.WriteFile(path, []byte(w.configText()), 0o600))
+	bridge.signal(syscall.SIGHUP)
+	bridge.awaitLog(done, before+1)
 }
 
 // bridge provisions the target and returns once the bridge is consuming.
@@ -133,10 +189,22 @@ func (w *world) policy(name, pattern string, priority int, definition string) {
 	w.api(http.MethodPut, "policies", "/"+name, fmt.Sprintf(`{"pattern":%q,"priority":%d,"apply-to":"all","definition":%s}`, pattern, priority, definition))
 }
 
-// useExport makes the vhost's definitions, as they are now, the topology.
-func (w *world) useExport() {
+func (w *world) export() string {
 	w.t.Helper()
-	w.source += fmt.Sprintf("\ndefinitions = %q", w.writeFile("definitions.json", string(w.api(http.MethodGet, "definitions", "", ""))))
+	return string(w.api(http.MethodGet, "definitions", "", ""))
+}
+
+func (w *world) exportTo(path string) {
+	w.t.Helper()
+	check(w.t, os.WriteFile(path, []byte(w.export()), 0o600))
+}
+
+// useExport makes the vhost's definitions, as they are now, the topology.
+func (w *world) useExport() (path string) {
+	w.t.Helper()
+	path = w.writeFile("definitions.json", w.export())
+	w.source += fmt.Sprintf("\ndefinitions = %q", path)
+	return path
 }
 
 type message struct {

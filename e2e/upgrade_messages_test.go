@@ -1,0 +1,110 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+
+	goamqp "github.com/Azure/go-amqp"
+)
+
+func TestWhatTheReleaseParkedIsReplayed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "large", "small", nil)
+	w.bind("amq.direct", "brief", "patient", nil)
+	w.bind("amq.direct", "refused", "full", nil)
+	w.policy("full", "^full$", 0, `{"max-length":0,"overflow":"reject-publish"}`)
+	w.rules = `exchange "amq.direct" { return = true }`
+	old := w.released().bridge()
+	routed := w.tooLargeFor("small", "large")
+	w.publish(routed)
+	w.sendNatively("topic://amq.direct/refused", native("returning", nil))
+	w.awaitDepth(parkedQueue, 2)
+	// Messages expire only at the head of the tap, so nothing may be left there.
+	w.publish(text("amq.direct", "brief", "first"))
+	w.assertTwinHolds("patient", "first")
+	old.stop()
+	expired := text("amq.direct", "brief", "expired")
+	expired.Expiration = "50"
+	w.publish(expired)
+	w.awaitDepth(parkedQueue, 3)
+
+	w.api(http.MethodDelete, "policies", "/full", "")
+	bridge := w.bridge()
+	w.awaitReleasedPlans(0)
+	w.cli("parked", "list").expect(0, "owed to  small", "expired", "3 parked messages")
+	w.patchTwin("small", `{"maxMsgSize":50000}`)
+	w.patchTwin("patient", `{"respectTtlEnabled":false}`) // or it would expire before the test reads it
+	w.cli("parked", "replay").expect(0, "replayed 3 messages")
+
+	// Once this has been round, so has whatever the replay set off.
+	w.publish(text("amq.direct", "brief", "last"))
+	w.awaitTwin("patient", 2)
+	eventually(t, "the return queue to empty", func() bool { return w.twinDepth(returnTwin) == 0 })
+	bridge.stop()
+	w.assertTwinHolds("small", string(routed.Body))
+	w.assertTwinHolds("patient", "expired", "last")
+	w.assertTwinHolds("full", "returning")
+	w.assertSameBodies("the queue that refused", bodies(w.take("full")), []string{"returning"})
+	w.assertSameBodies("the queue of the small twin", bodies(w.take("small")), []string{string(routed.Body)})
+	w.assertNothingParked()
+}
+
+// sendNumbersNatively publishes on the target what the queue "q" is bound for.
+func (w *world) sendNumbersNatively(first, count int) []string {
+	w.t.Helper()
+	sent := numbers(first, count)
+	var messages []*goamqp.Message
+	for _, body := range sent {
+		messages = append(messages, native(body, map[string]any{"from": "the target"}))
+	}
+	w.sendNatively("topic://amq.direct/k", messages...)
+	return sent
+}
+
+func TestWhatTheReleaseSentToTheTargetIsNotReturned(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.rules = `exchange "amq.direct" { return = true }`
+	w.released().cli("apply", "--yes").expect(0)
+	old := w.released().cli("run") // with --apply it would switch the return queue on again
+	old.awaitLog("msg=bridging", 1)
+	w.patchTwin(returnTwin, `{"egressEnabled":false}`)
+	marked := w.publishNumbers(0, 30)
+	w.awaitTwin(returnTwin, 30)
+	old.stop()
+	unmarked := w.sendNumbersNatively(30, 30)
+	w.patchTwin(returnTwin, `{"egressEnabled":true}`)
+
+	w.assertBothSidesHold(w.bridge(), slices.Concat(marked, unmarked)...)
+}
+
+func TestWhatTheReleaseReturnedIsNotSentToTheTargetAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.bind("amq.fanout", "", "obstacle", nil)
+	const prefetch = 100
+	w.source = fmt.Sprint("prefetch = ", prefetch)
+	w.rules = `exchange "amq.direct" { return = true }`
+	old := w.released().bridge()
+	w.fillTwin("obstacle")
+	w.publish(numbered("amq.fanout", "", 0, prefetch)...) // they hold up the tap
+	old.awaitLog("Spool Over Quota", 1)
+	marked := w.sendNumbersNatively(0, 30)
+	eventually(t, "the return queue to empty", func() bool { return w.twinDepth(returnTwin) == 0 })
+	old.kill()
+	if waiting := w.depth(tapQueue); waiting < 30 {
+		t.Fatalf("only %d returned messages wait in the tap", waiting)
+	}
+	unmarked := w.sendNumbersNatively(30, 30)
+	w.enlargeTwin("obstacle")
+
+	w.assertBothSidesHold(w.bridge(), slices.Concat(marked, unmarked)...)
+	w.assertOnce("obstacle", numbers(0, prefetch))
+}
