@@ -9,7 +9,12 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: help build test test-cluster lint apidiff demo bench dist
+SEEDS ?= 200
+FIRST ?= 1
+ACTIONS ?= 20
+PARALLEL ?= 4
+
+.PHONY: help build test test-cluster chaos lint apidiff demo bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -24,6 +29,11 @@ test: ## Run every test with the race detector, against a real RabbitMQ
 
 test-cluster: ## Kill the tap's leader in a three-node RabbitMQ cluster
 	go test -race -tags e2e,cluster -count=1 -timeout 10m -v -run '^TestCluster' ./e2e
+
+chaos: ## Play SEEDS random runs of ACTIONS actions, from seed FIRST, and account for every message
+	cd e2e/chaos && go test -tags e2e -count=1 -timeout 0 -run '^TestSeeds$$' \
+		-chaos.seeds $(SEEDS) -chaos.first $(FIRST) -chaos.actions $(ACTIONS) -chaos.parallel $(PARALLEL) \
+		-chaos.binary '$(abspath $(BINARY))'
 
 lint: ## Check formatting, go vet and golangci-lint
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "gofmt is not satisfied with:" $$files >&2; exit 1; }

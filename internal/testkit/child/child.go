@@ -1,9 +1,10 @@
-// Package child runs long-lived topicbridge commands for the demo and the benchmark.
+// Package child runs topicbridge commands for the demo, the benchmark and the chaos test.
 package child
 
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -20,6 +21,7 @@ const (
 // Process is a command that runs until it is stopped.
 type Process struct {
 	cmd      *exec.Cmd
+	input    io.Writer
 	logFile  string
 	exited   chan struct{}
 	stopOnce sync.Once
@@ -34,6 +36,10 @@ func Start(dir, binary string, args ...string) (*Process, error) {
 	defer log.Close()
 	p := &Process{cmd: exec.Command(binary, args...), logFile: log.Name(), exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = log, log
+	p.input, err = p.cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -46,6 +52,25 @@ func Start(dir, binary string, args ...string) (*Process, error) {
 
 // Pid is the process's id.
 func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
+// Answer types a line on the command's standard input.
+func (p *Process) Answer(line string) error {
+	_, err := fmt.Fprintln(p.input, line)
+	return err
+}
+
+// Signal sends the command a signal.
+func (p *Process) Signal(s os.Signal) error { return p.cmd.Process.Signal(s) }
+
+// Exited reports whether the command has ended, and with what status: -1 if a signal ended it.
+func (p *Process) Exited() (status int, exited bool) {
+	select {
+	case <-p.exited:
+		return p.cmd.ProcessState.ExitCode(), true
+	default:
+		return 0, false
+	}
+}
 
 // Await waits until the output matches, and returns the match and its groups.
 func (p *Process) Await(ctx context.Context, pattern *regexp.Regexp) ([]string, error) {

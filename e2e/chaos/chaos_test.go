@@ -1,0 +1,105 @@
+//go:build e2e
+
+package chaos
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/topicbridge/topicbridge/e2e/chaos/checker"
+	"github.com/topicbridge/topicbridge/e2e/chaos/script"
+)
+
+// fixedSeeds have, between them, every kind of action and of estate.
+var fixedSeeds = []uint64{1, 2, 3}
+
+// losingSeeds are tried in turn on the release. Each has two cutovers that discard the same backlog.
+var losingSeeds = []uint64{14, 6}
+
+func TestSeeds(t *testing.T) {
+	t.Parallel()
+	path := *binaryPath
+	if path == "" {
+		path = build(t)
+	}
+	b := inspect(t, path)
+
+	var mu sync.Mutex
+	var total summary
+	var players errgroup.Group
+	players.SetLimit(*parallel)
+	for _, seed := range chosenSeeds() {
+		players.Go(func() error {
+			result := play(t.Context(), b, script.Draw(seed, *actionCount), t.TempDir())
+			mu.Lock()
+			defer mu.Unlock()
+			total.add(result)
+			fmt.Println(result.headline())
+			if result.failed() {
+				// Printed at once, since a long run may never be left to finish.
+				fmt.Println(result.details())
+				t.Fail()
+			}
+			return nil
+		})
+	}
+	_ = players.Wait() // None returns an error.
+	fmt.Println(total)
+}
+
+func chosenSeeds() []uint64 {
+	if *seedCount == 0 {
+		return fixedSeeds
+	}
+	seeds := make([]uint64, *seedCount)
+	for i := range seeds {
+		seeds[i] = *firstSeed + uint64(i)
+	}
+	return seeds
+}
+
+// A test that cannot fail shows nothing.
+func TestItFindsTheLossesOfTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	release := exec.Command("../../scripts/release.sh")
+	release.Stderr = os.Stderr
+	dir, err := release.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := inspect(t, filepath.Join(strings.TrimSpace(string(dir)), "topicbridge"))
+	for _, seed := range losingSeeds {
+		result := play(t.Context(), b, script.Draw(seed, 6), t.TempDir())
+		t.Log(result.headline())
+		// A run that broke off, or a tap that is stuck, does not prove that anything is gone.
+		if result.err == nil && result.leftInTap == 0 && result.has(checker.Lost) {
+			t.Log(result.describeFaults())
+			return
+		}
+	}
+	t.Error("no seed lost a message")
+}
+
+// binary is a topicbridge to test.
+type binary struct {
+	path string
+	// old is whether it predates the journal. Such a one has no cutover --timeout,
+	// needs a definitions file to move a queue, and reports no blind intervals.
+	old bool
+}
+
+func inspect(t *testing.T, path string) binary {
+	help, err := exec.Command(path, "cutover", "--help").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", path, err, help)
+	}
+	return binary{path: path, old: !bytes.Contains(help, []byte("--timeout"))}
+}
