@@ -16,7 +16,7 @@ import (
 )
 
 // prefetch is small, so that the bound on a crash's duplicates is well below a run's traffic.
-const prefetch = 32
+const prefetch = 8
 
 // world is one seed's vhost and targets, with everyone who uses them. Its
 // methods are the actions, which one goroutine plays while traffic flows.

@@ -53,7 +53,7 @@ func (all *drains) adjust(p *journal.Plan) {
 		}
 		i := r.index(queue)
 		legacy := &legacyQueue{
-			routes: r, index: []int{i}, deliveryLimit: deliveryLimit(p, p.Source.Queues[i]), mayDrop: mayDrop(p, p.Source.Queues[i]),
+			routes: r, index: []int{i}, deliveryLimit: deliveryLimit(p, p.Source.Queues[i]), mayDrop: p.MayDrop(queue),
 			waits: slices.Contains(waitQueues(), queue), mayWait: slices.Contains(keepingAll(), queue),
 		}
 		if d := all.running[queue]; d != nil {
@@ -100,15 +100,6 @@ type legacyQueue struct {
 }
 
 func (q *legacyQueue) twin() string { return q.routes.plan.Queues[q.index[0]].Endpoint }
-
-// mayDrop reports whether RabbitMQ drops messages that the queue's consumer is slow to take.
-func mayDrop(p *journal.Plan, q amqpside.Queue) bool {
-	settings := p.Router.Policies().Settings(q)
-	return slices.ContainsFunc([]string{"message-ttl", "max-length", "max-length-bytes", "expires"}, func(key string) bool {
-		_, set := settings[key]
-		return set
-	})
-}
 
 const noLimit = -1
 

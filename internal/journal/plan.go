@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/settings"
@@ -135,6 +136,21 @@ func (p *Plan) queuesWhoseTwin(holds func(settings.Twin) bool) (queues []string)
 		}
 	}
 	return queues
+}
+
+// Legacy returns a queue of the plan as RabbitMQ has it.
+func (p *Plan) Legacy(queue string) amqpside.Queue {
+	i, _ := slices.BinarySearchFunc(p.Source.Queues[:len(p.Queues)], queue, func(q amqpside.Queue, name string) int { return strings.Compare(q.Name, name) })
+	return p.Source.Queues[i]
+}
+
+// MayDrop reports whether RabbitMQ drops the messages that a queue's consumer is slow to take.
+func (p *Plan) MayDrop(queue string) bool {
+	limits := p.Router.Policies().Settings(p.Legacy(queue))
+	return slices.ContainsFunc([]string{"message-ttl", "max-length", "max-length-bytes", "expires"}, func(key string) bool {
+		_, set := limits[key]
+		return set
+	})
 }
 
 // Routes reports whether the plan's bindings lead the message to the queue.

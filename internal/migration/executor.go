@@ -104,13 +104,13 @@ func (x *executor) confirm(ctx context.Context, steps []Step) error {
 		return err
 	}
 	p := versions.Plan()
-	waits := p.WaitQueues()
+	mayWait := p.KeepingAll()
 	for queue, goal := range goals {
 		if stage, _ := p.Stage(queue); stage != goal && (goal != journal.Mirrored || stage != journal.Skipped) {
 			return fmt.Errorf("queue %q has ended up at the stage %s, not %s", queue, stage, goal)
 		}
-		if goal == journal.Draining && !slices.Contains(waits, queue) {
-			if err := x.awaitDrain(ctx, queue); err != nil {
+		if goal == journal.Draining && !slices.Contains(mayWait, queue) {
+			if err := x.awaitDrain(ctx, queue, p.MayDrop(queue)); err != nil {
 				return err
 			}
 		}
@@ -118,10 +118,14 @@ func (x *executor) confirm(ctx context.Context, steps []Step) error {
 	return nil
 }
 
-func (x *executor) awaitDrain(ctx context.Context, queue string) error {
+// awaitDrain lets an empty queue go without a consumer, unless it may drop what comes.
+func (x *executor) awaitDrain(ctx context.Context, queue string, mayDrop bool) error {
 	return x.wait.Until(ctx, "the active bridge to drain queue "+queue, func() (string, error) {
-		depth, err := x.legacyDepth(ctx, queue)
-		if depth.Ready > 0 && depth.Consumers == 0 {
+		depth, err := x.conn.Inspect(ctx, queue)
+		if errors.Is(err, tap.ErrNotFound) {
+			return "", nil
+		}
+		if err == nil && depth.Consumers == 0 && (depth.Ready > 0 || mayDrop) {
 			return "nothing consumes from it: see that bridge's log", nil
 		}
 		return "", err

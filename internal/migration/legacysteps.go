@@ -23,8 +23,7 @@ func (x *executor) declare(ctx context.Context, p *journal.Plan, queue string) e
 	if _, err := x.conn.Inspect(ctx, queue); !errors.Is(err, tap.ErrNotFound) {
 		return err
 	}
-	i := slices.IndexFunc(p.Source.Queues, func(q amqpside.Queue) bool { return q.Name == queue })
-	return x.conn.DeclareQueue(ctx, p.Source.Queues[i])
+	return x.conn.DeclareQueue(ctx, p.Legacy(queue))
 }
 
 // rebind flushes the tap afterwards, since only the tap has what was published before.
