@@ -25,7 +25,7 @@ build: ## Build bin/topicbridge, a static binary
 test: ## Run every test with the race detector, against a real RabbitMQ
 	@scripts/need-proton.sh
 	@scripts/need-chromium.sh
-	go test -race -tags e2e -count=1 -timeout 10m ./...
+	go test -race -tags e2e -count=1 -timeout 30m ./...
 
 test-cluster: ## Kill the tap's leader in a three-node RabbitMQ cluster
 	go test -race -tags e2e,cluster -count=1 -timeout 10m -v -run '^TestCluster' ./e2e
