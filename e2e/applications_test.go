@@ -43,6 +43,22 @@ func TestMapAndSequenceBodiesSurviveTheWayBack(t *testing.T) {
 	}
 }
 
+func TestABindingThatReplacesAnotherIsTappedBeforeTheFileHasIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.topic", "order.*", "q", nil)
+	w.useExport()
+	bridge := w.bridge()
+	traffic := w.produce("amq.topic", "order.new", time.Millisecond)
+	w.bind("amq.topic", "order.#", "q", nil)
+	bridge.awaitLog("drift", 1)
+	w.unbind("amq.topic", "order.*", "q")
+	w.awaitTapBinding("order.*", false)
+	traffic.awaitMore()
+	traffic.end()
+	w.assertMirrored(bridge)
+}
+
 func TestReplacingABindingUnderTrafficMissesNothing(t *testing.T) {
 	t.Parallel()
 	for name, withFile := range map[string]bool{"export and reload": true, "following RabbitMQ": false} {

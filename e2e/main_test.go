@@ -6,13 +6,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"testing"
 	"time"
 
+	"github.com/topicbridge/topicbridge/internal/testkit/child"
 	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
@@ -39,13 +36,8 @@ func runTests(m *testing.M) (int, error) {
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "topicbridge")
-	build := []string{"build", "-o", binary}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		build = append(build, "-race")
-	}
-	if output, err := exec.Command("go", append(build, "../cmd/topicbridge")...).CombinedOutput(); err != nil {
-		return 0, fmt.Errorf("%w\n%s", err, output)
+	if binary, err = child.Build(dir); err != nil {
+		return 0, err
 	}
 	if rabbit, err = devbroker.Start(context.Background(), devbroker.Options{Log: os.Stderr}); err != nil {
 		return 0, err

@@ -7,12 +7,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"testing"
 
+	"github.com/topicbridge/topicbridge/internal/testkit/child"
 	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
@@ -48,17 +45,10 @@ func runTests(m *testing.M) (int, error) {
 	return m.Run(), rabbit.Close()
 }
 
-// build builds this checkout, with the race detector if the test has it.
 func build(t *testing.T) string {
-	path := filepath.Join(t.TempDir(), "topicbridge")
-	args := []string{"build", "-o", path}
-	info, ok := debug.ReadBuildInfo()
-	if ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	output, err := exec.Command("go", append(args, "../../cmd/topicbridge")...).CombinedOutput()
+	path, err := child.Build(t.TempDir())
 	if err != nil {
-		t.Fatalf("%v\n%s", err, output)
+		t.Fatal(err)
 	}
 	return path
 }

@@ -76,7 +76,7 @@ func (f *returnFeed) serve(stop context.Context) error {
 	defer f.stats.release(name)
 	return relay.Run(ctx, relay.Feed[*target.Delivery, *amqpside.Message]{
 		Source: source, Router: f, Gate: returnGate{endpoint, f.outbox}, Dial: dialHomeward(f.rabbitMQ, mayBeUnroutable),
-		Window: f.window, MaxRefusals: maxRefusals, Holding: f.stats.holding(name, f.log),
+		Window: f.window, MaxRefusals: maxRefusals, Holding: f.stats.holding(name, "RabbitMQ", f.log),
 	})
 }
 

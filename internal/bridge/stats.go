@@ -137,11 +137,11 @@ func (v *vhostStats) countBlind(queue string) {
 }
 
 // holding reports a feed's pauses and recoveries, as its relay tells of them.
-func (v *vhostStats) holding(feed string, log *slog.Logger) func(error) {
+func (v *vhostStats) holding(feed, sink string, log *slog.Logger) func(error) {
 	return func(cause error) {
 		if cause == nil {
 			v.release(feed)
-			log.Info("the other side takes messages again", "feed", feed)
+			log.Info(sink+" takes messages again", "feed", feed)
 			return
 		}
 		log.Warn("holding messages", "feed", feed, "cause", cause)

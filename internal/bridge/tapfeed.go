@@ -30,7 +30,7 @@ func (f *tapFeed) run(stop context.Context) error {
 	const name = "tap"
 	defer f.stats.release(name)
 	err := relay.Run(stop, relay.Feed[*tap.Delivery, send]{
-		Source: f, Router: f, Gate: f.gate, Dial: f.dial, Window: f.window, Holding: f.stats.holding(name, f.log),
+		Source: f, Router: f, Gate: f.gate, Dial: f.dial, Window: f.window, Holding: f.stats.holding(name, "the target", f.log),
 	})
 	if err != nil {
 		return err

@@ -96,6 +96,12 @@ func (t *twins) inspect(ctx context.Context, p *journal.Plan) error {
 	return err
 }
 
+// forget has the target read whole again, since another bridge may change it from now on.
+func (t *twins) forget() {
+	t.complete = t.complete || t.admitted
+	t.admitted = false
+}
+
 // admit checks, the first time the target is reached, that it has the whole plan.
 func (t *twins) admit(ctx context.Context, p *journal.Plan) error {
 	if t.admitted {

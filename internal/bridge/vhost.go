@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -154,11 +155,9 @@ func (v *vhost) noteLostTap(ctx context.Context, writer journal.Writer) error {
 		v.log.Error("GAP: the tap was deleted, so its backlog and what was published since have not reached the target; it is being recreated", "queue", v.queues.Tap)
 	}
 	_, err := v.journal.Update(ctx, writer, func(next *journal.Version, _ journal.Versions) {
-		for _, queue := range next.Plan.Tapped() {
-			if !next.Untapped || next.Plan.Stages[queue] != journal.Mirrored {
-				next.OpenBlind([]string{queue}, next.ReadAt, journal.CauseLostTap)
-			}
-		}
+		// After untap, nobody expects a mirror to be whole.
+		missed := slices.DeleteFunc(next.Plan.Tapped(), func(queue string) bool { return next.Untapped && next.Plan.Stages[queue] == journal.Mirrored })
+		next.OpenBlind(missed, next.ReadAt, journal.CauseLostTap)
 		next.Reflush()
 		next.ForgetBacklog()
 		next.Flushed, next.Untapped = 0, false
@@ -225,6 +224,7 @@ func (v *vhost) standBy(ctx context.Context) error {
 			return err
 		}
 		if !announced {
+			v.twins.forget()
 			v.announce()
 		}
 		v.planner.current().applied()

@@ -133,7 +133,7 @@ func (m *merge) addQueue(q amqpside.Queue) {
 	case stage.OwnsBindings():
 		bindings = m.ownedBindings(q.Name)
 	case live:
-		bindings = Intersect(union(m.listed.bindings[q.Name], m.stored.bindings[q.Name]), m.live.bindings[q.Name])
+		bindings = m.liveBindings(q.Name)
 	case m.Whole && listed:
 		bindings = m.listed.bindings[q.Name]
 	case stage != Returning && (!cuttingOver || stage == Skipped):
@@ -149,6 +149,16 @@ func (m *merge) addQueue(q amqpside.Queue) {
 		m.inputs.Stages[q.Name] = stage
 		m.noteUnbound(q.Name, bindings)
 	}
+}
+
+// liveBindings are those of a queue that RabbitMQ still routes to.
+func (m *merge) liveBindings(queue string) []amqpside.Binding {
+	known, live := union(m.listed.bindings[queue], m.stored.bindings[queue]), m.live.bindings[queue]
+	// A binding that the file lacks may replace the one that goes. The tap must not be left with neither.
+	if len(Without(m.stored.bindings[queue], live)) > 0 {
+		known = union(known, live)
+	}
+	return Intersect(known, live)
 }
 
 // ownedBindings are those of a moved queue. They are gone from RabbitMQ, and so

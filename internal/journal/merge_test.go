@@ -46,6 +46,7 @@ func TestWhatAConfigCanAndCannotChange(t *testing.T) {
 		{"nor a queue", journal.Mirrored, []then{{"", gone, both}}, "q mirrored a b"},
 		{"a file adds nothing that is not live", journal.Mirrored, []then{{"", both + "; x c -> q", onlyA}}, "q mirrored a"},
 		{"what is only live is drift", journal.Mirrored, []then{{"", both, both + "; x c -> q; x c -> new"}}, "q mirrored a b"},
+		{"unless it replaces a binding", journal.Mirrored, []then{{"", both, both + "; x c -> q"}, {"", both, onlyA + "; x c -> q"}}, "q mirrored a c"},
 		{"without a file it is followed", journal.Mirrored, []then{{"", "", both + "; x c -> new"}}, "new mirrored c; q mirrored a b"},
 		{"a deleted queue is an orphan", journal.Mirrored, []then{{"", both, gone}, {"", "", gone}}, "orphan q mirrored"},
 		{"so is a skipped one", journal.Mirrored, []then{{skip, both, both}}, "orphan q mirrored"},

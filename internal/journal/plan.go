@@ -125,7 +125,10 @@ func (p *Plan) WaitQueues() []string {
 // KeepingAll names the queues that dead-letter what expires, but whose twins would keep it.
 // Any of them is a wait queue if its messages have an expiration of their own.
 func (p *Plan) KeepingAll() []string {
-	return p.queuesWhoseTwin(func(t settings.Twin) bool { return t.Waits || t.Attributes["respectTtlEnabled"] == false })
+	return p.queuesWhoseTwin(func(t settings.Twin) bool {
+		retries := t.Attributes["redeliveryDelayEnabled"] == true // so it is the loop's work queue
+		return t.Waits || t.Attributes["respectTtlEnabled"] == false && !retries
+	})
 }
 
 func (p *Plan) queuesWhoseTwin(holds func(settings.Twin) bool) (queues []string) {

@@ -36,11 +36,10 @@ func (s surveyor) check(ctx context.Context, it *itinerary) error {
 		return err
 	}
 	emptied := it.queuesThat(discard, putBack)
+	startingToDrain := it.queuesWhose(func(m move) bool { return (m.from == journal.Emptying || m.from == journal.Adopted) && m.to.Drains() })
 	return errors.Join(
 		s.checkBridge(ctx),
-		checkLegacyUnread(ctx, s.conn, it.queuesWhose(func(m move) bool {
-			return slices.Contains(m.actions, discard) || m.from == journal.Adopted && m.to == journal.Moving
-		})),
+		checkLegacyUnread(ctx, s.conn, startingToDrain),
 		checkTwinsUnread(ctx, s.admin, it.now, emptied),
 		checkNotOwed(ctx, s.source, it.now.Name, emptied),
 		s.checkPermissions(ctx, it, goal),
@@ -51,11 +50,12 @@ func (s surveyor) check(ctx context.Context, it *itinerary) error {
 	)
 }
 
-// checkBridge refuses an active bridge of a release that holds no lease, and would not follow.
+// checkBridge refuses an active bridge that would not follow the journal.
 func (s surveyor) checkBridge(ctx context.Context) error {
-	const patience = 2 * time.Second // for one that has just been killed
+	const patience = 3 * time.Second // for one that has just been killed, or has just started
 	tooOld := errors.New("the active bridge is of an earlier release: upgrade it first")
-	return retry.For(ctx, patience, func(err error) bool { return errors.Is(err, tooOld) }, func() error {
+	noJournal := errors.New(`the active bridge keeps no journal: set "management" in its source, and restart it`)
+	return retry.For(ctx, patience, func(err error) bool { return errors.Is(err, tooOld) || errors.Is(err, noJournal) }, func() error {
 		depth, _ := s.conn.Inspect(ctx, tap.Durable().Tap)
 		if depth.Consumers == 0 {
 			return nil
@@ -63,7 +63,11 @@ func (s surveyor) checkBridge(ctx context.Context) error {
 		if _, err := s.conn.Inspect(ctx, bridge.LeaseQueue); errors.Is(err, tap.ErrNotFound) {
 			return tooOld
 		}
-		return nil
+		versions, err := s.stages.journal.Load(ctx)
+		if err == nil && len(versions) == 0 {
+			return noJournal
+		}
+		return err
 	})
 }
 

@@ -34,8 +34,9 @@ type rig struct {
 	// pending holds the sends. One that has no outcome waits there for settle.
 	pending map[string]chan error
 	// prepareTakes is how long the gate works.
-	prepareTakes time.Duration
-	sourceErr    error
+	prepareTakes  time.Duration
+	parkingBlocks bool
+	sourceErr     error
 }
 
 var (
@@ -207,8 +208,12 @@ func (r *rig) Route(j *job) {
 	}
 }
 
-func (r *rig) Park(_ context.Context, j *job) error {
+func (r *rig) Park(ctx context.Context, j *job) error {
 	r.note("park %s (%s)", j.Delivery, strings.Join(j.Refusals(), "; "))
+	if r.parkingBlocks {
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	_, err := r.next("park")
 	return err
 }

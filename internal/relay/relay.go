@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -37,8 +38,8 @@ const (
 	stopping
 )
 
-// relay's fields belong to the goroutine of Run. A second goroutine waits for
-// outcomes and parks, in the order of sending, and a third dials and prepares.
+// relay's fields belong to the goroutine of Run. Others wait for outcomes, in
+// the order of sending, and park, dial and prepare.
 type relay[D, P any] struct {
 	Feed[D, P]
 	state  state
@@ -180,15 +181,27 @@ func (r *relay[D, P]) launch(j *Job[D, P]) {
 	r.sent <- j
 }
 
+// collect parks on yet another goroutine, so that a blocked park keeps no later job from landing.
 func (r *relay[D, P]) collect(ctx context.Context) {
 	defer close(r.landed)
+	refused := make(chan *Job[D, P], cap(r.sent))
+	var parking sync.WaitGroup
+	parking.Go(func() {
+		for j := range refused {
+			j.failure = r.Router.Park(ctx, j)
+			r.landed <- j
+		}
+	})
 	for j := range r.sent {
 		j.judge(ctx, r.MaxRefusals)
 		if j.failure == nil && j.Refusals() != nil {
-			j.failure = r.Router.Park(ctx, j)
+			refused <- j
+		} else {
+			r.landed <- j
 		}
-		r.landed <- j
 	}
+	close(refused)
+	parking.Wait()
 }
 
 func (r *relay[D, P]) landAll(first *Job[D, P]) {

@@ -191,6 +191,18 @@ func TestAStopSettlesWhatIsInFlightAndSendsNoMore(t *testing.T) {
 	})
 }
 
+func TestABlockedParkMakesAStopRepeatNothingElse(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.parkingBlocks = true
+		r.started()
+		r.deliver("unexplained", "b")
+		r.settle(nil, "b")
+		r.stop()
+		time.Sleep(11 * time.Second)
+		r.expectOnly("ack", "alone b")
+	})
+}
+
 func TestAStopGivesUpOnASilentSink(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.started()

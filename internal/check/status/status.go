@@ -181,9 +181,10 @@ func (v *Vhost) readTap(ctx context.Context, c *config.Config) error {
 	defer conn.Close()
 	queues := c.Source.Queues()
 	parked, err := conn.Inspect(ctx, queues.Parked)
-	if v.Parked = parked.Ready; err != nil && !errors.Is(err, tap.ErrNotFound) {
+	if err != nil && !errors.Is(err, tap.ErrNotFound) {
 		return err
 	}
+	v.Parked = parked.Ready
 	depth, err := conn.Inspect(ctx, queues.Tap)
 	if errors.Is(err, tap.ErrNotFound) {
 		return nil

@@ -55,6 +55,17 @@ func TestACutoverRefusesATwinOfWhichTheJournalKnowsNothing(t *testing.T) {
 	w.assertTwinHolds("q")
 }
 
+func TestACutoverRefusesABridgeThatKeepsNoJournal(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.useExport()
+	unmanaged := w.with("")
+	unmanaged.managementURL = ""
+	unmanaged.bridge()
+	w.startMove("q", "drain").expect(1, "keeps no journal")
+}
+
 func TestAnOldConfigKeepsTheExtraTapKeysOnceAQueueIsCutOver(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
