@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
+	"github.com/topicbridge/topicbridge/e2e/chaos/checker"
 	"github.com/topicbridge/topicbridge/e2e/chaos/script"
 )
 
@@ -65,12 +67,19 @@ func (w *world) startBridge(ctx context.Context, config script.Config, t *target
 		_, err := w.commands.finish(ctx, cmd)
 		return err
 	}
+	if len(w.bridges) == 0 {
+		w.activeSince = time.Now()
+		w.recorder.Disturbed(w.activeSince)
+	}
 	w.bridges = append(w.bridges, &bridge{cmd, config, path})
 	return nil
 }
 
 func (w *world) endBridge(b *bridge, kill bool) error {
 	w.bridges = slices.DeleteFunc(w.bridges, func(other *bridge) bool { return other == b })
+	if b.isActive() {
+		defer w.noteActiveEnded(time.Now())
+	}
 	if !kill {
 		w.diary.note("%s is stopped", b.name)
 		return b.Stop()
@@ -82,6 +91,15 @@ func (w *world) endBridge(b *bridge, kill bool) error {
 		w.recorder.Crashed()
 	}
 	return nil
+}
+
+// noteActiveEnded allows for a bridge that has not had the time to catch up with the outage before it.
+func (w *world) noteActiveEnded(at time.Time) {
+	if w.behindSince.IsZero() || at.Sub(w.activeSince) > 2*checker.DrainLag {
+		w.behindSince = at
+	}
+	w.recorder.Disturbed(w.behindSince)
+	w.activeSince = time.Now() // if a standby takes over
 }
 
 func (w *world) endStandbys(kill bool) error {
@@ -147,6 +165,7 @@ func (w *world) reload(ctx context.Context, config script.Config) error {
 	if err := os.Rename(path, b.configPath); err != nil {
 		return err
 	}
+	defer w.recorder.Disturbed(time.Now())
 	reloads, refusals := b.count(done), b.count(refused)
 	if err := b.Signal(syscall.SIGHUP); err != nil {
 		return fmt.Errorf("%s: %w", b.name, err)

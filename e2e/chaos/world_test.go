@@ -39,6 +39,8 @@ type world struct {
 	mirroredSince map[string]time.Time
 	reports       reports
 	closers       []func()
+	// activeSince is when the active bridge began, and behindSince the end of the last one that had caught up.
+	activeSince, behindSince time.Time
 }
 
 // open makes the brokers ready, and starts a bridge and the traffic. The caller must close the world in any case.

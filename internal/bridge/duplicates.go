@@ -24,7 +24,7 @@ func (f duplicateFinder) mark(ctx context.Context, queue string, batch []*legacy
 	var found []*legacyDelivery
 	for _, d := range batch {
 		if isInherited, sent := f.inherited.take(queue, &d.Message); isInherited {
-			d.duplicate = sent && newest.Covered[queue]
+			d.duplicate = sent
 			continue
 		}
 		// One that comes again may be from before the tap took over.

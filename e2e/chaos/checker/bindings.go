@@ -10,6 +10,9 @@ import (
 func (r *Recorder) Bound(queue string, route script.Route, began time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.modes[queue].most == script.Moved {
+		r.rebound[queue] = time.Now()
+	}
 	for _, i := range r.bindingsOf(queue) {
 		if r.history.Bindings[i].Route == route {
 			return

@@ -66,11 +66,27 @@ func (r *Recorder) CutOver(queue string, mode script.Mode, began time.Time) {
 	defer r.mu.Unlock()
 	r.modes[queue] = modeRange{mode, mode}
 	endAll(r.history.Doubled[queue])
+	if r.rebound[queue].Before(began) {
+		delete(r.rebound, queue)
+	}
 	if mode != script.Moved {
 		endAll(r.history.MaybeMoved[queue])
 	}
 	for _, i := range r.bindingsOf(queue) {
 		r.kept[i] = mode == script.Moved && r.history.Bindings[i].Sure.From.Before(began)
+	}
+}
+
+// DrainLag is how long a message is taken to stay in the legacy queue of a moved queue that is bound again.
+const DrainLag = time.Second
+
+// Disturbed notes that, since a moment, the active bridge has ended, started or reloaded. A
+// moved queue that is bound again may get twice what its legacy queue holds around then.
+func (r *Recorder) Disturbed(since time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for queue := range r.rebound {
+		r.history.Doubled[queue] = append(r.history.Doubled[queue], Span{since.Add(-DrainLag), time.Now().Add(DrainLag)})
 	}
 }
 

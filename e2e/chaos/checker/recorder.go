@@ -16,11 +16,13 @@ type Recorder struct {
 	modes   map[string]modeRange
 	// kept holds the bindings, by index, that a cutover has taken from a moved queue.
 	kept map[int]bool
+	// rebound holds when each queue was last bound while it may have been moved.
+	rebound map[string]time.Time
 }
 
 // NewRecorder starts the history of an estate whose queues are bound, and all mirrored.
 func NewRecorder(bindings map[string][]script.Route, duplicatesPerCrash int) *Recorder {
-	r := &Recorder{modes: map[string]modeRange{}, kept: map[int]bool{}}
+	r := &Recorder{modes: map[string]modeRange{}, kept: map[int]bool{}, rebound: map[string]time.Time{}}
 	r.history = History{
 		Consumed: map[Arrival]int{}, Copied: map[Arrival]int{},
 		Deleted: Spans{}, Compared: Spans{}, MaybeMoved: Spans{}, Doubled: Spans{},
