@@ -54,6 +54,9 @@ func (r *Recorder) CuttingOver(queue string, goal script.Mode) {
 	if after.most == script.Moved {
 		r.history.MaybeMoved[queue] = append(r.history.MaybeMoved[queue], fromNow)
 	}
+	if _, rebound := r.rebound[queue]; rebound {
+		fromNow.From = fromNow.From.Add(-DrainLag)
+	}
 	backToMirror := goal == script.Mirror && before.most != script.Mirror
 	if after.most == script.Moved || backToMirror {
 		r.history.Doubled[queue] = append(r.history.Doubled[queue], fromNow)
