@@ -81,3 +81,27 @@ func (p *Publisher) refusal() error {
 		return ErrRejected
 	}
 }
+
+// IsStranded reports whether a classic queue is on a node that is down. It finds out by
+// sending the queue an empty message, which RabbitMQ then rejects. It asks twice, since
+// a queue that is just being deleted rejects one too.
+func (c *Conn) IsStranded(ctx context.Context, queue string) (bool, error) {
+	p := c.NewPublisher()
+	defer p.close(ctx)
+	for range 2 {
+		err := p.Publish(ctx, &amqpside.Message{RoutingKey: queue})
+		if err == nil || errors.Is(err, ErrUnroutable) {
+			return false, nil
+		}
+		if !errors.Is(err, ErrRejected) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (p *Publisher) close(ctx context.Context) {
+	if p.channel != nil {
+		_ = p.conn.bounded(ctx, p.channel.Close) // it may be closed already
+	}
+}

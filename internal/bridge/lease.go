@@ -10,25 +10,34 @@ import (
 	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
-// LeaseQueue is exclusive, so the connection that has declared it is the active
-// bridge's, and nothing else changes the tap. A message in it asks that bridge to read the journal.
-const LeaseQueue = amqpside.ReservedPrefix + "lease"
+// LeaseQueues are exclusive, so the connection that has declared one is the active bridge's,
+// and nothing else changes the tap. A message in it asks that bridge to read the journal.
+// A cluster keeps such a queue locked while its node is down, and the next then stands in.
+var LeaseQueues = []string{amqpside.ReservedPrefix + "lease", amqpside.ReservedPrefix + "lease.2", amqpside.ReservedPrefix + "lease.3"}
 
-// TakeLease reports whether conn has the lease now. It leaves that alone while the
-// tap has a consumer, which may be a bridge of a release that takes none.
-func TakeLease(ctx context.Context, conn *tap.Conn, queues tap.Queues) (bool, error) {
+// TakeLease returns the lease queue that conn has now, or "". It leaves them alone while
+// the tap has a consumer, which may be a bridge of a release that takes no lease.
+func TakeLease(ctx context.Context, conn *tap.Conn, queues tap.Queues) (lease string, err error) {
 	depth, err := conn.Inspect(ctx, queues.Tap)
 	if err != nil && !errors.Is(err, tap.ErrNotFound) {
-		return false, err
+		return "", err
 	}
 	if depth.Consumers > 0 && !queues.Shared {
-		return false, nil
+		return "", nil
 	}
-	err = conn.DeclareExclusive(ctx, LeaseQueue)
-	if errors.Is(err, tap.ErrLocked) {
-		return false, nil
+	for _, name := range LeaseQueues {
+		err := conn.DeclareExclusive(ctx, name)
+		if err == nil {
+			return name, nil
+		}
+		if !errors.Is(err, tap.ErrLocked) {
+			return "", err
+		}
+		if stranded, err := conn.IsStranded(ctx, name); err != nil || !stranded {
+			return "", err
+		}
 	}
-	return err == nil, err
+	return "", nil
 }
 
 // InspectIdle allows for a consumer that has just gone, which RabbitMQ goes on counting for a moment.

@@ -74,17 +74,16 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 
 // writing returns the helper that keeps the tap, once the connection has the lease.
 func (v *vhost) writing(s *session) func(context.Context) error {
-	role, leased := v.role, !v.queues.Temporary && (!v.queues.Shared || v.journal.Stored())
-	return func(ctx context.Context) error {
+	role, lease := v.role, v.lease
+	return func(ctx context.Context) (err error) {
 		if role == competing {
-			if err := s.writer.follow(ctx); err != nil {
+			if lease, err = s.writer.follow(ctx); err != nil {
 				return err
 			}
 		}
 		var nudges *tap.Consumer
-		if leased {
-			var err error
-			if nudges, err = s.conn.Consume(context.WithoutCancel(ctx), LeaseQueue, maxNudges); err != nil {
+		if lease != "" {
+			if nudges, err = s.conn.Consume(context.WithoutCancel(ctx), lease, maxNudges); err != nil {
 				return err
 			}
 		}

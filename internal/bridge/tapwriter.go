@@ -51,7 +51,7 @@ type tapWriter struct {
 }
 
 // follow is for a competing consumer. It returns when the connection has got the lease.
-func (w *tapWriter) follow(ctx context.Context) error {
+func (w *tapWriter) follow(ctx context.Context) (lease string, err error) {
 	for retry.Sleep(ctx, w.poll) {
 		before := w.journal.Versions().Plan()
 		versions, err := w.journal.Load(ctx)
@@ -61,11 +61,11 @@ func (w *tapWriter) follow(ctx context.Context) error {
 		}
 		w.planner.current().applied()
 		measureQueues(ctx, w.conn, w.queues, w.monitor.stats)
-		if leased, err := TakeLease(context.WithoutCancel(ctx), w.conn, w.queues); leased || err != nil {
-			return err
+		if lease, err := TakeLease(context.WithoutCancel(ctx), w.conn, w.queues); lease != "" || err != nil {
+			return lease, err
 		}
 	}
-	return ctx.Err()
+	return "", ctx.Err()
 }
 
 // run keeps the tap until ctx ends or the lease is lost. nudges is nil if there is no lease.
@@ -96,7 +96,10 @@ func (w *tapWriter) run(ctx context.Context, nudges *tap.Consumer) error {
 			if !open {
 				return fmt.Errorf("the lease is lost: %w", nudges.Err())
 			}
-			if err := nudges.Ack(context.WithoutCancel(ctx), d.Tag); err != nil {
+			for len(nudged) > 0 { // one round does for all
+				d = <-nudged
+			}
+			if err := nudges.AckThrough(context.WithoutCancel(ctx), d.Tag); err != nil {
 				return err
 			}
 		case <-w.events.changed:

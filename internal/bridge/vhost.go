@@ -43,6 +43,7 @@ type vhost struct {
 
 	conn    *tap.Conn // nil while disconnected
 	role    role
+	lease   string   // the queue, if conn has one
 	session *session // nil unless conn consumes from the tap
 }
 
@@ -81,7 +82,7 @@ func newVhost(o Options, p *mapper.VhostPlan) *vhost {
 func (v *vhost) connect(ctx context.Context) (err error) {
 	if v.conn == nil {
 		v.conn, err = tap.Dial(ctx, v.source.Tap(v.name, "tap"))
-		v.role = standby
+		v.role, v.lease = standby, ""
 	}
 	return err
 }
@@ -92,16 +93,16 @@ func (v *vhost) claim(ctx context.Context) error {
 		v.role = active
 		return v.checkJournalFree(ctx)
 	}
-	leased, err := TakeLease(ctx, v.conn, v.queues)
+	lease, err := TakeLease(ctx, v.conn, v.queues)
 	switch {
 	case err != nil:
 		return err
-	case leased:
-		v.role = active
+	case lease != "":
+		v.role, v.lease = active, lease
 	case v.queues.Shared:
 		v.role = competing
 	}
-	if v.checked && !leased {
+	if v.checked && lease == "" {
 		return nil
 	}
 	return v.checkJournalFree(ctx)

@@ -60,7 +60,11 @@ func (s surveyor) checkBridge(ctx context.Context) error {
 		if depth.Consumers == 0 {
 			return nil
 		}
-		if _, err := s.conn.Inspect(ctx, bridge.LeaseQueue); errors.Is(err, tap.ErrNotFound) {
+		exists := func(queue string) bool {
+			_, err := s.conn.Inspect(ctx, queue)
+			return !errors.Is(err, tap.ErrNotFound)
+		}
+		if !slices.ContainsFunc(bridge.LeaseQueues, exists) {
 			return tooOld
 		}
 		versions, err := s.stages.journal.Load(ctx)

@@ -70,8 +70,8 @@ var errBridgeRunning = errors.New("a bridge is still consuming from " + tap.Dura
 func takeLease(ctx context.Context, conn *tap.Conn) error {
 	const patience = 2 * time.Second
 	return retry.For(ctx, patience, func(err error) bool { return errors.Is(err, errBridgeRunning) }, func() error {
-		leased, err := bridge.TakeLease(ctx, conn, tap.Durable())
-		if err == nil && !leased {
+		lease, err := bridge.TakeLease(ctx, conn, tap.Durable())
+		if err == nil && lease == "" {
 			return errBridgeRunning
 		}
 		return err

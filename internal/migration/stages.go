@@ -150,5 +150,9 @@ func (s *stageStore) nudge(ctx context.Context) {
 		}
 		s.nudgeConn, s.nudger = conn, conn.NewPublisher()
 	}
-	_ = s.nudger.Publish(ctx, &amqpside.Message{RoutingKey: bridge.LeaseQueue})
+	for _, lease := range bridge.LeaseQueues {
+		if s.nudger.Publish(ctx, &amqpside.Message{RoutingKey: lease}) == nil {
+			return
+		}
+	}
 }
