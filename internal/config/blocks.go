@@ -53,6 +53,7 @@ type sourceBlock struct {
 	TapMaxBytes        *int      `hcl:"tap_max_bytes,optional"`
 	TapMaxBytesAt      hcl.Range `hcl:"tap_max_bytes,attr_value_range"`
 	CompetingConsumers bool      `hcl:"competing_consumers,optional"`
+	AcceptLimits       bool      `hcl:"accept_limits,optional"`
 	TLS                *tlsBlock `hcl:"tls,block"`
 }
 

@@ -33,6 +33,7 @@ func (c *checker) source(b *sourceBlock) Source {
 		Definitions:  c.path(b.Definitions),
 		Vhosts:       b.Vhosts,
 		Prefetch:     cmp.Or(c.between(b.Prefetch, b.PrefetchAt, 1, 65535), defaultPrefetch),
+		AcceptLimits: b.AcceptLimits,
 		pollInterval: c.duration(b.PollInterval, b.PollIntervalAt, 10*time.Millisecond),
 		tapMaxBytes:  int64(c.between(b.TapMaxBytes, b.TapMaxBytesAt, 1, math.MaxInt)),
 		competing:    b.CompetingConsumers,

@@ -37,6 +37,8 @@ type Source struct {
 	Definitions string   // a path, or "-" for standard input
 	Vhosts      []string // all if empty
 	Prefetch    int
+	// AcceptLimits lets the bridge run although a policy limits the length of its queues.
+	AcceptLimits bool
 
 	pollInterval time.Duration
 	tapMaxBytes  int64
