@@ -9,6 +9,9 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
+# BENCH holds flags for the benchmark: make bench BENCH='-only drain -runs 1'
+BENCH ?=
+
 SEEDS ?= 200
 FIRST ?= 1
 ACTIONS ?= 20
@@ -49,8 +52,12 @@ apidiff: ## Check that the exported API is compatible with the last release's
 demo: build ## Bridge a throwaway RabbitMQ to the sandbox and compare both sides
 	go run ./e2e/demo
 
-bench: build ## Measure topicbridge against the last release, Shovel and a bare consumer
-	release=$$(scripts/release.sh) && go run ./e2e/bench -binary bin/topicbridge -release "$$release/topicbridge"
+bench: build bin/bento ## Measure topicbridge against the last release, Shovel, Bento and a bare consumer
+	release=$$(scripts/release.sh) && \
+		go run ./e2e/bench -binary bin/topicbridge -release "$$release/topicbridge" -bento bin/bento $(BENCH)
+
+bin/bento: $(wildcard e2e/bench/bento/*)
+	CGO_ENABLED=0 go build -C e2e/bench/bento -o $(abspath $@) .
 
 dist: ## Build static binaries for Linux, macOS and Windows into dist/
 	rm -rf dist

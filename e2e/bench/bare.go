@@ -10,6 +10,9 @@ import (
 // The bare consumer stands for the limit, so it acknowledges in batches as a fast client would.
 const ackBatch = 100
 
+// endless stands for the last message of a consumer that has none.
+const endless = -1
+
 // tally is the bare consumer's sink.
 type tally struct{ atomic.Int64 }
 
@@ -27,22 +30,32 @@ func (l *lab) bareConsumer(backlog load) entrant {
 			return nil, err
 		}
 		var received tally
-		start := func(context.Context) (func() error, error) {
+		start := func(context.Context) (running, error) {
 			ch, deliveries, err := source.consume(queueName(0))
 			if err != nil {
-				return nil, err
+				return running{}, err
 			}
-			go ackAll(deliveries, &received, int64(backlog.messages))
-			return ch.Close, nil
+			go received.ackAll(deliveries, backlog.messages)
+			return running{stop: ch.Close}, nil
 		}
-		return &contender{name: "bare consumer", source: source, backlog: backlog, sink: &received, copies: 1, start: start}, nil
+		return &contender{
+			name: "bare consumer", messages: backlog.messages, copies: 1, sink: &received,
+			preload: source.preloader(backlog), start: start,
+		}, nil
 	}
 }
 
-func ackAll(deliveries <-chan amqp.Delivery, received *tally, last int64) {
+func (t *tally) ackAll(deliveries <-chan amqp.Delivery, last int) {
 	for delivery := range deliveries {
-		if n := received.Add(1); n%ackBatch == 0 || n == last {
-			_ = delivery.Ack(true) // A failure closes the channel, and the count falls short.
-		}
+		received := int(t.Add(1))
+		_ = ackInBatches(delivery, received, last) // A failure closes the channel, and the count falls short.
 	}
+}
+
+func ackInBatches(delivery amqp.Delivery, received, last int) error {
+	if received%ackBatch != 0 && received != last {
+		return nil
+	}
+	const multiple = true
+	return delivery.Ack(multiple)
 }

@@ -16,10 +16,12 @@ func (l *lab) onClose(cleanup func()) {
 	l.cleanups = append(l.cleanups, cleanup)
 }
 
+// close undoes all that was set up. The lab can be used again.
 func (l *lab) close() {
 	for _, cleanup := range slices.Backward(l.cleanups) {
 		cleanup()
 	}
+	l.cleanups = nil
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

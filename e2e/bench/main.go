@@ -1,6 +1,6 @@
-// Command bench measures the topicbridge binary against its last release, RabbitMQ's Shovel and a
-// bare consumer, on a throwaway RabbitMQ, and prints a Markdown table. docs/performance.md gives
-// the method.
+// Command bench measures the topicbridge binary against its last release, RabbitMQ's Shovel, Bento
+// and a bare consumer, on a throwaway RabbitMQ, and prints Markdown tables. docs/performance.md
+// gives the method.
 package main
 
 import (
@@ -27,6 +27,7 @@ const caseTimeout = 5 * time.Minute
 type bench struct {
 	binary  string
 	release string // "" for none
+	bento   string // "" for none
 	runs    int
 	scale   float64
 
@@ -39,6 +40,7 @@ func main() {
 	var b bench
 	flag.StringVar(&b.binary, "binary", "bin/topicbridge", "the topicbridge to measure")
 	flag.StringVar(&b.release, "release", "", "an earlier topicbridge to race in the throughput cases")
+	flag.StringVar(&b.bento, "bento", "", "a Bento to race into the sandbox")
 	flag.IntVar(&b.runs, "runs", 5, "runs to take the median of")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies backlogs, durations and the large topology")
 	only := flag.String("only", "", "comma-separated cases to run, of "+strings.Join(caseNames(), ","))
@@ -61,13 +63,8 @@ func (b *bench) run(ctx context.Context, only string) (err error) {
 	if b.runs < 1 || !(b.scale > 0) {
 		return errors.New("-runs and -scale must be positive")
 	}
-	if _, err := exec.LookPath(b.binary); err != nil {
+	if err := b.findBinaries(); err != nil {
 		return err
-	}
-	if b.release != "" {
-		if _, err := exec.LookPath(b.release); err != nil {
-			return err
-		}
 	}
 	if b.dir, err = os.MkdirTemp("", "topicbridge-bench-"); err != nil {
 		return err
@@ -83,28 +80,50 @@ func (b *bench) run(ctx context.Context, only string) (err error) {
 		return fmt.Errorf("the cases need RabbitMQ 4, not %s", b.broker.Version)
 	}
 
-	fmt.Printf("RabbitMQ %s, %d cores, -runs %d, -scale %g. Medians, with min–max in brackets.\n\n%s\n",
-		b.broker.Version, runtime.NumCPU(), b.runs, b.scale, tableHeader)
+	return b.runCases(ctx, chosen)
+}
+
+func (b *bench) findBinaries() error {
+	for _, binary := range []string{b.binary, b.release, b.bento} {
+		if binary == "" {
+			continue
+		}
+		if _, err := exec.LookPath(binary); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runCases shows each row on standard error as it comes, and the tables at the end.
+func (b *bench) runCases(ctx context.Context, chosen []benchCase) error {
+	var all []row
 	var failed []string
 	for _, c := range chosen {
-		result, err := b.runCase(ctx, c)
+		rows, err := b.runCase(ctx, c)
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
 		}
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "%s: %v\n", c.name, err)
 			failed = append(failed, c.name)
-			result = row{title: c.name, bridge: "**failed**"}
+			continue
 		}
-		fmt.Println(result)
+		for _, r := range rows {
+			fmt.Fprintln(os.Stderr, " ", r)
+		}
+		all = append(all, rows...)
 	}
+	fmt.Printf("\nRabbitMQ %s, %d cores, -runs %d, -scale %g. Medians, with the range in brackets.\n",
+		b.broker.Version, runtime.NumCPU(), b.runs, b.scale)
+	writeTables(os.Stdout, all)
 	if len(failed) > 0 {
 		return fmt.Errorf("could not measure %s", strings.Join(failed, ", "))
 	}
 	return nil
 }
 
-func (b *bench) runCase(ctx context.Context, c benchCase) (row, error) {
+func (b *bench) runCase(ctx context.Context, c benchCase) ([]row, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(float64(caseTimeout)*max(1, b.scale)*max(1, float64(b.runs)/5)))
 	defer cancel()
 	start := time.Now()

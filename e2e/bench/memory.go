@@ -3,89 +3,161 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/topicbridge/topicbridge/internal/testkit/child"
 )
 
 const (
 	memoryInterval = 250 * time.Millisecond
-	// flatGrowth is how far the last third of the samples may rise above the middle third.
-	flatGrowth = 1.05
+	// neverStall stands for a target that takes everything.
+	neverStall = 0
 )
 
-// stalledMemory runs once whatever -runs says, since so large a backlog is slow to preload.
-func (l *lab) stalledMemory(ctx context.Context) (row, error) {
-	backlog := load{messages: l.scaled(1_000_000), size: 100}
-	source, err := l.newSource(ctx, 0)
-	if err != nil {
-		return row{}, err
-	}
+var (
+	smallMessages = load{messages: 5000, size: 100}
+	largeMessages = load{messages: 100, size: 8 * mib}
+)
+
+// memoryRun is a bridge that has just started on a backlog. The memory cases run once whatever
+// -runs says, since their backlogs are slow to preload.
+type memoryRun struct {
+	backlog []load
+	target  sandboxSink
+	pid     int
+}
+
+func (l *lab) startMemoryRun(ctx context.Context, stallAfter int64, unscaled ...load) (*memoryRun, error) {
 	target, err := l.startSandbox(ctx, 1)
 	if err != nil {
-		return row{}, err
+		return nil, err
 	}
-	if target.amqpAddress, err = l.startStallingProxy(target.amqpAddress); err != nil {
-		return row{}, err
-	}
-	args, err := l.installBridge(ctx, l.binary, source, topology{fedQueues: 1}, target)
-	if err != nil {
-		return row{}, err
-	}
-	if err := source.preload(ctx, backlog); err != nil {
-		return row{}, err
-	}
-	bridge, err := l.startBridge(ctx, l.binary, args)
-	if err != nil {
-		return row{}, err
-	}
-
-	third := max(2, l.scaled(20))
-	var resident series
-	for range 3 * third {
-		if err := sleep(ctx, memoryInterval); err != nil {
-			return row{}, err
+	if stallAfter != neverStall {
+		target.amqpAddress, err = l.startStallingProxy(target.amqpAddress, stallAfter)
+		if err != nil {
+			return nil, err
 		}
-		mib, err := memoryOf(bridge, "VmRSS")
+	}
+	d, err := l.deploy(ctx, l.binary, oneQueue, target)
+	if err != nil {
+		return nil, err
+	}
+	var backlog []load
+	for _, part := range unscaled {
+		scaled := l.scaledLoad(part)
+		if err := d.source.preload(ctx, scaled); err != nil {
+			return nil, err
+		}
+		backlog = append(backlog, scaled)
+	}
+	bridge, err := d.startBridge(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &memoryRun{backlog: backlog, target: target, pid: bridge.Pid()}, nil
+}
+
+func (l *lab) longBacklogMemory(ctx context.Context) ([]row, error) {
+	// This is enough for the handshake and the first few hundred messages.
+	const stallAfter = 64 * kib
+	run, err := l.startMemoryRun(ctx, stallAfter, load{messages: 1_000_000, size: 100})
+	if err != nil {
+		return nil, err
+	}
+	stalled, err := run.stalled(ctx, 1, l.scaled(20))
+	return []row{stalled}, err
+}
+
+func largeMessageMemory(backlog ...load) measurer {
+	return func(l *lab, ctx context.Context) ([]row, error) {
+		run, err := l.startMemoryRun(ctx, neverStall, backlog...)
+		if err != nil {
+			return nil, err
+		}
+		flowing, err := run.flowing(ctx)
+		if err != nil {
+			return nil, err
+		}
+		l.close()
+
+		// The small messages get through, so the bridge is at full speed when the large ones come.
+		stallAfter := int64(largeMessages.size/2) * int64(max(1, l.scale))
+		run, err = l.startMemoryRun(ctx, stallAfter, backlog...)
+		if err != nil {
+			return nil, err
+		}
+		small := run.messages() - l.scaled(largeMessages.messages)
+		stalled, err := run.stalled(ctx, small, l.scaled(8))
+		return []row{flowing, stalled}, err
+	}
+}
+
+func (r *memoryRun) flowing(ctx context.Context) (row, error) {
+	if err := awaitArrivals(ctx, r.target, r.messages()); err != nil {
+		return row{}, err
+	}
+	peak, err := r.peak()
+	return memoryTable.row(r.title(), "flowing", peak), err
+}
+
+// stalled waits for the messages that pass before the stall. It then takes three times so many
+// samples, since the peak alone does not tell whether memory is still growing.
+func (r *memoryRun) stalled(ctx context.Context, passing, samples int) (row, error) {
+	if err := awaitArrivals(ctx, r.target, passing); err != nil {
+		return row{}, err
+	}
+	var thirds []string
+	for range 3 {
+		highest, err := r.highestResident(ctx, samples)
 		if err != nil {
 			return row{}, err
 		}
-		resident = append(resident, mib)
+		thirds = append(thirds, figure(highest))
 	}
-	peak, err := memoryOf(bridge, "VmHWM")
+	arrived, err := r.target.arrived(ctx)
 	if err != nil {
 		return row{}, err
 	}
-	arrived, err := target.arrived(ctx)
-	if err != nil {
-		return row{}, err
+	if arrived >= r.messages() {
+		return row{}, fmt.Errorf("the target did not stall: it has all %d messages", arrived)
 	}
-	if arrived == 0 || arrived >= backlog.messages {
-		return row{}, fmt.Errorf("the target did not stall midway: it has %d of %d messages", arrived, backlog.messages)
-	}
-
-	first, middle, last := slices.Max(resident[:third]), slices.Max(resident[third:2*third]), slices.Max(resident[2*third:])
-	return row{
-		title: fmt.Sprintf("Memory, backlog of %d × %d B, stalled target", backlog.messages, backlog.size),
-		bridge: fmt.Sprintf("peak %.1f MiB; %.1f, %.1f, %.1f MiB in each third of %s",
-			peak, first, middle, last, time.Duration(len(resident))*memoryInterval),
-		goal: verdict("under 100 MiB", peak < 100) + "; " + verdict("flat", last <= middle*flatGrowth),
-	}, nil
+	peak, err := r.peak()
+	watched := time.Duration(len(thirds)*samples) * memoryInterval
+	course := fmt.Sprintf("%s (%s in the thirds of %g s)", peak, strings.Join(thirds, ", "), watched.Seconds())
+	return memoryTable.row(r.title(), "stalled", course), err
 }
 
-// memory reads a field of the process's status in /proc, in MiB.
-func memoryOf(p *child.Process, field string) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
-	if err != nil {
-		return 0, err
+func (r *memoryRun) highestResident(ctx context.Context, samples int) (float64, error) {
+	var resident series
+	for range samples {
+		if err := sleep(ctx, memoryInterval); err != nil {
+			return 0, err
+		}
+		sample, err := memoryOf(r.pid, "VmRSS")
+		if err != nil {
+			return 0, err
+		}
+		resident = append(resident, sample)
 	}
-	_, value, _ := strings.Cut(string(status), field+":")
-	var kibibytes float64
-	if _, err := fmt.Sscan(value, &kibibytes); err != nil {
-		return 0, fmt.Errorf("read %s: %w", field, err)
+	return slices.Max(resident), nil
+}
+
+func (r *memoryRun) peak() (string, error) {
+	peak, err := memoryOf(r.pid, "VmHWM")
+	return figure(peak) + " MiB", err
+}
+
+func (r *memoryRun) messages() (total int) {
+	for _, part := range r.backlog {
+		total += part.messages
 	}
-	return kibibytes / kib, nil
+	return total
+}
+
+func (r *memoryRun) title() string {
+	var parts []string
+	for _, part := range r.backlog {
+		parts = append(parts, part.String())
+	}
+	return strings.Join(parts, ", then ")
 }

@@ -5,12 +5,9 @@ import (
 	"net"
 )
 
-// stallAfter is enough for the handshake and the first few hundred messages.
-const stallAfter = 64 * kib
-
 // startStallingProxy returns a loopback address that leads to upstream. Each connection stops
 // forwarding after stallAfter bytes from the client, but stays open.
-func (l *lab) startStallingProxy(upstream string) (string, error) {
+func (l *lab) startStallingProxy(upstream string, stallAfter int64) (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
@@ -26,13 +23,13 @@ func (l *lab) startStallingProxy(upstream string) (string, error) {
 			if err != nil {
 				return
 			}
-			go forwardThenStall(client, upstream, closed)
+			go forwardThenStall(client, upstream, stallAfter, closed)
 		}
 	}()
 	return listener.Addr().String(), nil
 }
 
-func forwardThenStall(client net.Conn, upstream string, closed <-chan struct{}) {
+func forwardThenStall(client net.Conn, upstream string, stallAfter int64, closed <-chan struct{}) {
 	defer client.Close()
 	server, err := net.Dial("tcp", upstream)
 	if err != nil {

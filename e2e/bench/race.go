@@ -10,37 +10,46 @@ import (
 const (
 	prefetch = 1000
 
-	pollInterval = 10 * time.Millisecond
-	stallTimeout = 30 * time.Second
 	// settleTime lets the last acknowledgements reach the source, and any duplicate the sink.
 	settleTime = 200 * time.Millisecond
 )
 
-// counter is where a contender's messages end up.
-type counter interface {
-	// arrived counts the messages in all the queues.
-	arrived(context.Context) (int, error)
-	clear(context.Context) error
+type step func(context.Context) error
+
+// running is a contender at work.
+type running struct {
+	pid  int // 0 if it has no process of its own
+	stop func() error
 }
 
-// contender is one way to drain a backlog, ready to be run any number of times.
+type starter func(context.Context) (running, error)
+
+// contender is one way to move a backlog, ready to be run any number of times.
 type contender struct {
-	name    string
-	source  *vhost
-	backlog load
-	sink    counter
-	copies  int // arrivals for each source message
-	// unconsumed is how many queues of the source get the backlog and keep it.
-	unconsumed int
-	start      func(context.Context) (stop func() error, err error)
+	name     string
+	messages int
+	copies   int // arrivals for each message
+	sink     counter
+	preload  step
+	start    starter
+	// tidy, if there is one, removes what a run leaves outside the sink.
+	tidy step
 }
 
-// entrant sets up a contender. A nil one stays out of the race, and has no rates.
+// entrant sets up a contender. A nil one stays out of the race, and has an empty result.
 type entrant func(context.Context) (*contender, error)
 
-// race returns each entrant's rates. They take turns, so that a slow spell of the machine hits all.
-func (l *lab) race(ctx context.Context, entrants ...entrant) ([]series, error) {
+// result has one measurement for each of a contender's runs.
+type result struct {
+	name              string
+	rates             series // messages a second
+	ownCPU, rabbitCPU series // microseconds a message
+}
+
+// race returns each entrant's result. They take turns, so that a slow spell of the machine hits all.
+func (l *lab) race(ctx context.Context, entrants ...entrant) ([]result, error) {
 	contenders := make([]*contender, len(entrants))
+	results := make([]result, len(entrants))
 	for i, enter := range entrants {
 		if enter == nil {
 			continue
@@ -50,80 +59,63 @@ func (l *lab) race(ctx context.Context, entrants ...entrant) ([]series, error) {
 			return nil, err
 		}
 		contenders[i] = c
+		results[i].name = c.name
 	}
-	rates := make([]series, len(contenders))
 	for range l.runs {
 		for i, c := range contenders {
 			if c == nil {
 				continue
 			}
-			rate, err := c.drain(ctx)
-			if err != nil {
+			if err := l.runOnce(ctx, c, &results[i]); err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
-			rates[i] = append(rates[i], rate)
 		}
 	}
-	return rates, nil
+	return results, nil
 }
 
-// drain preloads the backlog and returns how many source messages a second reached the sink.
-func (c *contender) drain(ctx context.Context) (float64, error) {
-	if err := c.source.preload(ctx, c.backlog); err != nil {
-		return 0, fmt.Errorf("preload: %w", err)
+// runOnce preloads the backlog, has the contender move it, and adds to its result.
+func (l *lab) runOnce(ctx context.Context, c *contender, r *result) error {
+	if err := c.preload(ctx); err != nil {
+		return fmt.Errorf("preload: %w", err)
 	}
-	stop, err := c.start(ctx)
+	run, err := c.start(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	want := c.backlog.messages * c.copies
-	rate, err := arrivalRate(ctx, c.sink, want)
-	if err := errors.Join(err, sleep(ctx, settleTime), stop()); err != nil {
-		return 0, err
+	early, late, err := timeArrivals(ctx, c.sink, c.messages*c.copies, l.cpuMeter(run.pid))
+	if err := errors.Join(err, sleep(ctx, settleTime), run.stop()); err != nil {
+		return err
 	}
+	r.add(early, late, c.copies)
+	return c.checkAndClear(ctx)
+}
+
+func (r *result) add(early, late reading, copies int) {
+	messages := float64(late.count-early.count) / float64(copies)
+	r.rates = append(r.rates, messages/late.at.Sub(early.at).Seconds())
+	if early.cpu == nil || late.cpu == nil {
+		return
+	}
+	own := late.cpu.own - early.cpu.own
+	rabbitMQ := late.cpu.rabbitMQ - early.cpu.rabbitMQ
+	r.ownCPU = append(r.ownCPU, float64(own.Microseconds())/messages)
+	r.rabbitCPU = append(r.rabbitCPU, float64(rabbitMQ.Microseconds())/messages)
+}
+
+func (c *contender) checkAndClear(ctx context.Context) error {
 	got, err := c.sink.arrived(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	if got != want {
-		return 0, fmt.Errorf("the sink has %d messages, not %d", got, want)
+	if want := c.messages * c.copies; got != want {
+		return fmt.Errorf("the sink has %d messages, not %d", got, want)
 	}
-	if err := c.source.purge(c.unconsumed); err != nil {
-		return 0, fmt.Errorf("purge: %w", err)
+	if err := c.sink.clear(ctx); err != nil {
+		return err
 	}
-	return rate / float64(c.copies), c.sink.clear(ctx)
-}
-
-// arrivalRate waits for all the messages. It times those between the first readings past a tenth
-// and past nine tenths of them, which leaves out start-up.
-func arrivalRate(ctx context.Context, sink counter, want int) (float64, error) {
-	type reading struct {
-		count int
-		at    time.Time
+	if c.tidy == nil {
+		return nil
 	}
-	var early, late reading
-	for latest := (reading{at: time.Now()}); latest.count < want; {
-		if err := sleep(ctx, pollInterval); err != nil {
-			return 0, err
-		}
-		count, err := sink.arrived(ctx)
-		if err != nil {
-			return 0, err
-		}
-		if count > latest.count {
-			latest = reading{count, time.Now()}
-		} else if time.Since(latest.at) > stallTimeout {
-			return 0, fmt.Errorf("arrivals stopped at %d of %d", count, want)
-		}
-		switch {
-		case early.count == 0 && 10*count >= want:
-			early = latest
-		case late.count == 0 && 10*count >= 9*want && count > early.count:
-			late = latest
-		}
-	}
-	if late.count == 0 {
-		return 0, errors.New("the backlog was gone too soon to be timed: raise -scale")
-	}
-	return float64(late.count-early.count) / late.at.Sub(early.at).Seconds(), nil
+	return c.tidy(ctx)
 }

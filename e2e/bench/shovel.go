@@ -34,12 +34,15 @@ func (l *lab) shovels(backlog load, queues int, newSink sinkMaker) entrant {
 		if err != nil {
 			return nil, err
 		}
-		start := func(ctx context.Context) (func() error, error) {
+		start := func(ctx context.Context) (running, error) {
 			// One import starts them closer together than a request for each would.
 			_, err := l.broker.API(ctx, http.MethodPost, "/api/definitions", definitions)
-			return func() error { return l.deleteShovels(ctx, source, queues) }, err
+			return running{stop: func() error { return l.deleteShovels(ctx, source, queues) }}, err
 		}
-		return &contender{name: "Shovel", source: source, backlog: backlog, sink: target, copies: queues, start: start}, nil
+		return &contender{
+			name: "Shovel", messages: backlog.messages, copies: queues, sink: target,
+			preload: source.preloader(backlog), start: start,
+		}, nil
 	}
 }
 

@@ -22,7 +22,7 @@ func (l *lab) newRabbitSink(ctx context.Context, queues int) (sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rabbitSink{v, l.broker.URL, queues}, v.declare(targetExchange, amqp.ExchangeFanout, queues)
+	return rabbitSink{v, l.broker.URL, queues}, v.declare(targetExchange, amqp.ExchangeFanout, queues, quorum)
 }
 
 func (s rabbitSink) bridgeTarget() (string, []string) {
@@ -33,23 +33,6 @@ func (s rabbitSink) shovelDestination(_ context.Context, queue string) (uri, add
 	return s.brokerURL + "?hostname=vhost:" + s.name, "/exchanges/" + targetExchange + "/" + queue, nil
 }
 
-func (s rabbitSink) arrived(context.Context) (total int, _ error) {
-	for i := range s.queues {
-		// Unlike the management API's figures, this one is current.
-		queue, err := s.ch.QueueDeclarePassive(queueName(i), true, false, false, false, nil)
-		if err != nil {
-			return 0, err
-		}
-		total += queue.Messages
-	}
-	return total, nil
-}
+func (s rabbitSink) arrived(context.Context) (int, error) { return s.depth(s.queues) }
 
-func (s rabbitSink) clear(context.Context) error {
-	for i := range s.queues {
-		if _, err := s.ch.QueuePurge(queueName(i), false); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (s rabbitSink) clear(context.Context) error { return s.purge(s.queues) }

@@ -13,6 +13,9 @@ import (
 // The sandbox takes any credentials.
 const sandboxLogin = "bench:bench@"
 
+// spoolMiB is room for the backlog of large messages.
+const spoolMiB = "2048"
+
 var sandboxAddresses = regexp.MustCompile(`(?ms)^amqp amqp://(\S+)\n.*^semp http://(\S+)\n`)
 
 // sandboxSink is a "topicbridge sandbox" process.
@@ -26,7 +29,7 @@ func (l *lab) newSandboxSink(ctx context.Context, queues int) (sink, error) {
 }
 
 func (l *lab) startSandbox(ctx context.Context, queues int) (sandboxSink, error) {
-	p, err := l.startProcess(l.binary, "sandbox", "--amqp", "127.0.0.1:0", "--semp", "127.0.0.1:0")
+	p, err := l.startProcess(l.binary, "sandbox", "--amqp", "127.0.0.1:0", "--semp", "127.0.0.1:0", "--max-spool", spoolMiB)
 	if err != nil {
 		return sandboxSink{}, err
 	}
@@ -44,9 +47,14 @@ func (s sandboxSink) bridgeTarget() (string, []string) {
 }
 
 func (s sandboxSink) shovelDestination(ctx context.Context, queue string) (uri, address string, err error) {
-	body := fmt.Sprintf(`{"queueName":%q,"ingressEnabled":true,"egressEnabled":true}`, queue)
-	_, err = s.semp(ctx, http.MethodPost, "config", "queues", body)
-	return s.amqpURL(), "queue://" + queue, err
+	address, err = s.createQueue(ctx, queue)
+	return s.amqpURL(), address, err
+}
+
+func (s sandboxSink) createQueue(ctx context.Context, queue string) (address string, err error) {
+	settings := fmt.Sprintf(`{"queueName":%q,"ingressEnabled":true,"egressEnabled":true}`, queue)
+	_, err = s.semp(ctx, http.MethodPost, "config", "queues", settings)
+	return "queue://" + queue, err
 }
 
 func (s sandboxSink) arrived(ctx context.Context) (total int, _ error) {
@@ -75,9 +83,9 @@ func (s sandboxSink) clear(ctx context.Context) error {
 	return nil
 }
 
-func (s sandboxSink) semp(ctx context.Context, method, api, path, body string) ([]byte, error) {
+func (s sandboxSink) semp(ctx context.Context, method, api, path, content string) ([]byte, error) {
 	url := s.sempURL + "/SEMP/v2/" + api + "/msgVpns/default/" + path
-	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(content))
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,8 @@ type topology struct {
 	// live has the fed queues declared on RabbitMQ, and the bridge read them from the management
 	// API. Otherwise they exist only in a definitions file.
 	live bool
+	// rules is the config's exchange and queue blocks.
+	rules string
 }
 
 func (t topology) bindings() int { return (t.fedQueues + t.idleQueues) * keysPerQueue }

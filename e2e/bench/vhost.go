@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
@@ -10,12 +9,10 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-var quorum = amqp.Table{"x-queue-type": "quorum"}
-
-// load is a backlog: how many messages, and the bytes in each body.
-type load struct {
-	messages, size int
-}
+var (
+	quorum  = amqp.Table{"x-queue-type": "quorum"}
+	classic = amqp.Table{"x-queue-type": "classic"}
+)
 
 // vhost is a scratch vhost on RabbitMQ, with a connection to it.
 type vhost struct {
@@ -24,7 +21,7 @@ type vhost struct {
 	ch        *amqp.Channel // in confirm mode
 }
 
-func (l *lab) newVhost(ctx context.Context) (_ *vhost, err error) {
+func (l *lab) newVhost(ctx context.Context) (*vhost, error) {
 	l.vhosts++
 	name := fmt.Sprint("bench", l.vhosts)
 	if err := l.broker.CreateVhost(ctx, name); err != nil {
@@ -35,6 +32,10 @@ func (l *lab) newVhost(ctx context.Context) (_ *vhost, err error) {
 			_ = l.broker.DeleteVhost(context.WithoutCancel(ctx), name)
 		}
 	})
+	return l.connect(ctx, name)
+}
+
+func (l *lab) connect(ctx context.Context, name string) (_ *vhost, err error) {
 	v := &vhost{name: name, url: l.broker.VhostURL(name)}
 	if v.conn, err = amqp.Dial(v.url); err != nil {
 		return nil, err
@@ -49,22 +50,22 @@ func (l *lab) newVhost(ctx context.Context) (_ *vhost, err error) {
 	return v, v.ch.Confirm(false)
 }
 
-// newSource returns a vhost with the exchange, and with queues that each get every message.
+// newSource returns a vhost with the exchange, and with quorum queues that each get every message.
 func (l *lab) newSource(ctx context.Context, queues int) (*vhost, error) {
 	v, err := l.newVhost(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return v, v.declare(exchange, amqp.ExchangeTopic, queues)
+	return v, v.declare(exchange, amqp.ExchangeTopic, queues, quorum)
 }
 
-func (v *vhost) declare(exchangeName, kind string, queues int) error {
+func (v *vhost) declare(exchangeName, kind string, queues int, arguments amqp.Table) error {
 	const durable = true
 	if err := v.ch.ExchangeDeclare(exchangeName, kind, durable, false, false, false, nil); err != nil {
 		return err
 	}
 	for q := range queues {
-		if _, err := v.ch.QueueDeclare(queueName(q), durable, false, false, false, quorum); err != nil {
+		if _, err := v.ch.QueueDeclare(queueName(q), durable, false, false, false, arguments); err != nil {
 			return err
 		}
 		for k := range keysPerQueue {
@@ -76,33 +77,60 @@ func (v *vhost) declare(exchangeName, kind string, queues int) error {
 	return nil
 }
 
-func (v *vhost) publish(i int, body []byte) (*amqp.DeferredConfirmation, error) {
-	return v.ch.PublishWithDeferredConfirm(exchange, publishedKey(i), false, false,
-		amqp.Publishing{DeliveryMode: amqp.Persistent, Body: body})
+func (v *vhost) declareIdleQueue() error {
+	const name, durable = "idle", true
+	if _, err := v.ch.QueueDeclare(name, durable, false, false, false, classic); err != nil {
+		return err
+	}
+	return v.ch.QueueBind(name, idleKey(0), exchange, false, nil)
+}
+
+func (v *vhost) publish(ctx context.Context, exchangeName, key string, message amqp.Publishing) (confirmation, error) {
+	deferred, err := v.ch.PublishWithDeferredConfirm(exchangeName, key, false, false, message)
+	if err != nil {
+		return nil, err
+	}
+	return func() error {
+		acked, err := deferred.WaitContext(ctx)
+		if !acked {
+			return errors.Join(errors.New("RabbitMQ did not confirm a message"), err)
+		}
+		return nil
+	}, nil
+}
+
+// publisher returns what publishes the load's message of a given number.
+func (v *vhost) publisher(ctx context.Context, l load) func(i int) (confirmation, error) {
+	content := newBody(l.size)
+	mode := amqp.Persistent
+	if l.transient {
+		mode = amqp.Transient
+	}
+	return func(i int) (confirmation, error) {
+		return v.publish(ctx, exchange, publishedKey(i), amqp.Publishing{DeliveryMode: mode, Body: content.numbered(i)})
+	}
 }
 
 // preload returns once RabbitMQ has confirmed the whole backlog.
 func (v *vhost) preload(ctx context.Context, backlog load) error {
-	const window = 2000
-	body := make([]byte, backlog.size)
-	_, _ = rand.Read(body) // It never fails.
-	var unconfirmed []*amqp.DeferredConfirmation
-	for sent := 0; sent < backlog.messages || len(unconfirmed) > 0; {
-		if sent < backlog.messages && len(unconfirmed) < window {
-			confirmation, err := v.publish(sent, body)
-			if err != nil {
-				return err
-			}
-			unconfirmed = append(unconfirmed, confirmation)
-			sent++
-			continue
+	return pipeline(backlog.messages, v.publisher(ctx, backlog))
+}
+
+func (v *vhost) preloader(backlog load) step {
+	return func(ctx context.Context) error { return v.preload(ctx, backlog) }
+}
+
+// depth counts the messages in the first queues.
+func (v *vhost) depth(queues int) (total int, _ error) {
+	for q := range queues {
+		// Unlike the management API's figures, this one is current.
+		queue, err := v.ch.QueueDeclarePassive(queueName(q), true, false, false, false, nil)
+		if err != nil {
+			return 0, err
 		}
-		if acked, err := unconfirmed[0].WaitContext(ctx); !acked {
-			return errors.Join(errors.New("RabbitMQ did not confirm a message"), err)
-		}
-		unconfirmed = unconfirmed[1:]
+		total += queue.Messages
 	}
-	return nil
+	return total, nil
 }
 
 // purge empties the first queues.

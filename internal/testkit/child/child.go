@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"sync"
 	"syscall"
@@ -88,19 +89,35 @@ func (p *Process) Await(ctx context.Context, pattern *regexp.Regexp) ([]string, 
 	}
 }
 
+// Wait waits for the command to end by itself, and fails unless it exits with status 0.
+func (p *Process) Wait(ctx context.Context) error {
+	select {
+	case <-p.exited:
+		return p.failure()
+	case <-ctx.Done():
+		return fmt.Errorf("%s has not ended: %w\n%s", p.name(), ctx.Err(), p.Output())
+	}
+}
+
 // Stop ends the command. The first call fails unless it exits with status 0; others do nothing.
 func (p *Process) Stop() (err error) {
 	p.stopOnce.Do(func() {
 		_ = p.cmd.Process.Signal(syscall.SIGTERM) // It may have exited already.
 		defer time.AfterFunc(stopTimeout, p.Kill).Stop()
 		<-p.exited
-		if !p.cmd.ProcessState.Success() {
-			const tail = 2000
-			output := p.Output()
-			err = fmt.Errorf("%s ended with %s:\n%s", p.name(), p.cmd.ProcessState, output[max(0, len(output)-tail):])
-		}
+		err = p.failure()
 	})
 	return err
+}
+
+// failure is nil if the command, which must have ended, exited with status 0.
+func (p *Process) failure() error {
+	if p.cmd.ProcessState.Success() {
+		return nil
+	}
+	const tail = 2000
+	output := p.Output()
+	return fmt.Errorf("%s ended with %s:\n%s", p.name(), p.cmd.ProcessState, output[max(0, len(output)-tail):])
 }
 
 // Kill ends the command at once.
@@ -115,4 +132,4 @@ func (p *Process) Output() string {
 	return string(text)
 }
 
-func (p *Process) name() string { return "topicbridge " + p.cmd.Args[1] }
+func (p *Process) name() string { return filepath.Base(p.cmd.Path) + " " + p.cmd.Args[1] }

@@ -198,6 +198,14 @@ func (b *Broker) Ctl(ctx context.Context, args ...string) (string, error) {
 	return out, nil
 }
 
+// Pid is the id of the server's process. It is known only for a node that runs outside Docker.
+func (b *Broker) Pid() (pid int, known bool) {
+	if _, local := b.node.(*localNode); !local {
+		return 0, false
+	}
+	return b.server.pid(), true
+}
+
 // VhostURL returns the AMQP address of a vhost.
 func (b *Broker) VhostURL(name string) string {
 	return b.URL + "/" + url.PathEscape(name)
