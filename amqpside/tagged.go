@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,6 +16,14 @@ import (
 
 // TaggedPrefix starts every text that MarshalValue returns.
 const TaggedPrefix = `{"amqp_type":`
+
+const (
+	// shallow is a depth that json.Unmarshal can read. It stops at 10,000 levels,
+	// and each of ours takes two.
+	shallow = 4000
+	// maxTaggedDepth bounds the stack. It is beyond any header that the bridge decodes.
+	maxTaggedDepth = 60_000
+)
 
 // tagged is a field value in JSON. Scalars are held as text so that no reader
 // rounds a 64-bit integer or trips over NaN.
@@ -40,10 +49,92 @@ func MarshalValue(value any) string {
 // UnmarshalValue reverses MarshalValue.
 func UnmarshalValue(text string) (any, error) {
 	var t tagged
-	if err := json.Unmarshal([]byte(text), &t); err != nil {
+	var err error
+	if strings.Count(text, "[") < shallow {
+		err = json.Unmarshal([]byte(text), &t)
+	} else {
+		err = t.parseDeep(text)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("tagged value: %w", err)
 	}
 	return t.untag()
+}
+
+// parseDeep is a slower json.Unmarshal that goes by tokens, and so to any depth.
+func (t *tagged) parseDeep(text string) error {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	if err := t.parse(decoder, 0); err != nil {
+		return err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return errors.New("text after the value")
+	}
+	return nil
+}
+
+func (t *tagged) parse(decoder *json.Decoder, depth int) error {
+	if depth > maxTaggedDepth {
+		return fmt.Errorf("nested more than %d deep", maxTaggedDepth)
+	}
+	if err := expect(decoder, '{'); err != nil {
+		return err
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		if key == "items" {
+			err = t.parseItems(decoder, depth)
+		} else {
+			err = decoder.Decode(t.field(key))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return expect(decoder, '}')
+}
+
+func (t *tagged) parseItems(decoder *json.Decoder, depth int) error {
+	if err := expect(decoder, '['); err != nil {
+		return err
+	}
+	for decoder.More() {
+		var item tagged
+		if err := item.parse(decoder, depth+1); err != nil {
+			return err
+		}
+		t.Items = append(t.Items, item)
+	}
+	return expect(decoder, ']')
+}
+
+// field returns where the value of a key goes.
+func (t *tagged) field(key json.Token) any {
+	switch key {
+	case "name":
+		return &t.Name
+	case "name_base64":
+		return &t.NameBase64
+	case "amqp_type":
+		return &t.Type
+	case "value":
+		return &t.Value
+	case "scale":
+		return &t.Scale
+	default:
+		return new(json.RawMessage)
+	}
+}
+
+func expect(decoder *json.Decoder, delimiter json.Delim) error {
+	token, err := decoder.Token()
+	if err == nil && token != delimiter {
+		return fmt.Errorf("%q is missing", delimiter)
+	}
+	return err
 }
 
 func tag(value any) tagged {
@@ -145,9 +236,12 @@ func (t tagged) untagArray() ([]any, error) {
 func (t tagged) untagTable() (Table, error) {
 	table := make(Table, len(t.Items))
 	for _, entry := range t.Items {
-		rawName, nameErr := base64.StdEncoding.DecodeString(entry.NameBase64)
-		value, valueErr := entry.untag()
-		if err := errors.Join(nameErr, valueErr); err != nil {
+		rawName, err := base64.StdEncoding.DecodeString(entry.NameBase64)
+		if err != nil {
+			return nil, err
+		}
+		value, err := entry.untag()
+		if err != nil {
 			return nil, err
 		}
 		table[entry.Name+string(rawName)] = value

@@ -43,6 +43,10 @@ type Options struct {
 	Vhost string
 	// Name shows in RabbitMQ's list of connections.
 	Name string
+	// MaxMemory, if set, bounds the bytes of unacknowledged messages that the whole
+	// process holds. A Consumer's further deliveries wait in a temporary file until
+	// earlier ones are acknowledged.
+	MaxMemory int64
 }
 
 // Node is one way into the broker.
@@ -54,10 +58,15 @@ type Node struct {
 
 // Conn is a connection to one vhost. It is safe for concurrent use.
 type Conn struct {
-	conn    *amqp.Connection
-	socket  net.Conn
-	mu      sync.Mutex // one request at a time on control
-	control *amqp.Channel
+	conn      *amqp.Connection
+	socket    net.Conn
+	frames    *frameReader
+	maxMemory int64
+	// consumers counts those ever started, to give each a tag of its own.
+	consumers atomic.Uint64
+	getting   sync.Mutex // one basic.get at a time
+	mu        sync.Mutex // one request at a time on control
+	control   *amqp.Channel
 }
 
 // Dial connects to the first node that answers.
@@ -98,12 +107,13 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 	}
 	properties := amqp.NewConnectionProperties()
 	properties.SetClientConnectionName(o.Name)
-	conn, err := amqp.Open(watched, amqp.Config{
+	frames := newFrameReader(watched)
+	conn, err := amqp.Open(libraryStream{frames, watched}, amqp.Config{
 		SASL: []amqp.Authentication{auth}, Vhost: o.Vhost, Heartbeat: heartbeat, Locale: "en_US", Properties: properties,
 	})
 	if err == nil {
-		watched.opened.Store(true)
-		return &Conn{conn: conn, socket: socket}, nil
+		watched.expectHeartbeats(conn.Config.Heartbeat)
+		return &Conn{conn: conn, socket: socket, frames: frames, maxMemory: o.MaxMemory}, nil
 	}
 	_ = socket.Close()
 	switch alert := watched.alert.Load(); {
@@ -118,31 +128,6 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 	default:
 		return nil, fmt.Errorf("no AMQP 0-9-1 handshake with %s: %w", node.Address, err)
 	}
-}
-
-// watchedConn keeps a TLS alert, which the client library would swallow. In
-// TLS 1.3 a refused client certificate shows only at the first read.
-type watchedConn struct {
-	net.Conn
-	alert  atomic.Pointer[net.OpError]
-	opened atomic.Bool
-}
-
-// Write looks for the alert when the reset that follows it fails the greeting.
-func (c *watchedConn) Write(p []byte) (int, error) {
-	n, err := c.Conn.Write(p)
-	if err != nil && !c.opened.Load() {
-		_, _ = c.Read(make([]byte, 1))
-	}
-	return n, err
-}
-
-func (c *watchedConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "remote error" {
-		c.alert.Store(failure)
-	}
-	return n, err
 }
 
 // Close ends the connection. RabbitMQ requeues what was not acknowledged.
@@ -162,14 +147,23 @@ func (c *Conn) BrokerVersion() string {
 // bounded runs a call of the client library, which takes no deadlines, and cuts
 // the connection if the call outlasts ctx or callTimeout.
 func (c *Conn) bounded(ctx context.Context, call func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { _ = c.socket.Close() })()
-	err := call()
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("waiting for RabbitMQ: %w", ctx.Err())
+	cut := func() { _ = c.socket.Close() }
+	timeout := time.AfterFunc(callTimeout, cut)
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, cut)()
 	}
-	return classify(err)
+	err := call()
+	timedOut := !timeout.Stop()
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("waiting for RabbitMQ: %w", ctx.Err())
+	case timedOut:
+		return fmt.Errorf("waiting for RabbitMQ: %w", context.DeadlineExceeded)
+	default:
+		return classify(err)
+	}
 }
 
 // call runs a request on the control channel, reopened if an error closed it.

@@ -1,26 +1,12 @@
 package tap
 
 import (
+	"fmt"
+
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 )
-
-func fromDelivery(d *amqp.Delivery) amqpside.Message {
-	// The counts are of our own queue, and no part of what was published.
-	if d.Redelivered {
-		delete(d.Headers, "x-delivery-count")
-		delete(d.Headers, "x-acquired-count")
-	}
-	return amqpside.Message{
-		Exchange: d.Exchange, RoutingKey: d.RoutingKey, Headers: fromWireTable(d.Headers), Body: d.Body,
-		Properties: amqpside.Properties{
-			ContentType: d.ContentType, ContentEncoding: d.ContentEncoding, DeliveryMode: d.DeliveryMode,
-			Priority: d.Priority, CorrelationID: d.CorrelationId, ReplyTo: d.ReplyTo, Expiration: d.Expiration,
-			MessageID: d.MessageId, Timestamp: d.Timestamp, Type: d.Type, UserID: d.UserId, AppID: d.AppId,
-		},
-	}
-}
 
 func toPublishing(m *amqpside.Message) amqp.Publishing {
 	return amqp.Publishing{
@@ -29,37 +15,6 @@ func toPublishing(m *amqpside.Message) amqp.Publishing {
 		Priority: m.Priority, CorrelationId: m.CorrelationID, ReplyTo: m.ReplyTo, Expiration: m.Expiration,
 		MessageId: m.MessageID, Timestamp: m.Timestamp, Type: m.Type, UserId: m.UserID, AppId: m.AppID,
 	}
-}
-
-// fromWireTable converts in place: the delivery's table has no other user.
-func fromWireTable(table amqp.Table) amqpside.Table {
-	if len(table) == 0 {
-		return nil
-	}
-	for name, value := range table {
-		table[name] = fromWire(value)
-	}
-	return amqpside.Table(table)
-}
-
-func fromWire(value any) any {
-	switch v := value.(type) {
-	case amqp.Table:
-		if len(v) == 0 {
-			return amqpside.Table{}
-		}
-		return fromWireTable(v)
-	case amqp.Decimal:
-		return amqpside.Decimal(v)
-	case []any:
-		if len(v) == 0 {
-			return []any{}
-		}
-		for i := range v {
-			v[i] = fromWire(v[i])
-		}
-	}
-	return value
 }
 
 func toWireTable(table amqpside.Table) amqp.Table {
@@ -84,5 +39,72 @@ func toWire(value any) any {
 		return items
 	default:
 		return value
+	}
+}
+
+// checkFits returns ErrPrecondition if m's properties outgrow a frame, for which
+// RabbitMQ would close the whole connection. It delivers such messages, though.
+func (c *Conn) checkFits(m *amqpside.Message) error {
+	size, limit := headerFrameSize(m), c.conn.Config.FrameSize
+	if limit > 0 && size > limit {
+		return fmt.Errorf("%w - its headers and properties take %d bytes, and frame_max is %d", ErrPrecondition, size, limit)
+	}
+	return nil
+}
+
+func headerFrameSize(m *amqpside.Message) int {
+	const flagsSize = 2
+	size := frameOverhead + headerStartSize + flagsSize
+	for _, text := range []string{m.ContentType, m.ContentEncoding, m.CorrelationID, m.ReplyTo, m.Expiration, m.MessageID, m.Type, m.UserID, m.AppID} {
+		if text != "" {
+			size += 1 + len(text)
+		}
+	}
+	for _, octet := range []uint8{m.DeliveryMode, m.Priority} {
+		if octet != 0 {
+			size++
+		}
+	}
+	if !m.Timestamp.IsZero() {
+		size += 8
+	}
+	if len(m.Headers) > 0 {
+		size += encodedSize(m.Headers)
+	}
+	return size
+}
+
+// encodedSize leaves out the byte that gives the value's type.
+func encodedSize(value any) int {
+	const lengthSize = 4
+	switch v := value.(type) {
+	case nil:
+		return 0
+	case bool, int8, uint8:
+		return 1
+	case int16, uint16:
+		return 2
+	case int, int32, uint32, float32:
+		return 4
+	case amqpside.Decimal:
+		return 5
+	case string:
+		return lengthSize + len(v)
+	case []byte:
+		return lengthSize + len(v)
+	case []any:
+		size := lengthSize
+		for _, item := range v {
+			size += 1 + encodedSize(item)
+		}
+		return size
+	case amqpside.Table:
+		size := lengthSize
+		for name, item := range v {
+			size += 1 + len(name) + 1 + encodedSize(item)
+		}
+		return size
+	default:
+		return 8
 	}
 }

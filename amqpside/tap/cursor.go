@@ -13,6 +13,7 @@ type Cursor struct {
 	channel *amqp.Channel
 	queue   string
 	left    int
+	parts   joiner
 }
 
 // Browse starts a cursor. It returns ErrNotFound if there is no such queue.
@@ -29,24 +30,51 @@ func (c *Conn) Browse(ctx context.Context, queue string) (*Cursor, error) {
 	return cursor, err
 }
 
-// Next returns the next message, or nil after the last.
-func (c *Cursor) Next(ctx context.Context) (next *Delivery, err error) {
-	if c.left--; c.left < 0 {
-		return nil, nil
-	}
-	err = c.conn.bounded(ctx, func() error {
-		d, found, err := c.channel.Get(c.queue, false)
-		if found {
-			next = newDelivery(&d)
+// Next returns the next message, or nil after the last. An envelope that was
+// sealed in parts comes as one message.
+func (c *Cursor) Next(ctx context.Context) (*Delivery, error) {
+	for c.left > 0 {
+		c.left--
+		d, err := c.get(ctx)
+		if err != nil {
+			return nil, err
 		}
+		if d == nil {
+			c.left = 0
+		} else if whole := c.parts.add(d); whole != nil {
+			return whole, nil
+		}
+	}
+	return c.parts.leftover(), nil
+}
+
+func (c *Cursor) get(ctx context.Context) (*Delivery, error) {
+	c.conn.getting.Lock()
+	defer c.conn.getting.Unlock()
+	err := c.conn.bounded(ctx, func() error {
+		_, _, err := c.channel.Get(c.queue, false)
 		return err
 	})
-	return next, err
+	m := c.conn.frames.got.Swap(nil)
+	if err != nil || m == nil {
+		return nil, err
+	}
+	if err := m.delivery.decode(m.content); err != nil {
+		return nil, err
+	}
+	return m.delivery, nil
 }
 
 // Remove takes a message out of the queue.
 func (c *Cursor) Remove(ctx context.Context, d *Delivery) error {
-	return c.conn.bounded(ctx, func() error { return c.channel.Ack(d.Tag, false) })
+	return c.conn.bounded(ctx, func() error {
+		for _, tag := range d.otherTags {
+			if err := c.channel.Ack(tag, false); err != nil {
+				return err
+			}
+		}
+		return c.channel.Ack(d.Tag, false)
+	})
 }
 
 // Close gives back the messages that were not removed.

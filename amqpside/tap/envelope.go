@@ -47,8 +47,11 @@ func textFields(m *amqpside.Message) map[string]*string {
 	}
 }
 
-// Seal returns the message that stores e in the queue.
-func (e *Envelope) Seal(queue string) *amqpside.Message {
+// Seal returns the message that stores e in the queue. It is larger than the
+// original, so RabbitMQ may refuse it with ErrPrecondition: see SealInParts.
+func (e *Envelope) Seal(queue string) *amqpside.Message { return e.seal(queue, maxRecordInHeaders) }
+
+func (e *Envelope) seal(queue string, roomInHeaders int) *amqpside.Message {
 	owed := make([]any, len(e.Owed))
 	for i, name := range e.Owed {
 		owed[i] = name
@@ -71,7 +74,7 @@ func (e *Envelope) Seal(queue string) *amqpside.Message {
 		Properties: amqpside.Properties{Type: envelopeType, DeliveryMode: amqpside.Persistent, Timestamp: e.ParkedAt},
 		Body:       e.Message.Body,
 	}
-	if text := amqpside.MarshalValue(record); len(text) <= maxRecordInHeaders {
+	if text := amqpside.MarshalValue(record); len(text) <= roomInHeaders {
 		sealed.Headers[headerRecord] = text
 	} else {
 		sealed.Headers[headerRecordLength] = int64(len(text))
@@ -85,6 +88,9 @@ func (e *Envelope) Seal(queue string) *amqpside.Message {
 func OpenEnvelope(m *amqpside.Message) (*Envelope, error) {
 	if death, died := m.LastDeath(); died {
 		return openDeadLetter(*m, death), nil
+	}
+	if m.Type == partType {
+		return nil, strayPart(m)
 	}
 	if version, _ := m.Headers[headerVersion].(int32); m.Type != envelopeType || version != envelopeVersion {
 		return nil, fmt.Errorf("not a parked message of format %d", envelopeVersion)
