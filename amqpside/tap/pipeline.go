@@ -62,11 +62,16 @@ func (p *Pipeline) watchReturns() {
 type Confirm struct {
 	pipeline *Pipeline
 	deferred *amqp.DeferredConfirmation
+	// unfit is set if the message was not sent, because RabbitMQ cannot take it.
+	unfit error
 }
 
 // Send publishes m to its Exchange with its RoutingKey.
 func (p *Pipeline) Send(ctx context.Context, m *amqpside.Message) (*Confirm, error) {
-	confirm := &Confirm{pipeline: p}
+	confirm := &Confirm{pipeline: p, unfit: p.conn.checkFits(m)}
+	if confirm.unfit != nil {
+		return confirm, nil //nolint:nilerr // Wait gives it, as it gives RabbitMQ's own refusals
+	}
 	err := p.conn.bounded(ctx, func() (err error) {
 		confirm.deferred, err = p.channel.PublishWithDeferredConfirm(m.Exchange, m.RoutingKey, p.mandatory, false, toPublishing(m))
 		return err
@@ -80,6 +85,9 @@ func (p *Pipeline) Send(ctx context.Context, m *amqpside.Message) (*Confirm, err
 // Wait returns nil once RabbitMQ has confirmed the message. It returns
 // ErrPrecondition if RabbitMQ found fault with this one or another in flight.
 func (c *Confirm) Wait(ctx context.Context) error {
+	if c.unfit != nil {
+		return c.unfit
+	}
 	p := c.pipeline
 	return p.conn.bounded(ctx, func() error {
 		confirmed := c.deferred.Wait()

@@ -33,6 +33,9 @@ func (c *Conn) NewPublisher() *Publisher { return &Publisher{conn: c} }
 // Publish sends m to its Exchange with its RoutingKey, and returns nil once
 // RabbitMQ has confirmed that a queue has it.
 func (p *Publisher) Publish(ctx context.Context, m *amqpside.Message) error {
+	if err := p.conn.checkFits(m); err != nil {
+		return fmt.Errorf("%w: %w", ErrRejected, err)
+	}
 	return p.conn.bounded(ctx, func() error {
 		if err := p.open(); err != nil {
 			return err

@@ -64,17 +64,26 @@ func (o *outbox) park(ctx context.Context, e *tap.Envelope) error {
 
 // store is park for an envelope that has been parked before.
 func (o *outbox) store(ctx context.Context, e *tap.Envelope) error {
-	err := o.use(ctx, func(sink *rabbitSink) error {
-		err := sink.publishAll(ctx, e.Seal(o.queues.Parked))
+	const maxParts = 4096
+	err := o.storeSealed(ctx, e.Seal(o.queues.Parked))
+	// RabbitMQ does not announce its size limit. The first part is the largest, so a refused attempt leaves none.
+	for parts := 2; errors.Is(err, tap.ErrPrecondition) && parts <= maxParts; parts *= 2 {
+		err = o.storeSealed(ctx, e.SealInParts(o.queues.Parked, parts)...)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot park: %w", err)
+	}
+	return nil
+}
+
+func (o *outbox) storeSealed(ctx context.Context, messages ...*amqpside.Message) error {
+	return o.use(ctx, func(sink *rabbitSink) error {
+		err := sink.publishAll(ctx, messages...)
 		if errors.Is(err, tap.ErrUnroutable) && !o.queues.Temporary {
 			return errors.Join(err, sink.conn.DeclareParked(ctx, o.queues)) // for the next attempt
 		}
 		return err
 	})
-	if err != nil {
-		return fmt.Errorf("cannot park: %w", err)
-	}
-	return nil
 }
 
 // signal tells a cutover what the bridge has seen. Mostly none is listening.
