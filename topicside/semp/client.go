@@ -16,8 +16,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/time/rate"
 )
 
 const (
@@ -39,6 +37,7 @@ type Options struct {
 	Username, Password string
 	TLS                *tls.Config
 	// Rate limits the requests a second. Zero means DefaultRate, or no limit for the sandbox.
+	// A process's clients of one broker share one limit, the lowest that any was given.
 	Rate float64
 }
 
@@ -46,18 +45,16 @@ type Options struct {
 type Client struct {
 	options Options
 	http    *http.Client
-	limiter *rate.Limiter
+	limit   *brokerLimit
 }
 
 // New returns a client. It does not connect yet.
 func New(o Options) *Client {
 	o.URL, _, _ = strings.Cut(strings.TrimSuffix(o.URL, "/"), "/SEMP")
-	limit := rate.Limit(o.Rate)
-	if limit == 0 {
-		limit = DefaultRate
-	}
+	limit := limitOf(o.URL)
+	limit.admit(o.Rate)
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: o.TLS}
-	return &Client{options: o, http: &http.Client{Transport: transport, Timeout: requestTimeout}, limiter: rate.NewLimiter(limit, 1)}
+	return &Client{options: o, http: &http.Client{Transport: transport, Timeout: requestTimeout}, limit: limit}
 }
 
 // Close drops idle connections.
@@ -77,7 +74,7 @@ type envelope struct {
 // call sends a request, and again after failures that pass.
 func (c *Client) call(ctx context.Context, method, path string, body Object) (*envelope, error) {
 	for attempt, pause := 1, firstRetry; ; attempt, pause = attempt+1, pause*2 {
-		if err := c.limiter.Wait(ctx); err != nil {
+		if err := c.limit.limiter.Wait(ctx); err != nil {
 			return nil, errors.Join(ctx.Err(), err)
 		}
 		answer, err := c.callOnce(ctx, method, path, body)
@@ -125,8 +122,8 @@ func (c *Client) callOnce(ctx context.Context, method, path string, body Object)
 		return nil, fmt.Errorf("cannot reach SEMP at %s: %w", c.options.URL, err)
 	}
 	defer response.Body.Close()
-	if response.Header.Get("Server") == sandboxServer && c.options.Rate == 0 {
-		c.limiter.SetLimit(rate.Inf)
+	if response.Header.Get("Server") == sandboxServer {
+		c.limit.noteSandbox()
 	}
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxResponse))
 	if err != nil {

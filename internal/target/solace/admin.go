@@ -18,6 +18,7 @@ import (
 type admin struct {
 	config *config.Target
 	client *semp.Client
+	vpns   *vpnLists
 }
 
 func path(api semp.Path, r *target.Resource) semp.Path {

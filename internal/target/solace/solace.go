@@ -17,13 +17,14 @@ import (
 
 // Opener opens the target that configOf gives for a vhost, which may be nil.
 func Opener(configOf func(vhost string) *config.Target) target.Opener {
+	vpns := new(vpnLists)
 	return func(vhost string) target.Target {
 		b := &broker{vhost: vhost, config: configOf(vhost)}
 		if b.config == nil {
 			b.config = new(config.Target)
 		}
 		if b.config.SEMP != nil {
-			b.admin = &admin{config: b.config, client: semp.New(*b.config.SEMP)}
+			b.admin = &admin{config: b.config, client: semp.New(*b.config.SEMP), vpns: vpns}
 		}
 		return b
 	}
