@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/recent"
 )
 
 const (
@@ -23,6 +24,10 @@ const (
 	requestTimeout = 2 * time.Minute
 	pageSize       = 500 // the most the API allows
 	listAttempts   = 5
+	// idleConnections spares vhosts that share a client a handshake at each poll.
+	idleConnections = 16
+	// sideBySide is how many vhosts are read at once.
+	sideBySide = 4
 )
 
 // The answers that callers tell apart.
@@ -38,16 +43,19 @@ type Options struct {
 	TLS                *tls.Config
 }
 
-// Client calls the API.
+// Client calls the API. It is safe for concurrent use.
 type Client struct {
 	options Options
 	http    *http.Client
+	broker  recent.Value[broker]
 }
 
 // New returns a client. It does not connect yet.
 func New(o Options) *Client {
 	o.URL = strings.TrimSuffix(strings.TrimSuffix(o.URL, "/"), "/api")
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: o.TLS, TLSHandshakeTimeout: 10 * time.Second}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: o.TLS, TLSHandshakeTimeout: 10 * time.Second, MaxIdleConnsPerHost: idleConnections,
+	}
 	return &Client{options: o, http: &http.Client{Transport: transport, Timeout: requestTimeout}}
 }
 

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/fanout"
 )
 
 // export gathers the API's lists, whose items are shaped like those of a
@@ -36,26 +38,70 @@ type vhost struct {
 	DefaultQueueType string `json:"default_queue_type"`
 }
 
-// Topology reads the named vhosts, or all that the user can see if none is named.
-func (c *Client) Topology(ctx context.Context, vhosts []string) (*amqpside.Topology, error) {
-	var e export
-	var err error
-	if e.Vhosts, err = c.vhosts(ctx, vhosts); err != nil {
-		return nil, err
+// broker is what a reading needs that is not of one vhost.
+type broker struct {
+	version string
+	visible []vhost
+}
+
+func (c *Client) readBroker(ctx context.Context) (broker, error) {
+	visible, err := c.visibleVhosts(ctx)
+	if err != nil {
+		return broker{}, err
 	}
 	overview, err := get[export](ctx, c, path("overview")+"?columns=rabbitmq_version")
+	return broker{version: overview.Version, visible: visible}, err
+}
+
+// Topology reads the named vhosts, or all that the user can see if none is named.
+func (c *Client) Topology(ctx context.Context, vhosts []string) (*amqpside.Topology, error) {
+	b, err := c.readBroker(ctx)
 	if err != nil {
 		return nil, err
 	}
-	e.Version = overview.Version
-	for _, v := range e.Vhosts {
-		if err := c.readVhost(ctx, &e, v.Name); errors.Is(err, ErrDenied) {
-			return nil, fmt.Errorf("user %q has no permissions on vhost %q: grant some, or list the vhosts to read (%w)", c.options.Username, v.Name, err)
-		} else if err != nil {
-			return nil, err
-		}
+	e := &export{Version: b.version}
+	if e.Vhosts, err = c.choose(b.visible, vhosts); err != nil {
+		return nil, err
 	}
+	parts := make([]export, len(e.Vhosts))
+	err = fanout.Each(e.Vhosts, sideBySide, func(i int, v vhost) error {
+		part := &parts[i]
+		return c.readVhost(ctx, part, v.Name, append(part.routingSections(v.Name), part.userSections(v.Name)...))
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.readParameters(ctx, e); err != nil {
+		return nil, err
+	}
+	for i := range parts {
+		e.add(&parts[i])
+	}
+	return c.decode(e)
+}
 
+// Routing reads a vhost's exchanges, queues, bindings and policies, always anew. The broker's
+// version and the vhost's default queue type may be those of a call that began up to maxAge ago.
+func (c *Client) Routing(ctx context.Context, name string, maxAge time.Duration) (*amqpside.Vhost, error) {
+	b, err := c.broker.Get(ctx, maxAge, func(b broker) bool { return hasVhost(b.visible, name) }, c.readBroker)
+	if err != nil {
+		return nil, err
+	}
+	e := &export{Version: b.version}
+	if e.Vhosts, err = c.choose(b.visible, []string{name}); err != nil {
+		return nil, err
+	}
+	if err := c.readVhost(ctx, e, name, e.routingSections(name)); err != nil {
+		return nil, err
+	}
+	topology, err := c.decode(e)
+	if err != nil {
+		return nil, err
+	}
+	return &topology.Vhosts[0], nil
+}
+
+func (c *Client) decode(e *export) (*amqpside.Topology, error) {
 	text, err := json.Marshal(e)
 	if err != nil {
 		return nil, err
@@ -73,7 +119,11 @@ func (c *Client) Topology(ctx context.Context, vhosts []string) (*amqpside.Topol
 
 // VhostNames lists the vhosts that Topology would read.
 func (c *Client) VhostNames(ctx context.Context, wanted []string) ([]string, error) {
-	vhosts, err := c.vhosts(ctx, wanted)
+	visible, err := c.visibleVhosts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	vhosts, err := c.choose(visible, wanted)
 	var names []string
 	for _, v := range vhosts {
 		names = append(names, v.Name)
@@ -81,72 +131,113 @@ func (c *Client) VhostNames(ctx context.Context, wanted []string) ([]string, err
 	return names, err
 }
 
-func (c *Client) vhosts(ctx context.Context, wanted []string) ([]vhost, error) {
+func (c *Client) visibleVhosts(ctx context.Context) ([]vhost, error) {
 	visible, err := get[[]vhost](ctx, c, path("vhosts")+"?columns=name,default_queue_type")
 	if errors.Is(err, ErrDenied) {
 		return nil, fmt.Errorf("the management API at %s refused user %q: check the password, and that the user has the management tag (%w)", c.options.URL, c.options.Username, ErrDenied)
 	}
-	if err != nil {
-		return nil, err
-	}
+	return visible, err
+}
+
+func hasVhost(vhosts []vhost, name string) bool {
+	return slices.ContainsFunc(vhosts, func(v vhost) bool { return v.Name == name })
+}
+
+// choose returns the wanted vhosts, or all but the scratch ones if none is named.
+func (c *Client) choose(visible []vhost, wanted []string) ([]vhost, error) {
 	for _, name := range wanted {
-		if !slices.ContainsFunc(visible, func(v vhost) bool { return v.Name == name }) {
+		if !hasVhost(visible, name) {
 			return nil, fmt.Errorf("vhost %q does not exist, or user %q has no permissions on it", name, c.options.Username)
 		}
 	}
 	if len(visible) == 0 {
 		return nil, fmt.Errorf("user %q has permissions on no vhost", c.options.Username)
 	}
-	return slices.DeleteFunc(visible, func(v vhost) bool {
+	return slices.DeleteFunc(slices.Clone(visible), func(v vhost) bool {
 		return !slices.Contains(wanted, v.Name) && (len(wanted) > 0 || strings.HasPrefix(v.Name, ScratchPrefix))
 	}), nil
 }
 
-func (c *Client) readVhost(ctx context.Context, e *export, name string) error {
-	// Bindings come first, so that the two ends of a new one are in the later lists.
-	sections := []struct {
-		into     *[]json.RawMessage
-		path     string
-		columns  string // set for the lists that page
-		optional string // what it is called if the user may not read it
-	}{
-		{into: &e.Bindings, path: path("bindings", name)},
-		{into: &e.Exchanges, path: path("exchanges", name), columns: "name,vhost,type,durable,auto_delete,internal,arguments"},
-		{into: &e.Queues, path: path("queues", name), columns: "name,vhost,type,durable,auto_delete,exclusive,arguments"},
-		{into: &e.Policies, path: path("policies", name)},
-		{into: &e.OperatorPolicies, path: path("operator-policies", name), optional: "operator policies"},
-		{into: &e.Parameters, path: path("parameters") + "?columns=vhost,component,name", optional: "shovels and federation"},
-		{into: &e.Permissions, path: path("vhosts", name, "permissions"), optional: "users and permissions"},
-		{into: &e.TopicPermissions, path: path("vhosts", name, "topic-permissions"), optional: "users and permissions"},
+// section is one of the API's lists.
+type section struct {
+	into     *[]json.RawMessage
+	path     string
+	columns  string // set for the lists that page
+	optional string // what it is called if the user may not read it
+}
+
+// routingSections has the bindings first, so that the two ends of a new one are in the later lists.
+func (e *export) routingSections(vhost string) []section {
+	return []section{
+		{into: &e.Bindings, path: path("bindings", vhost)},
+		{into: &e.Exchanges, path: path("exchanges", vhost), columns: "name,vhost,type,durable,auto_delete,internal,arguments"},
+		{into: &e.Queues, path: path("queues", vhost), columns: "name,vhost,type,durable,auto_delete,exclusive,arguments"},
+		{into: &e.Policies, path: path("policies", vhost)},
+		{into: &e.OperatorPolicies, path: path("operator-policies", vhost), optional: "operator policies"},
 	}
+}
+
+func (e *export) userSections(vhost string) []section {
+	return []section{
+		{into: &e.Permissions, path: path("vhosts", vhost, "permissions"), optional: "users and permissions"},
+		{into: &e.TopicPermissions, path: path("vhosts", vhost, "topic-permissions"), optional: "users and permissions"},
+	}
+}
+
+func (c *Client) readVhost(ctx context.Context, e *export, name string, sections []section) error {
 	for _, s := range sections {
-		var items []json.RawMessage
-		var err error
-		if s.columns != "" {
-			items, err = list[json.RawMessage](ctx, c, s.path, "disable_stats=true&columns="+s.columns)
-		} else {
-			items, err = get[[]json.RawMessage](ctx, c, s.path)
+		err := c.readSection(ctx, e, s)
+		if errors.Is(err, ErrDenied) {
+			return fmt.Errorf("user %q has no permissions on vhost %q: grant some, or list the vhosts to read (%w)", c.options.Username, name, err)
 		}
-		if s.optional != "" && errors.Is(err, ErrDenied) {
-			if !slices.Contains(e.unread, s.optional) {
-				e.unread = append(e.unread, s.optional)
-			}
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
-		if s.into == &e.Parameters {
-			items = slices.DeleteFunc(items, func(item json.RawMessage) bool { return !isParameterOf(item, name) })
-		}
-		*s.into = append(*s.into, items...)
 	}
 	return nil
 }
 
-// isParameterOf filters the list of parameters, which spans all vhosts and
-// repeats the operator policies.
-func isParameterOf(item json.RawMessage, vhost string) bool {
-	var p struct{ Vhost, Component string }
-	return json.Unmarshal(item, &p) == nil && p.Vhost == vhost && p.Component != "operator_policy"
+func (c *Client) readSection(ctx context.Context, e *export, s section) (err error) {
+	if s.columns != "" {
+		*s.into, err = list[json.RawMessage](ctx, c, s.path, "disable_stats=true&columns="+s.columns)
+	} else {
+		*s.into, err = get[[]json.RawMessage](ctx, c, s.path)
+	}
+	if s.optional != "" && errors.Is(err, ErrDenied) {
+		e.noteUnread(s.optional)
+		return nil
+	}
+	return err
+}
+
+// readParameters filters their list, which spans all vhosts and repeats the operator policies.
+func (c *Client) readParameters(ctx context.Context, e *export) error {
+	err := c.readSection(ctx, e, section{into: &e.Parameters, path: path("parameters") + "?columns=vhost,component,name", optional: "shovels and federation"})
+	e.Parameters = slices.DeleteFunc(e.Parameters, func(item json.RawMessage) bool {
+		var p struct{ Vhost, Component string }
+		return json.Unmarshal(item, &p) != nil || !hasVhost(e.Vhosts, p.Vhost) || p.Component == "operator_policy"
+	})
+	return err
+}
+
+func (e *export) noteUnread(kind string) {
+	if !slices.Contains(e.unread, kind) {
+		e.unread = append(e.unread, kind)
+	}
+}
+
+// add takes in what was read of one vhost.
+func (e *export) add(part *export) {
+	e.Bindings = append(e.Bindings, part.Bindings...)
+	e.Exchanges = append(e.Exchanges, part.Exchanges...)
+	e.Queues = append(e.Queues, part.Queues...)
+	e.Policies = append(e.Policies, part.Policies...)
+	e.OperatorPolicies = append(e.OperatorPolicies, part.OperatorPolicies...)
+	e.Permissions = append(e.Permissions, part.Permissions...)
+	e.TopicPermissions = append(e.TopicPermissions, part.TopicPermissions...)
+	for _, kind := range part.unread {
+		e.noteUnread(kind)
+	}
 }
 
 // QueueBindings lists the bindings to a queue, without the default exchange's

@@ -14,6 +14,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/fanout"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -44,6 +45,7 @@ func (o *Options) queues() tap.Queues {
 // Bridge is a running bridge.
 type Bridge struct {
 	options Options
+	shared  *sharedSource
 	running sync.WaitGroup
 	// alive ends at Stop.
 	alive context.Context
@@ -60,31 +62,40 @@ func Start(ctx context.Context, o Options) (*Bridge, error) {
 	if len(o.Estate.Config.Source.Nodes) == 0 {
 		return nil, errors.New(`no RabbitMQ to bridge: give a config with -c FILE whose source has "urls"`)
 	}
-	plans, err := o.plansWithWork(ctx, o.Estate)
+	b := &Bridge{options: o, shared: newSharedSource(o.Estate.Config.Source, o.Log), estate: o.Estate, vhosts: map[string]*vhost{}}
+	if err := b.start(ctx); err != nil {
+		b.shared.close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Bridge) start(ctx context.Context) error {
+	o := b.options
+	plans, err := b.plansWithWork(ctx, o.Estate)
 	if err == nil {
 		err = o.check(plans)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(plans) == 0 {
 		const nothing = "nothing to bridge: no queue in mirror or moved mode has a binding"
 		if !o.Estate.Config.Source.Follows() {
-			return nil, errors.New(nothing)
+			return errors.New(nothing)
 		}
 		o.Log.Warn(nothing + " yet")
 	}
-	b := &Bridge{options: o, estate: o.Estate, vhosts: map[string]*vhost{}}
 	var vhosts []*vhost
 	for _, p := range plans {
-		b.vhosts[p.Name] = newVhost(o, p)
+		b.vhosts[p.Name] = newVhost(o, b.shared, p)
 		vhosts = append(vhosts, b.vhosts[p.Name])
 	}
 	if err := startAll(ctx, vhosts, o.Wait); err != nil {
 		for _, v := range vhosts {
 			v.abandon(context.WithoutCancel(ctx))
 		}
-		return nil, err
+		return err
 	}
 
 	b.alive, b.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -95,18 +106,21 @@ func Start(ctx context.Context, o Options) (*Bridge, error) {
 		b.running.Go(b.discover)
 	}
 	o.Stats.started.Store(true)
-	return b, nil
+	return nil
 }
+
+// sideBySide is how many vhosts are checked or started at once.
+const sideBySide = 8
 
 // startAll checks every vhost before it taps any.
 func startAll(ctx context.Context, vhosts []*vhost, wait time.Duration) error {
 	each := func(step func(*vhost) error) error {
-		for _, v := range vhosts {
+		return fanout.Each(vhosts, sideBySide, func(_ int, v *vhost) error {
 			if err := step(v); err != nil {
 				return fmt.Errorf("vhost %q: %w", v.name, err)
 			}
-		}
-		return nil
+			return nil
+		})
 	}
 	if err := each(func(v *vhost) error { return v.check(ctx) }); err != nil {
 		return err
@@ -149,7 +163,7 @@ func (b *Bridge) Reload(ctx context.Context, e *estate.Estate) error {
 func (b *Bridge) configure(ctx context.Context, e *estate.Estate) (pending []*configured, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	plans, err := b.options.plansWithWork(ctx, e)
+	plans, err := b.plansWithWork(ctx, e)
 	if err == nil {
 		err = b.options.check(plans)
 	}
@@ -169,7 +183,7 @@ func (b *Bridge) configure(ctx context.Context, e *estate.Estate) (pending []*co
 
 // add starts a vhost after the bridge has started. The caller holds mu.
 func (b *Bridge) add(e *estate.Estate, p *mapper.VhostPlan) {
-	v := newVhost(b.options, p)
+	v := newVhost(b.options, b.shared, p)
 	v.planner.configure(e, p)
 	b.vhosts[p.Name] = v
 	b.running.Go(func() { v.run(b.alive) })
@@ -187,4 +201,5 @@ func (b *Bridge) runningPlans() (plans []*mapper.VhostPlan) {
 func (b *Bridge) Stop() {
 	b.stop()
 	b.running.Wait()
+	b.shared.close()
 }

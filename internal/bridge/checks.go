@@ -9,6 +9,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/fanout"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -19,24 +20,27 @@ func hasWork(p *mapper.VhostPlan) bool {
 
 // plansWithWork returns those of the vhosts that need a bridge. One that has been
 // tapped does, whatever the config makes of it: its queues may have moved.
-func (o *Options) plansWithWork(ctx context.Context, e *estate.Estate) (plans []*mapper.VhostPlan, err error) {
-	for _, p := range e.Plan.Vhosts {
+func (b *Bridge) plansWithWork(ctx context.Context, e *estate.Estate) ([]*mapper.VhostPlan, error) {
+	plans := slices.Clone(e.Plan.Vhosts)
+	err := fanout.Each(e.Plan.Vhosts, sideBySide, func(i int, p *mapper.VhostPlan) (err error) {
 		needed := hasWork(p)
-		if !needed && !o.Trial {
-			if needed, err = o.hasJournal(ctx, e, p); err != nil {
-				return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
+		if !needed && !b.options.Trial {
+			if needed, err = hasJournal(ctx, b.shared.vhost(p.Name), e, p); err != nil {
+				return fmt.Errorf("vhost %q: %w", p.Name, err)
 			}
 		}
-		if needed {
-			plans = append(plans, p)
+		if !needed {
+			plans[i] = nil
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return plans, nil
+	return slices.DeleteFunc(plans, func(p *mapper.VhostPlan) bool { return p == nil }), nil
 }
 
-func (o *Options) hasJournal(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan) (bool, error) {
-	api := journal.OpenVhost(o.Estate.Config.Source.Management, p.Name)
-	defer api.Close()
+func hasJournal(ctx context.Context, api *journal.Vhost, e *estate.Estate, p *mapper.VhostPlan) (bool, error) {
 	versions, err := api.Journal(journal.Wanted{Config: e.Config, Plan: p}).Load(ctx)
 	if err != nil || len(versions) == 0 {
 		return false, err

@@ -1,65 +1,102 @@
 package bridge
 
 import (
+	"errors"
 	"slices"
 
-	"github.com/topicbridge/topicbridge/amqpside/management"
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/retry"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // discover starts to bridge each vhost that gets its first binding. One that
-// cannot be bridged holds up no other.
+// cannot be read or bridged holds up no other.
 func (b *Bridge) discover() {
-	source := b.options.Estate.Config.Source
-	api := management.New(*source.Management)
-	defer api.Close()
 	var unread retry.Warning
 	refused := map[string]*retry.Warning{}
-	for retry.Sleep(b.alive, source.Poll()) {
-		idle, err := b.readIdle(api)
-		unread.Note(b.alive, b.options.Log, "cannot look for new vhosts", err)
-		if idle != nil {
-			b.addWithWork(idle, refused)
+	for retry.Sleep(b.alive, b.shared.poll) {
+		idle, err := b.readIdle()
+		if len(idle) > 0 {
+			err = errors.Join(err, b.addIdle(idle, refused))
 		}
+		unread.Note(b.alive, b.options.Log, "cannot look for new vhosts", err)
 	}
 }
 
-// readIdle plans the vhosts that are not bridged. It returns nil if there are none.
-func (b *Bridge) readIdle(api *management.Client) (*estate.Estate, error) {
-	names, err := api.VhostNames(b.alive, b.options.Estate.Config.Source.Vhosts)
+// readIdle returns those of the vhosts that are not bridged and can be read, even with an error.
+func (b *Bridge) readIdle() (idle []amqpside.Vhost, err error) {
+	names := slices.Sorted(slices.Values(b.options.Estate.Config.Source.Vhosts))
+	if len(names) == 0 {
+		if names, err = b.shared.api.VhostNames(b.alive, nil); err != nil {
+			return nil, err
+		}
+		slices.Sort(names)
+	}
+	b.mu.Lock()
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return b.vhosts[name] != nil })
+	b.mu.Unlock()
+	var failures []error
+	for _, name := range names {
+		live, err := b.shared.vhost(name).Live(b.alive)
+		if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		idle = append(idle, *live)
+	}
+	return idle, errors.Join(failures...)
+}
+
+// addIdle reads the vhosts' users only if one of them is to be bridged.
+func (b *Bridge) addIdle(idle []amqpside.Vhost, refused map[string]*retry.Warning) error {
 	b.mu.Lock()
 	config := b.estate.Config
-	names = slices.DeleteFunc(names, func(name string) bool { return b.vhosts[name] != nil })
 	b.mu.Unlock()
-	if err != nil || len(names) == 0 {
-		return nil, err
-	}
-	topology, err := api.Topology(b.alive, names)
+	e, err := estate.New(config, &amqpside.Topology{Vhosts: idle})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return estate.New(config, topology)
-}
+	b.mu.Lock()
+	due := slices.ContainsFunc(e.Plan.Vhosts, func(p *mapper.VhostPlan) bool { return b.mayAdd(p, refused) })
+	b.mu.Unlock()
+	if !due {
+		return nil
+	}
 
-func (b *Bridge) addWithWork(idle *estate.Estate, refused map[string]*retry.Warning) {
+	var names []string
+	for _, v := range idle {
+		names = append(names, v.Name)
+	}
+	topology, err := b.shared.api.Topology(b.alive, names)
+	if err != nil {
+		return err
+	}
+	if e, err = estate.New(config, topology); err != nil {
+		return err
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if idle.Config != b.estate.Config {
-		return // it has been reloaded in the meantime
+	if config != b.estate.Config {
+		return nil // it has been reloaded in the meantime
 	}
-	for _, p := range idle.Plan.Vhosts {
-		if !hasWork(p) || b.vhosts[p.Name] != nil {
-			continue
+	for _, p := range e.Plan.Vhosts {
+		if b.mayAdd(p, refused) {
+			b.add(e, p)
 		}
-		err := b.options.check(append(b.runningPlans(), p))
-		if err == nil {
-			b.add(idle, p)
-			continue
-		}
-		if refused[p.Name] == nil {
-			refused[p.Name] = new(retry.Warning)
-		}
-		refused[p.Name].Note(b.alive, b.options.Log.With("vhost", p.Name), "cannot bridge the vhost as it is now", err)
 	}
+	return nil
+}
+
+// mayAdd warns of a vhost that has work but cannot be bridged. The caller holds mu.
+func (b *Bridge) mayAdd(p *mapper.VhostPlan, refused map[string]*retry.Warning) bool {
+	if !hasWork(p) || b.vhosts[p.Name] != nil {
+		return false
+	}
+	err := b.options.check(append(b.runningPlans(), p))
+	if refused[p.Name] == nil {
+		refused[p.Name] = new(retry.Warning)
+	}
+	refused[p.Name].Note(b.alive, b.options.Log.With("vhost", p.Name), "cannot bridge the vhost as it is now", err)
+	return err == nil
 }

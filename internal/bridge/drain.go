@@ -84,7 +84,7 @@ var errNotNow = errors.New("the twin is not ready for the legacy queue's message
 // inspect returns an error if the queue must not be drained now. own counts the drain's consumers.
 func (d *drain) inspect(ctx context.Context, own int) (tap.Depth, error) {
 	q := d.queue.Load()
-	depth, err := d.conn.Inspect(context.WithoutCancel(ctx), d.name)
+	depth, err := d.presence.inspect(ctx, d.conn, d.name)
 	switch {
 	case err != nil:
 		return depth, err

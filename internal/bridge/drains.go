@@ -15,6 +15,7 @@ import (
 // drainTools are what all drains of a session share.
 type drainTools struct {
 	conn       *tap.Conn
+	presence   *presence
 	prefetch   int
 	poll       time.Duration
 	target     target.Target

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -35,13 +36,14 @@ type inheritedMessage struct {
 }
 
 // findInherited counts the messages, and asks for a flush of the tap if there are any.
-func findInherited(ctx context.Context, conn *tap.Conn, j *journal.Journal) (*inherited, error) {
+func findInherited(ctx context.Context, conn *tap.Conn, legacy *presence, j *journal.Journal) (*inherited, error) {
 	in := &inherited{seed: maphash.MakeSeed(), left: map[string]int{}, sent: map[inheritedMessage]int{}}
 	if len(j.Versions()) == 0 {
 		return in, nil
 	}
+	began := time.Now()
 	for queue := range j.Versions().Newest().Covered {
-		if depth, _ := conn.Inspect(ctx, queue); depth.Ready > 0 {
+		if depth, _ := legacy.inspectSince(ctx, conn, queue, began); depth.Ready > 0 {
 			in.left[queue] = depth.Ready
 		}
 	}

@@ -26,6 +26,16 @@ func TakeLease(ctx context.Context, conn *tap.Conn, queues tap.Queues) (lease st
 		return "", nil
 	}
 	for _, name := range LeaseQueues {
+		// Competing consumers ask at every poll, and RabbitMQ logs each refused declaration.
+		if depth.Consumers > 0 {
+			state, err := conn.Probe(ctx, name)
+			if err != nil || state == tap.Serving {
+				return "", err
+			}
+			if state == tap.Stranded {
+				continue
+			}
+		}
 		err := conn.DeclareExclusive(ctx, name)
 		if err == nil {
 			return name, nil
@@ -33,7 +43,7 @@ func TakeLease(ctx context.Context, conn *tap.Conn, queues tap.Queues) (lease st
 		if !errors.Is(err, tap.ErrLocked) {
 			return "", err
 		}
-		if stranded, err := conn.IsStranded(ctx, name); err != nil || !stranded {
+		if state, err := conn.Probe(ctx, name); err != nil || state != tap.Stranded {
 			return "", err
 		}
 	}

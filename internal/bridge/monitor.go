@@ -98,11 +98,21 @@ func (m *monitor) reportBlind(ended, all []journal.Blind) {
 	}
 }
 
-func measureQueues(ctx context.Context, conn *tap.Conn, queues tap.Queues, stats *vhostStats) {
+var errNoParkedQueue = errors.New("the parked queue has been deleted")
+
+func measureQueues(ctx context.Context, conn *tap.Conn, queues tap.Queues, stats *vhostStats) error {
 	calls := context.WithoutCancel(ctx)
-	backlog, tapErr := conn.Inspect(calls, queues.Tap)
-	parked, parkedErr := conn.Inspect(calls, queues.Parked)
-	if errors.Join(tapErr, parkedErr) == nil {
-		stats.update(func(c *VhostCounts) { c.TapDepth, c.ParkedDepth = backlog.Ready, parked.Ready })
+	backlog, err := conn.Inspect(calls, queues.Tap)
+	if err != nil {
+		return err
 	}
+	parked, err := conn.Inspect(calls, queues.Parked)
+	if errors.Is(err, tap.ErrNotFound) {
+		return errNoParkedQueue
+	}
+	if err != nil {
+		return err
+	}
+	stats.update(func(c *VhostCounts) { c.TapDepth, c.ParkedDepth = backlog.Ready, parked.Ready })
+	return nil
 }

@@ -27,10 +27,11 @@ type configured struct {
 // planner works out a vhost's next plan from the config, the journal and the live
 // broker. Only configure and current are safe for concurrent use.
 type planner struct {
-	journal *journal.Journal
-	api     *journal.Vhost // nil without the management API
-	queues  tap.Queues
-	address target.Address
+	journal  *journal.Journal
+	api      *journal.Vhost // nil without the management API
+	presence *presence
+	queues   tap.Queues
+	address  target.Address
 
 	configured atomic.Pointer[configured]
 	reloaded   chan struct{}
@@ -72,6 +73,7 @@ func (p *planner) read(ctx context.Context) (*reading, error) {
 	if r.wanted.Live, err = p.api.Live(ctx); err != nil {
 		return nil, err
 	}
+	p.presence.noteLive(r.wanted.Live, r.at)
 	switch last := p.last; {
 	case last != nil && last.configured == r.configured && (r.base == last.base || r.base == last.next) && reflect.DeepEqual(last.wanted.Live, r.wanted.Live):
 		r.next, r.wanted.Live = last.next, last.wanted.Live // so that others can tell by the pointer

@@ -31,7 +31,7 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	backlogs, err := findInherited(ctx, v.conn, v.journal)
+	backlogs, err := findInherited(ctx, v.conn, v.presence, v.journal)
 	if err != nil {
 		return nil, err
 	}
@@ -46,14 +46,14 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	s.drains = &drains{
 		drainTools: drainTools{
 			conn: v.conn, prefetch: v.source.Prefetch, poll: v.source.Poll(), target: v.target, twins: v.twins,
-			outbox: out, stats: v.stats, log: v.log,
+			outbox: out, stats: v.stats, log: v.log, presence: v.presence,
 			duplicates: duplicateFinder{journal: v.journal, api: v.api, tap: v.queues.Tap, inherited: backlogs},
 		},
 		running: map[string]*drain{},
 	}
 	s.writer = &tapWriter{
 		conn: v.conn, queues: v.queues, api: v.api, journal: v.journal, planner: v.planner, outbox: out, drains: s.drains,
-		poll: v.source.Poll(), planChanged: v.twins.stale, events: newEvents(), ordering: ordering, settled: settled,
+		poll: v.source.Poll(), planChanged: v.twins.stale, events: newEvents(v.presence), ordering: ordering, settled: settled,
 		monitor: &monitor{log: v.log, stats: v.stats, queues: v.queues, cuttingOver: v.cuttingOver},
 	}
 
@@ -92,7 +92,7 @@ func (v *vhost) writing(s *session) func(context.Context) error {
 		ctx, stopListening := context.WithCancel(ctx)
 		defer stopListening()
 		if v.journal.Stored() {
-			listening.Go(func() { s.writer.events.listen(ctx, v.source.Tap("/", "events"), v.name, v.log) })
+			listening.Go(func() { v.events.follow(ctx, v.name, s.writer.events) })
 		}
 		return s.writer.run(ctx, nudges)
 	}

@@ -60,7 +60,7 @@ func (w *tapWriter) follow(ctx context.Context) (lease string, err error) {
 			notify(w.planChanged)
 		}
 		w.planner.current().applied()
-		measureQueues(ctx, w.conn, w.queues, w.monitor.stats)
+		w.measure(ctx)
 		if lease, err := TakeLease(context.WithoutCancel(ctx), w.conn, w.queues); lease != "" || err != nil {
 			return lease, err
 		}
@@ -76,7 +76,7 @@ func (w *tapWriter) run(ctx context.Context, nudges *tap.Consumer) error {
 	}
 	// The plan in effect drains even while no round succeeds.
 	w.drains.adjust(w.journal.Versions().Plan())
-	measureQueues(ctx, w.conn, w.queues, w.monitor.stats)
+	w.measure(ctx)
 	polls, rested := time.After(w.poll), time.Now()
 	for {
 		var flushDue <-chan time.Time
@@ -109,8 +109,17 @@ func (w *tapWriter) run(ctx context.Context, nudges *tap.Consumer) error {
 		}
 		started := time.Now()
 		w.failure.Note(ctx, w.monitor.log, "cannot follow RabbitMQ's topology, so the last good plan stays", w.sync(ctx))
-		measureQueues(ctx, w.conn, w.queues, w.monitor.stats)
+		w.measure(ctx)
 		polls, rested = time.After(w.poll), time.Now().Add(max(shortestRest, restFactor*time.Since(started)))
+	}
+}
+
+// measure also puts back a parked queue that has been deleted. The tap dead-letters to it,
+// and each look at a missing queue is an error in RabbitMQ's log.
+func (w *tapWriter) measure(ctx context.Context) {
+	err := measureQueues(ctx, w.conn, w.queues, w.monitor.stats)
+	if errors.Is(err, errNoParkedQueue) {
+		_ = w.conn.DeclareParked(context.WithoutCancel(ctx), w.queues) // parking insists on it
 	}
 }
 
@@ -131,7 +140,7 @@ func (w *tapWriter) sync(ctx context.Context) error {
 	if err := w.mark(ctx, newest); err != nil {
 		return err
 	}
-	if err := w.bind(ctx, versions, have); err != nil {
+	if err := w.bind(ctx, versions, have, r.wanted.Live); err != nil {
 		return err
 	}
 	w.bound, w.boundSince = newest.Plan, newest.Since

@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -28,7 +29,8 @@ func (w *tapWriter) bindings(ctx context.Context) ([]amqpside.Binding, error) {
 	return slices.Concat(all[:w.rebinding], all[min(w.rebinding+batch, len(all)):]), nil
 }
 
-func (w *tapWriter) bind(ctx context.Context, versions journal.Versions, have []amqpside.Binding) error {
+// bind makes the tap's bindings the plan's. live is nil without the management API.
+func (w *tapWriter) bind(ctx context.Context, versions journal.Versions, have []amqpside.Binding, live *amqpside.Vhost) error {
 	// Cancelling a call cuts the connection, on which the relay still has to acknowledge.
 	calls := context.WithoutCancel(ctx)
 	plan := versions.Plan()
@@ -51,6 +53,10 @@ func (w *tapWriter) bind(ctx context.Context, versions journal.Versions, have []
 		if noExchange[b.Source] {
 			continue
 		}
+		if lacksExchange(live, b.Source) { // trying would be an error in RabbitMQ's log at every round
+			noExchange[b.Source], absent = true, fmt.Errorf("exchange %q: %w", b.Source, tap.ErrNotFound)
+			continue
+		}
 		err := errors.Join(ctx.Err(), w.conn.Bind(calls, w.queues.Tap, b))
 		if errors.Is(err, tap.ErrNotFound) {
 			noExchange[b.Source], absent = true, err
@@ -66,4 +72,12 @@ func (w *tapWriter) bind(ctx context.Context, versions journal.Versions, have []
 		}
 	}
 	return nil
+}
+
+func lacksExchange(live *amqpside.Vhost, name string) bool {
+	if live == nil {
+		return false
+	}
+	_, exists := live.Exchange(name)
+	return !exists
 }

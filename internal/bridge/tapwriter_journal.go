@@ -127,12 +127,13 @@ func (w *tapWriter) cover(ctx context.Context) error {
 	if !newest.Settled() {
 		return nil
 	}
+	settled := time.Now()
 	var empty []string
 	for queue, stage := range newest.Plan.Stages {
 		if stage != journal.Moved || newest.Covered[queue] {
 			continue
 		}
-		depth, err := w.conn.Inspect(context.WithoutCancel(ctx), queue)
+		depth, err := w.planner.presence.inspectSince(ctx, w.conn, queue, settled)
 		if errors.Is(err, tap.ErrNotFound) || err == nil && depth.Ready == 0 {
 			empty = append(empty, queue)
 		}

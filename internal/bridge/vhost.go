@@ -28,11 +28,13 @@ type vhost struct {
 	stats       *vhostStats
 	cuttingOver bool
 
-	api     *journal.Vhost
-	journal *journal.Journal
-	planner *planner
-	target  target.Target
-	twins   *twins
+	api      *journal.Vhost
+	events   *eventListener
+	presence *presence
+	journal  *journal.Journal
+	planner  *planner
+	target   target.Target
+	twins    *twins
 	// The origin marks that have come by outlast a connection.
 	seenInTap, seenReturning sightings
 
@@ -59,13 +61,14 @@ const (
 	competing role = "competing"
 )
 
-func newVhost(o Options, p *mapper.VhostPlan) *vhost {
+func newVhost(o Options, shared *sharedSource, p *mapper.VhostPlan) *vhost {
 	v := &vhost{
 		name: p.Name, source: o.Estate.Config.Source, queues: o.queues(),
 		log: o.Log.With("vhost", p.Name), stats: o.Stats.vhost(p), target: o.Open(p.Name), cuttingOver: o.CuttingOver,
 	}
-	v.api = journal.OpenVhost(v.source.Management, p.Name)
-	v.planner = &planner{api: v.api, queues: v.queues, address: v.target.Address(), reloaded: make(chan struct{}, 1)}
+	v.api, v.events = shared.vhost(p.Name), shared.events
+	v.presence = newPresence(v.api.Live, v.source.Poll())
+	v.planner = &planner{api: v.api, presence: v.presence, queues: v.queues, address: v.target.Address(), reloaded: make(chan struct{}, 1)}
 	wanted := v.planner.configure(o.Estate, p).Wanted
 	v.journal = v.api.Journal(wanted)
 	if o.Trial {
@@ -219,7 +222,7 @@ func (v *vhost) standBy(ctx context.Context) error {
 			if err := v.planner.current().CheckTarget(versions); err != nil {
 				return err
 			}
-			measureQueues(ctx, v.conn, v.queues, v.stats)
+			_ = measureQueues(ctx, v.conn, v.queues, v.stats) // the last figures stay
 		}
 		if err := v.claim(ctx); err != nil || v.role != standby {
 			return err
@@ -260,6 +263,5 @@ func (v *vhost) disconnect() {
 
 func (v *vhost) close() {
 	v.disconnect()
-	v.api.Close()
 	v.target.Close()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
@@ -16,6 +17,8 @@ import (
 type Vhost struct {
 	api  *management.Client
 	name string
+	// maxAge is how old what is not the vhost's own may be, such as the broker's version.
+	maxAge time.Duration
 }
 
 // OpenVhost returns nil if no management API is configured. Only Close may be called on that.
@@ -23,7 +26,12 @@ func OpenVhost(options *management.Options, name string) *Vhost {
 	if options == nil {
 		return nil
 	}
-	return &Vhost{api: management.New(*options), name: name}
+	return NewVhost(management.New(*options), name, 0)
+}
+
+// NewVhost is OpenVhost for vhosts that share a client, and for up to maxAge what it has read of the whole broker.
+func NewVhost(api *management.Client, name string, maxAge time.Duration) *Vhost {
+	return &Vhost{api: api, name: name, maxAge: maxAge}
 }
 
 // Close drops idle connections.
@@ -41,16 +49,12 @@ func (v *Vhost) Journal(configured Wanted) *Journal {
 	return New(v, configured)
 }
 
-// Live reads the topology. It returns nil if v is.
+// Live reads the topology anew, less its users and parameters. It returns nil if v is.
 func (v *Vhost) Live(ctx context.Context) (*amqpside.Vhost, error) {
 	if v == nil {
 		return nil, nil
 	}
-	topology, err := v.api.Topology(ctx, []string{v.name})
-	if err != nil {
-		return nil, err
-	}
-	return &topology.Vhosts[0], nil
+	return v.api.Routing(ctx, v.name, v.maxAge)
 }
 
 // Bindings lists a queue's bindings, with no Destination.
