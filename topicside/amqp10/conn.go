@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/Azure/go-amqp"
+
+	"github.com/topicbridge/topicbridge/internal/coalesce"
 )
 
 const (
@@ -57,7 +59,7 @@ type Node struct {
 type Conn struct {
 	options Options
 	socket  net.Conn
-	stream  *coalescer
+	stream  *coalesce.Conn
 	conn    *amqp.Conn
 	session *amqp.Session
 }
@@ -96,7 +98,7 @@ func (c *Conn) open(ctx context.Context, node Node) (err error) {
 		}
 		stream = secured
 	}
-	c.stream = coalesce(stream)
+	c.stream = coalesce.Writes(stream, closeTimeout)
 	if c.conn, err = amqp.NewConn(ctx, c.stream, node.connOptions()); err == nil {
 		c.session, err = c.conn.NewSession(ctx, nil)
 	}

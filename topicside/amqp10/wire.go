@@ -34,33 +34,44 @@ func parseAddress(address string) topicside.Destination {
 	return topicside.Destination{Name: strings.TrimPrefix(address, "queue://"), Queue: address != ""}
 }
 
+// wireMessage holds a message with all that it points to, which makes one allocation of ten.
+type wireMessage struct {
+	message     amqp.Message
+	header      amqp.MessageHeader
+	properties  amqp.MessageProperties
+	data        [1][]byte
+	to, replyTo string
+}
+
+// toWire's result points into m.
 func toWire(d Dialect, to topicside.Destination, m *topicside.Message) *amqp.Message {
-	properties := &amqp.MessageProperties{
-		To:              optional(d.address(to)),
-		Subject:         optional(m.Subject),
-		ReplyTo:         optional(d.address(m.ReplyTo)),
-		ContentType:     optional(m.ContentType),
-		ContentEncoding: optional(m.ContentEncoding),
+	w := &wireMessage{
+		header:  amqp.MessageHeader{Durable: m.Durable, Priority: m.Priority, TTL: m.TTL},
+		data:    [1][]byte{m.Body},
+		to:      d.address(to),
+		replyTo: d.address(m.ReplyTo),
+	}
+	w.properties = amqp.MessageProperties{
+		To:              optional(&w.to),
+		Subject:         optional(&m.Subject),
+		ReplyTo:         optional(&w.replyTo),
+		ContentType:     optional(&m.ContentType),
+		ContentEncoding: optional(&m.ContentEncoding),
 	}
 	if m.MessageID != "" {
-		properties.MessageID = m.MessageID
+		w.properties.MessageID = m.MessageID
 	}
 	if m.CorrelationID != "" {
-		properties.CorrelationID = m.CorrelationID
+		w.properties.CorrelationID = m.CorrelationID
 	}
 	if !m.CreationTime.IsZero() {
-		properties.CreationTime = &m.CreationTime
+		w.properties.CreationTime = &m.CreationTime
 	}
-	wire := &amqp.Message{
-		Header:                &amqp.MessageHeader{Durable: m.Durable, Priority: m.Priority, TTL: m.TTL},
-		Properties:            properties,
-		ApplicationProperties: m.Properties,
-		Data:                  [][]byte{m.Body},
-	}
+	w.message = amqp.Message{Header: &w.header, Properties: &w.properties, ApplicationProperties: m.Properties, Data: w.data[:]}
 	if m.Structured {
-		setStructuredBody(wire, m.Body)
+		setStructuredBody(&w.message, m.Body)
 	}
-	return wire
+	return &w.message
 }
 
 // setStructuredBody leaves the body as bytes if they encode no value, as when an
@@ -80,18 +91,26 @@ func bodyOf(wire *amqp.Message) (body []byte, structured bool, err error) {
 		return value, false, nil
 	case nil:
 		if wire.Sequence == nil {
-			return bytes.Join(wire.Data, nil), false, nil
+			return joinSections(wire.Data), false, nil
 		}
 	}
 	body, err = (&amqp.Message{Value: wire.Value, Sequence: wire.Sequence}).MarshalBinary()
 	return body, true, err
 }
 
-func optional(text string) *string {
-	if text == "" {
+// joinSections does not copy the usual body, which has one.
+func joinSections(sections [][]byte) []byte {
+	if len(sections) == 1 {
+		return sections[0]
+	}
+	return bytes.Join(sections, nil)
+}
+
+func optional(text *string) *string {
+	if *text == "" {
 		return nil
 	}
-	return &text
+	return text
 }
 
 func fromWire(wire *amqp.Message) (to topicside.Destination, m *topicside.Message, err error) {
