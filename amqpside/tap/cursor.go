@@ -30,6 +30,9 @@ func (c *Conn) Browse(ctx context.Context, queue string) (*Cursor, error) {
 	return cursor, err
 }
 
+// Shorten ends the walk sooner, for a caller that has removed so many messages by other means.
+func (c *Cursor) Shorten(by int) { c.left -= by }
+
 // Next returns the next message, or nil after the last. An envelope that was
 // sealed in parts comes as one message.
 func (c *Cursor) Next(ctx context.Context) (*Delivery, error) {

@@ -19,10 +19,23 @@ type Parked struct {
 	Readable bool
 	// Remove takes it out of the queue.
 	Remove func(context.Context) error
+
+	tag uint64
 }
 
-// parkedQueue walks through the parked messages. Those that are not removed go back, in order, at close.
+// openDelivery leaves Remove to its caller.
+func openDelivery(d *tap.Delivery) Parked {
+	e, damage := tap.OpenEnvelope(&d.Message)
+	if damage != nil {
+		e = &tap.Envelope{Message: d.Message, Reason: damage.Error()}
+	}
+	return Parked{Envelope: e, Readable: damage == nil, tag: d.Tag}
+}
+
+// parkedQueue walks through the parked messages. Those that are not removed go back at close,
+// in an order of the quorum queue's choosing.
 type parkedQueue struct {
+	name   string
 	conn   *tap.Conn
 	cursor *tap.Cursor // nil if there is no such queue
 }
@@ -35,12 +48,13 @@ func openParked(ctx context.Context, source config.Source, vhost string) (*parke
 	if err != nil {
 		return nil, err
 	}
-	cursor, err := conn.Browse(ctx, source.Queues().Parked)
+	name := source.Queues().Parked
+	cursor, err := conn.Browse(ctx, name)
 	if err != nil && !errors.Is(err, tap.ErrNotFound) {
 		conn.Close()
 		return nil, err
 	}
-	return &parkedQueue{conn: conn, cursor: cursor}, nil
+	return &parkedQueue{name: name, conn: conn, cursor: cursor}, nil
 }
 
 func (q *parkedQueue) each(ctx context.Context, visit func(Parked) error) error {
@@ -49,12 +63,9 @@ func (q *parkedQueue) each(ctx context.Context, visit func(Parked) error) error 
 		if d == nil {
 			return err
 		}
-		e, damage := tap.OpenEnvelope(&d.Message)
-		if damage != nil {
-			e = &tap.Envelope{Message: d.Message, Reason: damage.Error()}
-		}
-		remove := func(ctx context.Context) error { return q.cursor.Remove(context.WithoutCancel(ctx), d) }
-		if err := visit(Parked{Envelope: e, Readable: damage == nil, Remove: remove}); err != nil {
+		m := openDelivery(d)
+		m.Remove = func(ctx context.Context) error { return q.cursor.Remove(context.WithoutCancel(ctx), d) }
+		if err := visit(m); err != nil {
 			return err
 		}
 	}

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/relay"
 	"github.com/topicbridge/topicbridge/internal/target"
-	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -24,48 +24,58 @@ type Replayed struct {
 	Reasons []string
 }
 
-// Replay sends a vhost's parked messages, unchanged, to the twins that are still
-// owed them. What fails again stays parked.
+// Replay sends a vhost's parked messages, unchanged, to the twins that are still owed
+// them, or to RabbitMQ. What fails again is stored anew, at the end of the queue.
 func Replay(ctx context.Context, source config.Source, p *journal.Plan, t target.Target, log *slog.Logger) (Replayed, error) {
-	parked, err := openParked(ctx, source, p.Name)
+	parked, err := openParkedStream(ctx, source, p.Name, log)
 	if err != nil {
 		return Replayed{}, err
 	}
 	defer parked.close()
-	f := &replayFeed{
-		plan: p, twins: newTwins(t, false, log), outbox: newOutbox(source.Tap(p.Name, "parking"), source.Queues(), log),
-		deliveries: make(chan Parked),
-	}
-	defer f.outbox.close()
+	out := newOutbox(source.Tap(p.Name, "parking"), source.Queues(), log)
+	defer out.close()
+	var tally replayTally
+	stopReporting := reportProgress(log.With("vhost", p.Name), "replaying", func() (done, left int) {
+		done = tally.done()
+		return done, parked.total - done
+	})
+	defer stopReporting()
 
-	// A replay does not wait for a target that is down.
+	// A replay does not wait for a broker that is down.
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	var relaying sync.WaitGroup
-	startRelay := sync.OnceFunc(func() {
-		relaying.Go(func() {
-			err := relay.Run(ctx, relay.Feed[Parked, send]{
-				Source: f, Router: f, Gate: f, Dial: dialTarget(t), Window: source.Prefetch, MaxRefusals: 1, Holding: failUnlessRefused(fail),
-			})
-			if err != nil {
-				fail(err)
-			}
+	f := &replayFeed{plan: p, twins: newTwins(t, false, log), outbox: out, tally: &tally}
+	f.replaySource = newReplaySource(parked, func() {
+		err := relay.Run(ctx, relay.Feed[Parked, send]{
+			Source: f, Router: f, Gate: f, Dial: dialTarget(t), Window: source.Prefetch, MaxRefusals: 1, Holding: failUnlessRefused(fail),
 		})
+		if err != nil {
+			fail(err)
+		}
+	})
+	home := &homewardReplay{rabbitMQ: source.Tap(p.Name, "replay"), outbox: out, tally: &tally}
+	home.replaySource = newReplaySource(parked, func() {
+		err := relay.Run(ctx, relay.Feed[Parked, *tap.Envelope]{
+			Source: home, Router: home, Dial: home.dial, Window: source.Prefetch, MaxRefusals: 1, Holding: failUnlessRefused(fail),
+		})
+		if err != nil {
+			fail(err)
+		}
 	})
 	err = parked.each(ctx, func(m Parked) error {
-		if !m.Readable || m.Returning {
-			return f.replayHomeward(ctx, m)
-		}
-		startRelay()
-		select {
-		case f.deliveries <- m:
-		case <-ctx.Done():
+		switch {
+		case !m.Readable:
+			tally.count(m.Reason)
+		case m.Returning:
+			home.add(ctx, m)
+		default:
+			f.add(ctx, m)
 		}
 		return nil
 	})
-	close(f.deliveries)
-	relaying.Wait()
-	return f.result, cmp.Or(err, context.Cause(ctx))
+	f.finish()
+	home.finish()
+	return tally.result, cmp.Or(err, context.Cause(ctx))
 }
 
 // failUnlessRefused lets the relay find the message for which the target closed the link.
@@ -77,62 +87,45 @@ func failUnlessRefused(fail context.CancelCauseFunc) func(error) {
 	}
 }
 
-type replayJob = relay.Job[Parked, send]
-
-// replayFeed takes the parked queue to the twins.
-type replayFeed struct {
-	plan       *journal.Plan
-	twins      *twins
-	routes     *routes
-	outbox     *outbox
-	deliveries chan Parked
-
+// replayTally counts for both of a replay's relays.
+type replayTally struct {
 	mu     sync.Mutex
 	result Replayed
 }
 
-func (f *replayFeed) count(reasons ...string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+// count takes a message that has no reasons for sent.
+func (t *replayTally) count(reasons ...string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if len(reasons) == 0 {
-		f.result.Sent++
+		t.result.Sent++
 		return
 	}
-	f.result.Left++
+	t.result.Left++
 	for _, reason := range reasons {
-		if !slices.Contains(f.result.Reasons, reason) {
-			f.result.Reasons = append(f.result.Reasons, reason)
+		if !slices.Contains(t.result.Reasons, reason) {
+			t.result.Reasons = append(t.result.Reasons, reason)
 		}
 	}
 }
 
-// replayHomeward deals with a message that is not for the target.
-func (f *replayFeed) replayHomeward(ctx context.Context, m Parked) error {
-	if !m.Readable {
-		f.count(m.Reason)
-		return nil
-	}
-	mapper.RenewMark(&m.Message)
-	if err := f.outbox.publishIfRouted(ctx, &m.Message); err != nil {
-		f.count(err.Error())
-		return ctx.Err()
-	}
-	f.count()
-	return m.Remove(ctx)
+func (t *replayTally) done() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.result.Sent + t.result.Left
 }
 
-func (f *replayFeed) Deliveries() <-chan Parked { return f.deliveries }
+type replayJob = relay.Job[Parked, send]
 
-func (f *replayFeed) Err() error { return nil }
-
-func (f *replayFeed) Ack(ctx context.Context, oldest []Parked) (err error) {
-	for i := 0; i < len(oldest) && err == nil; i++ {
-		err = oldest[i].Remove(ctx)
-	}
-	return err
+// replayFeed takes the parked queue to the twins.
+type replayFeed struct {
+	*replaySource
+	plan   *journal.Plan
+	twins  *twins
+	routes *routes
+	outbox *outbox
+	tally  *replayTally
 }
-
-func (f *replayFeed) AckOne(ctx context.Context, m Parked) error { return m.Remove(ctx) }
 
 func (f *replayFeed) IsMarker(Parked) bool { return false }
 
@@ -193,4 +186,4 @@ func (f *replayFeed) Park(ctx context.Context, job *replayJob) error {
 	return f.outbox.store(ctx, rest)
 }
 
-func (f *replayFeed) Finished(job *replayJob) { f.count(job.Refusals()...) }
+func (f *replayFeed) Finished(job *replayJob) { f.tally.count(job.Refusals()...) }

@@ -1,0 +1,86 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/relay"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+type homewardReplayJob = relay.Job[Parked, *tap.Envelope]
+
+// homewardReplay takes to RabbitMQ the parked messages that it is owed.
+type homewardReplay struct {
+	*replaySource
+	rabbitMQ tap.Options
+	outbox   *outbox
+	tally    *replayTally
+}
+
+func (f *homewardReplay) dial(ctx context.Context) (relay.Sink[*tap.Envelope], error) {
+	sink, err := dialRabbitMQ(ctx, f.rabbitMQ, mayBeUnroutable)
+	if err != nil {
+		return nil, err
+	}
+	return &warySink{rabbitMQ: sink, proven: map[string]bool{}}, nil
+}
+
+func (f *homewardReplay) Route(job *homewardReplayJob) {
+	if !job.Routed {
+		job.Copies = []relay.Copy[*tap.Envelope]{{Payload: job.Delivery.Envelope}}
+	}
+}
+
+func (f *homewardReplay) Park(ctx context.Context, job *homewardReplayJob) error {
+	again := *job.Delivery.Envelope
+	again.Reason = strings.Join(job.Refusals(), "; ")
+	return f.outbox.store(ctx, &again)
+}
+
+func (f *homewardReplay) Finished(job *homewardReplayJob) { f.tally.count(job.Refusals()...) }
+
+// warySink sends a message alone if RabbitMQ may close the channel over it, as it often
+// will over a parked one. Others in flight would lose their confirms, and arrive twice.
+type warySink struct {
+	rabbitMQ *rabbitSink
+	// proven holds the exchanges that have taken a message.
+	proven map[string]bool
+	// last is the receipt of the last message in the pipeline, or nil.
+	last topicside.Receipt
+}
+
+func (s *warySink) Send(ctx context.Context, e *tap.Envelope) (_ topicside.Receipt, err error) {
+	if !s.proven[e.Message.Exchange] || strings.Contains(e.Reason, tap.ErrPrecondition.Error()) {
+		return s.sendAlone(ctx, e)
+	}
+	s.last, err = s.rabbitMQ.Send(ctx, &e.Message)
+	return s.last, err
+}
+
+func (s *warySink) sendAlone(ctx context.Context, e *tap.Envelope) (topicside.Receipt, error) {
+	if s.last != nil {
+		_ = s.last.Wait(ctx) // only for the order: the relay reads the outcome
+	}
+	mapper.RenewMark(&e.Message)
+	err := s.rabbitMQ.single.Publish(ctx, &e.Message)
+	switch {
+	case err == nil, errors.Is(err, tap.ErrUnroutable):
+		s.proven[e.Message.Exchange] = true
+		return confirmed{}, nil
+	case errors.Is(err, tap.ErrRejected), errors.Is(err, tap.ErrNotFound), errors.Is(err, tap.ErrRefused):
+		return nil, &topicside.Refusal{Kind: topicside.Permanent, Reason: err.Error()}
+	default:
+		return nil, err
+	}
+}
+
+func (s *warySink) Close() { s.rabbitMQ.Close() }
+
+// confirmed is the receipt of a message that RabbitMQ has confirmed already.
+type confirmed struct{}
+
+func (confirmed) Wait(context.Context) error { return nil }
