@@ -14,6 +14,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/topicbridge/topicbridge/internal/coalesce"
 )
 
 const (
@@ -108,7 +110,8 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 	properties := amqp.NewConnectionProperties()
 	properties.SetClientConnectionName(o.Name)
 	frames := newFrameReader(watched)
-	conn, err := amqp.Open(libraryStream{frames, watched}, amqp.Config{
+	writes := coalesce.Writes(watched, closeTimeout)
+	conn, err := amqp.Open(libraryStream{frames, writes}, amqp.Config{
 		SASL: []amqp.Authentication{auth}, Vhost: o.Vhost, Heartbeat: heartbeat, Locale: "en_US", Properties: properties,
 	})
 	if err == nil {
@@ -116,6 +119,7 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 		return &Conn{conn: conn, socket: socket, frames: frames, maxMemory: o.MaxMemory}, nil
 	}
 	_ = socket.Close()
+	_ = writes.Close() // it may be reading an alert
 	switch alert := watched.alert.Load(); {
 	case alert != nil:
 		return nil, fmt.Errorf("TLS with RabbitMQ at %s: %w", node.Address, alert)
