@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"testing"
@@ -75,6 +76,22 @@ func TestARollbackKeepsTheOrder(t *testing.T) {
 			assertSequence(t, "q", bodies(w.take("q")), numbers(0, pipelinedBacklog))
 		})
 	}
+}
+
+func TestARollbackReportsItsProgress(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.queue("q", nil)
+	w.rules = inMode("q", "drain")
+	w.bridge()
+	w.publish(numbered("", "q", 0, 10)...)
+	w.awaitTwin("q", 10)
+	w.policy("full", "^q$", 1, `{"max-length":4,"overflow":"reject-publish"}`)
+	rollback := w.startMove("q", "mirror")
+	rollback.awaitLog("4 messages are put back, and 6 left", 1)
+	w.api(http.MethodDelete, "policies", "/full", "")
+	rollback.expect(0)
+	w.assertSameBodies("q", bodies(w.take("q")), numbers(0, 10))
 }
 
 // sealed is the message that parks e.

@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/config"
@@ -19,6 +20,8 @@ type Rollback struct {
 	Plan   *mapper.VhostPlan
 	Queue  string
 	Log    *slog.Logger
+	// Done counts the messages that have left the twin.
+	Done *atomic.Int64
 }
 
 // Run goes on until ctx ends, and then settles what is in flight.
@@ -29,7 +32,7 @@ func (r Rollback) Run(ctx context.Context) error {
 	}
 	defer source.close()
 	options := r.Source.Tap(r.Plan.Name, "cutover")
-	router := rollbackRouter{plan: r.Plan, queue: r.Queue, outbox: newOutbox(options, r.Source.Queues(), r.Log)}
+	router := rollbackRouter{plan: r.Plan, queue: r.Queue, done: r.Done, outbox: newOutbox(options, r.Source.Queues(), r.Log)}
 	defer router.outbox.close()
 	var held retry.Warning
 	return relay.Run(ctx, relay.Feed[*target.Delivery, *amqpside.Message]{
@@ -41,6 +44,7 @@ func (r Rollback) Run(ctx context.Context) error {
 type rollbackRouter struct {
 	plan   *mapper.VhostPlan
 	queue  string
+	done   *atomic.Int64
 	outbox *outbox
 }
 
@@ -55,4 +59,4 @@ func (r rollbackRouter) Park(ctx context.Context, job *homewardJob) error {
 	return r.outbox.park(ctx, homewardEnvelope(job))
 }
 
-func (rollbackRouter) Finished(*homewardJob) {}
+func (r rollbackRouter) Finished(*homewardJob) { r.done.Add(1) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -61,14 +62,14 @@ func (x *executor) change(ctx context.Context, p *journal.Plan, which func(targe
 }
 
 // awaitEmptyTwin calls notYet each time that the twin still holds messages.
-func (x *executor) awaitEmptyTwin(ctx context.Context, p *journal.Plan, queue string, notYet func() error) error {
+func (x *executor) awaitEmptyTwin(ctx context.Context, p *journal.Plan, queue string, progress func(left int) string, notYet func() error) error {
 	return x.wait.Until(ctx, "the twin of queue "+queue+" to empty", func() (string, error) {
 		depths, err := x.admin.Depths(ctx, p.VPN)
 		depth := depths[p.Queue(queue).Endpoint]
 		if err != nil || depth == 0 {
 			return "", err
 		}
-		return fmt.Sprintf("it holds %d messages", depth), notYet()
+		return progress(depth), notYet()
 	})
 }
 
@@ -77,8 +78,9 @@ func (x *executor) discard(ctx context.Context, p *journal.Plan, queues []string
 	if err := checkNotOwed(ctx, x.source, p.Name, queues); err != nil {
 		return err
 	}
+	progress := func(left int) string { return fmt.Sprintf("it holds %d messages", left) }
 	for _, queue := range queues {
-		err := x.awaitEmptyTwin(ctx, p, queue, func() error {
+		err := x.awaitEmptyTwin(ctx, p, queue, progress, func() error {
 			if _, err := x.conn.Inspect(ctx, queue); errors.Is(err, tap.ErrNotFound) {
 				return refusal(queue, "is gone from RabbitMQ, so its twin's copies are all that is left")
 			}
@@ -116,12 +118,14 @@ func (x *executor) putBackOne(ctx context.Context, p *journal.Plan, queue string
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop(nil)
+	var done atomic.Int64
 	start := sync.OnceFunc(func() {
 		running.Go(func() {
-			stop(bridge.Rollback{Source: x.source, Target: x.target, Plan: p.VhostPlan, Queue: queue, Log: x.log}.Run(ctx))
+			stop(bridge.Rollback{Source: x.source, Target: x.target, Plan: p.VhostPlan, Queue: queue, Log: x.log, Done: &done}.Run(ctx))
 		})
 	})
-	err := x.awaitEmptyTwin(ctx, p, queue, func() error {
+	progress := func(left int) string { return fmt.Sprintf("%d messages are put back, and %d left", done.Load(), left) }
+	err := x.awaitEmptyTwin(ctx, p, queue, progress, func() error {
 		start()
 		return takeLock(context.WithoutCancel(ctx), x.conn)
 	})
