@@ -43,6 +43,18 @@ groups:
         annotations:
           summary: The target of vhost {{ $labels.vhost }} is down or refuses messages
 
+      # The first is RabbitMQ's own metric, for the same reason as the tap's.
+      - alert: TopicbridgeWaiting
+        expr: |
+          max by (vhost, queue) (rabbitmq_detailed_queue_messages{queue=~"topicbridge\\.overflow\\..+"}) > 0
+          unless on (vhost) topicbridge_connected == 1
+          or max by (vhost, queue) (topicbridge_waiting_messages) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value }} copies for {{ $labels.queue }} in vhost {{ $labels.vhost }} wait on RabbitMQ, and fill its disk"
+          description: The twin refuses them. The bridge's log says why; mostly it needs a consumer, a larger quota or mirror_ttl.
+
       - alert: TopicbridgeParked
         expr: max by (vhost) (topicbridge_parked_messages) > 0
         labels: { severity: warning }
@@ -53,7 +65,7 @@ groups:
         expr: increase(topicbridge_tap_gaps_total[1h]) > 0
         labels: { severity: critical }
         annotations:
-          summary: The tap of vhost {{ $labels.vhost }} was deleted, so its twins missed messages
+          summary: The tap or an overflow queue of vhost {{ $labels.vhost }} was deleted, so its twins missed messages
 
       - alert: TopicbridgeBlind
         expr: delta(sum by (vhost) (topicbridge_blind_intervals_total)[1h:1m]) > 0

@@ -70,7 +70,8 @@ func TestBadConnections(t *testing.T) {
 			t.Parallel()
 			s := newStream(newWorld(t))
 			link := newProxy(t, s.sandbox.AMQPAddr())
-			if s.target = s.sandboxTarget(link.address, `timeout = "3s"`); c.source {
+			s.target = s.sandboxTarget(link.address, `timeout = "3s"`)
+			if c.source {
 				link = proxyURL(t, &s.sourceURL)
 			}
 			bridge := s.bridge()
@@ -114,7 +115,7 @@ func TestOutcomesOtherThanAccepted(t *testing.T) {
 		}
 	}
 	for noticed, replace := range map[string]func(*wire.Disposition) wire.Body{
-		"Queue Shutdown":               func(d *wire.Disposition) wire.Body { return d },
+		"has its ingress off":          func(d *wire.Disposition) wire.Body { return d },
 		"released it":                  outcome(wire.Released),
 		"as modified":                  outcome(wire.Modified),
 		"rejected it without a reason": outcome(wire.Rejected),
@@ -179,7 +180,7 @@ func TestAFullTwinHoldsItsMessages(t *testing.T) {
 		messages[i].Body = append(messages[i].Body, make([]byte, 50_000)...)
 	}
 	w.publish(messages...)
-	bridge.awaitLog("Spool Over Quota", 2)
+	bridge.awaitLog("is full", 2)
 	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSpoolUsage":100}`)
 	w.assertMirrored(bridge)
 }

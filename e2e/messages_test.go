@@ -145,7 +145,7 @@ func TestWhatCannotBeSentIsParkedWhole(t *testing.T) {
 	first, err := tap.OpenEnvelope(parked[0])
 	check(t, err)
 	assertSameMessage(t, &first.Message, w.peek("q", 1)[0])
-	if !slices.Equal(first.Owed, []string{"q"}) || !strings.Contains(first.Reason, "Too L") {
+	if !slices.Equal(first.Owed, []string{"q"}) || !strings.Contains(first.Reason, "too large") {
 		t.Errorf("owed to %q because %q", first.Owed, first.Reason)
 	}
 	second, err := tap.OpenEnvelope(parked[1])

@@ -41,6 +41,12 @@ type vhostStatus struct {
 	Orphans        []orphanStatus
 	BlindIntervals []blindInterval `json:"blind_intervals"`
 	Rebound        []string
+	Waiting        []waitingStatus
+}
+
+type waitingStatus struct {
+	Queue    string
+	Messages int
 }
 
 type orphanStatus struct {

@@ -87,7 +87,7 @@ func (w *world) publishNumbers(first, count int) []string {
 	if len(taken) != count {
 		w.t.Fatalf("RabbitMQ confirmed %d of %d messages", len(taken), count)
 	}
-	return taken
+	return numbers(first, count)
 }
 
 // tooLargeFor lowers a twin's size limit, and returns a message that the bridge must park.

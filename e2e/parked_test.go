@@ -25,7 +25,7 @@ func TestReplaySendsOnlyWhatIsOwed(t *testing.T) {
 	m.Body = bytes.Repeat([]byte("x"), 10_000)
 	s.publish(m)
 	bridge.awaitLog("parked a message", 1)
-	s.cli("parked", "list").expect(0, "owed to  q, direct", "Too L", "1 parked message")
+	s.cli("parked", "list").expect(0, "owed to  q, direct", "too large", "1 parked message")
 	s.cli("parked", "replay").expect(1, "1 still parked")
 
 	s.cutover(`queue "q" { mode = "drain" }`).expect(1, "is owed parked messages")

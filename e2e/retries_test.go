@@ -128,7 +128,7 @@ func (w *world) drainIntoAFullTwin() (bridge *process, sent []string) {
 	bridge = w.drainWithALimit()
 	w.fillTwin("q")
 	sent = w.publishNumbers(0, heldBack)
-	bridge.awaitLog("Spool Over Quota", 1)
+	bridge.awaitLog("is full", 1)
 	return bridge, sent
 }
 

@@ -95,7 +95,7 @@ func TestWhatTheReleaseReturnedIsNotSentToTheTargetAgain(t *testing.T) {
 	old := w.released().bridge()
 	w.fillTwin("obstacle")
 	w.publish(numbered("amq.fanout", "", 0, prefetch)...) // they hold up the tap
-	old.awaitLog("Spool Over Quota", 1)
+	old.awaitLog("holding messages", 1)
 	marked := w.sendNumbersNatively(0, 30)
 	eventually(t, "the return queue to empty", func() bool { return w.twinDepth(returnTwin) == 0 })
 	old.kill()

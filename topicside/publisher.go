@@ -34,7 +34,8 @@ type RefusalKind uint8
 const (
 	// Transient is any refusal not known to be of another kind.
 	Transient RefusalKind = iota
-	// Permanent means too large, denied, unencodable, or for a missing queue.
+	// Permanent means that the message is unencodable, or that the target's answer
+	// has AMQP's condition for too large or denied.
 	Permanent
 	// Unsubscribed means that nothing subscribes to the topic.
 	Unsubscribed

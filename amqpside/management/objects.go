@@ -10,7 +10,16 @@ import (
 
 // ExchangeNames lists the exchanges whose names start with the prefix.
 func (c *Client) ExchangeNames(ctx context.Context, vhost, prefix string) ([]string, error) {
-	items, err := list[struct{ Name string }](ctx, c, path("exchanges", vhost), "disable_stats=true&columns=name&name="+url.QueryEscape(prefix))
+	return c.names(ctx, path("exchanges", vhost), prefix)
+}
+
+// QueueNames lists the queues whose names start with the prefix.
+func (c *Client) QueueNames(ctx context.Context, vhost, prefix string) ([]string, error) {
+	return c.names(ctx, path("queues", vhost), prefix)
+}
+
+func (c *Client) names(ctx context.Context, collection, prefix string) ([]string, error) {
+	items, err := list[struct{ Name string }](ctx, c, collection, "disable_stats=true&columns=name&name="+url.QueryEscape(prefix))
 	var names []string
 	for _, item := range items {
 		if strings.HasPrefix(item.Name, prefix) {

@@ -12,9 +12,9 @@ func newStatusCommand(in *inputs) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the tap, parked messages, unread twins, drift and the target's state",
-		Long: `Show the tap's depth and consumers, parked messages, twins that fill up unread,
-drift, stages, orphans, blind intervals, and whether the target matches the plan.
-Exits 2 if either broker differs from the plan.
+		Long: `Show the tap's depth and consumers, parked and waiting messages, twins that fill up
+unread, drift, stages, orphans, blind intervals, and whether the target matches the
+plan. Exits 2 if either broker differs from the plan, or a twin has not caught up.
 
 With --ready, answer one question instead: exit 0 for yes, or 2 with the reasons.`,
 		Example: "  topicbridge status -c topicbridge.hcl\n  topicbridge status -c topicbridge.hcl --ready off",

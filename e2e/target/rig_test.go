@@ -227,13 +227,12 @@ func (r *rig) assertLabels(deliveries []*amqp10.Delivery, want ...string) {
 	}
 }
 
-// assertRefused checks an outcome, and that the link outlives it.
-func (r *rig) assertRefused(err error, kind topicside.RefusalKind, anyOf ...string) {
+// assertRefused checks an outcome, whatever its text, and that the link outlives it.
+func (r *rig) assertRefused(err error, kinds ...topicside.RefusalKind) {
 	r.t.Helper()
 	refusal, ok := errors.AsType[*topicside.Refusal](err)
-	says := func(text string) bool { return strings.Contains(strings.ToLower(refusal.Reason), text) }
-	if !ok || refusal.Kind != kind || !slices.ContainsFunc(anyOf, says) {
-		r.t.Fatalf("got %#v, want a refusal of kind %d that says one of %q", err, kind, anyOf)
+	if !ok || !slices.Contains(kinds, refusal.Kind) {
+		r.t.Fatalf("got %#v, want a refusal of one of the kinds %d", err, kinds)
 	}
 	r.addQueue("afterwards", nil)
 	r.assertLabels(r.take("afterwards"))

@@ -137,6 +137,7 @@ func (d *drain) serve(ctx context.Context, backlog int) error {
 	defer d.stats.release(feedName)
 	stop(relay.Run(relaying, relay.Feed[*legacyDelivery, send]{
 		Source: feed, Router: feed, Dial: dialTarget(d.target), Window: d.prefetch,
+		Diagnose: d.twins.diagnoser.diagnose, MaxRefusals: maxRefusals,
 		LastChance: feed.isLastChance, Holding: d.stats.holding(feedName, "the target", d.log),
 	}))
 	watching.Wait()           // a cancel on a closed channel would cost the whole connection

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -47,7 +46,7 @@ func Replay(ctx context.Context, source config.Source, p *journal.Plan, t target
 	f := &replayFeed{plan: p, twins: newTwins(t, false, log), outbox: out, tally: &tally}
 	f.replaySource = newReplaySource(parked, func() {
 		err := relay.Run(ctx, relay.Feed[Parked, send]{
-			Source: f, Router: f, Gate: f, Dial: dialTarget(t), Window: source.Prefetch, MaxRefusals: 1, Holding: failUnlessRefused(fail),
+			Source: f, Router: f, Gate: f, Dial: dialTarget(t), Window: source.Prefetch, Diagnose: f.diagnose, Holding: failUnlessRefused(fail),
 		})
 		if err != nil {
 			fail(err)
@@ -133,13 +132,22 @@ func (f *replayFeed) Stale() <-chan struct{} { return nil }
 
 func (f *replayFeed) Prepare(ctx context.Context, _ []Parked) error {
 	only := []*journal.Plan{f.plan}
-	deployed, err := f.twins.refresh(ctx, planSet{inForce: only, needed: only, newest: f.plan})
+	deployed, err := f.twins.refresh(ctx, planSet{inForce: only, needed: only, newest: f.plan}, onConnection)
 	if err != nil {
 		return err
 	}
 	f.routes = newRoutes(f.plan, deployed)
 	_, err = f.routes.decider()
 	return err
+}
+
+// diagnose only words the reason. Whatever the cause, a replay does not wait for it to pass.
+func (f *replayFeed) diagnose(ctx context.Context, s send) (relay.Cause, string) {
+	cause, detail := f.twins.diagnoser.diagnose(ctx, s)
+	if cause == relay.Unwanted {
+		return cause, detail
+	}
+	return relay.ForGood, detail
 }
 
 // Route makes the copies that a parked message is still owed.
@@ -166,7 +174,7 @@ func (f *replayFeed) Route(job *replayJob) {
 	for _, queue := range m.Owed {
 		i := r.index(queue)
 		if i < 0 {
-			job.Refusal = fmt.Sprintf("it is owed to queue %q, which has no twin in the plan", queue)
+			job.Refusal = noTwinFor(queue)
 			return
 		}
 		if !slices.Contains(byTopic, queue) {

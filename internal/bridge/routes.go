@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +23,21 @@ type send struct {
 	message *topicside.Message
 	routes  *routes
 	queues  []int // the twins it reaches, by index in the routes' plan
+	// waiting, if set, is published to the twin's overflow queue instead.
+	waiting *amqpside.Message
+}
+
+// needsTopic reports whether it reaches a twin that cannot be sent to by name.
+func (s send) needsTopic() bool {
+	return !s.to.Queue && slices.ContainsFunc(s.queues, func(i int) bool { return s.routes.plan.Queues[i].SelectorBy == mapper.ByEndpoint })
+}
+
+// oneByOne returns a copy by name for each twin that it reaches.
+func (s send) oneByOne(d *deployment) (copies []twinCopy) {
+	for i := range s.queues {
+		copies = append(copies, s.routes.byName(s.message, s.queues[i:i+1], d))
+	}
+	return copies
 }
 
 type twinCopy = relay.Copy[send]
@@ -52,11 +68,13 @@ type routes struct {
 	// The deciders are built when first needed. ignoringUntapped is for a message that
 	// has reached an alternate exchange because a binding that the tap does not copy has gone.
 	decider, ignoringUntapped func() (*mapper.Decider, error)
+	listeners                 func() (*topicside.Router, error)
 }
 
 func newRoutes(p *journal.Plan, d *deployment) *routes {
 	r := &routes{plan: p, deployed: d}
 	r.decider = sync.OnceValues(func() (*mapper.Decider, error) { return mapper.NewDecider(p.VhostPlan, r.endpoints()) })
+	r.listeners = sync.OnceValues(func() (*topicside.Router, error) { return topicside.NewRouter(d.listeners) })
 	holdsBackAlternate := func(b amqpside.Binding) bool {
 		q := p.Queue(b.Destination)
 		return !b.ToExchange && q != nil && !q.Mode.Tapped() && p.Router.Alternate(b.Source) != ""
@@ -117,6 +135,13 @@ func (r *routes) reachesTappedQueue(m *amqpside.Message) bool {
 	return slices.ContainsFunc(r.plan.Router.Route(nil, m), func(i int) bool { return i >= len(queues) || queues[i].Mode.Tapped() })
 }
 
+// isListenedTo reports whether a topic is for more than queues, as far as a partial deployment tells.
+func (r *routes) isListenedTo(topic string, m *amqpside.Message) bool {
+	byTapKey := slices.Contains(r.plan.Router.Route(nil, m), len(r.plan.Queues))
+	listeners, err := r.listeners()
+	return byTapKey || err != nil || len(listeners.Route(nil, topic, nil)) > 0
+}
+
 // byName makes the copy for one twin.
 func (r *routes) byName(message *topicside.Message, queue []int, d *deployment) twinCopy {
 	q := &r.plan.Queues[queue[0]]
@@ -147,6 +172,10 @@ func queueNames(copies ...twinCopy) (names []string) {
 }
 
 const unexplained = "no binding explains this delivery: it came by a BCC key, through a plugin exchange, or by a binding that is gone"
+
+func noTwinFor(queue string) string {
+	return fmt.Sprintf("it is owed to queue %q, which has no twin in the plan", queue)
+}
 
 // envelopeOf is what to park of a job whose copies are all settled.
 func envelopeOf[D any](m *amqpside.Message, job *relay.Job[D, send]) *tap.Envelope {

@@ -37,10 +37,17 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	}
 	out := newOutbox(v.source.Tap(v.name, "outbox"), v.queues, v.log)
 	records, ordering, settled := journal.Over(v.conn), journal.OrderingOf(v.conn.BrokerVersion()), make(chan struct{}, 1)
+	waiting := newOverflows(catchUpTools{
+		conn: v.conn, queues: v.queues, prefetch: v.source.Prefetch, target: v.target, twins: v.twins, journal: v.journal,
+		outbox: out, stats: v.stats, log: v.log,
+	}, v.source.Tap(v.name, "overflow"), v.api)
+	if err := waiting.resume(ctx, cmp.Or(v.journal.Versions().Plan(), v.planner.current().AsGiven())); err != nil {
+		return nil, err
+	}
 	s := &session{conn: v.conn, outbox: out}
 	s.tap = &tapFeed{
 		consumer: consumer, window: v.source.Prefetch, target: v.target, stats: v.stats, log: v.log,
-		outbox: out, seen: &v.seenInTap, inherited: backlogs,
+		outbox: out, seen: &v.seenInTap, inherited: backlogs, overflows: waiting,
 		gate: &tapGate{journal: v.journal, records: records, twins: v.twins, ordering: ordering, settled: settled},
 	}
 	s.drains = &drains{
@@ -57,11 +64,12 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 		monitor: &monitor{log: v.log, stats: v.stats, queues: v.queues, cuttingOver: v.cuttingOver},
 	}
 
-	watchTarget := func(ctx context.Context) error {
-		v.twins.watch(ctx, v.journal, v.source.Poll(), v.stats)
-		return nil
+	s.helpers = append(s.helpers, v.writing(s), unfailing(func(ctx context.Context) { waiting.discover(ctx, v.source.Poll()) }))
+	if !v.cuttingOver || !v.twins.hurry { // a cutover is over before a large target could be read
+		s.helpers = append(s.helpers,
+			unfailing(func(ctx context.Context) { v.twins.checkRest(ctx, v.journal) }),
+			unfailing(func(ctx context.Context) { v.twins.watch(ctx, v.journal, v.source.Poll(), v.stats) }))
 	}
-	s.helpers = append(s.helpers, watchTarget, v.writing(s))
 	if !v.queues.Temporary { // a trial's RabbitMQ must stay as it is
 		back := &returnFeed{
 			journal: v.journal, target: v.target, rabbitMQ: v.source.Tap(v.name, "return"), window: v.source.Prefetch,
@@ -70,6 +78,13 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 		s.helpers = append(s.helpers, back.run)
 	}
 	return s, nil
+}
+
+func unfailing(helper func(context.Context)) func(context.Context) error {
+	return func(ctx context.Context) error {
+		helper(ctx)
+		return nil
+	}
 }
 
 // writing returns the helper that keeps the tap, once the connection has the lease.
@@ -113,6 +128,7 @@ func (s *session) run(stop context.Context) error {
 	defer stopDrains()
 	err := s.tap.run(ctx)
 	end(err)
+	s.tap.overflows.close()
 	s.drains.close()
 
 	// Closing the connection ends whatever a helper is still waiting for.
@@ -124,6 +140,7 @@ func (s *session) run(stop context.Context) error {
 }
 
 func (s *session) close() {
+	s.tap.overflows.close()
 	s.drains.close()
 	s.outbox.close()
 }

@@ -38,6 +38,10 @@ func (v *vhost) check(ctx context.Context) error {
 			return err
 		}
 	}
+	if v.manyTwins {
+		_, err := v.conn.Inspect(ctx, v.queues.Tap)
+		v.twins.hurry = err == nil // a first start has nothing to deliver yet
+	}
 	if err := v.reachTarget(ctx, r.next); err != nil && !target.IsDown(err) {
 		return err
 	}

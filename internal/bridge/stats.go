@@ -37,6 +37,8 @@ type VhostCounts struct {
 
 	Queues    []QueueCounts // sorted by name
 	Exchanges map[string]ExchangeCounts
+	// Waiting counts the copies in each overflow queue.
+	Waiting map[Overflow]int
 }
 
 // ExchangeCounts counts the messages that were published to one exchange.
@@ -58,7 +60,7 @@ type vhostStats struct {
 }
 
 func (s *Stats) vhost(p *mapper.VhostPlan) *vhostStats {
-	v := &vhostStats{totals: VhostCounts{Name: p.Name, Exchanges: map[string]ExchangeCounts{}}, queues: map[string]*QueueCounts{}, held: map[string]string{}}
+	v := &vhostStats{totals: VhostCounts{Name: p.Name, Exchanges: map[string]ExchangeCounts{}, Waiting: map[Overflow]int{}}, queues: map[string]*QueueCounts{}, held: map[string]string{}}
 	for _, q := range p.Queues {
 		if q.Mode != mapper.Skip {
 			v.queue(q.Name)
@@ -78,7 +80,7 @@ func (s *Stats) Snapshot() []VhostCounts {
 	for _, v := range s.vhosts {
 		v.mu.Lock()
 		counts := v.totals
-		counts.Exchanges = maps.Clone(counts.Exchanges)
+		counts.Exchanges, counts.Waiting = maps.Clone(counts.Exchanges), maps.Clone(counts.Waiting)
 		if len(v.held) > 0 {
 			counts.Held = slices.Min(slices.Collect(maps.Values(v.held)))
 		}
@@ -110,11 +112,23 @@ func (v *vhostStats) count(from string, copies []twinCopy, parked bool) {
 		exchange.Bridged++
 	}
 	v.totals.Exchanges[from] = exchange
+	v.addCopies(copies)
+}
+
+// countCopies is for those that have waited, whose messages are counted already.
+func (v *vhostStats) countCopies(copies []twinCopy) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.addCopies(copies)
+}
+
+func (v *vhostStats) addCopies(copies []twinCopy) {
 	for _, c := range copies {
 		for _, q := range c.Payload.queues {
 			switch counts := v.queue(c.Payload.routes.plan.Queues[q].Name); {
 			case !c.Accepted:
 				counts.Parked++
+			case c.Payload.waiting != nil: // it is counted when it reaches the twin
 			case c.Payload.to.Queue:
 				counts.Direct++
 			default:
@@ -130,6 +144,19 @@ func (v *vhostStats) update(change func(*VhostCounts)) {
 	change(&v.totals)
 }
 
+func (v *vhostStats) setWaiting(name Overflow, copies int) {
+	v.update(func(c *VhostCounts) { c.Waiting[name] = copies })
+}
+
+func (v *vhostStats) forgetOverflow(name Overflow) {
+	v.update(func(c *VhostCounts) { delete(c.Waiting, name) })
+}
+
+func (v *vhostStats) knowsOverflow(name Overflow) (known bool) {
+	v.update(func(c *VhostCounts) { _, known = c.Waiting[name] })
+	return known
+}
+
 func (v *vhostStats) countBlind(queue string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -138,13 +165,22 @@ func (v *vhostStats) countBlind(queue string) {
 
 // holding reports a feed's pauses and recoveries, as its relay tells of them.
 func (v *vhostStats) holding(feed, sink string, log *slog.Logger) func(error) {
+	const firstLogged, thenEvery = 5, 20 // pauses for one cause; the longest are some 3 s
+	last, repeats := "", 0
 	return func(cause error) {
 		if cause == nil {
+			last = ""
 			v.release(feed)
 			log.Info(sink+" takes messages again", "feed", feed)
 			return
 		}
-		log.Warn("holding messages", "feed", feed, "cause", cause)
+		if cause.Error() != last {
+			last, repeats = cause.Error(), 0
+		}
+		repeats++
+		if repeats <= firstLogged || repeats%thenEvery == 0 {
+			log.Warn("holding messages", "feed", feed, "cause", cause)
+		}
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		v.held[feed] = cause.Error()

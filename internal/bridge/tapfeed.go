@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/relay"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
 )
 
 type tapJob = relay.Job[*tap.Delivery, send]
@@ -19,6 +21,7 @@ type tapFeed struct {
 	window    int
 	target    target.Target
 	gate      *tapGate
+	overflows *overflows
 	outbox    *outbox
 	seen      *sightings
 	inherited *inherited
@@ -30,7 +33,8 @@ func (f *tapFeed) run(stop context.Context) error {
 	const name = "tap"
 	defer f.stats.release(name)
 	err := relay.Run(stop, relay.Feed[*tap.Delivery, send]{
-		Source: f, Router: f, Gate: f.gate, Dial: f.dial, Window: f.window, Holding: f.stats.holding(name, "the target", f.log),
+		Source: f, Router: f, Gate: f, Dial: f.dial, Window: f.window, Holding: f.stats.holding(name, "the target", f.log),
+		Diagnose: f.gate.twins.diagnoser.diagnose, MaxRefusals: maxRefusals,
 	})
 	if err != nil {
 		return err
@@ -40,7 +44,36 @@ func (f *tapFeed) run(stop context.Context) error {
 
 func (f *tapFeed) dial(ctx context.Context) (relay.Sink[send], error) {
 	f.gate.upToDate = false // the target may have been restarted
-	return dialTarget(f.target)(ctx)
+	f.overflows.hangUp()    // or its connection may be the one that failed
+	sink, err := dialTarget(f.target)(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return tapSink{sink, f.overflows}, nil
+}
+
+// tapSink is the target, and RabbitMQ for the copies that must wait.
+type tapSink struct {
+	relay.Sink[send]
+	overflows *overflows
+}
+
+func (s tapSink) Send(ctx context.Context, c send) (topicside.Receipt, error) {
+	if c.waiting != nil {
+		return s.overflows.sink.Send(ctx, c.waiting)
+	}
+	return s.Sink.Send(ctx, c)
+}
+
+func (f *tapFeed) IsMarker(d *tap.Delivery) bool { return journal.IsMarker(&d.Message) }
+
+func (f *tapFeed) Stale() <-chan struct{} { return f.gate.twins.stale }
+
+func (f *tapFeed) Prepare(ctx context.Context, markers []*tap.Delivery) error {
+	if err := f.gate.Prepare(ctx, markers); err != nil {
+		return err
+	}
+	return f.overflows.prepare(ctx)
 }
 
 func (f *tapFeed) Deliveries() <-chan *tap.Delivery { return f.consumer.Deliveries() }
@@ -62,18 +95,26 @@ func (f *tapFeed) Route(job *tapJob) {
 			mapper.Unmark(m)
 		}
 	}
-	if slices.ContainsFunc(job.Copies, func(c twinCopy) bool { return c.Payload.routes == f.gate.byPriority[m.Priority] }) {
-		return // nothing has changed
-	}
-	if slices.ContainsFunc(job.Copies, twinCopy.Settled) {
+	switch {
+	case slices.ContainsFunc(job.Copies, func(c twinCopy) bool { return c.Payload.routes == f.gate.byPriority[m.Priority] }):
+		// Nothing has changed.
+	case slices.ContainsFunc(job.Copies, twinCopy.Settled), slices.ContainsFunc(job.Copies, isRefusedLocally):
 		job.Copies = restByName(job.Copies, f.gate.deployed)
-		return
+	default:
+		f.decide(job)
 	}
-	var explained bool
-	job.Copies, explained = f.gate.copies(m)
-	job.Refusal = ""
+	f.overflows.divert(job, f.gate.deployed)
+}
+
+func (f *tapFeed) decide(job *tapJob) {
+	m := &job.Delivery.Message
+	copies, explained := f.gate.copies(m)
+	job.Copies, job.Refusal = copies, ""
 	if !explained {
 		job.Refusal = unexplained
+	}
+	if f.gate.deployed.partial() {
+		job.Copies, job.Unready = f.gate.withoutUnread(m, copies)
 	}
 }
 
@@ -81,12 +122,14 @@ func (f *tapFeed) Route(job *tapJob) {
 // could now reach a twin that has it already.
 func restByName(copies []twinCopy, d *deployment) (all []twinCopy) {
 	for _, c := range copies {
-		if c.Settled() {
+		switch {
+		case c.Settled():
 			all = append(all, c)
-			continue
-		}
-		for i := range c.Payload.queues {
-			all = append(all, c.Payload.routes.byName(c.Payload.message, c.Payload.queues[i:i+1], d))
+		case c.Payload.to.Queue: // it keeps its count of refusals
+			c.Refusal = c.Payload.oneByOne(d)[0].Refusal
+			all = append(all, c)
+		default:
+			all = append(all, c.Payload.oneByOne(d)...)
 		}
 	}
 	return all

@@ -8,6 +8,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // tapGate moves the tap's feed from plan to plan, as markers come out of the tap.
@@ -21,19 +22,17 @@ type tapGate struct {
 
 	// upToDate is set while the target needs no reading for the plans in force.
 	upToDate bool
-	plans    planSet
-	deployed *deployment
-	routes   map[*journal.Plan]*routes
+	// needsTopics is set when a message waits for every twin to be read.
+	needsTopics bool
+	plans       planSet
+	deployed    *deployment
+	routes      map[*journal.Plan]*routes
 	// byPriority is plans.byPriority, ready for the hot path.
 	byPriority [math.MaxUint8 + 1]*routes
 	// earlier are the routes of the plans that the tap's head has reached, newest first.
 	// A binding of theirs may have brought a message just before it was removed.
 	earlier []*routes
 }
-
-func (g *tapGate) IsMarker(d *tap.Delivery) bool { return journal.IsMarker(&d.Message) }
-
-func (g *tapGate) Stale() <-chan struct{} { return g.twins.stale }
 
 // Prepare provisions the target for the plans that the markers bring, and only
 // then stores that they have passed. A crash in between brings the markers again.
@@ -49,16 +48,26 @@ func (g *tapGate) Prepare(ctx context.Context, deliveries []*tap.Delivery) error
 	}
 	plans := newPlanSet(versions, versions.Preview(pass), !g.ordering.TwoLevels)
 	unchanged := slices.Equal(plans.inForce, g.plans.inForce) && plans.newest == g.plans.newest
-	if !g.upToDate || len(markers) == 0 || !unchanged {
-		g.upToDate = false
-		if g.deployed, err = g.twins.refresh(ctx, plans); err != nil {
+	why := onSuspicion
+	if !g.upToDate {
+		why = onConnection
+	} else if !unchanged {
+		why = onNewPlans
+	}
+	g.upToDate = false
+	if g.needsTopics {
+		g.twins.log.Info("a message needs its topic, so the tap waits until every twin is checked")
+		if err := g.twins.readRest(ctx, plans.newest); err != nil {
 			return err
 		}
+	}
+	if g.deployed, err = g.twins.refresh(ctx, plans, why); err != nil {
+		return err
 	}
 	if err := g.build(plans); err != nil {
 		return err
 	}
-	g.upToDate = true
+	g.upToDate, g.needsTopics = true, false
 	if len(markers) == 0 {
 		return nil
 	}
@@ -136,6 +145,30 @@ func (g *tapGate) copies(m *amqpside.Message) (copies []twinCopy, explained bool
 		copies, explained = g.earlier[i].copies(m, g.earlier[i].decider)
 	}
 	return copies, explained
+}
+
+// withoutUnread makes copies that rest on no subscription that is unread. Where that
+// cannot be done, it has the next Prepare read what is needed.
+func (g *tapGate) withoutUnread(m *amqpside.Message, copies []twinCopy) (safe []twinCopy, unready bool) {
+	_, returned := mapper.ReturnedID(m)
+	for _, c := range copies {
+		s := c.Payload
+		switch {
+		case !s.to.Queue && (s.needsTopic() || s.routes.isListenedTo(s.to.Name, m)):
+			g.needsTopics, unready = true, true
+		case !s.to.Queue:
+			safe = append(safe, s.oneByOne(g.deployed)...)
+		case returned && g.deployed.unread[s.to.Name]: // the twin may have it from its topic
+			g.twins.suspect(s.to.Name)
+			unready = true
+		default:
+			safe = append(safe, c)
+		}
+	}
+	if unready {
+		return nil, true
+	}
+	return safe, false
 }
 
 func reachAnyTwin(copies []twinCopy) bool {

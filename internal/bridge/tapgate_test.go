@@ -13,7 +13,6 @@ import (
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
-	"github.com/topicbridge/topicbridge/topicside"
 )
 
 func must[T any](value T, err error) T {
@@ -30,7 +29,7 @@ func wantedFor(t *testing.T, topology string, options mapper.VhostOptions) journ
 // newGate has no way to manage the target, so twins that the first plan lacks are sent to by name.
 func newGate(j *journal.Journal, twoLevels bool) *tapGate {
 	all := &twins{log: slog.New(slog.DiscardHandler), admitted: true}
-	all.deployed.Store(&deployment{endpoints: map[string]topicside.Endpoint{}, lost: map[string]bool{}})
+	all.deployed.Store(newDeployment())
 	return &tapGate{journal: j, twins: all, ordering: journal.Ordering{TwoLevels: twoLevels}}
 }
 
@@ -179,7 +178,7 @@ func TestAHeldJobMeetsAnotherPlan(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := journal.New(nil, wantedFor(t, "topic x", mapper.VhostOptions{}))
-			feed := &tapFeed{gate: newGate(j, true), seen: new(sightings)}
+			feed := &tapFeed{overflows: new(overflows), gate: newGate(j, true), seen: new(sightings)}
 			job := &tapJob{Delivery: &tap.Delivery{Message: amqpside.Message{Exchange: "x", RoutingKey: "k"}}}
 			for _, topology := range []string{"topic x; x k -> b; x k -> c", c.after} {
 				marker := flushMarker(setPlan(t, j, wantedFor(t, topology, mapper.VhostOptions{})))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -13,29 +12,8 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/access"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
-	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
-
-// deployment is the twins as they were last read, by name, orphans included.
-// One that has been published never changes.
-type deployment struct {
-	endpoints map[string]topicside.Endpoint
-	// lost marks those that are missing, or would drop a message unannounced.
-	lost map[string]bool
-}
-
-func (d *deployment) clone() *deployment {
-	return &deployment{endpoints: maps.Clone(d.endpoints), lost: maps.Clone(d.lost)}
-}
-
-func (d *deployment) note(state *target.State) {
-	for i, q := range state.Plan.Queues {
-		if q.Mode != mapper.Skip {
-			d.endpoints[q.Endpoint], d.lost[q.Endpoint] = state.Endpoints[i], state.Lost[i]
-		}
-	}
-}
 
 // twins reads the target, and provisions it if that is allowed. One goroutine at a
 // time may admit or refresh; the rest is safe for concurrent use.
@@ -46,24 +24,33 @@ type twins struct {
 	apply   bool
 	users   func() []access.User // nil to provision none
 	log     *slog.Logger
+	// hurry lets delivery begin before every twin's subscriptions are read. It is set before the first admit.
+	hurry bool
 
 	// complete is set once the target has been seen with the whole plan, and admitted once it has been read.
 	complete, admitted bool
-	// provisioned is the last plan whose settings were applied.
-	provisioned *journal.Plan
-	deployed    atomic.Pointer[deployment]
+	// arrived is the last newest plan that has been read in force, and provisioned if that is allowed.
+	arrived  *journal.Plan
+	deployed atomic.Pointer[deployment]
 
 	// stale signals that the routes should be built again.
 	stale chan struct{}
 	mu    sync.Mutex
 	// suspects are the twins that may be otherwise than deployed has them.
 	suspects []string
+
+	rest      restOfTwins
+	diagnoser diagnoser
 }
 
 func newTwins(t target.Target, apply bool, log *slog.Logger) *twins {
-	all := &twins{apply: apply, log: log, stale: make(chan struct{}, 1)}
+	all := &twins{apply: apply, log: log, stale: make(chan struct{}, 1), rest: newRestOfTwins()}
 	all.admin, all.noAdmin = t.Admin()
-	all.deployed.Store(&deployment{endpoints: map[string]topicside.Endpoint{}, lost: map[string]bool{}})
+	all.diagnoser = diagnoser{admin: all.admin, intakes: map[string]*answer[target.Intake]{}, missing: func(twin string) {
+		all.suspect(twin)
+		notify(all.stale)
+	}}
+	all.deployed.Store(newDeployment())
 	return all
 }
 
@@ -88,7 +75,7 @@ func (t *twins) inspect(ctx context.Context, p *journal.Plan) error {
 	if err := t.checkPort(ctx, p); err != nil || t.admin == nil || t.apply {
 		return err
 	}
-	state, err := t.admin.Compare(ctx, p.VhostPlan, nil)
+	state, err := t.compareAtStart(ctx, p)
 	if err == nil {
 		err = state.CheckComplete()
 	}
@@ -113,30 +100,47 @@ func (t *twins) admit(ctx context.Context, p *journal.Plan) error {
 	d := t.deployed.Load().clone()
 	if t.admin == nil {
 		t.log.Warn("no SEMP is configured, so the target is taken to match the plan; Solace drops what nothing subscribes to")
-		d.note(&target.State{Plan: p.VhostPlan, Endpoints: p.Endpoints(), Lost: make([]bool, len(p.Queues))})
-	} else if err := t.readWhole(ctx, d, p); err != nil {
+		d.assume(p.VhostPlan)
+	} else if err := t.readAnew(ctx, d, p); err != nil {
 		return err
 	}
 	t.deployed.Store(d)
-	t.admitted = true
+	t.admitted, t.arrived = true, p
 	return nil
 }
 
-func (t *twins) readWhole(ctx context.Context, d *deployment, p *journal.Plan) error {
-	var users []access.User
-	if t.apply && t.users != nil {
-		users = t.users()
+func (t *twins) compareAtStart(ctx context.Context, p *journal.Plan) (*target.State, error) {
+	if t.hurry {
+		return t.admin.CompareSome(ctx, p.VhostPlan, target.Part{List: true, Endpoints: returnQueueOf(p)})
 	}
-	state, err := t.admin.Compare(ctx, p.VhostPlan, users)
+	return t.admin.Compare(ctx, p.VhostPlan, t.usersToProvision())
+}
+
+func (t *twins) usersToProvision() []access.User {
+	if !t.apply || t.users == nil {
+		return nil
+	}
+	return t.users()
+}
+
+func (t *twins) readAnew(ctx context.Context, d *deployment, p *journal.Plan) error {
+	state, err := t.compareAtStart(ctx, p)
 	if err != nil {
 		return err
 	}
+	clear(d.endpoints)
+	clear(d.unread)
+	t.rest.clear()
 	d.note(state)
 	if t.apply {
+		stale := slices.DeleteFunc(slices.Clone(state.Changes), func(c target.Change) bool { return c.Action != target.Remove })
 		if state, err = t.change(ctx, d, p, state, state.Needed()); err != nil {
 			return err
 		}
-		t.provisioned = p
+		state.Changes = append(state.Changes, stale...) // only what was changed has been read again
+	}
+	if d.partial() {
+		t.log.Info("sending by name until the twins' subscriptions are checked", "twins", len(d.unread))
 	}
 	if t.complete {
 		return nil
@@ -151,18 +155,24 @@ func (t *twins) change(ctx context.Context, d *deployment, p *journal.Plan, stat
 		return state, nil
 	}
 	t.log.Info("provisioning the target", "vpn", p.VPN, "changes", len(changes))
+	var changed []string
 	for _, c := range changes {
 		t.suspect(c.Endpoint()) // in case this is the last that succeeds
-		delete(d.endpoints, c.Endpoint())
 		if err := t.admin.Apply(ctx, c); err != nil {
 			return nil, err
 		}
+		changed = append(changed, c.Endpoint())
 	}
-	return t.recheck(ctx, d, p)
+	after, err := t.recheck(ctx, d, p, target.Part{Endpoints: changed})
+	if err == nil {
+		t.clearOfSuspicion(changed)
+	}
+	return after, err
 }
 
-func (t *twins) recheck(ctx context.Context, d *deployment, p *journal.Plan) (*target.State, error) {
-	state, err := t.admin.Recheck(ctx, p.VhostPlan, d.endpoints)
+func (t *twins) recheck(ctx context.Context, d *deployment, p *journal.Plan, part target.Part) (*target.State, error) {
+	part.Endpoints = append(part.Endpoints, d.unknown(p.VhostPlan)...)
+	state, err := t.admin.CompareSome(ctx, p.VhostPlan, part)
 	if err == nil {
 		d.note(state)
 	}
@@ -171,28 +181,44 @@ func (t *twins) recheck(ctx context.Context, d *deployment, p *journal.Plan) (*t
 
 var errEmptyTarget = errors.New("the target has none of the plan's twins: run `topicbridge apply`")
 
+// occasion is what calls for a refresh. Each also reads what those before it do.
+type occasion int
+
+const (
+	// onSuspicion reads the suspects.
+	onSuspicion occasion = iota
+	// onNewPlans reads the twins that the plans change, or that were not as planned.
+	onNewPlans
+	// onConnection lists all twins, since the target may have been restarted.
+	onConnection
+)
+
 // refresh reads the target for the plans that messages may come under, and provisions it.
 // Nothing may be in flight, or it could meet new subscriptions.
-func (t *twins) refresh(ctx context.Context, plans planSet) (*deployment, error) {
+func (t *twins) refresh(ctx context.Context, plans planSet, why occasion) (*deployment, error) {
 	if err := t.admit(ctx, plans.newest); err != nil {
 		return nil, err
 	}
-	suspects := t.takeSuspects()
 	d := t.deployed.Load().clone()
+	suspects := t.takeSuspects()
+	t.rest.fillIn(d)
 	for _, twin := range suspects {
-		delete(d.endpoints, twin)
+		d.forget(twin)
 	}
-	if err := t.read(ctx, d, plans); err != nil {
+	if err := t.read(ctx, d, plans, why, suspects); err != nil {
 		t.suspect(suspects...)
 		return nil, err
 	}
 	if !reflect.DeepEqual(d, t.deployed.Load()) {
 		t.deployed.Store(d)
 	}
+	if d.partial() {
+		notify(t.rest.due)
+	}
 	return t.deployed.Load(), nil
 }
 
-func (t *twins) read(ctx context.Context, d *deployment, plans planSet) error {
+func (t *twins) read(ctx context.Context, d *deployment, plans planSet, why occasion, suspects []string) error {
 	if t.admin == nil {
 		for _, o := range plans.newest.Orphans {
 			d.endpoints[o.Twin] = topicside.Endpoint{Subscriptions: o.Subscriptions}
@@ -200,37 +226,59 @@ func (t *twins) read(ctx context.Context, d *deployment, plans planSet) error {
 		return nil
 	}
 	for _, p := range plans.inForce {
-		if err := t.readInForce(ctx, d, p, plans); err != nil {
+		if err := t.readInForce(ctx, d, p, plans, t.partToRead(d, p, plans, why, suspects)); err != nil {
 			return err
 		}
 	}
 	// Its twins may be subscribed already, and must not get the backlog.
-	if !slices.Contains(plans.inForce, plans.newest) {
-		if _, err := t.recheck(ctx, d, plans.newest); err != nil {
+	if p := plans.newest; !slices.Contains(plans.inForce, p) {
+		if _, err := t.recheck(ctx, d, p, t.partToRead(d, p, plans, why, suspects)); err != nil {
 			return err
 		}
 	}
+	if d.partial() {
+		return t.noteListeners(ctx, d, plans.newest)
+	}
+	d.listeners = nil
 	return t.readOrphans(ctx, d, plans)
 }
 
-func (t *twins) readInForce(ctx context.Context, d *deployment, p *journal.Plan, plans planSet) error {
-	state, err := t.recheck(ctx, d, p)
+func (t *twins) partToRead(d *deployment, p *journal.Plan, plans planSet, why occasion, suspects []string) target.Part {
+	part := target.Part{Endpoints: slices.Clone(suspects)}
+	if why == onSuspicion {
+		return part
+	}
+	part.Endpoints = append(part.Endpoints, d.amiss(p.VhostPlan)...)
+	for _, earlier := range slices.Concat(plans.passed, []*journal.Plan{t.arrived}) {
+		if earlier != p {
+			part.Endpoints = append(part.Endpoints, target.Differing(earlier.VhostPlan, p.VhostPlan)...)
+		}
+	}
+	// While twins are sent to by name, one that has gone refuses its messages.
+	if why == onConnection && !d.partial() {
+		part.List, part.Endpoints = true, append(part.Endpoints, returnQueueOf(p)...)
+	}
+	return part
+}
+
+func (t *twins) readInForce(ctx context.Context, d *deployment, p *journal.Plan, plans planSet, part target.Part) error {
+	state, err := t.recheck(ctx, d, p, part)
 	if err != nil {
 		return err
 	}
+	arriving := p == plans.newest && p != t.arrived
 	if t.apply {
 		// Once a plan is in force, only what has vanished is put back. A changed
 		// setting is the operator's doing.
-		arriving := p == plans.newest && p != t.provisioned
 		changes := slices.DeleteFunc(slices.Clone(state.Changes), func(c target.Change) bool {
 			return c.Action == target.Update && !arriving || c.Action == target.Remove && !plans.hasLeftBehind(c)
 		})
 		if state, err = t.change(ctx, d, p, state, changes); err != nil {
 			return err
 		}
-		if arriving {
-			t.provisioned = p
-		}
+	}
+	if arriving {
+		t.arrived = p
 	}
 	if state.Empty() {
 		return errEmptyTarget // more likely a mishap than a wish to park everything
@@ -274,6 +322,16 @@ func (t *twins) suspect(names ...string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.suspects = append(t.suspects, names...)
+}
+
+func (t *twins) clearOfSuspicion(names []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	cleared := slices.Sorted(slices.Values(names))
+	t.suspects = slices.DeleteFunc(t.suspects, func(name string) bool {
+		_, found := slices.BinarySearch(cleared, name)
+		return found
+	})
 }
 
 func (t *twins) takeSuspects() []string {

@@ -9,41 +9,68 @@ import (
 	"github.com/topicbridge/topicbridge/internal/retry"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
 )
 
-// watch reads the whole target now and then, for changes made behind the bridge's back.
+// watch reads the whole target again and again, for changes made behind the bridge's back.
 func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duration, stats *vhostStats) {
-	const restFactor = 4 // SEMP is slow, and a large plan must not keep it busy
 	var failure, incomplete retry.Warning
-	for rest := poll; t.admin != nil && retry.Sleep(ctx, rest); {
-		started, newest := time.Now(), j.Versions().Newest()
+	for t.admin != nil && retry.Sleep(ctx, poll) {
+		if t.deployed.Load().partial() { // checkRest is at it
+			continue
+		}
+		newest := j.Versions().Newest()
 		state, changed, err := t.findChanges(ctx, newest.Plan)
-		rest = max(poll, restFactor*time.Since(started))
 		failure.Note(ctx, t.log, "cannot read the target over SEMP", err)
 		if err != nil {
 			continue
 		}
 		stats.update(func(c *VhostCounts) { c.TargetChanges = len(state.Needed()) })
-		lacking := state.CheckComplete()
 		if !t.apply {
-			incomplete.Note(ctx, t.log, "the target differs from the plan", lacking)
+			incomplete.Note(ctx, t.log, "the target differs from the plan", state.CheckComplete())
 		}
-		if len(changed) > 0 || t.apply && lacking != nil && newest.Settled() {
+		for _, c := range state.Changes {
+			if t.apply && c.Essential() && newest.Settled() {
+				changed = append(changed, c.Endpoint())
+			}
+		}
+		if len(changed) > 0 {
 			t.suspect(changed...)
 			notify(t.stale)
 		}
 	}
 }
 
+// sweep takes its time, since SEMP is slow and a large plan must not keep it busy.
+// So it tells of a twin that has changed at once, and not only at its end.
+func (t *twins) sweep(ctx context.Context, p *journal.Plan) (*target.State, error) {
+	const restFactor, shortestRest = 4, 50 * time.Millisecond
+	rested := time.Now()
+	each := func(twin string, deployed topicside.Endpoint) {
+		if was, known := t.deployed.Load().endpoints[twin]; known && !sameEndpoint(was, deployed) {
+			t.suspect(twin)
+			notify(t.stale)
+		}
+		if rest := restFactor * time.Since(rested); rest >= shortestRest {
+			retry.Sleep(ctx, rest)
+			rested = time.Now()
+		}
+	}
+	return t.admin.CompareSome(ctx, p.VhostPlan, target.Part{Endpoints: endpointsOf(p), List: true, Each: each})
+}
+
+func sameEndpoint(a, b topicside.Endpoint) bool {
+	return slices.Equal(a.Subscriptions, b.Subscriptions) && a.Selector == b.Selector
+}
+
 // findChanges names the twins and orphans that are not as they were last read.
 func (t *twins) findChanges(ctx context.Context, p *journal.Plan) (state *target.State, changed []string, err error) {
-	if state, err = t.admin.Compare(ctx, p.VhostPlan, nil); err != nil {
+	if state, err = t.sweep(ctx, p); err != nil {
 		return nil, nil, err
 	}
 	d := t.deployed.Load()
 	for i, q := range p.Queues {
-		was, now := d.endpoints[q.Endpoint], state.Endpoints[i]
-		same := slices.Equal(was.Subscriptions, now.Subscriptions) && was.Selector == now.Selector && d.lost[q.Endpoint] == state.Lost[i]
+		same := sameEndpoint(d.endpoints[q.Endpoint], state.Endpoints[i]) && d.lost[q.Endpoint] == state.Lost[i]
 		if q.Mode != mapper.Skip && !same {
 			changed = append(changed, q.Endpoint)
 		}

@@ -42,6 +42,8 @@ type vhost struct {
 	checked, reached bool
 	// firstTap is set if this start made a tap where none was known.
 	firstTap bool
+	// manyTwins is set if a restart should not wait for all of the estate's to be read.
+	manyTwins bool
 
 	conn    *tap.Conn // nil while disconnected
 	role    role
@@ -76,6 +78,7 @@ func newVhost(o Options, shared *sharedSource, p *mapper.VhostPlan) *vhost {
 	}
 	v.planner.journal = v.journal
 	v.twins = newTwins(v.target, o.Apply, v.log)
+	v.manyTwins = hasManyTwins(o.Estate.Plan)
 	if !o.Trial {
 		v.twins.users = v.planner.current().users
 	}

@@ -62,6 +62,11 @@ func (v *Vhost) Bindings(ctx context.Context, queue string) ([]amqpside.Binding,
 	return v.api.QueueBindings(ctx, v.name, queue)
 }
 
+// QueueNames lists the queues whose names start with the prefix.
+func (v *Vhost) QueueNames(ctx context.Context, prefix string) ([]string, error) {
+	return v.api.QueueNames(ctx, v.name, prefix)
+}
+
 // List implements Reader. A vhost that does not exist has no records.
 func (v *Vhost) List(ctx context.Context) ([]string, error) {
 	names, err := v.api.ExchangeNames(ctx, v.name, amqpside.ReservedPrefix)

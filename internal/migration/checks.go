@@ -43,7 +43,7 @@ func (s surveyor) check(ctx context.Context, it *itinerary) error {
 		checkTwinsUnread(ctx, s.admin, it.now, emptied),
 		checkNotOwed(ctx, s.source, it.now.Name, emptied),
 		s.checkPermissions(ctx, it, goal),
-		s.checkGivingUp(it),
+		s.checkGivingUp(ctx, it),
 		s.checkUnknown(ctx, it),
 		checkKinds(it),
 		checkGoal(it, goal),
@@ -165,16 +165,30 @@ func (s surveyor) checkUnknown(ctx context.Context, it *itinerary) error {
 	return err
 }
 
-func (s surveyor) checkGivingUp(it *itinerary) error {
-	if s.prune {
-		return nil
-	}
+func (s surveyor) checkGivingUp(ctx context.Context, it *itinerary) error {
 	var problems []error
 	for _, queue := range it.queuesWhose(func(m move) bool { return m.to == journal.Skipped }) {
-		problems = append(problems, refusal(queue, "is %s, and skipping it would cut its consumers on the target off: "+
-			"give it another mode, or pass --prune", it.now.Stages[queue]))
+		if !s.prune {
+			problems = append(problems, refusal(queue, "is %s, and skipping it would cut its consumers on the target off: "+
+				"give it another mode, or pass --prune", it.now.Stages[queue]))
+			continue
+		}
+		waiting, err := hasWaitingCopies(ctx, s.conn, queue)
+		if waiting {
+			err = refusal(queue, "has messages waiting on RabbitMQ for its twin: make room there, and let it catch up first")
+		}
+		problems = append(problems, err)
 	}
 	return errors.Join(problems...)
+}
+
+// hasWaitingCopies does not go by the overflow queue's depth, which leaves out what the bridge holds.
+func hasWaitingCopies(ctx context.Context, conn *tap.Conn, queue string) (bool, error) {
+	_, err := conn.Inspect(ctx, bridge.OverflowOf(queue).Queue())
+	if errors.Is(err, tap.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // checkKinds refuses the queues and twins that cannot take their moves.

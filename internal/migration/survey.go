@@ -96,7 +96,13 @@ func (s surveyor) itinerary(ctx context.Context) (*itinerary, error) {
 }
 
 func (s surveyor) positions(ctx context.Context, it *itinerary, versions journal.Versions) (map[string]position, error) {
-	deployed, err := s.admin.Compare(ctx, it.now.VhostPlan, nil)
+	var draining target.Part
+	for queue, stage := range it.now.Stages {
+		if stage == journal.Draining {
+			draining.Endpoints = append(draining.Endpoints, it.now.Queue(queue).Endpoint)
+		}
+	}
+	deployed, err := s.admin.CompareSome(ctx, it.now.VhostPlan, draining)
 	if err != nil {
 		return nil, err
 	}

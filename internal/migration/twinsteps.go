@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -39,14 +40,18 @@ func (x *executor) provision(ctx context.Context, queues []string, stage journal
 	for _, queue := range queues {
 		twins[p.Queue(queue).Endpoint] = true
 	}
-	return x.change(ctx, p, func(c target.Change) bool {
+	part := target.Part{Endpoints: slices.Collect(maps.Keys(twins))}
+	if p.Return != nil {
+		part.Endpoints = append(part.Endpoints, p.Return.Endpoint)
+	}
+	return x.change(ctx, p, part, func(c target.Change) bool {
 		byName, isByName := strings.CutPrefix(c.Resource.Name(), topicside.QueueTopicPrefix)
 		return (twins[c.Endpoint()] || isOnReturnQueue(c) && isByName && twins[byName]) && which(c)
 	})
 }
 
-func (x *executor) change(ctx context.Context, p *journal.Plan, which func(target.Change) bool) error {
-	state, err := x.admin.Compare(ctx, p.VhostPlan, nil)
+func (x *executor) change(ctx context.Context, p *journal.Plan, part target.Part, which func(target.Change) bool) error {
+	state, err := x.admin.CompareSome(ctx, p.VhostPlan, part)
 	if err != nil {
 		return err
 	}
@@ -61,15 +66,26 @@ func (x *executor) change(ctx context.Context, p *journal.Plan, which func(targe
 	return nil
 }
 
-// awaitEmptyTwin calls notYet each time that the twin still holds messages.
+// awaitEmptyTwin also waits for the copies that are on their way to it. It calls notYet
+// each time that the twin still holds messages.
 func (x *executor) awaitEmptyTwin(ctx context.Context, p *journal.Plan, queue string, progress func(left int) string, notYet func() error) error {
 	return x.wait.Until(ctx, "the twin of queue "+queue+" to empty", func() (string, error) {
-		depths, err := x.admin.Depths(ctx, p.VPN)
-		depth := depths[p.Queue(queue).Endpoint]
-		if err != nil || depth == 0 {
+		// In this order, since a copy leaves the overflow queue only after the twin has it.
+		waiting, err := hasWaitingCopies(ctx, x.conn, queue)
+		if err != nil {
 			return "", err
 		}
-		return progress(depth), notYet()
+		depth, err := x.admin.Depth(ctx, p.VPN, p.Queue(queue).Endpoint)
+		switch {
+		case err != nil:
+			return "", err
+		case depth > 0:
+			return progress(depth), notYet()
+		case waiting:
+			return "copies for it still wait in " + bridge.OverflowOf(queue).Queue(), nil
+		default:
+			return "", nil
+		}
 	})
 }
 

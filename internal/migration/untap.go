@@ -126,9 +126,17 @@ func (r *remover) checkStages(ctx context.Context) error {
 func (r *remover) inspect(ctx context.Context) (Removal, error) {
 	queues := tap.Durable()
 	removal := Removal{Vhost: r.wanted.Plan.Name}
-	for _, name := range []string{queues.Tap, queues.Parked} {
+	names := []string{queues.Tap, queues.Parked}
+	overflows, err := bridge.FindOverflows(ctx, r.conn, r.api, r.plan())
+	if err != nil {
+		return removal, err
+	}
+	for _, overflow := range overflows {
+		names = append(names, overflow.Queue())
+	}
+	for _, name := range names {
 		depth, err := bridge.InspectIdle(ctx, r.conn, name)
-		if err == nil && name == queues.Tap && depth.Consumers == 0 {
+		if err == nil && name != queues.Parked && depth.Consumers == 0 {
 			depth.Ready, err = r.withoutMarkers(ctx, name, depth.Ready)
 		}
 		switch {
@@ -147,7 +155,7 @@ func (r *remover) inspect(ctx context.Context) (Removal, error) {
 	return removal, nil
 }
 
-// withoutMarkers discounts the markers that a bridge may leave in an idle tap. It
+// withoutMarkers discounts the markers that a bridge may leave in an idle queue. It
 // takes none out: if untap is refused, the messages behind them still need them.
 func (r *remover) withoutMarkers(ctx context.Context, queue string, ready int) (int, error) {
 	const few, patience = 2000, 5 * time.Second
@@ -200,6 +208,9 @@ func (r *remover) remove(ctx context.Context) (Removal, error) {
 		if err := r.conn.Delete(ctx, name); err != nil {
 			return removal, err
 		}
+	}
+	if err := r.conn.DeleteRecord(ctx, bridge.OverflowRecord); err != nil {
+		return removal, err
 	}
 	removal.KeptJournal, err = r.closeJournal(ctx)
 	return removal, err

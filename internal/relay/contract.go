@@ -33,8 +33,9 @@ type Sink[P any] interface {
 
 // Router decides what becomes of a delivery.
 type Router[D, P any] interface {
-	// Route sets a job's Copies, or its Refusal. It must not block. An unfinished
-	// job is routed again, with Routed set, after each call of the Gate's Prepare.
+	// Route sets a job's Copies, its Refusal or Unready. It must not block. An unfinished
+	// job is routed again, with Routed set, after each call of the Gate's Prepare, and
+	// after the sink has refused a copy for now.
 	Route(job *Job[D, P])
 	// Park stores a job that was refused, whole or in part, so that it may be acknowledged.
 	Park(ctx context.Context, job *Job[D, P]) error
@@ -47,12 +48,30 @@ type Gate[D any] interface {
 	// IsMarker tells the deliveries that are not sent but given to Prepare, once
 	// all before them are acknowledged.
 	IsMarker(d D) bool
-	// Prepare is also called without markers: after each dial, and when Stale has
-	// signalled. It has a goroutine of its own. Meanwhile nothing is in flight, and
-	// Route is not called. If it fails, it is called again.
+	// Prepare is also called without markers: after each dial, when Stale has
+	// signalled, and for a job that is Unready. It has a goroutine of its own. Meanwhile
+	// nothing is in flight, and Route is not called. If it fails, it is called again.
 	Prepare(ctx context.Context, markers []D) error
 	Stale() <-chan struct{}
 }
+
+// Cause is why a sink has refused a copy.
+type Cause int
+
+const (
+	// NotRefused is the cause of a copy that has had no such answer.
+	NotRefused Cause = iota
+	// Unknown may or may not pass.
+	Unknown
+	// AtDestination will pass, and keeps no copy from other destinations.
+	AtDestination
+	// AtSink will pass, and until then the sink takes nothing.
+	AtSink
+	// ForGood will not pass.
+	ForGood
+	// Unwanted means that no destination wants the copy.
+	Unwanted
+)
 
 // Feed is all that one relay works with.
 type Feed[D, P any] struct {
@@ -63,7 +82,10 @@ type Feed[D, P any] struct {
 	Gate Gate[D]
 	// Window is the most jobs in flight. The relay takes at most one delivery more.
 	Window int
-	// MaxRefusals, if set, parks a copy that the sink has refused so often for now.
+	// Diagnose, if set, finds out why the sink has refused a copy without saying whether that
+	// will pass. It may be slow, and is not called on the goroutine that routes.
+	Diagnose func(ctx context.Context, payload P) (cause Cause, detail string)
+	// MaxRefusals, if set, parks a copy that has been refused so often for an Unknown cause.
 	MaxRefusals int
 	// LastChance, if set, tells the deliveries that the source would drop rather than
 	// deliver again. They are parked when others would be held.

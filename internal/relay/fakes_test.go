@@ -203,6 +203,7 @@ func (r *rig) Route(j *job) {
 		j.Refusal = "no binding"
 		return
 	}
+	j.Unready = name == "unready"
 	for suffix := range strings.SplitSeq(suffixes, ",") {
 		j.Copies = append(j.Copies, relay.Copy[string]{Payload: name + suffix, Optional: suffix == "?"})
 	}

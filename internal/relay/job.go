@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/topicside"
@@ -16,6 +17,8 @@ type Job[D, P any] struct {
 	Refusal string
 	// Routed is set once Route has seen the job.
 	Routed bool
+	// Unready is set by Route if it cannot decide until the Gate has prepared.
+	Unready bool
 
 	marker bool
 	// routing counts the calls of Prepare before the job was last routed.
@@ -36,10 +39,12 @@ type Copy[P any] struct {
 	Accepted bool
 	// Refusal is why it will never be accepted.
 	Refusal string
+	// Refused is why the last attempt was refused, and Failure says so in words.
+	Refused Cause
+	Failure error
 
 	receipt  topicside.Receipt
-	failure  error // of the last attempt
-	refusals int
+	refusals int // for an Unknown cause
 }
 
 // Settled reports whether the copy will not be sent again.
@@ -66,7 +71,8 @@ func (j *Job[D, P]) send(ctx context.Context, sink Sink[P], alone bool) {
 		if c.Settled() {
 			continue
 		}
-		c.receipt, c.failure = sink.Send(ctx, c.Payload)
+		c.Refused = NotRefused
+		c.receipt, c.Failure = sink.Send(ctx, c.Payload)
 		if alone {
 			c.await(ctx)
 		}
@@ -75,26 +81,26 @@ func (j *Job[D, P]) send(ctx context.Context, sink Sink[P], alone bool) {
 
 func (c *Copy[P]) await(ctx context.Context) {
 	if c.receipt != nil {
-		c.failure = c.receipt.Wait(ctx)
+		c.Failure = c.receipt.Wait(ctx)
 		c.receipt = nil
-		c.Accepted = c.failure == nil
+		c.Accepted = c.Failure == nil
 	}
 }
 
 // judge waits for the outcomes of the last attempt, and reads them.
-func (j *Job[D, P]) judge(ctx context.Context, maxRefusals int) {
+func (j *Job[D, P]) judge(ctx context.Context, feed *Feed[D, P]) {
 	j.failure, j.redial = nil, false
 	for i := range j.Copies {
 		c := &j.Copies[i]
 		c.await(ctx)
 		if !c.Settled() {
-			j.judgeFailure(c, maxRefusals)
+			j.judgeFailure(ctx, c, feed)
 		}
 	}
 }
 
-func (j *Job[D, P]) judgeFailure(c *Copy[P], maxRefusals int) {
-	refusal, refused := errors.AsType[*topicside.Refusal](c.failure)
+func (j *Job[D, P]) judgeFailure(ctx context.Context, c *Copy[P], feed *Feed[D, P]) {
+	refusal, refused := errors.AsType[*topicside.Refusal](c.Failure)
 	switch {
 	case !refused:
 		j.redial = true
@@ -104,22 +110,54 @@ func (j *Job[D, P]) judgeFailure(c *Copy[P], maxRefusals int) {
 			c.Refusal = refusal.Reason
 		}
 		j.redial = true
-	case refusal.Kind == topicside.Permanent:
-		c.Refusal = refusal.Reason
-		return
-	case refusal.Kind == topicside.Unsubscribed && c.Optional:
-		c.Accepted = true
-		return
 	default:
-		c.refusals++
-		if c.refusals == maxRefusals {
-			c.Refusal = refusal.Reason
+		c.Refused = c.causeOf(ctx, refusal, feed.Diagnose)
+		c.settleRefused(feed.MaxRefusals)
+		if c.Settled() {
 			return
 		}
 	}
 	if j.failure == nil {
-		j.failure = c.failure
+		j.failure = c.Failure
 	}
+}
+
+// causeOf adds to the copy's Failure what a diagnosis has found.
+func (c *Copy[P]) causeOf(ctx context.Context, refusal *topicside.Refusal, diagnose func(context.Context, P) (Cause, string)) Cause {
+	switch {
+	case refusal.Kind == topicside.Permanent:
+		return ForGood
+	case refusal.Kind == topicside.Unsubscribed:
+		return Unwanted
+	case diagnose == nil:
+		return Unknown
+	}
+	cause, detail := diagnose(ctx, c.Payload)
+	if detail != "" {
+		c.Failure = fmt.Errorf("%w; %s", c.Failure, detail)
+	}
+	return cause
+}
+
+// settleRefused settles a copy that is not worth another attempt.
+func (c *Copy[P]) settleRefused(maxRefusals int) {
+	switch c.Refused {
+	case ForGood:
+		c.Refusal = c.Failure.Error()
+	case Unwanted:
+		c.Accepted = c.Optional
+	case Unknown:
+		c.refusals++
+		if c.refusals == maxRefusals {
+			c.Refusal = c.Failure.Error()
+		}
+	default:
+	}
+}
+
+// wasRefused reports whether the sink has refused a copy that is still open.
+func (j *Job[D, P]) wasRefused() bool {
+	return slices.ContainsFunc(j.Copies, func(c Copy[P]) bool { return c.Refused != NotRefused && !c.Settled() })
 }
 
 // giveUp refuses every copy that is still open.

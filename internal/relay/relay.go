@@ -158,19 +158,22 @@ func (r *relay[D, P]) sendSome(ctx context.Context) {
 		if j == nil {
 			return
 		}
-		if j.marker {
+		if !j.marker {
+			r.route(j)
+		}
+		if j.marker || j.Unready {
 			r.state = clearing
 			return
 		}
 		r.window.advance()
-		r.route(j)
 		j.send(ctx, r.sink, r.limit == 1)
 		r.launch(j)
 	}
 }
 
 func (r *relay[D, P]) route(j *Job[D, P]) {
-	if !j.Routed || j.routing != r.routing {
+	if !j.Routed || j.Unready || j.routing != r.routing || j.wasRefused() {
+		j.Unready = false
 		r.Router.Route(j)
 		j.Routed, j.routing = true, r.routing
 	}
@@ -193,7 +196,7 @@ func (r *relay[D, P]) collect(ctx context.Context) {
 		}
 	})
 	for j := range r.sent {
-		j.judge(ctx, r.MaxRefusals)
+		j.judge(ctx, &r.Feed)
 		if j.failure == nil && j.Refusals() != nil {
 			refused <- j
 		} else {

@@ -1,10 +1,13 @@
 package relay_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/topicbridge/topicbridge/internal/relay"
 )
 
 func TestADeliveryIsAcknowledgedOnlyAfterEveryCopy(t *testing.T) {
@@ -38,7 +41,7 @@ func TestARefusedCopyIsRetriedAndNoOther(t *testing.T) {
 		r.expect("send ax", "send ay", "send b", "hold full")
 		r.script("ay", transient, nil)
 		r.pause()
-		r.expect("send ay", "hold full", "send ay", "recovered", "ack a:x,y", "ack b")
+		r.expect("reroute a:x,y", "send ay", "hold full", "reroute a:x,y", "send ay", "recovered", "ack a:x,y", "ack b")
 	})
 }
 
@@ -122,13 +125,54 @@ func TestMaxRefusalsParks(t *testing.T) {
 	})
 }
 
+func TestOnlyRefusalsForAnUnknownCauseCount(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		causes := []relay.Cause{relay.Unknown, relay.AtDestination, relay.AtSink, relay.AtDestination, relay.Unknown}
+		r.feed.MaxRefusals = 2
+		r.feed.Diagnose = func(context.Context, string) (cause relay.Cause, detail string) {
+			cause, causes = causes[0], causes[1:]
+			return cause, "as seen"
+		}
+		r.script("a", slices.Repeat([]error{transient}, 5)...)
+		r.started()
+		r.deliver("a")
+		r.pause()
+		r.expectOnly("send", "a", "a", "a", "a", "a")
+		r.expectOnly("park", "a (full; as seen)")
+	})
+}
+
+func TestADiagnosisCanSettleACopyAtOnce(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.feed.Diagnose = func(_ context.Context, payload string) (relay.Cause, string) {
+			return map[string]relay.Cause{"a": relay.ForGood, "b?": relay.Unwanted}[payload], "as seen"
+		}
+		r.script("a", transient)
+		r.script("b?", transient)
+		r.started()
+		r.deliver("a")
+		r.deliver("b:?")
+		r.expect("send a", "park a (full; as seen)", "ack a", "send b?", "ack b:?")
+	})
+}
+
+func TestAnUnreadyJobWaitsForTheGateAndHoldsUpAllBehindIt(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.started()
+		r.deliver("a", "unready", "b")
+		r.expect("send a")
+		r.settle(nil, "a")
+		r.expect("ack a", "prepare", "reroute unready", "send unready", "send b")
+	})
+}
+
 func TestALastChanceIsParkedAndNotHeld(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.feed.LastChance = func(d string) bool { return d == "b" }
 		r.started()
 		r.deliver("a", "b")
 		r.settle(transient, "a", "b")
-		r.expect("send a", "send b", "hold full", "park b (it is at its queue's delivery limit, and full)")
+		r.expect("send a", "send b", "hold full", "reroute b", "park b (it is at its queue's delivery limit, and full)")
 		r.stop()
 		r.expect("ack alone b", "hang up")
 	})
@@ -144,7 +188,7 @@ func TestAMarkerWaitsForAllBeforeItAndHoldsUpAllBehindIt(t *testing.T) {
 		r.settle(transient, "a")
 		r.script("a", nil)
 		r.pause()
-		r.expect("hold full", "send a", "recovered", "ack a", "prepare #1 #2")
+		r.expect("hold full", "reroute a", "send a", "recovered", "ack a", "prepare #1 #2")
 		time.Sleep(time.Minute)
 		r.expect("hang up", "hold lost", "dial", "prepare #1 #2")
 		r.script("b", nil)

@@ -241,8 +241,8 @@ func TestTemporaryEndpointsEndWithTheirLink(t *testing.T) {
 	r.expect(dynamic, "reply")
 	r.must(subscriber.Close(r.ctx))
 	r.must(dynamic.Close(r.ctx))
-	r.fails(r.try("topic://a/b", "x"), "No Subscription Match")
-	r.fails(r.try(dynamic.Address(), "x"), "Queue Not Found")
+	r.refused(r.try("topic://a/b", "x"), "No Subscription Match")
+	r.refused(r.try(dynamic.Address(), "x"), "Queue Not Found")
 }
 
 func TestDurableTopicEndpoint(t *testing.T) {

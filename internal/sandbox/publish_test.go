@@ -85,11 +85,11 @@ func TestRejectionsLeaveTheLinkUsable(t *testing.T) {
 		"topic://a\x00":                       "Invalid Topic",
 		"topic://" + strings.Repeat("x", 251): "Invalid Topic",
 		"topic://" + strings.Repeat("/", 128): "Invalid Topic",
-		"":                                    "needs a to address",
 	} {
-		r.fails(r.try(to, "x"), text)
+		r.refused(r.try(to, "x"), text)
 	}
-	r.fails(r.try("q", strings.Repeat("x", 100)), "400 Document Is Too Large")
+	r.fails(r.try("", "x"), "needs a to address")
+	r.refused(r.try("q", strings.Repeat("x", 100)), "400 Document Is Too Large")
 	r.publish("q", "small")
 	r.equal("depth", r.depth("q"), 1)
 }
@@ -119,7 +119,7 @@ func TestDiscardBehaviours(t *testing.T) {
 				r.must(err)
 				r.equal("depths", r.depths("healthy", "troubled"), []int{1, 0})
 			} else {
-				r.fails(err, test.rejection)
+				r.refused(err, test.rejection)
 				r.equal("depths", r.depths("healthy", "troubled"), []int{0, 0})
 			}
 		})
@@ -141,7 +141,7 @@ func TestMaxBytesIsFreedByConsuming(t *testing.T) {
 	r.queue("q", nil)
 	body := strings.Repeat("x", 10_000)
 	r.publish("q", body, body)
-	r.fails(r.try("q", body), "503 Spool Over Quota")
+	r.refused(r.try("q", body), "503 Spool Over Quota")
 	receiver := r.receiver("q", nil)
 	r.must(receiver.AcceptMessage(r.ctx, r.expect(receiver, body)[0]))
 	r.awaitDepth("q", 1)
@@ -179,7 +179,7 @@ func TestLargestMessage(t *testing.T) {
 	r.queue("q", attrs{"maxMsgSize": 30_000_000})
 	body := bytes.Repeat([]byte(rand.Text()[:25]), 30_000_000/25)
 	sender := r.sender("q", nil)
-	r.fails(r.send(sender, amqp.NewMessage(body)), "400 Message Too Long")
+	r.refused(r.send(sender, amqp.NewMessage(body)), "400 Message Too Long")
 	body = body[:len(body)-100]
 	r.must(r.send(sender, amqp.NewMessage(body)))
 	m, err := r.receiver("q", nil).Receive(r.ctx, nil)

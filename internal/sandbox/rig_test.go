@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,6 +36,7 @@ type rig struct {
 	testing.TB
 	ctx     context.Context
 	box     *sandbox.Sandbox
+	log     *lastLine
 	http    *http.Client
 	session *amqp.Session
 	relay   *amqp.Sender
@@ -41,12 +44,14 @@ type rig struct {
 
 func start(t testing.TB, opts sandbox.Options) *rig {
 	t.Helper()
+	log := new(lastLine)
+	opts.Logger = slog.New(slog.NewTextHandler(log, nil))
 	box, err := sandbox.Start(opts)
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	r := &rig{TB: t, ctx: ctx, box: box, http: &http.Client{Transport: &http.Transport{}}}
+	r := &rig{TB: t, ctx: ctx, box: box, log: log, http: &http.Client{Transport: &http.Transport{}}}
 	t.Cleanup(func() {
 		cancel()
 		r.http.CloseIdleConnections()
@@ -75,6 +80,28 @@ func (r *rig) fails(err error, text string) {
 	if err == nil || !strings.Contains(err.Error(), text) {
 		r.Fatalf("error = %v, want one with %q", err, text)
 	}
+}
+
+// refused checks that a publish was rejected in the bare form, and for the cause that the log gives.
+func (r *rig) refused(err error, cause string) {
+	r.Helper()
+	rejection, _ := errors.AsType[*amqp.Error](err)
+	if rejection == nil || rejection.Condition != amqp.ErrCondNotAllowed || rejection.Description != "SMF AD ack response error" || len(rejection.Info) > 0 {
+		r.Fatalf("error = %v, want a bare refusal", err)
+	}
+	if logged := *r.log.refusal.Load(); !strings.Contains(logged, cause) {
+		r.Fatalf("the log says %q, want the cause %q", logged, cause)
+	}
+}
+
+// lastLine keeps the last line of a log that tells of a refusal.
+type lastLine struct{ refusal atomic.Pointer[string] }
+
+func (l *lastLine) Write(p []byte) (int, error) {
+	if line := string(p); strings.Contains(line, "refused a message") {
+		l.refusal.Store(&line)
+	}
+	return len(p), nil
 }
 
 // eventually polls, for state that no client is told about.

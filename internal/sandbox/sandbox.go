@@ -29,9 +29,9 @@ type Options struct {
 	// messages, and drop its oldest rather than refuse one for lack of room.
 	KeepNewest int
 	// MaxBytes bounds all spooled bytes; 0 means 512 MiB. Beyond it publishes
-	// are rejected as "Spool Over Quota".
+	// are rejected.
 	MaxBytes int64
-	// Logger receives connection events. Nil means silence.
+	// Logger receives connection events, and the causes of refusals. Nil means silence.
 	Logger *slog.Logger
 }
 

@@ -34,7 +34,7 @@ func TestAddedVPNsAreSeparate(t *testing.T) {
 	r.fails(err, "invalid name")
 
 	conn := r.connect(addr, nil)
-	r.fails(r.try("q", "lost"), "Queue Not Found")
+	r.refused(r.try("q", "lost"), "Queue Not Found")
 	r.ok("DELETE", "config/msgVpns/other", nil)
 	<-conn.Done()
 	r.fails(conn.Err(), "Message VPN Unavailable")
@@ -66,7 +66,7 @@ func TestVPNFromSEMPNeedsEverySwitch(t *testing.T) {
 
 	r.connect(addr, nil)
 	r.ok("POST", path+"/queues", attrs{"queueName": "q", "ingressEnabled": true})
-	r.fails(r.try("q", "hello"), "Spool Over Quota")
+	r.refused(r.try("q", "hello"), "Spool Over Quota")
 	r.ok("PATCH", path, attrs{"maxMsgSpoolUsage": 1})
 	r.publish("q", "hello")
 }
@@ -112,11 +112,11 @@ func TestKnownUsernamesAreEnforced(t *testing.T) {
 	r.connect(r.box.AMQPAddr(), login)
 	r.publish("topic://a,b/c", "allowed")
 	r.publish("topic://m/x", "allowed")
-	r.fails(r.try("topic://m", "x"), "403 Publish ACL Denied")
-	r.fails(r.try("queue://q", "x"), "403 Publish ACL Denied")
+	r.refused(r.try("topic://m", "x"), "403 Publish ACL Denied")
+	r.refused(r.try("queue://q", "x"), "403 Publish ACL Denied")
 	r.bindFails("topic://a", nil, "Subscription ACL Denied")
 	r.ok("DELETE", exceptions+"/smf,a%2Cb%2F%3E", nil)
-	r.fails(r.try("topic://a,b/c", "x"), "403 Publish ACL Denied")
+	r.refused(r.try("topic://a,b/c", "x"), "403 Publish ACL Denied")
 	r.equal("code for deleting a profile in use", r.semp("DELETE", vpnPath+"/aclProfiles/tight", nil).Meta.Error.Code, 89)
 
 	r.ok("PATCH", vpnPath+"/clientUsernames/app", attrs{"enabled": false})

@@ -2,6 +2,7 @@ package target
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/access"
 	"github.com/topicbridge/topicbridge/internal/analysis/settings"
@@ -40,6 +41,26 @@ func Desired(p *mapper.VhostPlan, twins []settings.Twin, users []access.User) *R
 		addUser(vpn, user)
 	}
 	return vpn
+}
+
+// Differing names the endpoints that after has, and before lacks or plans otherwise.
+func Differing(before, after *mapper.VhostPlan) (endpoints []string) {
+	planned := func(p *mapper.VhostPlan) []*Resource {
+		twins, _ := settings.Map(p)
+		return Desired(p, twins, nil).Children
+	}
+	earlier := map[string]*Resource{}
+	for _, endpoint := range planned(before) {
+		earlier[endpoint.Name()] = endpoint
+	}
+	sameName := func(a, b *Resource) bool { return a.Name() == b.Name() }
+	for _, now := range planned(after) {
+		was := earlier[now.Name()]
+		if was == nil || was.Filter != now.Filter || !maps.Equal(was.Attributes, now.Attributes) || !slices.EqualFunc(was.Children, now.Children, sameName) {
+			endpoints = append(endpoints, now.Name())
+		}
+	}
+	return endpoints
 }
 
 // addTwin replaces SEMP's defaults, with which an endpoint takes nothing, lets

@@ -20,7 +20,21 @@ type State struct {
 	// Lost marks those of them for which a published message would be dropped in silence.
 	// They have no Endpoint.
 	Lost []bool
+	// Read tells how much of each was read. The rest of what is said of it means nothing.
+	Read []Extent
 }
+
+// Extent is how much of a twin has been read.
+type Extent int
+
+const (
+	// NotRead is for a twin outside the Part.
+	NotRead Extent = iota
+	// Listed leaves out its Endpoint.
+	Listed
+	// Whole is also for a twin that is missing.
+	Whole
+)
 
 // Empty reports whether the plan has twins, and the target none of them.
 func (s *State) Empty() bool {

@@ -20,9 +20,9 @@ type Opener func(vhost string) Target
 // Target is the place of one vhost on a broker.
 type Target interface {
 	Address() Address
-	// Publisher and Receiver each connect.
+	// Publisher may share its connection with the target's others.
 	Publisher(ctx context.Context) (topicside.Publisher, error)
-	// Receiver holds at most credit messages that are not accepted.
+	// Receiver connects. It holds at most credit messages that are not accepted.
 	Receiver(ctx context.Context, source Source, credit int) (Receiver, error)
 	// Admin returns an error that says what to configure, if there is no way to manage the broker.
 	Admin() (Admin, error)
@@ -73,25 +73,52 @@ type Admin interface {
 	CheckPort(ctx context.Context, vpn string) error
 	// Compare reads how the target stands against a plan.
 	Compare(ctx context.Context, p *mapper.VhostPlan, users []access.User) (*State, error)
-	// Recheck is a quick Compare, without users. It lists the twins, but reads the
-	// subscriptions only of those that are not known to be as planned.
-	Recheck(ctx context.Context, p *mapper.VhostPlan, known map[string]topicside.Endpoint) (*State, error)
+	// CompareSome is Compare for a part of the plan. It may read more than it is asked to.
+	CompareSome(ctx context.Context, p *mapper.VhostPlan, part Part) (*State, error)
 	// Apply makes one change. Making it twice does no harm.
 	Apply(ctx context.Context, c Change) error
 	// Endpoints reads those that exist and are wanted, by name.
 	Endpoints(ctx context.Context, vpn string, wanted func(name string) bool) (map[string]Endpoint, error)
 	// Depths counts the messages in each endpoint, those with consumers included.
 	Depths(ctx context.Context, vpn string) (map[string]int, error)
+	// Depth is Depths for one endpoint. One that is missing has none.
+	Depth(ctx context.Context, vpn, endpoint string) (int, error)
+	// Intake reads an endpoint's, or for "" that of the whole Message VPN.
+	Intake(ctx context.Context, vpn, endpoint string) (Intake, error)
+	// RefusesUnwanted reports whether the bridge's publishing is refused, rather
+	// than dropped, when nothing subscribes to the topic.
+	RefusesUnwanted(ctx context.Context, vpn string) (bool, error)
 	// Consumers counts those that are bound to an endpoint. One that is missing has none.
 	Consumers(ctx context.Context, vpn, endpoint string) (int, error)
 	// Discard deletes the messages in a queue. The broker may finish that later.
 	Discard(ctx context.Context, vpn, queue string) error
 }
 
+// Part says how much of the target to read. The subscriptions of each queue take a request.
+type Part struct {
+	// Endpoints names those to read with their subscriptions.
+	Endpoints []string
+	// List also reads the VPN, and all other twins without their subscriptions.
+	List bool
+	// Users are compared only along with a List.
+	Users []access.User
+	// Each, if set, is told of each twin as soon as its subscriptions are read.
+	Each func(twin string, deployed topicside.Endpoint)
+}
+
 // Endpoint is a queue or a topic endpoint as deployed.
 type Endpoint struct {
 	Kind          *Kind
 	Subscriptions []string
+}
+
+// Intake is what decides whether an endpoint takes a message. Sizes are in bytes.
+type Intake struct {
+	Missing bool
+	// Shut is set while its ingress is off.
+	Shut bool
+	// Largest and Quota are zero if there is no such limit.
+	Largest, Quota, Used int64
 }
 
 // DownError wraps a failure to connect that does not come from the network itself.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 type publisher struct {
 	*Conn
 	sender *amqp.Sender
+	close  func()
 	// The timers cut a stalled connection. They cost less than a context per message.
 	sendTimer, waitTimer *time.Timer
 	stalled              atomic.Bool
@@ -30,16 +32,49 @@ func DialPublisher(ctx context.Context, o Options) (topicside.Publisher, error) 
 	if err != nil {
 		return nil, err
 	}
+	p, err := c.attach(ctx, c.session, c.Close)
+	if err != nil {
+		c.Close()
+	}
+	return p, err
+}
+
+// NewPublisher attaches a link for sending, in a session of its own, beside any others.
+// Closing it leaves the connection open. If one of them stalls, all lose the connection.
+func (c *Conn) NewPublisher(ctx context.Context) (topicside.Publisher, error) {
+	beginning, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	session, err := c.conn.NewSession(beginning, nil)
+	if err != nil {
+		return nil, fmt.Errorf("begin a session with the target: %w", plainly(err))
+	}
+	end := func() {
+		ending, cancel := context.WithTimeout(context.Background(), closeTimeout)
+		defer cancel()
+		if errors.Is(session.Close(ending), context.DeadlineExceeded) {
+			c.cut() // or what the link has sent could arrive after what its successor sends
+		}
+	}
+	p, err := c.attach(ctx, session, end)
+	if err != nil {
+		end()
+	}
+	return p, err
+}
+
+func (c *Conn) attach(ctx context.Context, session *amqp.Session, closing func()) (topicside.Publisher, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	p := &publisher{Conn: c}
-	if p.sender, err = c.session.NewSender(ctx, "", nil); err != nil {
-		c.Close()
+	sender, err := session.NewSender(ctx, "", nil)
+	if err != nil {
 		return nil, fmt.Errorf("attach to the target's anonymous relay: %w", plainly(err))
 	}
+	p := &publisher{Conn: c, sender: sender, close: closing}
 	p.sendTimer, p.waitTimer = p.stallTimer(), p.stallTimer()
 	return p, nil
 }
+
+func (p *publisher) Close() { p.close() }
 
 func (p *publisher) stallTimer() *time.Timer {
 	t := time.AfterFunc(p.options.Timeout, func() {
@@ -72,7 +107,7 @@ func (p *publisher) lost(err error) error {
 		return fmt.Errorf("the target gave no credit or no answer for %s", p.options.Timeout)
 	}
 	if e := remoteError(err); e != nil && kindOf(e) == topicside.Permanent {
-		return &topicside.Refusal{Kind: topicside.Fatal, Reason: "the target closed the link: " + plainly(e).Error()}
+		return &topicside.Refusal{Kind: topicside.Fatal, Reason: "the target closed the link: " + describe(e)}
 	}
 	return fmt.Errorf("lost the target: %w", plainly(err))
 }
@@ -97,7 +132,7 @@ func (r *receipt) Wait(ctx context.Context) error {
 		if state.Error == nil {
 			return &topicside.Refusal{Reason: "the target rejected it without a reason"}
 		}
-		return &topicside.Refusal{Kind: kindOf(state.Error), Reason: "the target rejected it: " + plainly(state.Error).Error()}
+		return &topicside.Refusal{Kind: kindOf(state.Error), Reason: "the target rejected it: " + describe(state.Error)}
 	case *amqp.StateReleased:
 		if p.options.Dialect == RabbitMQ {
 			return &topicside.Refusal{Kind: topicside.Unsubscribed, Reason: "the target released it: no queue is bound for it"}
@@ -110,22 +145,20 @@ func (r *receipt) Wait(ctx context.Context) error {
 	}
 }
 
-// kindOf reads the description first: Solace's conditions for its failures are
-// not documented, but the texts of its native protocol are.
+// kindOf goes by the two conditions to which AMQP itself gives a lasting meaning. The one
+// refusal on record from Solace has another, and a text that names no cause.
 func kindOf(e *amqp.Error) topicside.RefusalKind {
-	description := strings.ToLower(e.Description)
-	says := func(texts ...string) bool {
-		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(description, text) })
-	}
-	switch {
-	case says("no subscription match"):
-		return topicside.Unsubscribed
-	case says("over quota", "usage exceeded", "shutdown"):
-		return topicside.Transient
-	case says("too large", "too long", "acl denied", "queue not found"),
-		e.Condition == amqp.ErrCondMessageSizeExceeded, e.Condition == amqp.ErrCondUnauthorizedAccess:
+	if e.Condition == amqp.ErrCondMessageSizeExceeded || e.Condition == amqp.ErrCondUnauthorizedAccess {
 		return topicside.Permanent
-	default:
-		return topicside.Transient
 	}
+	return topicside.Transient
+}
+
+// describe gives all that the peer said. Nobody has recorded what Solace puts in the info map.
+func describe(e *amqp.Error) string {
+	var entries []string
+	for _, key := range slices.Sorted(maps.Keys(e.Info)) {
+		entries = append(entries, fmt.Sprintf("%s: %.200s", key, fmt.Sprint(e.Info[key])))
+	}
+	return fmt.Sprintf("%s (%s, info {%s})", e.Description, e.Condition, strings.Join(entries, ", "))
 }

@@ -97,6 +97,19 @@ func (c *Client) Depths(ctx context.Context, collection Path, nameAttribute stri
 	return depths, err
 }
 
+// Depth returns how many messages one endpoint of the Monitor API holds.
+func (c *Client) Depth(ctx context.Context, endpoint Path) (int, error) {
+	answer, err := c.call(ctx, http.MethodGet, string(endpoint), nil)
+	if err != nil {
+		return 0, err
+	}
+	var counts struct{ Msgs *struct{ Count int } }
+	if json.Unmarshal(answer.Collections, &counts) != nil || counts.Msgs == nil {
+		return 0, fmt.Errorf("SEMP: reading %s: the answer has no message count", endpoint)
+	}
+	return counts.Msgs.Count, nil
+}
+
 func (c *Client) eachPage(ctx context.Context, collection Path, read func(*envelope) error) error {
 	query := url.Values{"count": {"100"}}
 	for {

@@ -62,12 +62,13 @@ var (
 	returned   = describe("returned_total", "Messages carried from the target to RabbitMQ.")
 	retries    = describe("retries_total", "Pauses after the target failed or refused a message.")
 	reconnects = describe("reconnects_total", "Attempts to connect to RabbitMQ again.")
-	gaps       = describe("tap_gaps_total", "Times the tap was found deleted, each with messages missed.")
+	gaps       = describe("tap_gaps_total", "Times the tap or an overflow queue was found deleted, each with messages missed.")
 	blind      = describe("blind_intervals_total", "Intervals in which a twin may have missed messages. The queue \"\" has none.", "queue")
 	connected  = describe("connected", "1 while the bridge is connected to RabbitMQ.")
 	holding    = describe("holding", "1 while the target cannot be reached or refuses messages.")
 	tapDepth   = describe("tap_messages", "Messages waiting in the tap, besides those the bridge holds.")
 	parked     = describe("parked_messages", "Messages in the parked queue.")
+	waiting    = describe("waiting_messages", "Copies that wait on RabbitMQ for a twin that refuses, by queue. The queue \"\" has none.", "queue")
 	drift      = describe("drift", "Differences between RabbitMQ and the definitions file.")
 	unapplied  = describe("target_changes", "Changes that apply would make to the twins.")
 )
@@ -100,6 +101,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 				count(blind, q.Blind, q.Name)
 			}
 			total.Subscribed, total.Direct, total.Parked = total.Subscribed+q.Subscribed, total.Direct+q.Direct, total.Parked+q.Parked
+		}
+		emit(waiting, prometheus.GaugeValue, 0, "")
+		for name, copies := range v.Waiting {
+			emit(waiting, prometheus.GaugeValue, float64(copies), string(name))
 		}
 		count(copies, total.Subscribed, "subscription")
 		count(copies, total.Direct, "direct")

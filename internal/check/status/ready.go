@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/topicbridge/topicbridge/amqpside/management"
-	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/journal"
@@ -81,11 +79,14 @@ func (r *Readiness) ask(ctx context.Context, s *journal.Standing, open target.Op
 	q.checkJournal()
 	t := open(q.Name)
 	defer t.Close()
-	if err := errors.Join(q.readTap(ctx, s.Config), q.readDrift(ctx, s), q.prove(ctx, t)); err != nil {
+	if err := errors.Join(q.readQueues(ctx, s), q.readDrift(ctx, s), q.prove(ctx, t)); err != nil {
 		return err
 	}
 	for _, difference := range q.Drift {
 		q.object("%s", difference)
+	}
+	for _, w := range q.Waiting { // its topics would be refused to producers on the target, too
+		q.object("the twin of queue %q has not caught up: copies for it wait on RabbitMQ", w.Queue)
 	}
 	if subject == Off {
 		return q.askOff(ctx)
@@ -216,9 +217,12 @@ func (q *inquiry) askOff(ctx context.Context) error {
 	if q.Parked > 0 {
 		q.object("the parked queue holds %s", term.Count(q.Parked, "message"))
 	}
-	api := management.New(*source.Management)
-	defer api.Close()
-	connections, err := api.Connections(ctx, q.Name)
+	g, err := openGauge(ctx, source, q.Name)
+	if err != nil {
+		return err
+	}
+	defer g.close()
+	connections, err := g.api.Connections(ctx, q.Name)
 	if err != nil {
 		return err
 	}
@@ -227,11 +231,6 @@ func (q *inquiry) askOff(ctx context.Context) error {
 			q.object("user %q is still connected, to publish or consume: %s", c.User, c.Name)
 		}
 	}
-	conn, err := tap.Dial(ctx, source.Tap(q.Name, "status"))
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
 	for i, queue := range q.plan.Queues {
 		if why := q.standing(i); why != "" && queue.Mode != mapper.Skip {
 			q.object("%s", why)
@@ -239,17 +238,12 @@ func (q *inquiry) askOff(ctx context.Context) error {
 		if q.plan.Source.Queues[i].Exclusive {
 			continue // its connection is a reason already
 		}
-		depth, err := conn.Inspect(ctx, queue.Name)
-		if err == nil && depth.Consumers > 0 {
-			var held int
-			held, err = api.Unacknowledged(ctx, q.Name, queue.Name)
-			depth.Ready += held
-		}
-		if err != nil && !errors.Is(err, tap.ErrNotFound) {
+		legacy, err := g.measure(ctx, queue.Name)
+		if err != nil {
 			return err
 		}
-		if depth.Ready > 0 {
-			q.object("queue %q holds %s on RabbitMQ", queue.Name, term.Count(depth.Ready, "message"))
+		if legacy != nil && legacy.Depth > 0 {
+			q.object("queue %q holds %s on RabbitMQ", queue.Name, term.Count(legacy.Depth, "message"))
 		}
 	}
 	return nil

@@ -9,9 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/topicbridge/topicbridge/amqpside/management"
-	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -26,11 +23,13 @@ type Status struct {
 
 // Vhost is the state of one vhost. What could not be looked at is null.
 type Vhost struct {
-	Name   string   `json:"name"`
-	Tap    *Tap     `json:"tap"`
-	Parked int      `json:"parked"`
-	Drift  []string `json:"drift"`
-	Target *Target  `json:"target"`
+	Name   string `json:"name"`
+	Tap    *Tap   `json:"tap"`
+	Parked int    `json:"parked"`
+	// Waiting lists the twins that have not caught up after refusing messages.
+	Waiting []Waiting `json:"waiting"`
+	Drift   []string  `json:"drift"`
+	Target  *Target   `json:"target"`
 	// Stages holds that of each queue with a twin, and Due names those that are not in their configured mode.
 	Stages map[string]journal.Stage `json:"stages"`
 	Due    []string                 `json:"cutover_due"`
@@ -38,6 +37,13 @@ type Vhost struct {
 	Rebound []string `json:"rebound"`
 	Orphans []Orphan `json:"orphans"`
 	Blind   []Blind  `json:"blind_intervals"`
+}
+
+// Waiting is the overflow queue of a twin.
+type Waiting struct {
+	Queue string `json:"queue"`
+	// Messages includes those that a bridge holds, if the management API tells.
+	Messages int `json:"messages"`
 }
 
 // Orphan is a twin whose queue is gone.
@@ -84,7 +90,7 @@ type Target struct {
 // Differs reports whether either broker differs from the plan.
 func (s *Status) Differs() bool {
 	for _, v := range s.Vhosts {
-		if len(v.Drift) > 0 || len(v.Rebound) > 0 || v.lacksItsTap() || len(v.blindNow()) > 0 || v.Target != nil && !v.Target.Matches {
+		if len(v.Drift) > 0 || len(v.Waiting) > 0 || len(v.Rebound) > 0 || v.lacksItsTap() || len(v.blindNow()) > 0 || v.Target != nil && !v.Target.Matches {
 			return true
 		}
 	}
@@ -139,7 +145,7 @@ func look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open targe
 
 func (v *Vhost) read(ctx context.Context, s *journal.Standing, open target.Opener) error {
 	v.readJournal(s)
-	if err := v.readTap(ctx, s.Config); err != nil {
+	if err := v.readQueues(ctx, s); err != nil {
 		return err
 	}
 	if err := v.readDrift(ctx, s); err != nil {
@@ -171,33 +177,6 @@ func (v *Vhost) readJournal(s *journal.Standing) {
 			v.Rebound = append(v.Rebound, queue)
 		}
 	}
-}
-
-func (v *Vhost) readTap(ctx context.Context, c *config.Config) error {
-	conn, err := tap.Dial(ctx, c.Source.Tap(v.Name, "status"))
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	queues := c.Source.Queues()
-	parked, err := conn.Inspect(ctx, queues.Parked)
-	if err != nil && !errors.Is(err, tap.ErrNotFound) {
-		return err
-	}
-	v.Parked = parked.Ready
-	depth, err := conn.Inspect(ctx, queues.Tap)
-	if errors.Is(err, tap.ErrNotFound) {
-		return nil
-	}
-	v.Tap = &Tap{depth.Ready, depth.Consumers}
-	if err == nil && depth.Consumers > 0 && c.Source.Management != nil {
-		api := management.New(*c.Source.Management)
-		defer api.Close()
-		var held int
-		held, err = api.Unacknowledged(ctx, v.Name, queues.Tap)
-		v.Tap.Depth += held
-	}
-	return err
 }
 
 func (v *Vhost) readDrift(ctx context.Context, s *journal.Standing) (err error) {

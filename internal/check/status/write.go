@@ -42,6 +42,9 @@ func (s *Status) WriteText(w io.Writer) error {
 			row("tap", true, term.Count(t.Depth, "message")+", "+term.Count(t.Consumers, "consumer"))
 		}
 		row("parked", v.Parked == 0, term.Count(v.Parked, "message"))
+		if len(v.Waiting) > 0 {
+			row("waiting", false, term.Count(len(v.Waiting), "twin")+" behind after refusing messages; the copies wait on RabbitMQ", v.waitingLines()...)
+		}
 		if v.Drift == nil {
 			row("drift", true, "not checked: the source has no management URL")
 		} else {
@@ -73,7 +76,7 @@ func (s *Status) WriteText(w io.Writer) error {
 			unread = append(unread, b.Queue+": "+term.Count(b.Messages, "message"))
 		}
 		if len(unread) > 0 {
-			row("unread", false, term.Count(len(unread), "twin")+" filling with no consumer; a full one stalls the tap (see mirror_ttl)", unread...)
+			row("unread", false, term.Count(len(unread), "twin")+" filling with no consumer; a full one's copies then pile up on RabbitMQ (see mirror_ttl)", unread...)
 		}
 	}
 	return out.Flush()
@@ -98,6 +101,13 @@ func (v *Vhost) blindLines() (lines []string) {
 			to = b.To.Format(time.RFC3339)
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s to %s, since %s", b.Queue, b.From.Format(time.RFC3339), to, b.Cause))
+	}
+	return lines
+}
+
+func (v *Vhost) waitingLines() (lines []string) {
+	for _, w := range v.Waiting {
+		lines = append(lines, w.Queue+": "+term.Count(w.Messages, "message"))
 	}
 	return lines
 }

@@ -26,6 +26,7 @@ type incomingLink struct {
 	grantedAt     uint32 // deliveryCount when credit was last granted
 	receiving     bool
 	current       arrival
+	lastRefusal   string
 }
 
 // arrival is a message that is being received.
@@ -125,7 +126,7 @@ func (l *incomingLink) release() {
 func (l *incomingLink) publish() *wire.Error {
 	m := &l.current
 	if m.tooLong {
-		return publishError(broker.ErrMessageTooLong)
+		return l.refuse(broker.ErrMessageTooLong)
 	}
 	if m.format != 0 {
 		return wire.Errorf(wire.NotImplemented, "message format %d is not supported", m.format)
@@ -151,15 +152,20 @@ func (l *incomingLink) publish() *wire.Error {
 	}
 	message := broker.Message{Encoded: encoded, Priority: envelope.Priority, TTL: envelope.TTL, Direct: m.settled}
 	if err := l.session.conn.client.Publish(to, message); err != nil {
-		return publishError(err)
+		return l.refuse(err)
 	}
 	return nil
 }
 
-// publishError words every refusal like the one public report of a rejection by
-// Solace, so that no client comes to rely on conditions that nobody has seen.
-func publishError(refusal error) *wire.Error {
-	return wire.Errorf(wire.NotAllowed, "SMF AD ack response error: %v", refusal)
+// refuse words every refusal like the one public report of a rejection by Solace, which
+// names no cause, so that no client comes to rely on what nobody has seen. The log has the
+// cause, each time that it changes.
+func (l *incomingLink) refuse(cause error) *wire.Error {
+	if text := cause.Error(); text != l.lastRefusal {
+		l.lastRefusal = text
+		l.session.conn.log.Info("refused a message", "cause", text)
+	}
+	return wire.Errorf(wire.NotAllowed, "SMF AD ack response error")
 }
 
 func (l *incomingLink) answer(rejection *wire.Error) {

@@ -48,3 +48,10 @@ func (v *VPN) Status(id EndpointID) (EndpointStatus, error) {
 	}
 	return status, nil
 }
+
+// Spool returns the VPN's settings, and the bytes that count against its quota.
+func (v *VPN) Spool() (config VPNConfig, spooled int64) {
+	v.broker.mu.Lock()
+	defer v.broker.mu.Unlock()
+	return v.config, v.spooled
+}

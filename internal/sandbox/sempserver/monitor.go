@@ -9,6 +9,9 @@ import (
 
 // monitor answers a GET of the monitor API.
 func (s *Server) monitor(r *request) (response, error) {
+	if r.shape == "msgVpns" && r.id != nil {
+		return s.monitorVPN(r)
+	}
 	v, err := s.vpnOf(r)
 	if err != nil {
 		return response{}, err
@@ -24,6 +27,21 @@ func (s *Server) monitor(r *request) (response, error) {
 		return monitorFlows(r, v, broker.TopicEndpoint, &topicEndpointSchema)
 	}
 	return response{}, r.unsupported()
+}
+
+func (s *Server) monitorVPN(r *request) (response, error) {
+	name, err := vpnSchema.key(r.id)
+	if err != nil {
+		return response{}, err
+	}
+	v, err := s.broker.VPN(name)
+	if err != nil {
+		return response{}, err
+	}
+	config, spooled := v.Spool()
+	it := vpnSchema.show(r, r.id, config)
+	it.data["msgSpoolUsage"] = spooled
+	return r.respondItem(it), nil
 }
 
 // monitorEndpoints shows what the config API does, and each endpoint's state.

@@ -111,7 +111,7 @@ def rejection():
     connection = connect()
     delivery = connection.create_sender("queue://missing").send(Message(body="lost"), error_states=[])
     expect(delivery.remote_state, Delivery.REJECTED)
-    expect(delivery.remote.condition.description, "SMF AD ack response error: 400 Queue Not Found")
+    expect(delivery.remote.condition.description, "SMF AD ack response error")
     connection.close()
 
 

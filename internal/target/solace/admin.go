@@ -10,7 +10,6 @@ import (
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
-	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -37,41 +36,45 @@ func idOf(kind *target.Kind, object semp.Object) []string {
 }
 
 func (a *admin) Compare(ctx context.Context, p *mapper.VhostPlan, users []access.User) (*target.State, error) {
-	return a.compare(ctx, p, users, nil)
+	return a.compare(ctx, p, target.Part{List: true, Users: users}, func(string) bool { return true })
 }
 
-func (a *admin) Recheck(ctx context.Context, p *mapper.VhostPlan, known map[string]topicside.Endpoint) (*target.State, error) {
-	return a.compare(ctx, p, nil, known)
+func (a *admin) CompareSome(ctx context.Context, p *mapper.VhostPlan, part target.Part) (*target.State, error) {
+	const perPage = 100
+	wanted := map[string]bool{}
+	for _, name := range part.Endpoints {
+		wanted[name] = true
+	}
+	listingIsCheaper := len(wanted) > 2+len(p.Queues)/perPage
+	part.List = part.List || listingIsCheaper
+	return a.compare(ctx, p, part, func(name string) bool { return wanted[name] })
 }
 
-func (a *admin) compare(ctx context.Context, p *mapper.VhostPlan, users []access.User, known map[string]topicside.Endpoint) (*target.State, error) {
+func (a *admin) compare(ctx context.Context, p *mapper.VhostPlan, part target.Part, wanted func(endpoint string) bool) (*target.State, error) {
 	twins, _ := settings.Map(p)
-	desired := target.Desired(p, twins, users)
+	desired := target.Desired(p, twins, part.Users)
+	d := newDiffer(a.client, p, wanted, part.Each)
+	var err error
+	if part.List {
+		err = a.compareVPN(ctx, d, desired)
+	} else {
+		err = d.compareEach(ctx, desired.Children)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.state(p), nil
+}
+
+func (a *admin) compareVPN(ctx context.Context, d *differ, desired *target.Resource) error {
 	vpn, err := a.client.Get(ctx, path(semp.Config, desired))
 	if semp.Is(err, semp.CodeNotFound) {
 		err = a.openAMQPPort(ctx, desired)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	d := &differ{client: a.client, deployed: map[string]topicside.Endpoint{}, shut: map[string]semp.Object{}, known: known}
-	if err := d.compare(ctx, desired, vpn); err != nil {
-		return nil, err
-	}
-	state := &target.State{Plan: p, Changes: d.changes}
-	for _, q := range p.Queues {
-		endpoint, present := d.deployed[q.Endpoint]
-		if q.SelectorBy == mapper.ByConsumer {
-			endpoint.Selector = q.Selector // the consumer is trusted to use it
-		}
-		shut := d.shut[q.Endpoint]
-		lost := !present || shut != nil && shut[target.DiscardBehaviour] != "always"
-		if lost {
-			endpoint = topicside.Endpoint{}
-		}
-		state.Endpoints, state.Absent, state.Lost = append(state.Endpoints, endpoint), append(state.Absent, !present || shut != nil), append(state.Lost, lost)
-	}
-	return state, nil
+	return d.compare(ctx, desired, vpn)
 }
 
 func (a *admin) Apply(ctx context.Context, c target.Change) error {

@@ -1,6 +1,7 @@
 package solace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
@@ -20,8 +22,68 @@ type differ struct {
 	deployed map[string]topicside.Endpoint
 	// shut holds the attributes of those whose ingress is off.
 	shut map[string]semp.Object
-	// known holds endpoints as they were last read. One that was as planned is not read again.
-	known map[string]topicside.Endpoint
+	read map[string]target.Extent
+
+	// wanted tells the queues whose subscriptions are to be read.
+	wanted func(name string) bool
+	each   func(twin string, deployed topicside.Endpoint) // may be nil
+	// consumerSelectors are those that consumers are trusted to use, by twin.
+	consumerSelectors map[string]string
+}
+
+func newDiffer(client *semp.Client, p *mapper.VhostPlan, wanted func(string) bool, each func(string, topicside.Endpoint)) *differ {
+	d := &differ{
+		client: client, wanted: wanted, each: each, consumerSelectors: map[string]string{},
+		deployed: map[string]topicside.Endpoint{}, shut: map[string]semp.Object{}, read: map[string]target.Extent{},
+	}
+	for _, q := range p.Queues {
+		if q.SelectorBy == mapper.ByConsumer {
+			d.consumerSelectors[q.Endpoint] = q.Selector
+		}
+	}
+	return d
+}
+
+func (d *differ) state(p *mapper.VhostPlan) *target.State {
+	state := &target.State{Plan: p, Changes: d.changes}
+	for _, q := range p.Queues {
+		endpoint, present := d.deployed[q.Endpoint]
+		shut := d.shut[q.Endpoint]
+		lost := !present || shut != nil && shut[target.DiscardBehaviour] != "always"
+		if lost {
+			endpoint = topicside.Endpoint{}
+		}
+		state.Endpoints = append(state.Endpoints, endpoint)
+		state.Absent = append(state.Absent, !present || shut != nil)
+		state.Lost = append(state.Lost, lost)
+		state.Read = append(state.Read, d.read[q.Endpoint])
+	}
+	return state
+}
+
+// compareEach asks for the wanted endpoints one by one.
+func (d *differ) compareEach(ctx context.Context, endpoints []*target.Resource) error {
+	for _, r := range endpoints {
+		if !d.wanted(r.Name()) {
+			continue
+		}
+		actual, err := d.client.Get(ctx, path(semp.Config, r))
+		if err != nil && !semp.Is(err, semp.CodeNotFound) {
+			return fmt.Errorf("read %s: %w", r, err)
+		}
+		if err := d.compare(ctx, r, actual); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *differ) found(name string, endpoint topicside.Endpoint) {
+	endpoint.Selector = cmp.Or(d.consumerSelectors[name], endpoint.Selector)
+	d.deployed[name], d.read[name] = endpoint, target.Whole
+	if d.each != nil {
+		d.each(name, endpoint)
+	}
 }
 
 func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Object) error {
@@ -43,8 +105,8 @@ func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Ob
 	if actual[target.IngressEnabled] == false {
 		d.shut[r.Name()] = actual
 	}
-	if known, ok := d.known[r.Name()]; ok && r.Kind == target.Queue && hasExactly(r, known.Subscriptions) {
-		d.deployed[r.Name()] = topicside.Endpoint{Subscriptions: known.Subscriptions}
+	if r.Kind == target.Queue && !d.wanted(r.Name()) {
+		d.deployed[r.Name()], d.read[r.Name()] = topicside.Endpoint{}, target.Listed
 		return nil
 	}
 
@@ -61,7 +123,7 @@ func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Ob
 	}
 	switch r.Kind {
 	case target.Queue:
-		d.deployed[r.Name()] = topicside.Endpoint{Subscriptions: slices.Sorted(maps.Keys(collections[target.Subscription]))}
+		d.found(r.Name(), topicside.Endpoint{Subscriptions: slices.Sorted(maps.Keys(collections[target.Subscription]))})
 	case target.TopicEndpoint:
 		if err := d.compareFilter(ctx, r); err != nil {
 			return err
@@ -83,13 +145,6 @@ func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Ob
 	return nil
 }
 
-func hasExactly(queue *target.Resource, sorted []string) bool {
-	return len(queue.Children) == len(sorted) && !slices.ContainsFunc(queue.Children, func(s *target.Resource) bool {
-		_, found := slices.BinarySearch(sorted, s.Name())
-		return !found
-	})
-}
-
 func (d *differ) compareFilter(ctx context.Context, r *target.Resource) error {
 	status, err := d.client.Get(ctx, path(semp.Monitor, r))
 	if err != nil {
@@ -105,7 +160,7 @@ func (d *differ) compareFilter(ctx context.Context, r *target.Resource) error {
 	if have.Topic != "" {
 		endpoint.Subscriptions = []string{have.Topic}
 	}
-	d.deployed[r.Name()] = endpoint
+	d.found(r.Name(), endpoint)
 	return nil
 }
 
@@ -124,6 +179,9 @@ func childKinds(r *target.Resource) []*target.Kind {
 
 func (d *differ) createAll(r *target.Resource) {
 	d.changes = append(d.changes, target.Change{Action: target.Create, Resource: r})
+	if slices.Contains(endpointKinds, r.Kind) {
+		d.read[r.Name()] = target.Whole
+	}
 	if r.Kind == target.TopicEndpoint {
 		d.changes = append(d.changes, target.Change{Action: target.Bind, Resource: r})
 	}

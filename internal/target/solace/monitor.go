@@ -70,6 +70,16 @@ func (a *admin) Depths(ctx context.Context, vpn string) (map[string]int, error) 
 	return all, nil
 }
 
+func (a *admin) Depth(ctx context.Context, vpn, endpoint string) (int, error) {
+	for _, kind := range endpointKinds {
+		depth, err := a.client.Depth(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection, endpoint))
+		if !semp.Is(err, semp.CodeNotFound) {
+			return depth, err
+		}
+	}
+	return 0, nil
+}
+
 func (a *admin) Consumers(ctx context.Context, vpn, endpoint string) (int, error) {
 	for _, kind := range endpointKinds {
 		flows, err := a.client.List(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection, endpoint).Join("txFlows"))

@@ -23,6 +23,7 @@ func Opener(configOf func(vhost string) *config.Target) target.Opener {
 		if b.config == nil {
 			b.config = new(config.Target)
 		}
+		b.publishers = newPool(b.config.AMQP)
 		if b.config.SEMP != nil {
 			b.admin = &admin{config: b.config, client: semp.New(*b.config.SEMP), vpns: vpns}
 		}
@@ -31,9 +32,10 @@ func Opener(configOf func(vhost string) *config.Target) target.Opener {
 }
 
 type broker struct {
-	vhost  string
-	config *config.Target
-	admin  *admin // nil without SEMP
+	vhost      string
+	config     *config.Target
+	admin      *admin // nil without SEMP
+	publishers *pool
 }
 
 func (b *broker) Address() (address target.Address) {
@@ -65,8 +67,7 @@ func (b *broker) Publisher(ctx context.Context) (topicside.Publisher, error) {
 	if len(b.config.AMQP.Nodes) == 0 {
 		return nil, errNoURLs
 	}
-	publisher, err := amqp10.DialPublisher(ctx, b.config.AMQP)
-	return publisher, dialError(err)
+	return b.publishers.publisher(ctx)
 }
 
 func (b *broker) Receiver(ctx context.Context, source target.Source, credit int) (target.Receiver, error) {

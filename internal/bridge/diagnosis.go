@@ -1,0 +1,184 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/relay"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+const (
+	// maxRefusals parks a copy whose refusal nothing explains. With the relay's pauses that takes some 15 s.
+	maxRefusals = 10
+	// A cause that passes only makes a message wait, so an old reading will do for that.
+	// One that parks it must be fresh.
+	passingReading, freshReading = 30 * time.Second, time.Second
+	// diagnosisTimeout keeps a SEMP that hangs from holding up the outcomes behind a refusal.
+	diagnosisTimeout = 5 * time.Second
+)
+
+// diagnoser asks SEMP why the target refuses, since a refusal need not say. It is safe for concurrent use.
+type diagnoser struct {
+	admin target.Admin // nil if there is none
+	// missing is told of a twin that has gone.
+	missing func(twin string)
+
+	mu      sync.Mutex
+	intakes map[string]*answer[target.Intake] // by endpoint, and "" for the VPN
+	// listeners has the value nil if the target drops what nothing subscribes to.
+	listeners answer[*topicside.Router]
+}
+
+// answer is the last one to a question.
+type answer[T any] struct {
+	value T
+	err   error
+	at    time.Time
+}
+
+// get asks again if the answer is older than maxAge. A failure is kept for long, since it was slow to come.
+func (a *answer[T]) get(ctx context.Context, maxAge time.Duration, ask func(context.Context) (T, error)) (T, error) {
+	if a.err != nil {
+		maxAge = passingReading
+	}
+	if time.Since(a.at) > maxAge {
+		ctx, cancel := context.WithTimeout(ctx, diagnosisTimeout)
+		defer cancel()
+		a.value, a.err = ask(ctx)
+		a.at = time.Now()
+	}
+	return a.value, a.err
+}
+
+// diagnose is a relay.Feed's Diagnose.
+func (d *diagnoser) diagnose(ctx context.Context, s send) (relay.Cause, string) {
+	if s.waiting != nil {
+		return relay.AtSink, "it is for an overflow queue"
+	}
+	if d.admin == nil {
+		return relay.Unknown, "no SEMP is configured to tell why"
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	cause, detail, err := d.explain(ctx, s, passingReading)
+	if err == nil && cause != relay.AtDestination {
+		cause, detail, err = d.explain(ctx, s, freshReading)
+	}
+	switch {
+	case target.IsDown(err): // the message waits until SEMP can tell
+		return relay.AtDestination, "cannot ask why: " + err.Error()
+	case err != nil:
+		return relay.Unknown, "cannot ask why: " + err.Error()
+	default:
+		return cause, detail
+	}
+}
+
+func (d *diagnoser) explain(ctx context.Context, s send, maxAge time.Duration) (relay.Cause, string, error) {
+	plan, size := s.routes.plan, leastSize(s.message)
+	// Any other topic is tried by name next, which shows the twin at fault.
+	var twins []int
+	if s.to.Queue || s.needsTopic() {
+		twins = s.queues
+	}
+	for _, i := range twins {
+		twin := plan.Queues[i].Endpoint
+		intake, err := d.intake(ctx, plan, twin, maxAge)
+		if err != nil {
+			return relay.Unknown, "", err
+		}
+		if intake.Missing && maxAge == freshReading {
+			d.missing(twin)
+		}
+		// Its consumers may have made a little room since the refusal.
+		if cause, why := judgeIntake(intake, size, intake.Quota/20); cause != relay.Unknown {
+			return cause, fmt.Sprintf("twin %q %s", twin, why), nil
+		}
+	}
+	return d.explainBeyondTwins(ctx, s, maxAge)
+}
+
+func (d *diagnoser) explainBeyondTwins(ctx context.Context, s send, maxAge time.Duration) (relay.Cause, string, error) {
+	const margin = 64 << 10 // for the encoding, which leastSize leaves out
+	plan, size := s.routes.plan, leastSize(s.message)
+	vpn, err := d.intake(ctx, plan, "", maxAge)
+	if err != nil {
+		return relay.Unknown, "", err
+	}
+	switch cause, why := judgeIntake(vpn, size, margin); {
+	case cause == relay.ForGood && !vpn.Missing:
+		return relay.ForGood, "the Message VPN " + why, nil
+	case cause != relay.Unknown:
+		return relay.AtSink, "the Message VPN " + why, nil
+	}
+	for _, name := range returnQueueOf(plan) { // it gets a copy of much that the bridge sends
+		intake, err := d.intake(ctx, plan, name, maxAge)
+		if cause, why := judgeIntake(intake, size, margin); err != nil || cause == relay.AtDestination {
+			return cause, "the return queue " + why, err
+		}
+	}
+	if len(s.queues) == 0 {
+		if unwanted, err := d.isRefusedAsUnwanted(ctx, plan, s.to.Name); unwanted || err != nil {
+			return relay.Unwanted, "nothing subscribes to the topic", err
+		}
+	}
+	if !s.to.Queue && !s.needsTopic() {
+		return relay.Unknown, "its twins, if it has any, are tried by name", nil
+	}
+	return relay.Unknown, "SEMP shows no cause; an ACL, or the spool of the whole broker, could be one", nil
+}
+
+func (d *diagnoser) intake(ctx context.Context, p *journal.Plan, endpoint string, maxAge time.Duration) (target.Intake, error) {
+	if d.intakes[endpoint] == nil {
+		d.intakes[endpoint] = new(answer[target.Intake])
+	}
+	return d.intakes[endpoint].get(ctx, maxAge, func(ctx context.Context) (target.Intake, error) { return d.admin.Intake(ctx, p.VPN, endpoint) })
+}
+
+func (d *diagnoser) isRefusedAsUnwanted(ctx context.Context, p *journal.Plan, topic string) (bool, error) {
+	listeners, err := d.listeners.get(ctx, passingReading, func(ctx context.Context) (*topicside.Router, error) {
+		refuses, err := d.admin.RefusesUnwanted(ctx, p.VPN)
+		if err != nil || !refuses {
+			return nil, err
+		}
+		endpoints, err := readListeners(ctx, d.admin, p)
+		if err != nil {
+			return nil, err
+		}
+		return topicside.NewRouter(endpoints)
+	})
+	return listeners != nil && len(listeners.Route(nil, topic, nil)) == 0, err
+}
+
+// judgeIntake tells why a message of at least that size is refused. Within the margin of its quota, an endpoint is full.
+func judgeIntake(intake target.Intake, size, margin int64) (cause relay.Cause, why string) {
+	switch {
+	case intake.Missing:
+		return relay.ForGood, "does not exist"
+	case intake.Largest > 0 && size > intake.Largest:
+		return relay.ForGood, fmt.Sprintf("takes no message over %d bytes, so this one is too large", intake.Largest)
+	case intake.Quota > 0 && size > intake.Quota:
+		return relay.ForGood, fmt.Sprintf("has a quota of %d bytes in all, so this message is too large", intake.Quota)
+	case intake.Shut:
+		return relay.AtDestination, "has its ingress off"
+	case intake.Quota > 0 && intake.Used > 0 && intake.Used+size+margin > intake.Quota:
+		return relay.AtDestination, "is full"
+	default:
+		return relay.Unknown, ""
+	}
+}
+
+// leastSize is what the message takes in any encoding.
+func leastSize(m *topicside.Message) int64 {
+	size := len(m.Body)
+	for name, value := range m.Properties {
+		text, _ := value.(string)
+		size += len(name) + len(text)
+	}
+	return int64(size)
+}

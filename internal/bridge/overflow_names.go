@@ -1,0 +1,77 @@
+package bridge
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/journal"
+)
+
+// A twin's overflow queue holds its waiting copies. It exists until the twin has caught up.
+const (
+	overflowPrefix = amqpside.ReservedPrefix + "overflow."
+	// OverflowRecord exists once the vhost has had one. Without the management API, it saves asking for each.
+	OverflowRecord = amqpside.ReservedPrefix + "overflow"
+)
+
+// Overflow names an overflow queue by its legacy queue, shortened if need be.
+type Overflow string
+
+// OverflowOf returns that of a legacy queue.
+func OverflowOf(queue string) Overflow {
+	const longestName, kept = 255, 200
+	if len(overflowPrefix)+len(queue) <= longestName {
+		return Overflow(queue)
+	}
+	digest := sha256.Sum256([]byte(queue))
+	return Overflow(fmt.Sprintf("%s.%x", strings.ToValidUTF8(queue[:kept], ""), digest[:8]))
+}
+
+// Queue is its name on RabbitMQ.
+func (o Overflow) Queue() string { return overflowPrefix + string(o) }
+
+// definition has a single active consumer, so that none starts while another holds messages.
+func (o Overflow) definition() amqpside.Queue {
+	const noDeliveryLimit = int64(1_000_000) // as in the tap
+	return amqpside.Queue{Name: o.Queue(), Type: amqpside.Quorum, Durable: true, Arguments: amqpside.Table{
+		"x-single-active-consumer": true, "x-overflow": "reject-publish", "x-delivery-limit": noDeliveryLimit,
+	}}
+}
+
+// FindOverflows lists those that exist. Without the management API it can find only those of the plan's queues.
+func FindOverflows(ctx context.Context, conn *tap.Conn, api *journal.Vhost, p *journal.Plan) ([]Overflow, error) {
+	if api != nil {
+		if found, err := listOverflows(ctx, api); err == nil {
+			return found, nil
+		}
+	}
+	calls := context.WithoutCancel(ctx)
+	if ever, err := conn.HasRecord(calls, OverflowRecord); err != nil || !ever {
+		return nil, err
+	}
+	var found []Overflow
+	for _, queue := range slices.Sorted(maps.Keys(p.Stages)) {
+		_, err := conn.Inspect(calls, OverflowOf(queue).Queue())
+		if err == nil {
+			found = append(found, OverflowOf(queue))
+		} else if !errors.Is(err, tap.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func listOverflows(ctx context.Context, api *journal.Vhost) (found []Overflow, err error) {
+	names, err := api.QueueNames(ctx, overflowPrefix)
+	for _, name := range names {
+		found = append(found, Overflow(strings.TrimPrefix(name, overflowPrefix)))
+	}
+	return found, err
+}

@@ -1,0 +1,67 @@
+package solace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+const megabyte = 1 << 20
+
+func (a *admin) Intake(ctx context.Context, vpn, endpoint string) (target.Intake, error) {
+	places := []semp.Path{inVPN(semp.Monitor, vpn)}
+	if endpoint != "" {
+		places = []semp.Path{places[0].Join(target.Queue.Collection, endpoint), places[0].Join(target.TopicEndpoint.Collection, endpoint)}
+	}
+	for _, place := range places {
+		object, err := a.client.Get(ctx, place)
+		if !semp.Is(err, semp.CodeNotFound) {
+			return intakeOf(object), unansweredIsDown(err)
+		}
+	}
+	return target.Intake{Missing: true}, nil
+}
+
+func intakeOf(object semp.Object) target.Intake {
+	number := func(attribute string) int64 {
+		value, _ := object[attribute].(int64)
+		return value
+	}
+	return target.Intake{
+		Shut:    object[target.IngressEnabled] == false,
+		Largest: number("maxMsgSize"),
+		Quota:   cmp.Or(number("maxMsgSpoolUsage"), number("maxSpoolUsage")) * megabyte, // the second is a topic endpoint's
+		Used:    number("msgSpoolUsage"),
+	}
+}
+
+func unansweredIsDown(err error) error {
+	if _, answered := errors.AsType[*semp.Error](err); err != nil && !answered {
+		return target.DownError{Err: err}
+	}
+	return err
+}
+
+// RefusesUnwanted reads the client profile of the bridge's username. One that the
+// broker does not know logs in as the default one.
+func (a *admin) RefusesUnwanted(ctx context.Context, vpn string) (bool, error) {
+	const fallback = "default"
+	name := fallback
+	if nodes := a.config.AMQP.Nodes; len(nodes) > 0 {
+		name = cmp.Or(nodes[0].Username, fallback)
+	}
+	objects := inVPN(semp.Config, vpn)
+	user, err := a.client.Get(ctx, objects.Join(target.ClientUsername.Collection, name))
+	if semp.Is(err, semp.CodeNotFound) {
+		user, err = a.client.Get(ctx, objects.Join(target.ClientUsername.Collection, fallback))
+	}
+	if err != nil {
+		return false, unansweredIsDown(err)
+	}
+	profileName, _ := user["clientProfileName"].(string)
+	profile, err := a.client.Get(ctx, objects.Join(target.ClientProfile.Collection, profileName))
+	return profile["rejectMsgToSenderOnNoSubscriptionMatchEnabled"] == true, unansweredIsDown(err)
+}
