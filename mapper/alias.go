@@ -22,7 +22,8 @@ func selectorName(header string) string {
 	if isASCII(header) && selector.IsIdentifier(header) && !strings.HasPrefix(header, bridgePrefix) && !topicside.IsFieldName(header) {
 		return header
 	}
-	alias := []byte(aliasPrefix)
+	alias := make([]byte, 0, 64) // enough for most, and so on the stack
+	alias = append(alias, aliasPrefix...)
 	for _, c := range []byte(header) {
 		switch {
 		case isAlphanumeric(c):

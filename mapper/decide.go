@@ -81,7 +81,8 @@ func (d *Decider) Decide(out *Decision, m *amqpside.Message) {
 	if byKeyAlone && d.cache.load(out, m) {
 		return
 	}
-	if d.decide(out, m); byKeyAlone {
+	d.decide(out, m)
+	if byKeyAlone {
 		d.cache.store(out, m)
 	}
 }
@@ -104,7 +105,8 @@ func (d *Decider) routeLegacy(out *Decision, m *amqpside.Message) {
 
 func (d *Decider) decide(out *Decision, m *amqpside.Message) {
 	d.routeLegacy(out, m)
-	if out.Topic = d.topic(m); out.Topic != "" {
+	out.Topic = d.topic(m)
+	if out.Topic != "" {
 		out.Subscribed = d.target.Route(out.Subscribed, out.Topic, d.properties(m))
 	}
 	if !d.subtractSubscribed(out) {

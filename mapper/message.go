@@ -93,10 +93,13 @@ func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
 }
 
 func (p *VhostPlan) replyTo(queue string) topicside.Destination {
+	if queue == "" {
+		return topicside.Destination{}
+	}
 	if q := p.Queue(queue); q != nil {
 		queue = q.Endpoint
 	}
-	if queue == "" || topicside.CheckQueueName(queue) != nil {
+	if topicside.CheckQueueName(queue) != nil {
 		return topicside.Destination{}
 	}
 	return topicside.Destination{Name: queue, Queue: true}

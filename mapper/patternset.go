@@ -120,7 +120,8 @@ func minimise(patterns []pattern, b *budget) []pattern {
 	// Longest first, so that a wide pattern is never given up for several narrow ones.
 	var kept []pattern
 	for i, p := range slices.Backward(patterns) {
-		if set.remove(p); !set.covers(p, b) {
+		set.remove(p)
+		if !set.covers(p, b) {
 			set.add(p, i)
 			kept = append(kept, p)
 		}

@@ -60,11 +60,11 @@ func (p *VhostPlan) ToRabbitMQ(to topicside.Destination, m *topicside.Message) (
 		addressByName(out, q.Name)
 		return out, checkPublishable(out)
 	}
-	i := slices.IndexFunc(p.Exchanges, func(x ExchangePlan) bool { return strings.HasPrefix(to.Name+"/", x.Topic+"/") })
-	if i < 0 {
+	x := p.exchangeOf(to.Name)
+	if x == nil {
 		return nil, fmt.Errorf("it does not say where it was sent, or %q is the topic of no exchange", to.Name)
 	}
-	words := strings.Split(strings.TrimPrefix(to.Name, p.Exchanges[i].Topic), "/")[1:]
+	words := strings.Split(strings.TrimPrefix(to.Name, x.Topic), "/")[1:]
 	for j, level := range words {
 		if level != emptyWord {
 			words[j] = cmp.Or(DecodeLevel(level), level) // an application need not escape its %
@@ -72,7 +72,7 @@ func (p *VhostPlan) ToRabbitMQ(to topicside.Destination, m *topicside.Message) (
 			words[j] = ""
 		}
 	}
-	out.Exchange, out.RoutingKey = p.Exchanges[i].Name, strings.Join(words, ".")
+	out.Exchange, out.RoutingKey = x.Name, strings.Join(words, ".")
 	markReturned(out, to.Name)
 	return out, checkPublishable(out)
 }
@@ -115,8 +115,21 @@ func (p *VhostPlan) queueOf(endpoint string) *QueuePlan {
 	if q := p.Queue(endpoint); q != nil && q.Endpoint == endpoint {
 		return q
 	}
-	if i := slices.IndexFunc(p.Queues, func(q QueuePlan) bool { return q.Endpoint == endpoint }); i >= 0 {
-		return &p.Queues[i]
+	for i := range p.Queues {
+		if q := &p.Queues[i]; q.Endpoint == endpoint {
+			return q
+		}
+	}
+	return nil
+}
+
+// exchangeOf finds the exchange whose topics include that one, or returns nil.
+func (p *VhostPlan) exchangeOf(topic string) *ExchangePlan {
+	for i := range p.Exchanges {
+		x := &p.Exchanges[i]
+		if rest, found := strings.CutPrefix(topic, x.Topic); found && (rest == "" || rest[0] == '/') {
+			return x
+		}
 	}
 	return nil
 }
@@ -126,17 +139,21 @@ func (p *VhostPlan) publishable(m *topicside.Message) (*amqpside.Message, error)
 	if err != nil {
 		return nil, err
 	}
-	headers := amqpside.Table{}
+	if out.Headers == nil {
+		out.Headers = amqpside.Table{}
+	}
 	for name, value := range out.Headers {
-		headers[name] = FieldValue(value)
+		out.Headers[name] = FieldValue(value)
 	}
-	if out.Headers = headers; out.UserID != "" { // RabbitMQ lets no one publish under another's name
-		headers["x-topicbridge-user-id"], out.UserID = out.UserID, ""
+	if out.UserID != "" { // RabbitMQ lets no one publish under another's name
+		out.Headers["x-topicbridge-user-id"] = out.UserID
+		out.UserID = ""
 	}
-	if q := p.queueOf(m.ReplyTo.Name); q != nil && m.ReplyTo.Queue {
-		out.ReplyTo = q.Name
-	} else if m.ReplyTo.Queue {
+	if m.ReplyTo.Queue {
 		out.ReplyTo = m.ReplyTo.Name
+		if q := p.queueOf(m.ReplyTo.Name); q != nil {
+			out.ReplyTo = q.Name
+		}
 	}
 	return out, nil
 }

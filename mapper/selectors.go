@@ -97,7 +97,8 @@ func (p *VhostPlan) selectorFor(matches []amqpside.HeadersMatch) (text string, i
 			if test == nil {
 				return "", err
 			}
-			if tests = append(tests, test); inexact == nil {
+			tests = append(tests, test)
+			if inexact == nil {
 				inexact = err
 			}
 		}
@@ -109,7 +110,8 @@ func (p *VhostPlan) selectorFor(matches []amqpside.HeadersMatch) (text string, i
 			add(tests)
 		}
 	}
-	if text = alternatives.String(); len(text) > topicside.MaxSelectorBytes {
+	text = alternatives.String()
+	if len(text) > topicside.MaxSelectorBytes {
 		return "", fmt.Errorf("the selector would have %d bytes, and Solace takes %d", len(text), topicside.MaxSelectorBytes)
 	}
 	return text, inexact
@@ -151,7 +153,8 @@ func (q *QueuePlan) overrule() error {
 		q.Planned = q.Twin()
 	}
 	o := q.Options
-	if q.HandWritten = (o.Subscriptions != nil || o.Selector != nil) && q.Mode != Drain; !q.HandWritten {
+	q.HandWritten = (o.Subscriptions != nil || o.Selector != nil) && q.Mode != Drain
+	if !q.HandWritten {
 		return nil
 	}
 	if o.Subscriptions != nil {
