@@ -88,24 +88,35 @@ func (c *Confirm) Wait(ctx context.Context) error {
 	if c.unfit != nil {
 		return c.unfit
 	}
+	// Confirms come many at a time, so most need no wait, and no timer.
+	if c.deferred.Acked() && c.pipeline.allRouted() {
+		return nil
+	}
+	return c.pipeline.conn.bounded(ctx, c.await)
+}
+
+func (c *Confirm) await() error {
 	p := c.pipeline
-	return p.conn.bounded(ctx, func() error {
-		confirmed := c.deferred.Wait()
-		if confirmed && !p.mandatory {
-			return nil
-		}
-		_, routed := <-p.unroutable
-		switch {
-		case confirmed && routed:
-			return nil
-		case p.channel.IsClosed():
-			return p.closeReason()
-		case confirmed:
-			return ErrUnroutable
-		default:
-			return ErrRejected
-		}
-	})
+	confirmed := c.deferred.Wait()
+	switch {
+	case confirmed && p.allRouted():
+		return nil
+	case p.channel.IsClosed():
+		return p.closeReason()
+	case confirmed:
+		return ErrUnroutable
+	default:
+		return ErrRejected
+	}
+}
+
+// allRouted reports false once a message has been returned, or may have been.
+func (p *Pipeline) allRouted() bool {
+	if !p.mandatory {
+		return true
+	}
+	_, routed := <-p.unroutable
+	return routed
 }
 
 func (p *Pipeline) closeReason() error {
