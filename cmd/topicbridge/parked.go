@@ -109,7 +109,8 @@ fails again stays parked, and the exit status is then 1. The bridge may be runni
 				for _, reason := range r.Reasons {
 					fmt.Fprintln(cmd.OutOrStdout(), "  - "+term.Clean(reason))
 				}
-				if left += r.Left; err != nil {
+				left += r.Left
+				if err != nil {
 					return err
 				}
 			}

@@ -97,7 +97,8 @@ func (l *incomingLink) transfer(t *wire.Transfer) error {
 	}
 	l.release()
 	l.receiving = false
-	if l.deliveryCount++; l.creditIsLow() {
+	l.deliveryCount++
+	if l.creditIsLow() {
 		l.grantCredit()
 	}
 	return nil
@@ -112,7 +113,8 @@ func (l *incomingLink) collect(payload []byte) error {
 		return nil
 	}
 	l.current.encoded = append(l.current.encoded, payload...)
-	if c.assembling += len(payload); c.assembling > maxAssembling {
+	c.assembling += len(payload)
+	if c.assembling > maxAssembling {
 		return wire.Errorf(wire.ResourceLimitExceeded, "too many bytes of unfinished messages")
 	}
 	return nil

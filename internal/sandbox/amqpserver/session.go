@@ -164,7 +164,8 @@ func (s *session) transfer(transfer *wire.Transfer) error {
 		return err
 	}
 	s.nextIncomingID++
-	if s.received++; s.received >= incomingWindow/2 {
+	s.received++
+	if s.received >= incomingWindow/2 {
 		s.sendFlow(&wire.Flow{})
 	}
 	return l.transfer(transfer)

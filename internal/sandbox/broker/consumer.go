@@ -138,7 +138,8 @@ func (c *Consumer) claimNext() bool {
 	}
 	e.unpark(n)
 	c.held[n] = struct{}{}
-	if c.outbox = append(c.outbox, n); len(c.outbox) == 1 {
+	c.outbox = append(c.outbox, n)
+	if len(c.outbox) == 1 {
 		c.wake()
 	}
 	return true

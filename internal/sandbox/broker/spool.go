@@ -19,7 +19,8 @@ func (e *endpoint) charge(m *message) {
 	e.depth++
 	e.spooled += m.size()
 	v.broker.memory += entryMemory
-	if m.entries++; m.entries == 1 {
+	m.entries++
+	if m.entries == 1 {
 		v.spooled += m.size()
 		v.broker.memory += m.size()
 	}
@@ -30,7 +31,8 @@ func (e *endpoint) refund(m *message) {
 	e.depth--
 	e.spooled -= m.size()
 	v.broker.memory -= entryMemory
-	if m.entries--; m.entries == 0 {
+	m.entries--
+	if m.entries == 0 {
 		v.spooled -= m.size()
 		v.broker.memory -= m.size()
 	}

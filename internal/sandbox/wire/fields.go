@@ -166,7 +166,8 @@ func symbolArray(array value) ([]string, error) {
 			return nil, err
 		}
 		var ok bool
-		if symbols[i], ok = element.text(); !ok {
+		symbols[i], ok = element.text()
+		if !ok {
 			return nil, malformed("array of format code %#02x, not of symbols", code)
 		}
 	}
