@@ -85,6 +85,9 @@ func countsTable(vhosts []bridge.VhostCounts, screen term.Screen) []string {
 	var lines []string
 	for _, v := range vhosts {
 		title := fmt.Sprintf("vhost %s: %d bridged, %d parked", term.Clean(v.Name), v.Bridged, v.Parked)
+		if len(v.Waiting) > 0 {
+			title += "; " + term.Count(len(v.Waiting), "twin") + " behind"
+		}
 		if v.Held != "" {
 			title += "; HOLDING: " + term.Clean(v.Held)
 		}

@@ -153,6 +153,7 @@ func (c *catchUp) serve(stop context.Context) error {
 	feed := &catchUpFeed{
 		consumer: consumer, deliveries: make(chan *waitingCopy, c.prefetch), held: &c.held, flushed: c.flushed,
 		journal: c.journal, twins: c.twins, outbox: c.outbox, stats: c.stats,
+		announceWriteOff: sync.OnceFunc(func() { c.log.Warn("the queue is no longer mirrored, so its waiting copies are discarded") }),
 	}
 	ctx, cancel := context.WithCancel(stop)
 	var takingIn, watching sync.WaitGroup

@@ -23,14 +23,15 @@ type catchUpJob = relay.Job[*waitingCopy, send]
 
 // catchUpFeed is one consumer of an overflow queue. It sends by name, which needs no subscription.
 type catchUpFeed struct {
-	consumer   *tap.Consumer
-	deliveries chan *waitingCopy // has room for all that RabbitMQ may send
-	held       *atomic.Int64
-	flushed    chan string
-	journal    *journal.Journal
-	twins      *twins
-	outbox     *outbox
-	stats      *vhostStats
+	consumer         *tap.Consumer
+	deliveries       chan *waitingCopy // has room for all that RabbitMQ may send
+	held             *atomic.Int64
+	flushed          chan string
+	journal          *journal.Journal
+	twins            *twins
+	outbox           *outbox
+	stats            *vhostStats
+	announceWriteOff func()
 
 	// awaited is a twin that is not known to be there, or "".
 	awaited string
@@ -94,6 +95,7 @@ func (f *catchUpFeed) Route(job *catchUpJob) {
 	r, queue := &routes{plan: plan}, w.Owed[0]
 	switch i := r.index(queue); {
 	case isWrittenOff(plan, queue):
+		f.announceWriteOff()
 		job.Copies, job.Refusal = nil, ""
 	case i < 0:
 		job.Copies, job.Refusal = nil, noTwinFor(queue)

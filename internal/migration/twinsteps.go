@@ -126,7 +126,7 @@ func (x *executor) putBack(ctx context.Context, p *journal.Plan, queues []string
 			return err
 		}
 	}
-	return nil
+	return checkNotOwed(ctx, x.source, p.Name, queues) // one that was waiting may have been parked meanwhile
 }
 
 func (x *executor) putBackOne(ctx context.Context, p *journal.Plan, queue string) error {

@@ -133,7 +133,7 @@ var (
 		"Solace limits a queue by size only, so the twin holds more messages.",
 		"Set max-length-bytes as well, or maxMsgSpoolUsage on the twin.")
 	Overflow = kind("overflow", Warning, "The queue drops or dead-letters messages when it is full.",
-		"A full twin refuses new messages, and every other queue on that topic goes without them until it has room.",
+		"A full twin refuses new messages. The bridge keeps its copies waiting, but a producer on the target has that topic refused for every queue until there is room.",
 		"Give the queue a TTL, or a quota that it will not reach.")
 	QuorumQueue = kind("quorum-queue", Info, "The queue is a quorum queue.",
 		"The twin is an ordinary durable queue: on Solace, replication belongs to the broker.",
