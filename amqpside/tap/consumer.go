@@ -55,7 +55,8 @@ func (m rawMessage) size() int64 {
 const consumerTag = "topicbridge"
 
 var (
-	errCancelled = errors.New("RabbitMQ cancelled the consumer")
+	// ErrCancelled ends a consumer whose queue has been deleted.
+	ErrCancelled = errors.New("RabbitMQ cancelled the consumer")
 	errClosed    = errors.New("the connection to RabbitMQ was closed")
 )
 
@@ -113,7 +114,7 @@ func (c *Consumer) receive(m rawMessage) {
 func (c *Consumer) awaitClose(ended <-chan amqp.Delivery, closed <-chan *amqp.Error) error {
 	<-ended
 	if !c.channel.IsClosed() {
-		c.inbox.Finish(errCancelled)
+		c.inbox.Finish(ErrCancelled)
 	}
 	if reason := <-closed; reason != nil {
 		return fmt.Errorf("lost RabbitMQ: %w", classify(reason))

@@ -179,8 +179,8 @@ func TestDeliveriesComeBeforeWhatEndsTheConsumer(t *testing.T) {
 		end       func(peerConsumer) []byte
 		want      error
 	}{
-		"cancel":              {0, cancel, errCancelled},
-		"cancel, on disk":     {1, cancel, errCancelled},
+		"cancel":              {0, cancel, ErrCancelled},
+		"cancel, on disk":     {1, cancel, ErrCancelled},
 		"close":               {0, closeChannel, ErrPrecondition},
 		"close, in a message": {0, func(c peerConsumer) []byte { return append(c.deliver(4), closeChannel(c)...) }, ErrPrecondition},
 		"malformed":           {0, func(c peerConsumer) []byte { return c.message(4, onlyHeader([]byte("?")), nil) }, errMalformed},

@@ -134,7 +134,18 @@ func (c *catchUp) flush(ctx context.Context, sink *rabbitSink) error {
 
 func (c *catchUp) run(ctx context.Context) {
 	var failure retry.Warning
+	reported := false
 	retry.Forever(ctx, func() error { return c.serve(ctx) }, func(err error) {
+		missing := errors.Is(err, tap.ErrNotFound)
+		if !reported && (missing || errors.Is(err, tap.ErrCancelled)) {
+			reported = true
+			c.stats.update(func(counts *VhostCounts) { counts.Gaps++ })
+			c.log.Error("GAP: the overflow queue was deleted, so the twin has missed the copies in it; it is being recreated")
+		}
+		if missing {
+			err = c.conn.DeclareQueue(context.WithoutCancel(ctx), c.name.definition())
+			reported = err != nil
+		}
 		failure.Note(ctx, c.log, "the twin is not catching up", err)
 	})
 }
@@ -142,11 +153,6 @@ func (c *catchUp) run(ctx context.Context) {
 func (c *catchUp) serve(stop context.Context) error {
 	calls := context.WithoutCancel(stop)
 	consumer, err := c.conn.Consume(calls, c.name.Queue(), c.prefetch)
-	if errors.Is(err, tap.ErrNotFound) {
-		c.stats.update(func(counts *VhostCounts) { counts.Gaps++ })
-		c.log.Error("GAP: the overflow queue was deleted, so the twin has missed the copies in it; it is being recreated")
-		return errors.Join(err, c.conn.DeclareQueue(calls, c.name.definition()))
-	}
 	if err != nil {
 		return err
 	}
