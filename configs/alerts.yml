@@ -22,6 +22,26 @@ groups:
         annotations:
           summary: RabbitMQ reports no tap, so TopicbridgeTapGrowing cannot fire
 
+      # With RabbitMQ's own depth and the last limit seen, so that it fires while the bridge is down.
+      - alert: TopicbridgeTapNearLimit
+        expr: |
+          max by (vhost) (rabbitmq_detailed_queue_messages{queue="topicbridge.tap"} or topicbridge_tap_messages)
+            >= 0.8 * max by (vhost) (last_over_time(topicbridge_tap_limit_messages[7d]) > 0)
+          or max by (vhost) (topicbridge_tap_bytes) >= 0.8 * max by (vhost) (topicbridge_tap_limit_bytes > 0)
+        labels: { severity: critical }
+        annotations:
+          summary: The tap of vhost {{ $labels.vhost }} is near its limit
+          description: When it is full, RabbitMQ nacks the publishers and the twins miss messages. Start the bridge or restore the target.
+
+      - alert: TopicbridgeParkedNearLimit
+        expr: |
+          max by (vhost) (topicbridge_parked_messages) >= 0.8 * max by (vhost) (topicbridge_parked_limit_messages > 0)
+          or max by (vhost) (topicbridge_parked_bytes) >= 0.8 * max by (vhost) (topicbridge_parked_limit_bytes > 0)
+        labels: { severity: critical }
+        annotations:
+          summary: The parked queue of vhost {{ $labels.vhost }} is near its limit
+          description: When it is full, the bridge holds what it cannot park, and the tap fills. Run "topicbridge parked replay".
+
       - alert: TopicbridgeDown
         expr: up{job="topicbridge"} == 0 or absent(up{job="topicbridge"})
         for: 2m

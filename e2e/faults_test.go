@@ -250,7 +250,7 @@ func TestTheAdvisedPolicyShieldsTheTap(t *testing.T) {
 	t.Parallel()
 	s := newStream(newWorld(t))
 	s.policy("catch-all", ".*", 5, `{"max-length":3}`)
-	advice := regexp.MustCompile(`--priority (6) topicbridge '(.*)' '(.*)'`).FindStringSubmatch(s.cli("run", "--apply").expect(1, "catch-all").output())
+	advice := regexp.MustCompile(`--priority (6) topicbridge '(.*?)' '(.*?)'`).FindStringSubmatch(s.cli("run", "--apply").expect(1, "catch-all").output())
 	s.policy("topicbridge", advice[2], 6, advice[3])
 	s.bridge().stop()
 	s.send(50)

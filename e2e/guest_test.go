@@ -70,7 +70,7 @@ func TestDeletedLegacyQueuesCauseNoErrorsOnRabbitMQ(t *testing.T) {
 			}
 
 			bridge.stop()
-			bridge = w.bridge()
+			w.bridge()
 			idle()
 			aboutEvents := func(reason string) bool { return strings.Contains(reason, "topicbridge.events.") }
 			if errs := slices.DeleteFunc(logged.take(), aboutEvents); len(errs) > 0 {

@@ -3,6 +3,7 @@ package tap
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -28,6 +29,8 @@ type Queues struct {
 	Shared bool
 	// MaxBytes, if set, makes a full tap refuse its publishers.
 	MaxBytes int64
+	// AcceptLimits lets policies limit the queues' length, and has a new parked queue refuse when full.
+	AcceptLimits bool
 }
 
 // Durable returns the queues of a production bridge.
@@ -52,7 +55,18 @@ func (c *Conn) Declare(ctx context.Context, q Queues) error {
 
 // DeclareParked creates the parked queue alone.
 func (c *Conn) DeclareParked(ctx context.Context, q Queues) error {
+	err := c.declareParked(ctx, q, q.AcceptLimits)
+	if errors.Is(err, ErrPrecondition) { // it may be from before AcceptLimits was changed
+		return c.declareParked(ctx, q, !q.AcceptLimits)
+	}
+	return err
+}
+
+func (c *Conn) declareParked(ctx context.Context, q Queues, refusing bool) error {
 	_, parked := q.arguments()
+	if refusing && !q.Temporary {
+		parked["x-overflow"] = rejectPublish
+	}
 	return c.declare(ctx, q.Parked, q.Temporary, parked)
 }
 
@@ -64,7 +78,7 @@ func (q Queues) arguments() (tap, parked amqp.Table) {
 		"x-dead-letter-exchange":    "",
 		"x-dead-letter-routing-key": q.Parked,
 		"x-dead-letter-strategy":    "at-least-once",
-		"x-overflow":                "reject-publish", // at-least-once needs it
+		"x-overflow":                rejectPublish, // at-least-once needs it
 	}
 	maps.Copy(tap, parked)
 	if q.MaxBytes > 0 {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/fanout"
 	"github.com/topicbridge/topicbridge/internal/journal"
@@ -83,6 +86,27 @@ func CheckModes(p *mapper.VhostPlan, queues tap.Queues) error {
 		}
 	}
 	return nil
+}
+
+func checkPolicies(queues tap.Queues, r *reading) error {
+	if err := queues.CheckPolicies(r.policies()); err != nil {
+		return err
+	}
+	var overflows []string
+	for _, queue := range slices.Sorted(maps.Keys(r.next.Stages)) {
+		overflows = append(overflows, string(OverflowOf(queue)))
+	}
+	return queues.CheckOverflowPolicies(r.policies(), overflows)
+}
+
+// withAdvice puts the source's management URL in what a *tap.PolicyError advises.
+func withAdvice(err error, source config.Source) error {
+	policy, isPolicy := errors.AsType[*tap.PolicyError](err)
+	if !isPolicy || source.Management == nil {
+		return err
+	}
+	address := strings.TrimSuffix(strings.TrimSuffix(source.Management.URL, "/"), "/api")
+	return errors.New(policy.Problem + ". " + policy.Advice(address))
 }
 
 var errOtherConsumers = errors.New("the legacy queue has other consumers: stop them first")

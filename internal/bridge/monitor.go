@@ -40,7 +40,7 @@ func (m *monitor) observe(ctx context.Context, r *reading) {
 	if r.wanted.Live == nil {
 		return
 	}
-	m.policies.Note(ctx, m.log, "a policy endangers the tap", m.queues.CheckPolicies(r.wanted.Live))
+	m.policies.Note(ctx, m.log, "a policy endangers the tap", withAdvice(checkPolicies(m.queues, r), r.wanted.Config.Source))
 	if !r.wanted.Config.Source.Follows() {
 		m.reportDrift(r)
 	}

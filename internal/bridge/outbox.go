@@ -20,6 +20,8 @@ type outbox struct {
 	options tap.Options
 	queues  tap.Queues
 	log     *slog.Logger
+	// checkRoom, if set, is asked before messages are parked.
+	checkRoom func(ctx context.Context, conn *tap.Conn, messages int) error
 
 	mu   sync.Mutex
 	sink *rabbitSink // nil while there is no connection
@@ -78,6 +80,11 @@ func (o *outbox) store(ctx context.Context, e *tap.Envelope) error {
 
 func (o *outbox) storeSealed(ctx context.Context, messages ...*amqpside.Message) error {
 	return o.use(ctx, func(sink *rabbitSink) error {
+		if o.checkRoom != nil {
+			if err := o.checkRoom(ctx, sink.conn, len(messages)); err != nil {
+				return err
+			}
+		}
 		err := sink.publishAll(ctx, messages...)
 		if errors.Is(err, tap.ErrUnroutable) && !o.queues.Temporary {
 			return errors.Join(err, sink.conn.DeclareParked(ctx, o.queues)) // for the next attempt

@@ -1,12 +1,14 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/access"
 	"github.com/topicbridge/topicbridge/internal/estate"
@@ -47,6 +49,9 @@ type reading struct {
 	// next is to follow base, which is nil if the journal is empty.
 	base, next *journal.Plan
 }
+
+// policies returns the best topology that there is to take them from.
+func (r *reading) policies() *amqpside.Vhost { return cmp.Or(r.wanted.Live, r.next.Source) }
 
 func (p *planner) configure(e *estate.Estate, plan *mapper.VhostPlan) *configured {
 	c := &configured{Wanted: journal.Wanted{Config: e.Config, Plan: plan, Target: p.address}, inEffect: make(chan struct{})}

@@ -36,6 +36,7 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	out := newOutbox(v.source.Tap(v.name, "outbox"), v.queues, v.log)
+	out.checkRoom = v.limits.checkRoomToPark
 	records, ordering, settled := journal.Over(v.conn), journal.OrderingOf(v.conn.BrokerVersion()), make(chan struct{}, 1)
 	waiting := newOverflows(catchUpTools{
 		conn: v.conn, queues: v.queues, prefetch: v.source.Prefetch, target: v.target, twins: v.twins, journal: v.journal,
@@ -61,6 +62,7 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	s.writer = &tapWriter{
 		conn: v.conn, queues: v.queues, api: v.api, journal: v.journal, planner: v.planner, outbox: out, drains: s.drains,
 		poll: v.source.Poll(), planChanged: v.twins.stale, events: newEvents(v.presence), ordering: ordering, settled: settled,
+		limits:  v.limits,
 		monitor: &monitor{log: v.log, stats: v.stats, queues: v.queues, cuttingOver: v.cuttingOver},
 	}
 

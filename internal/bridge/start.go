@@ -26,12 +26,11 @@ func (v *vhost) check(ctx context.Context) error {
 	if err := r.wanted.CheckTarget(v.journal.Versions()); err != nil {
 		return err
 	}
-	policies := r.next.Source
-	if r.wanted.Live != nil {
-		policies = r.wanted.Live
+	if err := checkPolicies(v.queues, r); err != nil {
+		return withAdvice(err, v.source)
 	}
-	if err := v.queues.CheckPolicies(policies); err != nil {
-		return err
+	if err := v.limits.adopt(ctx, v.conn, r.policies()); err != nil {
+		return withAdvice(err, v.source)
 	}
 	if v.role == active {
 		if err := checkDrainable(ctx, v.conn, r.next); err != nil {

@@ -32,6 +32,7 @@ type VhostCounts struct {
 	Retries, Reconnects, Gaps uint64
 	// These are as of the last poll.
 	TapDepth, ParkedDepth int
+	TapFill, ParkedFill   Fill
 	Drift                 int // differences between RabbitMQ and the definitions
 	TargetChanges         int // that apply would make
 

@@ -32,6 +32,7 @@ type tapWriter struct {
 	outbox  *outbox
 	drains  *drains
 	monitor *monitor
+	limits  *limitWatch
 	events  *events
 	poll    time.Duration
 	// planChanged tells the tap's feed of a plan that comes without markers.

@@ -19,6 +19,7 @@ func (w *tapWriter) record(ctx context.Context) (*reading, []amqpside.Binding, e
 		r, err := w.planner.read(ctx)
 		var have []amqpside.Binding
 		if err == nil {
+			w.limits.follow(ctx, w.conn, r.policies())
 			have, err = w.bindings(ctx)
 		}
 		overtaken := false
@@ -35,7 +36,7 @@ func (w *tapWriter) record(ctx context.Context) (*reading, []amqpside.Binding, e
 			return nil, nil, err
 		}
 		if !overtaken {
-			w.recorded = r
+			w.recorded, w.limits.unrecorded = r, false
 			return r, have, nil
 		}
 	}
@@ -54,6 +55,9 @@ func (w *tapWriter) advance(next *journal.Version, base journal.Versions, r *rea
 	next.ReadAt = r.at.UTC()
 	if r.base == nil {
 		return
+	}
+	if since, refused := w.limits.refusingSince(from); refused {
+		next.OpenBlind(r.base.Tapped(), since, journal.CauseFullTap)
 	}
 	next.OpenBlind(r.wanted.Unseen(r.base, r.next), from, journal.CauseTopology)
 	for _, e := range seen {
@@ -110,6 +114,9 @@ func (w *tapWriter) closeBlind(ctx context.Context, r *reading) error {
 		return nil
 	}
 	stillBlind, now := r.wanted.Unseen(r.next, r.next), time.Now()
+	if w.limits.tapFull {
+		stillBlind = append(stillBlind, r.next.Tapped()...)
+	}
 	if w.queues.Shared { // the others learn of the plan at their next poll
 		now = now.Add(2 * w.poll)
 	}

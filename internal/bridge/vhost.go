@@ -31,6 +31,7 @@ type vhost struct {
 	api      *journal.Vhost
 	events   *eventListener
 	presence *presence
+	limits   *limitWatch
 	journal  *journal.Journal
 	planner  *planner
 	target   target.Target
@@ -70,6 +71,7 @@ func newVhost(o Options, shared *sharedSource, p *mapper.VhostPlan) *vhost {
 	}
 	v.api, v.events = shared.vhost(p.Name), shared.events
 	v.presence = newPresence(v.api.Live, v.source.Poll())
+	v.limits = newLimitWatch(v.api, v.queues, v.log, v.stats)
 	v.planner = &planner{api: v.api, presence: v.presence, queues: v.queues, address: v.target.Address(), reloaded: make(chan struct{}, 1)}
 	wanted := v.planner.configure(o.Estate, p).Wanted
 	v.journal = v.api.Journal(wanted)
@@ -150,6 +152,9 @@ func (v *vhost) open(ctx context.Context) error {
 	}
 	if err := v.conn.Declare(ctx, v.queues); err != nil {
 		return err
+	}
+	if v.role == active {
+		v.limits.measure(ctx, v.conn) // before a consumer makes room in a full tap
 	}
 	v.session, err = v.newSession(ctx)
 	return err

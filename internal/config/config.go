@@ -55,6 +55,7 @@ func (s Source) Follows() bool { return s.Definitions == "" && s.Management != n
 func (s Source) Queues() tap.Queues {
 	queues := tap.Durable()
 	queues.MaxBytes, queues.Shared = s.tapMaxBytes, s.competing
+	queues.AcceptLimits = s.AcceptLimits
 	return queues
 }
 

@@ -21,6 +21,7 @@ type Blind struct {
 const (
 	CauseTopology    = "RabbitMQ's routing changed before the tap did"
 	CauseLostBinding = "the tap had lost a binding"
+	CauseFullTap     = "the tap was full, and RabbitMQ nacked the publishers"
 	CauseLostTap     = "the tap was deleted"
 )
 

@@ -78,6 +78,11 @@ func (v *Vhost) List(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
+// ReadyBytes sums the bodies that wait in a queue, as of some seconds ago.
+func (v *Vhost) ReadyBytes(ctx context.Context, queue string) (int64, error) {
+	return v.api.ReadyBytes(ctx, v.name, queue)
+}
+
 // Read implements Reader.
 func (v *Vhost) Read(ctx context.Context, name string) (amqpside.Table, error) {
 	record, err := v.api.ExchangeArguments(ctx, v.name, name)

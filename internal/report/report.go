@@ -182,7 +182,7 @@ func (r *Report) Fails(severity findings.Severity) bool {
 
 func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prover.Deployment) {
 	proofs := prover.Prove(p, deployed)
-	found := findings.OfVhost(p, proofs)
+	found := findings.OfVhost(p, proofs, e.Config.Source.Queues())
 	twins, aboutSettings := settings.Map(p)
 	users, aboutUsers := e.Users(p)
 	r.Findings = append(r.Findings, slices.Concat(found, aboutSettings, aboutUsers)...)

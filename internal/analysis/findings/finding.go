@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -59,6 +60,7 @@ type List struct {
 type inspector struct {
 	List
 	plan     *mapper.VhostPlan
+	queues   tap.Queues
 	bySource map[string][]amqpside.Binding // built on demand
 }
 
@@ -71,9 +73,9 @@ func (l *List) Add(k *Kind, about Object, format string, args ...any) *Finding {
 	return &l.Found[len(l.Found)-1]
 }
 
-// OfVhost inspects a vhost's plan and the proofs of its queues.
-func OfVhost(plan *mapper.VhostPlan, proofs []prover.Result) []Finding {
-	in := &inspector{List: List{Vhost: plan.Name}, plan: plan}
+// OfVhost inspects a vhost's plan and the proofs of its queues, for a bridge with those queues of its own.
+func OfVhost(plan *mapper.VhostPlan, proofs []prover.Result, queues tap.Queues) []Finding {
+	in := &inspector{List: List{Vhost: plan.Name}, plan: plan, queues: queues}
 	in.inspectRouting(proofs)
 	in.inspectTopology()
 	return in.Found

@@ -12,11 +12,24 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
+func (in *inspector) checkPolicies() error {
+	if err := in.queues.CheckPolicies(in.plan.Source); err != nil {
+		return err
+	}
+	var twinned []string
+	for _, q := range in.plan.Queues {
+		if q.Mode != mapper.Skip {
+			twinned = append(twinned, q.Name)
+		}
+	}
+	return in.queues.CheckOverflowPolicies(in.plan.Source, twinned)
+}
+
 func (in *inspector) inspectTopology() {
 	p := in.plan
-	if err := tap.Durable().CheckPolicies(p.Source); err != nil && len(p.Tap) > 0 {
+	if err := in.checkPolicies(); err != nil && len(p.Tap) > 0 {
 		capture, _ := errors.AsType[*tap.PolicyError](err) // the plan has compiled the policies, so no other error is left
-		in.Add(policyCapturesTap, Object{"policy", capture.Policy}, "%s", capture.Problem).Fix = "Override it for the bridge's queues: " + capture.Command
+		in.Add(policyCapturesTap, Object{"policy", capture.Policy}, "%s", capture.Problem).Fix = capture.Advice("")
 	}
 	if p.Name != "/" && mapper.CheckVPNName(p.Name) != nil {
 		in.Add(renamed, Object{"vhost", p.Name}, "vhost %q is no legal name for a Message VPN, and becomes %q", p.Name, p.VPN)

@@ -110,6 +110,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		count(copies, total.Direct, "direct")
 		count(copies, total.Parked, "parked")
 		count(returned, v.Returned)
+		for d, value := range limitGauges(v) {
+			emit(d, prometheus.GaugeValue, float64(value))
+		}
 		count(retries, v.Retries)
 		count(reconnects, v.Reconnects)
 		count(gaps, v.Gaps)

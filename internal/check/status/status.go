@@ -37,6 +37,7 @@ type Vhost struct {
 	Rebound []string `json:"rebound"`
 	Orphans []Orphan `json:"orphans"`
 	Blind   []Blind  `json:"blind_intervals"`
+	Limits  []Limit  `json:"limits"`
 }
 
 // Waiting is the overflow queue of a twin.
@@ -149,6 +150,9 @@ func (v *Vhost) read(ctx context.Context, s *journal.Standing, open target.Opene
 		return err
 	}
 	if err := v.readDrift(ctx, s); err != nil {
+		return err
+	}
+	if err := v.readLimits(ctx, s); err != nil {
 		return err
 	}
 	t := open(v.Name)

@@ -50,6 +50,9 @@ func (s *Status) WriteText(w io.Writer) error {
 		} else {
 			row("drift", len(v.Drift) == 0, term.Count(len(v.Drift), "difference"), v.Drift...)
 		}
+		if lines, roomy := v.limitLines(); len(lines) > 0 {
+			row("limits", roomy, "a full tap nacks the publishers, and a full parked queue holds the bridge up", lines...)
+		}
 		if stages := v.cutOver(); len(stages) > 0 {
 			row("stages", len(v.Due) == 0, term.Count(len(stages), "queue")+" not simply mirrored", stages...)
 		}
