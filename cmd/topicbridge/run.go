@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -19,16 +18,13 @@ import (
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/bridge/metrics"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/memory"
 	"github.com/topicbridge/topicbridge/internal/report"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 )
 
 // trialDepth is how many messages a twin keeps in the embedded sandbox.
 const trialDepth = 10_000
-
-// gcPercent trades memory for speed: the live heap is little more than the
-// prefetch window, and by default it would be collected every few hundred messages.
-const gcPercent = 300
 
 type runFlags struct {
 	apply     bool
@@ -68,9 +64,6 @@ through a temporary tap that ends with the run.`,
 
 func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
 	ctx := cmd.Context()
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
@@ -79,6 +72,10 @@ func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
 		return err
 	}
 	display := newDisplay(cmd.ErrOrStderr(), *f.logFormat)
+	go tuneCollector(ctx, e.Config.Source.MaxMemory())
+	memory.Process.OnDiskFailure(func(cause error) {
+		display.log.Warn("exceeding max_memory: set TMPDIR to a writable directory with room", "cause", cause)
+	})
 	o := bridge.Options{Estate: e, Open: targetsOf(e), Apply: f.apply, Log: display.log, Stats: display.stats, Wait: f.wait}
 	if !e.Config.HasTarget() {
 		f.sandbox.AMQPAddr, f.sandbox.SEMPAddr = onLoopback(f.sandbox.AMQPAddr), onLoopback(f.sandbox.SEMPAddr)

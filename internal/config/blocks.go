@@ -48,6 +48,8 @@ type sourceBlock struct {
 	Vhosts             []string  `hcl:"vhosts,optional"`
 	Prefetch           *int      `hcl:"prefetch,optional"`
 	PrefetchAt         hcl.Range `hcl:"prefetch,attr_value_range"`
+	MaxMemory          *string   `hcl:"max_memory,optional"`
+	MaxMemoryAt        hcl.Range `hcl:"max_memory,attr_value_range"`
 	PollInterval       *string   `hcl:"poll_interval,optional"`
 	PollIntervalAt     hcl.Range `hcl:"poll_interval,attr_value_range"`
 	TapMaxBytes        *int      `hcl:"tap_max_bytes,optional"`

@@ -21,9 +21,13 @@ import (
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
-// defaultPrefetch keeps a distant target busy, and bounds both the bridge's
-// memory and the duplicates after a crash.
+// defaultPrefetch keeps a distant target busy, and bounds the duplicates after a crash.
 const defaultPrefetch = 1000
+
+const (
+	defaultMaxMemory = 256 << 20
+	leastMaxMemory   = 1 << 20
+)
 
 func (c *checker) source(b *sourceBlock) Source {
 	if b == nil {
@@ -35,6 +39,7 @@ func (c *checker) source(b *sourceBlock) Source {
 		Prefetch:     cmp.Or(c.between(b.Prefetch, b.PrefetchAt, 1, 65535), defaultPrefetch),
 		AcceptLimits: b.AcceptLimits,
 		pollInterval: c.duration(b.PollInterval, b.PollIntervalAt, 10*time.Millisecond),
+		maxMemory:    c.size(b.MaxMemory, b.MaxMemoryAt, leastMaxMemory),
 		tapMaxBytes:  int64(c.between(b.TapMaxBytes, b.TapMaxBytesAt, 1, math.MaxInt)),
 		competing:    b.CompetingConsumers,
 	}

@@ -41,12 +41,16 @@ type Source struct {
 	AcceptLimits bool
 
 	pollInterval time.Duration
+	maxMemory    int64
 	tapMaxBytes  int64
 	competing    bool
 }
 
 // Poll is the pause between two readings of a broker's topology.
 func (s Source) Poll() time.Duration { return cmp.Or(s.pollInterval, 5*time.Second) }
+
+// MaxMemory bounds the bytes of the messages that the process holds at once.
+func (s Source) MaxMemory() int64 { return cmp.Or(s.maxMemory, defaultMaxMemory) }
 
 // Follows reports whether the live broker is the only topology.
 func (s Source) Follows() bool { return s.Definitions == "" && s.Management != nil }
@@ -61,7 +65,7 @@ func (s Source) Queues() tap.Queues {
 
 // Tap returns the options for a connection to a vhost.
 func (s Source) Tap(vhost, purpose string) tap.Options {
-	return tap.Options{Nodes: s.Nodes, Vhost: vhost, Name: "topicbridge " + purpose}
+	return tap.Options{Nodes: s.Nodes, Vhost: vhost, Name: "topicbridge " + purpose, MaxMemory: s.MaxMemory()}
 }
 
 // Target is the Solace side of one or more vhosts.

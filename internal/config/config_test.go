@@ -90,6 +90,12 @@ func TestFaultsNameTheirLineAndShowNoSecret(t *testing.T) {
 		{`urls = ["http://u:${env("PASSWORD")}@h"]`, "Invalid URL"},
 		{`management = "amqp://u:s3@cr/et@h"`, "Invalid URL"},
 		{`prefetch = 0`, "from 1 to 65535"},
+		{`max_memory = 256`, "from 1MiB to 1TiB"},
+		{`max_memory = "256M"`, "Invalid size"},
+		{`max_memory = "-1GiB"`, "Invalid size"},
+		{`max_memory = "0"`, "Invalid size"},
+		{`max_memory = ""`, "Invalid size"},
+		{`max_memory = "99999999999999999999GiB"`, "Invalid size"},
 		{`tls { ca_file = "password" }`, "no PEM certificate"},
 	} {
 		_, err := load(t, "source {\n  "+c.line+"\n}\n")
@@ -107,6 +113,20 @@ func TestEveryKindOfLineEnd(t *testing.T) {
 		c, err := load(t, strings.Join([]string{"# a comment", "source {", "prefetch = 7", "}"}, end))
 		if err != nil || c.Source.Prefetch != 7 {
 			t.Errorf("%q: got %+v, %v", end, c, err)
+		}
+	}
+}
+
+func TestMaxMemoryReachesBothBrokers(t *testing.T) {
+	for line, want := range map[string]int64{
+		``: 256 << 20, `max_memory = "64MiB"`: 64 << 20, `max_memory = "1.5 GB"`: 1_500_000_000, `max_memory = 2000000`: 2_000_000,
+	} {
+		c, err := load(t, "source {\n"+line+"\n}\ntarget {}")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if source, target := c.Source.Tap("/", "").MaxMemory, c.Target("/").AMQP.MaxMemory; source != want || target != want {
+			t.Errorf("%s: got %d and %d", line, source, target)
 		}
 	}
 }

@@ -93,6 +93,7 @@ func (c *Config) Target(vhost string) *Target {
 			continue
 		}
 		t := *s.target
+		t.AMQP.MaxMemory = c.Source.MaxMemory()
 		if merged != nil {
 			if len(t.AMQP.Nodes) == 0 {
 				t.AMQP, t.VPN = merged.AMQP, cmp.Or(t.VPN, merged.VPN)

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -43,4 +45,28 @@ func (c *checker) duration(value *string, at hcl.Range, shortest time.Duration) 
 		c.reject(at, "Invalid duration", `Give a duration of at least %s, such as "30s" or "24h".`, shortest)
 	}
 	return d
+}
+
+var (
+	sizePattern = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?) ?([A-Za-z]*)$`)
+	sizeUnits   = map[string]float64{
+		"": 1, "B": 1, "KB": 1e3, "kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40,
+	}
+)
+
+func (c *checker) size(value *string, at hcl.Range, smallest int64) int64 {
+	const largest = 1 << 40
+	if value == nil {
+		return 0
+	}
+	var bytes float64
+	if match := sizePattern.FindStringSubmatch(*value); match != nil {
+		number, _ := strconv.ParseFloat(match[1], 64) // too large a number is infinite
+		bytes = number * sizeUnits[match[2]]
+	}
+	if bytes >= float64(smallest) && bytes <= largest {
+		return int64(bytes)
+	}
+	c.reject(at, "Invalid size", `Give a size from %dMiB to 1TiB, such as "256MiB" or "2GB".`, smallest>>20)
+	return 0
 }

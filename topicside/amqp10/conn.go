@@ -45,6 +45,9 @@ type Options struct {
 	Nodes   []Node
 	Dialect Dialect // Solace if empty
 	Timeout time.Duration
+	// MaxMemory, if set, bounds the bytes of messages that the whole process holds. A
+	// Receiver then yields fewer than its credit, down to one, until some are accepted.
+	MaxMemory int64
 }
 
 // Node is one way into the target.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/topicbridge/topicbridge/internal/memory"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -21,6 +22,10 @@ type Source struct {
 // Receiver consumes from one endpoint.
 type Receiver struct {
 	link *amqp.Receiver
+	// These are nil without a limit on memory. Credit keeps to it while messages are
+	// of a size, and the inbox when large ones follow small ones.
+	credit *credit
+	inbox  *memory.Inbox[*Delivery]
 }
 
 // Delivery is a message that the target holds until it is accepted.
@@ -31,6 +36,9 @@ type Delivery struct {
 	// Redelivered is set if the target counts an earlier attempt to deliver it.
 	Redelivered bool
 	wire        *amqp.Message
+	// id and size are its entry in the inbox. id is 0 if it has none.
+	id   uint64
+	size int64
 }
 
 // NewReceiver attaches to an endpoint, with room for credit messages in
@@ -40,7 +48,7 @@ func (c *Conn) NewReceiver(ctx context.Context, source Source, credit int) (*Rec
 	defer cancel()
 	options := &amqp.ReceiverOptions{Credit: int32(credit)}
 	address := c.options.Dialect.address(topicside.Destination{Name: source.Name, Queue: true})
-	if credit == 0 {
+	if credit == 0 || c.options.MaxMemory > 0 {
 		options.Credit = -1
 	}
 	if source.Selector != "" {
@@ -54,11 +62,62 @@ func (c *Conn) NewReceiver(ctx context.Context, source Source, credit int) (*Rec
 	if err != nil {
 		return nil, fmt.Errorf("bind to %q on the target: %w", source.Name, plainly(err))
 	}
-	return &Receiver{link}, nil
+	r := &Receiver{link: link}
+	if credit > 0 && c.options.MaxMemory > 0 {
+		r.bound(credit, c.options.MaxMemory)
+	}
+	return r, nil
+}
+
+func (r *Receiver) bound(maxCount int, maxMemory int64) {
+	// An inbox gets half of the memory at best. Asking for half of that mostly spares the disk.
+	r.credit = &credit{maxCount: maxCount, maxBytes: maxMemory / 4}
+	r.inbox = memory.NewInbox(&memory.Process, maxMemory, maxCount, func(d *Delivery, body []byte) error {
+		d.Body = body
+		return nil
+	})
+	go func() { r.inbox.Close(r.fillInbox()) }()
+}
+
+// fillInbox runs until the link ends. The client library would queue whatever it has credit for.
+func (r *Receiver) fillInbox() error {
+	r.issue(r.credit.start())
+	for id := uint64(1); ; id++ {
+		d, err := r.next(context.Background())
+		if err != nil {
+			return err
+		}
+		body := d.Body
+		d.Body, d.wire.Data, d.wire.Value, d.wire.Sequence = nil, nil, nil, nil
+		d.id, d.size = id, int64(len(body))
+		r.issue(r.credit.arrived(d.size))
+		r.inbox.Put(memory.Arrival[*Delivery]{ID: id, Item: d, Content: body, Size: d.size})
+	}
+}
+
+func (r *Receiver) issue(count int) {
+	if count > 0 {
+		_ = r.link.IssueCredit(uint32(count)) // fails only while credit is drained, which it never is
+	}
 }
 
 // Receive waits for the next message.
 func (r *Receiver) Receive(ctx context.Context) (*Delivery, error) {
+	if r.inbox == nil {
+		return r.next(ctx)
+	}
+	select {
+	case d, open := <-r.inbox.Out():
+		if !open {
+			return nil, r.inbox.Err()
+		}
+		return d, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (r *Receiver) next(ctx context.Context) (*Delivery, error) {
 	wire, err := r.link.Receive(ctx, nil)
 	if err != nil {
 		return nil, plainly(err)
@@ -73,7 +132,15 @@ func (r *Receiver) Receive(ctx context.Context) (*Delivery, error) {
 
 // Accept removes a message from the endpoint.
 func (r *Receiver) Accept(ctx context.Context, d *Delivery) error {
-	return plainly(r.link.AcceptMessage(ctx, d.wire))
+	if err := r.link.AcceptMessage(ctx, d.wire); err != nil {
+		return plainly(err)
+	}
+	if d.id != 0 {
+		r.inbox.Release(d.id)
+		r.issue(r.credit.accepted(d.size))
+		d.id = 0
+	}
+	return nil
 }
 
 // Close detaches. The target keeps what was not accepted. To leave a topic
