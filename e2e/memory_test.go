@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -163,4 +164,13 @@ func TestTheWaysBackAndAReplayKeepOrderInLittleMemory(t *testing.T) {
 	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSize":10000000}`)
 	w.cli("parked", "replay").expect(0)
 	assertBodies(t, twinBodies(w.takeTwin("q")), want)
+
+	// Behind a stray message a replay fetches one at a time, in an order of RabbitMQ's choosing.
+	w.publish(text("", parkedQueue, "stray"))
+	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSize":1}`)
+	w.publishBodies("amq.direct", "k", want)
+	bridge.awaitLog("parked a message", 2*len(want))
+	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSize":10000000}`)
+	w.cli("parked", "replay").expect(1, "1 still parked")
+	assertBodies(t, slices.Sorted(slices.Values(twinBodies(w.takeTwin("q")))), want)
 }

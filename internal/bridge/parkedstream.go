@@ -22,8 +22,9 @@ const (
 // message. It ends after as many as there were at first, and so before any that are stored anew.
 type parkedStream struct {
 	*parkedQueue
-	log      *slog.Logger
-	consumer *tap.Consumer // nil unless it is open
+	log       *slog.Logger
+	maxMemory int64
+	consumer  *tap.Consumer // nil unless it is open
 	// total is how many there were, and visited how many of them the consumer has brought.
 	total, visited int
 
@@ -38,7 +39,7 @@ func openParkedStream(ctx context.Context, source config.Source, vhost string, l
 	if err != nil {
 		return nil, err
 	}
-	s := &parkedStream{parkedQueue: q, log: log}
+	s := &parkedStream{parkedQueue: q, log: log, maxMemory: source.MaxMemory()}
 	if q.cursor == nil {
 		return s, nil
 	}
@@ -66,7 +67,7 @@ func (s *parkedStream) each(ctx context.Context, visit func(Parked) error) error
 		return err
 	}
 	s.cursor.Shorten(s.visited)
-	return s.parkedQueue.each(ctx, visit)
+	return s.parkedQueue.each(ctx, paced(ctx, s.maxMemory/2, visit))
 }
 
 // consume stops early at an unreadable message, or when no more come. It then

@@ -62,6 +62,7 @@ type Node struct {
 type Conn struct {
 	options Options
 	socket  net.Conn
+	brake   *brake
 	stream  *coalesce.Conn
 	conn    *amqp.Conn
 	session *amqp.Session
@@ -101,7 +102,8 @@ func (c *Conn) open(ctx context.Context, node Node) (err error) {
 		}
 		stream = secured
 	}
-	c.stream = coalesce.Writes(stream, closeTimeout)
+	c.brake = newBrake(stream)
+	c.stream = coalesce.Writes(c.brake, closeTimeout)
 	if c.conn, err = amqp.NewConn(ctx, c.stream, node.connOptions()); err == nil {
 		c.session, err = c.conn.NewSession(ctx, nil)
 	}

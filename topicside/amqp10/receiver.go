@@ -64,23 +64,23 @@ func (c *Conn) NewReceiver(ctx context.Context, source Source, credit int) (*Rec
 	}
 	r := &Receiver{link: link}
 	if credit > 0 && c.options.MaxMemory > 0 {
-		r.bound(credit, c.options.MaxMemory)
+		r.bound(credit, c.options.MaxMemory, c.brake)
 	}
 	return r, nil
 }
 
-func (r *Receiver) bound(maxCount int, maxMemory int64) {
+func (r *Receiver) bound(maxCount int, maxMemory int64, reading *brake) {
 	// An inbox gets half of the memory at best. Asking for half of that mostly spares the disk.
 	r.credit = &credit{maxCount: maxCount, maxBytes: maxMemory / 4}
 	r.inbox = memory.NewInbox(&memory.Process, maxMemory, maxCount, func(d *Delivery, body []byte) error {
 		d.Body = body
 		return nil
 	})
-	go func() { r.inbox.Close(r.fillInbox()) }()
+	go func() { r.inbox.Close(r.fillInbox(reading)) }()
 }
 
 // fillInbox runs until the link ends. The client library would queue whatever it has credit for.
-func (r *Receiver) fillInbox() error {
+func (r *Receiver) fillInbox(reading *brake) error {
 	r.issue(r.credit.start())
 	for id := uint64(1); ; id++ {
 		d, err := r.next(context.Background())
@@ -91,7 +91,8 @@ func (r *Receiver) fillInbox() error {
 		d.Body, d.wire.Data, d.wire.Value, d.wire.Sequence = nil, nil, nil, nil
 		d.id, d.size = id, int64(len(body))
 		r.issue(r.credit.arrived(d.size))
-		r.inbox.Put(memory.Arrival[*Delivery]{ID: id, Item: d, Content: body, Size: d.size})
+		arrival := memory.Arrival[*Delivery]{ID: id, Item: d, Content: body, Size: d.size}
+		reading.take(arrival.Size, func() { r.inbox.Put(arrival) })
 	}
 }
 
