@@ -88,9 +88,15 @@ func (w *world) endBridge(b *bridge, kill bool) error {
 	b.Kill()
 	w.diary.note("%s is killed", b.name)
 	if wasActive {
-		w.recorder.Crashed()
+		return w.noteCrash()
 	}
 	return nil
+}
+
+func (w *world) noteCrash() error {
+	waiting, err := w.waitingQueues()
+	w.recorder.Crashed(waiting...)
+	return err
 }
 
 // noteActiveEnded allows for a bridge that has not had the time to catch up with the outage before it.

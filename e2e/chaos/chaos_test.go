@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -19,10 +20,10 @@ import (
 )
 
 // fixedSeeds have, between them, every kind of action and of estate.
-var fixedSeeds = []uint64{1, 2, 3}
+var fixedSeeds = []uint64{6, 25, 36}
 
 // losingSeeds are tried in turn on the release. Each has two cutovers that discard the same backlog.
-var losingSeeds = []uint64{14, 6}
+var losingSeeds = []uint64{77, 12}
 
 func TestSeeds(t *testing.T) {
 	t.Parallel()
@@ -33,7 +34,7 @@ func TestSeeds(t *testing.T) {
 	b := inspect(t, path)
 
 	var mu sync.Mutex
-	var total summary
+	total := summary{endings: tally{}, mishaps: tally{}}
 	var players errgroup.Group
 	players.SetLimit(*parallel)
 	for _, seed := range chosenSeeds() {
@@ -53,6 +54,23 @@ func TestSeeds(t *testing.T) {
 	}
 	_ = players.Wait() // None returns an error.
 	fmt.Println(total)
+}
+
+func TestTheFixedSeedsHaveEveryKindOfAction(t *testing.T) {
+	const actions, manySeeds = 20, 200
+	played := map[reflect.Type]bool{}
+	for _, seed := range fixedSeeds {
+		for _, a := range script.Draw(seed, actions).Actions {
+			played[reflect.TypeOf(a)] = true
+		}
+	}
+	for seed := range uint64(manySeeds) {
+		for _, a := range script.Draw(seed, actions).Actions {
+			if !played[reflect.TypeOf(a)] {
+				t.Fatalf("no fixed seed has a %T", a)
+			}
+		}
+	}
 }
 
 func chosenSeeds() []uint64 {

@@ -128,6 +128,7 @@ func (c *configs) rules(config script.Config) string {
 		}
 	}
 	setMode(script.Wait, config.Modes[script.Work].String())
+	setMode(detour, "skip")
 	if c.estate.Return {
 		setMode(witnessQueue, "skip")
 	}

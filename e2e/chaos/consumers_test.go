@@ -6,6 +6,7 @@ import (
 	"context"
 	"maps"
 	"math"
+	"slices"
 
 	"github.com/topicbridge/topicbridge/e2e/chaos/checker"
 	"github.com/topicbridge/topicbridge/e2e/chaos/script"
@@ -27,12 +28,24 @@ func (stopped) reject(string, int) error            { return nil }
 func (w *world) sourceOf(queue string) source {
 	switch w.recorder.Side(queue) {
 	case checker.RabbitMQ:
-		return w.legacy
+		return w.legacySource()
 	case checker.Target:
 		return w.target
 	default:
 		return stopped{}
 	}
+}
+
+func (w *world) legacySource() source {
+	if w.oddHeaders {
+		return apiSource{ctx: w.ctx, legacy: w.legacy}
+	}
+	return w.legacy
+}
+
+// consuming returns those of the queues whose consumers are not stopped.
+func (w *world) consuming(queues []string) []string {
+	return slices.DeleteFunc(slices.Clone(queues), func(queue string) bool { return w.recorder.Side(queue) == checker.Neither })
 }
 
 func (w *world) takeBacklog(queue string) error {
@@ -63,6 +76,9 @@ func (w *world) republish(ctx context.Context, queue string) error {
 			continue
 		}
 		route, side := w.recorder.Route(id), w.recorder.Side(queue)
+		if slices.Contains(script.Unusual, route) {
+			continue // The witness would not see it come back.
+		}
 		headers := map[string]any{}
 		if side == checker.RabbitMQ || w.estate.Return && route.Exchange == script.Events {
 			maps.Copy(headers, m.headers)

@@ -105,11 +105,11 @@ func (w *world) cutoverWith(ctx context.Context, config script.Config, steps int
 
 func (w *world) killedCutover(ctx context.Context, a script.KilledCutover) error {
 	return w.cutoverWith(ctx, a.Config, a.Steps, func(c *cutover) error {
-		if !c.ended() {
-			c.Kill()
-			w.recorder.Crashed()
+		if c.ended() {
+			return nil
 		}
-		return nil
+		c.Kill()
+		return w.noteCrash()
 	})
 }
 

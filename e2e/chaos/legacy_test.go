@@ -15,8 +15,10 @@ import (
 
 const (
 	tapQueue = "topicbridge.tap"
-	// witnessQueue gets all of the exchange that has a return path, and the bridge skips it.
+	// witnessQueue gets the usual messages of the exchange that has a return path, and the bridge skips it.
 	witnessQueue = "witness"
+	// detour is an exchange and its queue, which dead-letters everything to Events at once. The bridge skips it.
+	detour = "detour"
 
 	retryDelay  = time.Second
 	maxPriority = 9
@@ -70,9 +72,10 @@ func (l *legacy) declareEstate() error {
 		return errors.Join(
 			c.ExchangeDeclare(script.Events, amqp.ExchangeTopic, true, false, false, false, nil),
 			c.ExchangeDeclare(script.Jobs, amqp.ExchangeDirect, true, false, false, false, nil),
+			c.ExchangeDeclare(detour, amqp.ExchangeFanout, true, false, false, false, nil),
 		)
 	})
-	err = errors.Join(err, l.declare(script.Wait))
+	err = errors.Join(err, l.declare(script.Wait), l.declare(detour), l.bind(detour, script.Route{Exchange: detour}))
 	for queue, routes := range l.estate.Bindings {
 		err = errors.Join(err, l.declare(queue))
 		for _, route := range routes {
@@ -80,7 +83,17 @@ func (l *legacy) declareEstate() error {
 		}
 	}
 	if l.estate.Return {
-		err = errors.Join(err, l.declare(witnessQueue), l.bind(witnessQueue, script.Route{Exchange: script.Events, Key: "#"}))
+		err = errors.Join(err, l.declareWitness())
+	}
+	return err
+}
+
+func (l *legacy) declareWitness() error {
+	err := l.declare(witnessQueue)
+	for _, route := range script.Published {
+		if route.Exchange == script.Events {
+			err = errors.Join(err, l.bind(witnessQueue, route))
+		}
 	}
 	return err
 }
@@ -100,6 +113,9 @@ func (l *legacy) declare(queue string) error {
 		arguments["x-dead-letter-exchange"] = ""
 		arguments["x-dead-letter-routing-key"] = script.Work
 		arguments["x-message-ttl"] = retryDelay.Milliseconds()
+	case detour:
+		arguments["x-dead-letter-exchange"] = script.Events
+		arguments["x-message-ttl"] = int64(0)
 	}
 	return l.onChannel(func(c *amqp.Channel) error {
 		_, err := c.QueueDeclare(queue, true, false, false, false, arguments)
@@ -135,10 +151,35 @@ func (l *legacy) inspect(queue string) (ready int, exists bool, err error) {
 	return ready, err == nil, err
 }
 
+// peek returns a queue's first message, or an empty one, and leaves it there. It
+// consumes, since a quorum queue with a single active consumer refuses a get.
+func (l *legacy) peek(queue string) (head amqp.Delivery, err error) {
+	ready, _, err := l.inspect(queue)
+	if err != nil || ready == 0 {
+		return head, err
+	}
+	err = l.onChannel(func(c *amqp.Channel) error {
+		if err := c.Qos(1, 0, false); err != nil {
+			return err
+		}
+		deliveries, err := c.Consume(queue, "", false, false, false, false, nil)
+		if err != nil {
+			return err
+		}
+		head = <-deliveries
+		return nil
+	})
+	return head, err
+}
+
 // publish reports whether RabbitMQ confirmed the message.
 func (l *legacy) publish(ctx context.Context, route script.Route, m message) (bool, error) {
 	p := amqp.Publishing{DeliveryMode: amqp.Persistent, MessageId: m.name(), Priority: m.priority, Headers: m.headers, Body: []byte(m.body)}
-	confirm, err := l.publisher.PublishWithDeferredConfirm(route.Exchange, route.Key, false, false, p)
+	exchange := route.Exchange
+	if m.detour {
+		exchange = detour
+	}
+	confirm, err := l.publisher.PublishWithDeferredConfirm(exchange, route.Key, false, false, p)
 	if err != nil {
 		return false, fmt.Errorf("publish on RabbitMQ: %w", err)
 	}
@@ -161,9 +202,11 @@ func (l *legacy) take(queue string, limit int) (messages []message, err error) {
 
 func (l *legacy) reject(queue string, limit int) error {
 	const autoAck = false
-	requeue := queue != script.Work // Its dead letters come back by the wait queue.
-	return l.poll(queue, limit, autoAck, func(d amqp.Delivery) error { return d.Reject(requeue) })
+	return l.poll(queue, limit, autoAck, func(d amqp.Delivery) error { return d.Reject(requeues(queue)) })
 }
+
+// requeues is false for the queue whose dead letters come back by the wait queue.
+func requeues(queue string) bool { return queue != script.Work }
 
 // poll leaves no consumer for a cutover to find. It gets all before it handles
 // any, or one that is rejected would come again and again, up to its delivery limit.

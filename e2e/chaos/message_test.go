@@ -4,11 +4,12 @@ package chaos
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/e2e/chaos/checker"
 )
 
-// retryHeader holds the number of a republished message, whose body stays as it was.
+// retryHeader holds the number of a message whose body is something else, as a republished one's is.
 const retryHeader = "retry"
 
 // message is what both brokers' clients have in common.
@@ -16,9 +17,16 @@ type message struct {
 	body     string
 	headers  map[string]any
 	priority uint8
+	// detour has it reach its exchange as a dead letter.
+	detour bool
 }
 
 func numbered(id checker.ID) string { return strconv.Itoa(int(id)) }
+
+// bulky returns a message that is larger than the smallest quota.
+func bulky(name string) message {
+	return message{body: strings.Repeat("x", smallestQuota+1), headers: map[string]any{retryHeader: name}}
+}
 
 // name is the message's number as text, and also its message id.
 func (m message) name() string {

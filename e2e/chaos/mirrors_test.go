@@ -4,8 +4,6 @@ package chaos
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/topicbridge/topicbridge/e2e/chaos/checker"
@@ -34,16 +32,25 @@ func (w *world) reviewMirrors() {
 
 // compareMirrors takes from each mirrored twin until it has given the copies that it is owed.
 func (w *world) compareMirrors(ctx context.Context) error {
-	now := time.Now()
-	for queue, since := range w.mirroredSince {
-		w.recorder.Compared(queue, checker.Span{From: since, To: now})
-		w.mirroredSince[queue] = now
+	_, err := w.compareTwins(ctx, time.Now(), script.Queues)
+	return err
+}
+
+// compareTwins does that for those of the queues that are mirrored, up to a moment.
+func (w *world) compareTwins(ctx context.Context, until time.Time, queues []string) (caughtUp bool, err error) {
+	var mirrored []string
+	for _, queue := range queues {
+		if since, owed := w.mirroredSince[queue]; owed {
+			w.recorder.Compared(queue, checker.Span{From: since, To: until})
+			w.mirroredSince[queue] = until
+			mirrored = append(mirrored, queue)
+		}
 	}
-	caughtUp, err := w.catchUp(ctx, now, checker.NotCopied, slices.Collect(maps.Keys(w.mirroredSince))...)
+	caughtUp, err = w.catchUp(ctx, until, checker.NotCopied, mirrored...)
 	if err == nil && !caughtUp {
 		w.diary.note("a mirrored twin is still owed copies")
 	}
-	return err
+	return caughtUp, err
 }
 
 func (w *world) takeCopies(queue string) error {

@@ -12,9 +12,6 @@ import (
 	"github.com/topicbridge/topicbridge/e2e/chaos/script"
 )
 
-// fullFor is how long a twin has no room.
-const fullFor = 800 * time.Millisecond
-
 // run runs a command to its end, and reports whether it exited with 0.
 func (w *world) run(ctx context.Context, config script.Config, args ...string) (bool, error) {
 	path, err := w.configs.write(ctx, config, w.target)
@@ -50,7 +47,7 @@ func (w *world) untap(ctx context.Context, a script.Untap) error {
 		if err := w.endBridges(false); err != nil {
 			return err
 		}
-		untapped, err = w.run(ctx, a.Config, "untap")
+		untapped, err = w.untapIdle(ctx, a.Config)
 		return err
 	})
 	if err != nil {
@@ -63,6 +60,23 @@ func (w *world) untap(ctx context.Context, a script.Untap) error {
 		return w.tapAfresh(ctx)
 	}
 	return w.startBridge(ctx, a.Config, w.target)
+}
+
+// untapIdle fails if untap removes copies that wait. The checker would not
+// notice that of a mirrored twin, whose account starts afresh after an untap.
+func (w *world) untapIdle(ctx context.Context, config script.Config) (untapped bool, err error) {
+	waiting, err := w.anyCopyWaits()
+	if err != nil {
+		return false, err
+	}
+	if waiting {
+		w.diary.mishap("untap with copies waiting")
+	}
+	untapped, err = w.run(ctx, config, "untap")
+	if untapped && waiting {
+		return true, errors.New("untap succeeded while copies waited for a twin")
+	}
+	return untapped, err
 }
 
 // tapAfresh starts over after an untap, which may have left no memory of any
@@ -106,15 +120,4 @@ func (w *world) restore(ctx context.Context, a script.Restore) error {
 		}
 	}
 	return nil
-}
-
-// fullTwin makes room by the clock, since what happens meanwhile may be waiting for it.
-func (w *world) fullTwin(ctx context.Context, a script.FullTwin) error {
-	if err := w.target.fill(a.Queue); err != nil {
-		return err
-	}
-	room := make(chan error, 1)
-	time.AfterFunc(fullFor, func() { room <- w.target.makeRoom(a.Queue) })
-	err := w.doUnderTraffic(ctx, a.Meanwhile)
-	return errors.Join(err, <-room)
 }

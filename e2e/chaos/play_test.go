@@ -20,7 +20,7 @@ func play(ctx context.Context, b binary, s script.Script, dir string) *result {
 	ctx, cancel := context.WithTimeout(ctx, 2*patience+time.Duration(len(s.Actions))*runLimit)
 	defer cancel()
 	s.Estate.File = s.Estate.File || b.old
-	w := &world{binary: b, estate: s.Estate, diary: &diary{endings: map[string]int{}}}
+	w := &world{ctx: ctx, binary: b, estate: s.Estate, diary: &diary{endings: tally{}, mishaps: tally{}}}
 	defer w.close()
 
 	r := &result{script: s, diary: w.diary}
@@ -114,6 +114,16 @@ func (w *world) do(ctx context.Context, action script.Action) error {
 		return w.restore(ctx, a)
 	case script.FullTwin:
 		return w.fullTwin(ctx, a)
+	case script.StuckTwin:
+		return w.stuckTwin(ctx, a)
+	case script.Oversized:
+		return w.oversized(ctx, a)
+	case script.OddHeader:
+		return w.oddHeader(ctx, a)
+	case script.OutgrownByDeadLetter:
+		return w.outgrownByDeadLetter(ctx)
+	case script.OutgrownByRedelivery:
+		return w.outgrownByRedelivery(ctx, a)
 	case script.Kill:
 		return w.kill(ctx, a.Config)
 	case script.Outage:
@@ -136,7 +146,7 @@ func (w *world) judge(r *result) (err error) {
 		if queue == script.Wait {
 			owner = script.Work
 		}
-		for side, broker := range map[checker.Side]source{checker.RabbitMQ: w.legacy, checker.Target: w.target} {
+		for side, broker := range map[checker.Side]source{checker.RabbitMQ: w.legacySource(), checker.Target: w.target} {
 			messages, err := broker.take(queue, everything)
 			if err != nil {
 				return err

@@ -20,6 +20,8 @@ import (
 type reports struct {
 	blind  []blindInterval
 	parked map[checker.Arrival]bool
+	// waiting names the queues whose twins have not caught up.
+	waiting []string
 }
 
 type blindInterval struct {
@@ -35,13 +37,18 @@ func (w *world) askForReports(ctx context.Context) error {
 	var status struct {
 		Vhosts []struct {
 			BlindIntervals []blindInterval `json:"blind_intervals"`
+			Waiting        []struct{ Queue string }
 		}
 	}
 	if err := w.ask(ctx, &status, "status", "-c", path); err != nil {
 		return err
 	}
+	w.reports.waiting = nil
 	for _, vhost := range status.Vhosts {
 		w.reports.blind = append(w.reports.blind, vhost.BlindIntervals...)
+		for _, twin := range vhost.Waiting {
+			w.reports.waiting = append(w.reports.waiting, twin.Queue)
+		}
 	}
 
 	var parked struct {

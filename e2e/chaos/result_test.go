@@ -102,7 +102,8 @@ type summary struct {
 	played  int
 	failed  []uint64
 	counts  checker.Counts
-	endings map[string]int
+	endings tally
+	mishaps tally
 }
 
 func (s *summary) add(r *result) {
@@ -111,20 +112,13 @@ func (s *summary) add(r *result) {
 		s.failed = append(s.failed, r.script.Seed)
 	}
 	s.counts.Add(r.verdict.Counts)
-	if s.endings == nil {
-		s.endings = map[string]int{}
-	}
-	for ending, count := range r.diary.endings {
-		s.endings[ending] += count
-	}
+	s.endings.add(r.diary.endings)
+	s.mishaps.add(r.diary.mishaps)
 }
 
 func (s summary) String() string {
-	var endings []string
-	for _, ending := range slices.Sorted(maps.Keys(s.endings)) {
-		endings = append(endings, fmt.Sprintf("%s: %d", ending, s.endings[ending]))
-	}
-	text := fmt.Sprintf("total: %s\n  commands        %s\n%d of %d seeds passed", s.counts, strings.Join(endings, ", "), s.played-len(s.failed), s.played)
+	text := fmt.Sprintf("total: %s\n  commands        %s\n  mishaps         %s\n%d of %d seeds passed",
+		s.counts, s.endings, s.mishaps, s.played-len(s.failed), s.played)
 	if len(s.failed) > 0 {
 		text += fmt.Sprintf("; failed: %v", slices.Sorted(slices.Values(s.failed)))
 	}

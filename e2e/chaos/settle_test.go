@@ -54,6 +54,16 @@ func (w *world) catchUp(ctx context.Context, before time.Time, kind checker.Kind
 	return caughtUp, err
 }
 
+// catchUpAll reads both as the queues' consumers and from their mirrored twins.
+func (w *world) catchUpAll(ctx context.Context, before time.Time, queues []string) (caughtUp bool, err error) {
+	consumed, err := w.catchUp(ctx, before, checker.Lost, w.consuming(queues)...)
+	if err != nil {
+		return false, err
+	}
+	copied, err := w.compareTwins(ctx, before, queues)
+	return consumed && copied, err
+}
+
 func (w *world) countMissing(before time.Time, kind checker.Kind, queues []string) (missing int) {
 	h := w.history()
 	for _, f := range checker.Check(h).Faults {
@@ -127,6 +137,9 @@ func (w *world) takeStragglers(ctx context.Context) error {
 		return err
 	}
 	if err := w.awaitActive(ctx); err != nil {
+		return err
+	}
+	if err := w.awaitNoneWaiting(ctx); err != nil {
 		return err
 	}
 	if err := w.endBridges(false); err != nil {

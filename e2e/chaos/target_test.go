@@ -18,6 +18,11 @@ import (
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 )
 
+const (
+	megabyte      = 1 << 20
+	smallestQuota = megabyte
+)
+
 // target is a sandbox, and the applications' connection to it.
 type target struct {
 	// ctx is the run's, and bounds every call.
@@ -136,14 +141,24 @@ func (t *target) receive(session *goamqp.Session, queue string, count int, handl
 	return receiver.Close(t.ctx)
 }
 
-// fill puts more in a twin than the smallest quota allows, and then sets that quota.
+// fill puts more in a twin than the smallest quota allows, and then sets that quota. One that is full stays so throughout.
 func (t *target) fill(queue string) error {
-	ballast := message{body: strings.Repeat("x", 1<<20), headers: map[string]any{retryHeader: "ballast"}}
-	if _, err := t.send("queue://"+queue, ballast); err != nil {
+	state, exists, err := t.monitor(queue)
+	if err != nil || !exists {
 		return err
 	}
-	return t.setQuota(queue, 1)
+	if state.Data.MsgSpoolUsage < smallestQuota {
+		if err := t.makeRoom(queue); err != nil {
+			return err
+		}
+		if _, err := t.send("queue://"+queue, bulky("ballast")); err != nil {
+			return err
+		}
+	}
+	return t.shrink(queue)
 }
+
+func (t *target) shrink(queue string) error { return t.setQuota(queue, smallestQuota/megabyte) }
 
 func (t *target) makeRoom(queue string) error { return t.setQuota(queue, 5000) }
 
@@ -153,15 +168,23 @@ func (t *target) setQuota(queue string, megabytes int) error {
 }
 
 func (t *target) inspect(queue string) (depth int, exists bool, err error) {
+	state, exists, err := t.monitor(queue)
+	return state.Collections.Msgs.Count, exists, err
+}
+
+// twinState is what SEMP's monitor API says of a twin.
+type twinState struct {
+	Data        struct{ MsgSpoolUsage int }
+	Collections struct{ Msgs struct{ Count int } }
+}
+
+func (t *target) monitor(queue string) (state twinState, exists bool, err error) {
 	body, exists, err := t.semp(http.MethodGet, "monitor", queue, "")
 	if !exists {
-		return 0, false, err
+		return state, false, err
 	}
-	var answer struct {
-		Collections struct{ Msgs struct{ Count int } }
-	}
-	err = json.Unmarshal(body, &answer)
-	return answer.Collections.Msgs.Count, true, err
+	err = json.Unmarshal(body, &state)
+	return state, true, err
 }
 
 // semp makes a request about a twin.

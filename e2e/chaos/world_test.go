@@ -21,6 +21,8 @@ const prefetch = 8
 // world is one seed's vhost and targets, with everyone who uses them. Its
 // methods are the actions, which one goroutine plays while traffic flows.
 type world struct {
+	// ctx is the run's.
+	ctx    context.Context
 	binary binary
 	estate script.Estate
 
@@ -37,16 +39,18 @@ type world struct {
 	bridges []*bridge
 	// mirroredSince holds the queues whose twins are owed copies, and from when.
 	mirroredSince map[string]time.Time
-	reports       reports
-	closers       []func()
+	// oddHeaders is set once a legacy queue may hold what amqp091-go cannot read.
+	oddHeaders bool
+	reports    reports
+	closers    []func()
 	// activeSince is when the active bridge began, and behindSince the end of the last one that had caught up.
 	activeSince, behindSince time.Time
 }
 
 // open makes the brokers ready, and starts a bridge and the traffic. The caller must close the world in any case.
 func (w *world) open(ctx context.Context, seed uint64, dir string) (err error) {
-	// A crash repeats what was in flight on the tap, the drain and the return path.
-	w.recorder = checker.NewRecorder(w.estate.Bindings, 3*prefetch)
+	// A crash repeats what was in flight on the tap, the drain and the return path, and from an overflow queue.
+	w.recorder = checker.NewRecorder(w.estate.Bindings, checker.CrashBounds{Always: 3 * prefetch, IfWaiting: prefetch})
 	w.mirroredSince = map[string]time.Time{}
 
 	vhost := fmt.Sprintf("chaos-%d-%s", seed, rand.Text()[:6])

@@ -108,7 +108,7 @@ func (c *check) boundDuplicates(a Arrival, m Message) {
 	extra -= c.Doubled.overlapping(a.Queue, m.Routed)
 	for i, crash := range c.Crashes {
 		key := queueCrash{a.Queue, i}
-		if extra > 0 && crash.After(m.Routed.From) && c.repeated[key] < c.DuplicatesPerCrash {
+		if extra > 0 && crash.At.After(m.Routed.From) && c.repeated[key] < c.PerCrash.of(crash, a.Queue) {
 			c.repeated[key]++
 			extra--
 		}

@@ -79,7 +79,8 @@ func (s *story) verdict() Verdict {
 }
 
 func newStory() *story {
-	return &story{Recorder: NewRecorder(map[string][]script.Route{queue: {orders}}, perCrash), parked: map[Arrival]bool{}}
+	bounds := CrashBounds{Always: perCrash, IfWaiting: 1}
+	return &story{Recorder: NewRecorder(map[string][]script.Route{queue: {orders}}, bounds), parked: map[Arrival]bool{}}
 }
 
 func TestVerdicts(t *testing.T) {
@@ -194,7 +195,13 @@ func TestVerdicts(t *testing.T) {
 			for range perCrash + 1 {
 				s.publish(newOrder, 2)
 			}
-			s.Crashed()
+			s.Crashed("billing")
+		}, []Kind{Duplicated}},
+		{"is one too many for a crash to repeat while its copies wait", func(s *story) {
+			for range perCrash + 2 {
+				s.publish(newOrder, 2)
+			}
+			s.Crashed(queue)
 		}, []Kind{Duplicated}},
 		{"arrives twice, but came after the crash", func(s *story) {
 			s.Crashed()

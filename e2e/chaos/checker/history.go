@@ -73,6 +73,27 @@ type Arrival struct {
 	ID    ID
 }
 
+// Crash is a killed bridge or cutover.
+type Crash struct {
+	// At is a moment by which it had been killed.
+	At time.Time
+	// Waiting names the queues whose twins had copies waiting on RabbitMQ.
+	Waiting []string
+}
+
+// CrashBounds is how many messages one crash may repeat to one queue.
+type CrashBounds struct {
+	// Always is for any queue, and IfWaiting is added for one whose twin had copies waiting.
+	Always, IfWaiting int
+}
+
+func (b CrashBounds) of(crash Crash, queue string) int {
+	if slices.Contains(crash.Waiting, queue) {
+		return b.Always + b.IfWaiting
+	}
+	return b.Always
+}
+
 // History is all that the checker knows of a run.
 type History struct {
 	Messages []Message
@@ -90,10 +111,9 @@ type History struct {
 	MaybeMoved Spans
 	// Doubled is when a cutover may have given a queue's consumer each message twice.
 	Doubled Spans
-	// Crashes are the moments by which a bridge or a cutover had been killed.
-	Crashes []time.Time
-	// DuplicatesPerCrash is how many messages one crash may repeat to one queue.
-	DuplicatesPerCrash int
+
+	Crashes  []Crash
+	PerCrash CrashBounds
 
 	// Blind and Parked are what the bridge reported.
 	Blind  Spans

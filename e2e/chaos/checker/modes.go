@@ -42,6 +42,19 @@ func (r *Recorder) Furthest(queue string) script.Mode {
 	return r.modes[queue].most
 }
 
+// MustDrain reports whether a cutover to a mode may have to get what the legacy queue
+// holds into the twin as it is now. One that starts from a mirror empties the twin first.
+func (r *Recorder) MustDrain(queue string, goal script.Mode) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	modes := r.modes[queue]
+	if goal != script.Moved || modes.most == script.Mirror {
+		return false
+	}
+	_, rebound := r.rebound[queue]
+	return modes.least != script.Moved || rebound
+}
+
 // CuttingOver notes that from now on a queue may be on its way to a mode.
 func (r *Recorder) CuttingOver(queue string, goal script.Mode) {
 	r.mu.Lock()

@@ -21,12 +21,12 @@ type Recorder struct {
 }
 
 // NewRecorder starts the history of an estate whose queues are bound, and all mirrored.
-func NewRecorder(bindings map[string][]script.Route, duplicatesPerCrash int) *Recorder {
+func NewRecorder(bindings map[string][]script.Route, perCrash CrashBounds) *Recorder {
 	r := &Recorder{modes: map[string]modeRange{}, kept: map[int]bool{}, rebound: map[string]time.Time{}}
 	r.history = History{
 		Consumed: map[Arrival]int{}, Copied: map[Arrival]int{},
 		Deleted: Spans{}, Compared: Spans{}, MaybeMoved: Spans{}, Doubled: Spans{},
-		DuplicatesPerCrash: duplicatesPerCrash,
+		PerCrash: perCrash,
 	}
 	for queue, routes := range bindings {
 		for _, route := range routes {
@@ -110,9 +110,9 @@ func (r *Recorder) Compared(queue string, span Span) {
 	r.history.Compared[queue] = append(r.history.Compared[queue], span)
 }
 
-// Crashed notes that a bridge or a cutover has been killed.
-func (r *Recorder) Crashed() {
+// Crashed notes that a bridge or a cutover has been killed, while these queues' twins had copies waiting.
+func (r *Recorder) Crashed(waiting ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.history.Crashes = append(r.history.Crashes, time.Now())
+	r.history.Crashes = append(r.history.Crashes, Crash{At: time.Now(), Waiting: waiting})
 }

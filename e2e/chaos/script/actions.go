@@ -90,6 +90,37 @@ type FullTwin struct {
 	Meanwhile Action
 }
 
+// StuckTwin leaves a twin without room throughout several actions. The others must go on.
+type StuckTwin struct {
+	Queue     string
+	Meanwhile []Action
+}
+
+// Oversized publishes messages that are larger than a twin's whole quota.
+type Oversized struct {
+	Queue     string
+	Meanwhile Action
+}
+
+// Shape is a header that RabbitMQ accepts and amqp091-go cannot read.
+type Shape string
+
+// The shapes.
+const (
+	Deep Shape = "nested 33 deep"
+	Wide Shape = "with 9,000 entries"
+)
+
+// OddHeader publishes messages with such a header, and leaves them to the actions that follow.
+type OddHeader struct{ Shape Shape }
+
+// OutgrownByDeadLetter publishes messages whose headers fit a frame until they are dead-lettered.
+type OutgrownByDeadLetter struct{}
+
+// OutgrownByRedelivery publishes messages whose headers fit a frame until they are
+// redelivered, and kills the bridge that holds them.
+type OutgrownByRedelivery struct{ Kill Kill }
+
 // Kill kills the active bridge. If there is no standby, a new one starts with the config.
 type Kill struct{ Config Config }
 
@@ -154,6 +185,22 @@ func (a ForeignStandby) String() string {
 
 func (a FullTwin) String() string {
 	return fmt.Sprintf("fill the twin of %s, and meanwhile: %s", a.Queue, a.Meanwhile)
+}
+
+func (a StuckTwin) String() string {
+	return fmt.Sprintf("keep the twin of %s full throughout %q", a.Queue, a.Meanwhile)
+}
+
+func (a Oversized) String() string {
+	return fmt.Sprintf("publish what the twin of %s can never fit, and meanwhile: %s", a.Queue, a.Meanwhile)
+}
+
+func (a OddHeader) String() string { return fmt.Sprintf("publish a header %s", a.Shape) }
+
+func (OutgrownByDeadLetter) String() string { return "dead-letter a header that fills a frame" }
+
+func (a OutgrownByRedelivery) String() string {
+	return fmt.Sprintf("publish a header that fills a frame; %s", a.Kill)
 }
 
 func (a Kill) String() string {

@@ -97,6 +97,11 @@ func (d *drawer) action() Action {
 		choice{2, d.foreignStandby},
 		choice{3, d.restore},
 		choice{3, d.fullTwin},
+		choice{5, d.stuckTwin},
+		choice{2, d.oversized},
+		choice{3, d.oddHeader},
+		choice{2, d.outgrownByDeadLetter},
+		choice{2, d.outgrownByRedelivery},
 		choice{4, d.kill},
 		choice{5, d.outage},
 	)
@@ -212,6 +217,38 @@ func (d *drawer) fullTwin() Action {
 		choice{1, d.reload},
 	)}
 }
+
+func (d *drawer) stuckTwin() Action {
+	const actions = 3
+	a := StuckTwin{Queue: pick(d, movable)}
+	for range actions {
+		a.Meanwhile = append(a.Meanwhile, d.choose(
+			choice{4, d.cutover},
+			choice{1, d.killedCutover},
+			choice{3, d.kill},
+			choice{1, d.standby},
+			choice{2, d.untap},
+			choice{2, d.reload},
+			choice{1, d.apply},
+			choice{1, d.restore},
+			choice{1, d.declare},
+			choice{1, d.bind},
+		))
+	}
+	return a
+}
+
+func (d *drawer) oversized() Action {
+	return Oversized{pick(d, movable), d.choose(
+		choice{2, d.kill},
+		choice{1, d.reload},
+		choice{1, d.declare},
+	)}
+}
+
+func (d *drawer) oddHeader() Action            { return OddHeader{pick(d, []Shape{Deep, Wide})} }
+func (d *drawer) outgrownByDeadLetter() Action { return OutgrownByDeadLetter{} }
+func (d *drawer) outgrownByRedelivery() Action { return OutgrownByRedelivery{Kill{d.meantConfig()}} }
 
 func (d *drawer) outage() Action {
 	meanwhile := d.choose(

@@ -26,6 +26,7 @@ func TestEveryKindOfActionIsDrawnOften(t *testing.T) {
 		Declare{}, Bind{}, Unbind{}, Delete{}, Consume{}, Reject{}, Republish{},
 		Cutover{}, KilledCutover{}, DisturbedCutover{}, ConcurrentCutovers{}, StaleCutover{},
 		Reload{}, Apply{}, Untap{}, Standby{}, ForeignStandby{}, Restore{}, FullTwin{}, Kill{}, Outage{},
+		StuckTwin{}, Oversized{}, OddHeader{}, OutgrownByDeadLetter{}, OutgrownByRedelivery{},
 	} {
 		if count := drawn[reflect.TypeOf(kind)]; count < 50 {
 			t.Errorf("%T was drawn %d times", kind, count)

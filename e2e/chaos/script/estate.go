@@ -39,6 +39,9 @@ var (
 		{Jobs, "print"}, {Jobs, "mail"},
 	}
 
+	// Unusual is where oversized messages and odd headers are sent. Each binding of Events matches one.
+	Unusual = []Route{{Events, "order.odd"}, {Events, "odd.new"}, {Events, "user.odd.eu"}}
+
 	movable = []string{"orders", "billing", Work}
 
 	// Some overlap, and subscriptions cannot say "#.eu" exactly.
