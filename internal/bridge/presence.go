@@ -10,11 +10,14 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
 const (
 	// readingTime is what a reading of the topology is given before RabbitMQ is asked instead.
 	readingTime = 5 * time.Second
+	// batchGap without a deletion ends a batch of them.
+	batchGap = 250 * time.Millisecond
 	// longestTrust is how long a queue is taken to stay gone when nothing says so again.
 	longestTrust = 5 * time.Minute
 )
@@ -91,26 +94,52 @@ func (p *presence) ask(ctx context.Context, conn inspector, queue string) (tap.D
 		p.noteNews(queue, queueNews{gone: true, at: asked, trust: max(p.firstTrust, min(2*before.trust, longestTrust))})
 	case errors.Is(err, tap.ErrNotFound):
 		p.noteNews(queue, queueNews{gone: true, at: asked, trust: p.firstTrust})
-		p.read(ctx) // queues are often deleted in batches
+		p.awaitBatch(ctx)
 	}
 	return depth, err
 }
 
-// read reads the topology out of turn, unless that has just failed.
-func (p *presence) read(ctx context.Context) {
+// awaitBatch keeps the other questions back while more queues go, since they are often deleted in batches.
+func (p *presence) awaitBatch(ctx context.Context) {
+	began, gone := time.Now(), 0
+	for p.read(ctx) && time.Since(began) < readingTime {
+		before := gone
+		gone = p.countGone()
+		if gone == before || !retry.Sleep(ctx, batchGap) {
+			return
+		}
+	}
+}
+
+func (p *presence) countGone() (gone int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for queue := range p.known {
+		if !hasQueue(p.live, queue) {
+			gone++
+		}
+	}
+	return gone
+}
+
+// read reads the topology out of turn, unless that has just failed. It reports whether it did.
+func (p *presence) read(ctx context.Context) bool {
 	p.mu.Lock()
 	readable := p.readable
 	p.readable = false
 	p.mu.Unlock()
 	if !readable {
-		return
+		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, readingTime)
 	defer cancel()
 	began := time.Now()
-	if live, err := p.readLive(ctx); err == nil {
-		p.noteLive(live, began)
+	live, err := p.readLive(ctx)
+	if err != nil {
+		return false
 	}
+	p.noteLive(live, began)
+	return true
 }
 
 // noteLive takes a topology whose reading began at the given time.

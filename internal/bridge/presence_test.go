@@ -16,7 +16,9 @@ import (
 type loggingBroker struct {
 	queues  []string // sorted
 	apiDown bool
-	logged  int
+	// deleting has one more queue go behind each reading.
+	deleting bool
+	logged   int
 }
 
 func (b *loggingBroker) Inspect(_ context.Context, queue string) (tap.Depth, error) {
@@ -34,6 +36,9 @@ func (b *loggingBroker) live(context.Context) (*amqpside.Vhost, error) {
 	live := new(amqpside.Vhost)
 	for _, name := range b.queues {
 		live.Queues = append(live.Queues, amqpside.Queue{Name: name})
+	}
+	if b.deleting && len(b.queues) > 0 {
+		b.queues = b.queues[1:]
 	}
 	return live, nil
 }
@@ -76,7 +81,10 @@ func TestOneErrorTellsOfAWholeBatchOfDeletions(t *testing.T) {
 		b := &loggingBroker{queues: all}
 		p := newPresence(b.live, 5*time.Second)
 		b.poll(p)
-		b.queues = nil
+		for _, queue := range all {
+			_, _ = p.inspect(t.Context(), b, queue)
+		}
+		b.queues, b.deleting = all[1:], true
 		for _, queue := range all {
 			if _, err := p.inspect(t.Context(), b, queue); !errors.Is(err, tap.ErrNotFound) {
 				t.Errorf("%s: %v", queue, err)
