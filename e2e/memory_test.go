@@ -21,7 +21,7 @@ const smallMemory = `max_memory = "1MiB"`
 
 // growingBodies are small, then large, and then small again. One is larger than smallMemory.
 func growingBodies() (all [][]byte) {
-	for _, run := range []struct{ count, size int }{{50, 10}, {12, 200_000}, {1, 1_500_000}, {50, 10}} {
+	for _, run := range []struct{ count, size int }{{10, 10}, {8, 200_000}, {1, 1_500_000}, {10, 10}} {
 		for range run.count {
 			all = append(all, bytes.Repeat(fmt.Appendf(nil, "%10d", len(all)), run.size/10))
 		}

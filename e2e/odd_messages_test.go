@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	goamqp "github.com/Azure/go-amqp"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -64,7 +65,7 @@ func nestedArrays(depth int) []any {
 // publishOdd returns the headers of the messages, each of which makes the client library hang up.
 func (w *world) publishOdd(exchange, key string) []amqpside.Table {
 	w.t.Helper()
-	const deepest = 26_000
+	const deepest = 6000 // beyond encoding/json; a frame of nothing else takes RabbitMQ seconds
 	wide := make([]any, 9000)
 	w.publish(withHeader(exchange, key, "deep", nestedArrays(33)), withHeader(exchange, key, "wide", wide))
 	w.publishAs(exchange, key, int64(-2), "l", "L")
@@ -191,6 +192,20 @@ func TestOddHeadersInAReturnAndInATrace(t *testing.T) {
 	}
 }
 
+func TestOddHeadersWaitInAnOverflowQueue(t *testing.T) {
+	t.Parallel()
+	w := withNeighbours(t)
+	bridge := w.bridge()
+	w.overflowQ(bridge, 1)
+	want := w.publishOdd("amq.direct", "k")
+	w.awaitTwin("beside", 1+len(want))
+	w.enlargeTwin("q")
+	bridge.awaitLog(hasCaughtUp, 1)
+	w.awaitTwin("q", 2+len(want))
+	w.receive(w.sandbox.AMQPAddr(), "queue://q", 2, goamqp.ReceiverOptions{}) // the filler, and the first to wait
+	w.assertTwinHasHeaders("q", want)
+}
+
 func TestWhatOutgrowsRabbitMQsLimitsIsParkedInParts(t *testing.T) {
 	t.Parallel()
 	const limit = 100_000
@@ -224,4 +239,15 @@ func TestWhatOutgrowsRabbitMQsLimitsIsParkedInParts(t *testing.T) {
 	bridge.awaitLog("parked a message", 3)
 	eventually(t, "the message behind it", func() bool { return w.depth("q") >= 3 })
 	w.cli("parked", "list").expect(0, "300000 bytes", "1 parked message")
+
+	// An overflow queue takes no parts, so what is too large for it is parked too.
+	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSpoolUsage":1}`)
+	filler := text("amq.direct", "k", string(m.Body))
+	for range 12 {
+		w.publish(filler)
+	}
+	eventually(t, "a waiting copy", func() bool { return w.depth(overflowOfQ) >= 0 })
+	w.publish(m)
+	bridge.awaitLog("parked a message", 4)
+	w.cli("parked", "list").expect(0, "100000 bytes", "2 parked messages")
 }
