@@ -13,7 +13,7 @@ type Cursor struct {
 	channel *amqp.Channel
 	queue   string
 	left    int
-	parts   joiner
+	parts   *joiner
 }
 
 // Browse starts a cursor. It returns ErrNotFound if there is no such queue.
@@ -22,7 +22,7 @@ func (c *Conn) Browse(ctx context.Context, queue string) (*Cursor, error) {
 	if err != nil {
 		return nil, err
 	}
-	cursor := &Cursor{conn: c, queue: queue, left: depth.Ready}
+	cursor := &Cursor{conn: c, queue: queue, left: depth.Ready, parts: new(joiner)}
 	err = c.bounded(ctx, func() (err error) {
 		cursor.channel, err = c.conn.Channel()
 		return err
