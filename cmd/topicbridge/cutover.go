@@ -37,6 +37,7 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 		if err != nil {
 			return err
 		}
+		go tuneCollector(cmd.Context(), e.Config.Source.MaxMemory())
 		out, log := cmd.OutOrStdout(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 		o := migration.CutoverOptions{Estate: e, Open: targetsOf(e), Quiet: *quiet, Timeout: *timeout, Prune: *prune, Log: log}
 		var due []*migration.Cutover

@@ -102,6 +102,7 @@ fails again stays parked, and the exit status is then 1. The bridge may be runni
 			if err != nil {
 				return err
 			}
+			go tuneCollector(cmd.Context(), e.Config.Source.MaxMemory())
 			left := 0
 			for _, p := range e.Plan.Vhosts {
 				r, err := replay(cmd, e, p)
