@@ -29,7 +29,9 @@ type rewriter struct {
 	from, to []byte
 }
 
-func (r rewriter) Write(p []byte) (int, error) { return r.Conn.Write(bytes.Replace(p, r.from, r.to, 1)) }
+func (r rewriter) Write(p []byte) (int, error) {
+	return r.Conn.Write(bytes.Replace(p, r.from, r.to, 1))
+}
 
 // publishAs sends a value under another field type, whose encoding has the same form.
 func (w *world) publishAs(exchange, key string, value any, from, to string) {

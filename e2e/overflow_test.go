@@ -267,3 +267,35 @@ func TestAQueueWithTheLongestNameCanOverflow(t *testing.T) {
 	w.bridge()
 	w.assertTwinHolds(twin, sent...)
 }
+
+func TestAFullTopicEndpointHoldsUpOnlyWhatItSelects(t *testing.T) {
+	t.Parallel()
+	w := withNeighbours(t)
+	w.exchange("docs", "headers", nil)
+	w.bind("docs", "", "a-pdf", amqp.Table{"format": "pdf"})
+	w.bind("docs", "", "b-urgent", amqp.Table{"urgent": true})
+	w.rules = `queue "*-*" { selector_by = "endpoint" }`
+	bridge := w.bridge()
+	const urgent = "/msgVpns/default/topicEndpoints/b-urgent"
+	depth := func(endpoint string) int {
+		type answer struct {
+			Collections struct{ Msgs struct{ Count int } }
+		}
+		return decode[answer](t, w.semp(http.MethodGet, "/monitor/msgVpns/default/topicEndpoints/"+endpoint, "")).Collections.Msgs.Count
+	}
+	document := func(headers amqp.Table) message { return message{"docs", "", amqp.Publishing{Headers: headers}} }
+
+	w.semp(http.MethodPatch, "/config"+urgent, `{"ingressEnabled":false}`)
+	w.publish(document(amqp.Table{"format": "pdf", "urgent": true}), document(amqp.Table{"urgent": true}))
+	bridge.awaitLog("in=topicbridge.overflow.b-urgent", 1)
+	w.publish(slices.Repeat([]message{document(amqp.Table{"format": "pdf"})}, 2*faultPrefetch)...)
+	w.assertTwinHolds("q", w.publishNumbers(0, 1)...)
+	eventually(t, "what only the other selects", func() bool { return depth("a-pdf") == 2*faultPrefetch })
+
+	w.semp(http.MethodPatch, "/config"+urgent, `{"ingressEnabled":true}`)
+	bridge.awaitLog(hasCaughtUp, 1)
+	if pdf, urgent := depth("a-pdf"), depth("b-urgent"); pdf != 2*faultPrefetch+1 || urgent != 2 {
+		t.Errorf("the twins have %d and %d messages", pdf, urgent)
+	}
+	w.assertNothingParked()
+}

@@ -119,3 +119,10 @@ func (w *world) subscribeTwin(queue, topic string) {
 	w.t.Helper()
 	w.semp(http.MethodPost, "/config"+twinPath(queue)+"/subscriptions", fmt.Sprintf(`{"subscriptionTopic":%q}`, topic))
 }
+
+func TestALiveCheckAllowsForTopicsThatNothingWants(t *testing.T) {
+	t.Parallel()
+	w := withNeighbours(t)
+	w.semp(http.MethodPatch, "/config/msgVpns/default/clientProfiles/default", `{"rejectMsgToSenderOnNoSubscriptionMatchEnabled":true}`)
+	w.cli("verify", "--live").expect(0)
+}

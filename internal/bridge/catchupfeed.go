@@ -2,7 +2,9 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -21,7 +23,8 @@ type waitingCopy struct {
 
 type catchUpJob = relay.Job[*waitingCopy, send]
 
-// catchUpFeed is one consumer of an overflow queue. It sends by name, which needs no subscription.
+// catchUpFeed is one consumer of an overflow queue. It sends by name wherever it can,
+// since that needs no subscription.
 type catchUpFeed struct {
 	consumer         *tap.Consumer
 	deliveries       chan *waitingCopy // has room for all that RabbitMQ may send
@@ -33,8 +36,9 @@ type catchUpFeed struct {
 	stats            *vhostStats
 	announceWriteOff func()
 
-	// awaited is a twin that is not known to be there, or "".
-	awaited string
+	routes *routes
+	// hindrance is why a job is not ready. Prepare fails with it, which makes the relay pause.
+	hindrance error
 }
 
 func (f *catchUpFeed) takeIn() {
@@ -71,10 +75,10 @@ func (f *catchUpFeed) IsMarker(w *waitingCopy) bool { return w.Envelope == nil }
 func (f *catchUpFeed) Stale() <-chan struct{} { return nil }
 
 func (f *catchUpFeed) Prepare(_ context.Context, markers []*waitingCopy) error {
-	twin := f.awaited
-	f.awaited = ""
-	if twin != "" && !f.twins.takesMessages(twin) {
-		return fmt.Errorf("twin %q does not exist, or is set to drop messages", twin)
+	hindrance := f.hindrance
+	f.hindrance = nil
+	if hindrance != nil {
+		return hindrance
 	}
 	if len(markers) > 0 {
 		select {
@@ -87,23 +91,41 @@ func (f *catchUpFeed) Prepare(_ context.Context, markers []*waitingCopy) error {
 }
 
 func (f *catchUpFeed) Route(job *catchUpJob) {
-	w, plan := job.Delivery, f.journal.Versions().Plan()
-	if w.unreadable != nil || len(w.Owed) != 1 {
-		job.Refusal = "it was in an overflow queue, and is not a copy for one twin"
+	w, r := job.Delivery, f.currentRoutes()
+	if w.unreadable != nil || len(w.Owed) == 0 {
+		job.Refusal = "it was in an overflow queue, and is no waiting copy"
 		return
 	}
-	r, queue := &routes{plan: plan}, w.Owed[0]
-	switch i := r.index(queue); {
-	case isWrittenOff(plan, queue):
+	owed := slices.DeleteFunc(slices.Clone(w.Owed), func(queue string) bool { return isWrittenOff(r.plan, queue) })
+	if len(owed) == 0 {
 		f.announceWriteOff()
 		job.Copies, job.Refusal = nil, ""
-	case i < 0:
-		job.Copies, job.Refusal = nil, noTwinFor(queue)
-	case !f.twins.takesMessages(plan.Queues[i].Endpoint): // all that waits would be parked
-		f.awaited, job.Unready = plan.Queues[i].Endpoint, true
-	case len(job.Copies) == 0:
-		job.Copies, job.Refusal = []twinCopy{r.byName(plan.Convert(&w.Message), []int{i}, f.twins.deployed.Load())}, ""
+		return
 	}
+	if slices.ContainsFunc(job.Copies, func(c twinCopy) bool { return c.Settled() || c.Payload.routes == r }) {
+		return // it keeps its outcome, and its count of refusals
+	}
+	switch i := r.index(owed[0]); {
+	case i < 0:
+		job.Copies, job.Refusal = nil, noTwinFor(owed[0])
+	case !f.twins.takesMessages(r.plan.Queues[i].Endpoint): // all that waits would be parked
+		f.hindrance = fmt.Errorf("twin %q does not exist, or is set to drop messages", r.plan.Queues[i].Endpoint)
+	case len(owed) == 1 && !r.isTopicEndpoint(i):
+		job.Copies, job.Refusal = []twinCopy{r.byName(r.plan.Convert(&w.Message), []int{i}, r.deployed)}, ""
+	case r.deployed.partial():
+		f.hindrance = errors.New("its topic cannot be used until every twin is checked")
+	default:
+		job.Copies, job.Refusal = r.owedCopies(&w.Message, owed)
+	}
+	job.Unready = f.hindrance != nil
+}
+
+func (f *catchUpFeed) currentRoutes() *routes {
+	plan, deployed := f.journal.Versions().Plan(), f.twins.deployed.Load()
+	if f.routes == nil || f.routes.plan != plan || f.routes.deployed != deployed {
+		f.routes = newRoutes(plan, deployed)
+	}
+	return f.routes
 }
 
 // isWrittenOff reports whether a queue's mirror has ended. Its legacy queue had the originals,
@@ -116,7 +138,9 @@ func isWrittenOff(p *journal.Plan, queue string) bool {
 
 func (f *catchUpFeed) Park(ctx context.Context, job *catchUpJob) error {
 	e := envelopeOf(&job.Delivery.Message, job)
-	e.Routed, e.Owed = job.Delivery.Routed, job.Delivery.Owed
+	if job.Refusal != "" {
+		e.Routed, e.Owed = job.Delivery.Routed, job.Delivery.Owed
+	}
 	return f.outbox.park(ctx, e)
 }
 

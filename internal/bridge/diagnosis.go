@@ -3,7 +3,9 @@ package bridge
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/topicbridge/topicbridge/internal/journal"
@@ -27,6 +29,9 @@ type diagnoser struct {
 	admin target.Admin // nil if there is none
 	// missing is told of a twin that has gone.
 	missing func(twin string)
+
+	// lastCulprit is the queue whose twin was last found at fault.
+	lastCulprit atomic.Pointer[string]
 
 	mu      sync.Mutex
 	intakes map[string]*answer[target.Intake] // by endpoint, and "" for the VPN
@@ -79,6 +84,15 @@ func (d *diagnoser) diagnose(ctx context.Context, s send) (relay.Cause, string) 
 	}
 }
 
+// culprit names the queue whose twin has most likely refused a copy. It never blocks.
+func (d *diagnoser) culprit(s send) string {
+	queues := s.routes.plan.QueueNames(s.queues)
+	if last := d.lastCulprit.Load(); last != nil && slices.Contains(queues, *last) {
+		return *last
+	}
+	return queues[0]
+}
+
 func (d *diagnoser) explain(ctx context.Context, s send, maxAge time.Duration) (relay.Cause, string, error) {
 	plan, size := s.routes.plan, leastSize(s.message)
 	// Any other topic is tried by name next, which shows the twin at fault.
@@ -97,6 +111,7 @@ func (d *diagnoser) explain(ctx context.Context, s send, maxAge time.Duration) (
 		}
 		// Its consumers may have made a little room since the refusal.
 		if cause, why := judgeIntake(intake, size, intake.Quota/20); cause != relay.Unknown {
+			d.lastCulprit.Store(&plan.Queues[i].Name)
 			return cause, fmt.Sprintf("twin %q %s", twin, why), nil
 		}
 	}

@@ -49,16 +49,19 @@ func newOverflows(tools catchUpTools, publishing tap.Options, api *journal.Vhost
 	}
 }
 
-// isRefusedLocally reports whether the target may take what is for other twins, and this copy can go by name.
+// isRefusedLocally reports whether the target has refused the copy, but may take what is for other twins.
 func isRefusedLocally(c twinCopy) bool {
-	return (c.Refused == relay.Unknown || c.Refused == relay.AtDestination) && c.Payload.waiting == nil && !c.Payload.needsTopic()
+	return (c.Refused == relay.Unknown || c.Refused == relay.AtDestination) && c.Payload.waiting == nil
 }
 
-func (o *overflows) diverts(s send) bool {
-	return slices.ContainsFunc(s.queues, func(i int) bool {
-		c := o.open[OverflowOf(s.routes.plan.Queues[i].Name)]
-		return c != nil && c.diverting.Load()
-	})
+// diverting returns the catch-up of a twin that the copy reaches and must be kept from, or nil.
+func (o *overflows) diverting(s send) *catchUp {
+	for _, i := range s.queues {
+		if c := o.open[OverflowOf(s.routes.plan.Queues[i].Name)]; c != nil && c.diverting.Load() {
+			return c
+		}
+	}
+	return nil
 }
 
 // divert keeps a job's copies away from the twins that refuse. One such twin has its
@@ -75,14 +78,14 @@ func (o *overflows) divert(job *tapJob, d *deployment) {
 		case isRefusedLocally(c) && len(s.queues) == 0: // some endpoint that is no twin refuses it
 			c.Refusal = c.Failure.Error()
 			copies = append(copies, c)
-		case isRefusedLocally(c) || o.diverts(s):
+		case isRefusedLocally(c) || o.diverting(s) != nil:
 			copies = append(copies, s.oneByOne(d)...)
 		default:
 			copies = append(copies, c)
 		}
 	}
 	for i := range copies {
-		if c := &copies[i]; !c.Settled() && c.Payload.to.Queue && !o.divertOne(c, &job.Delivery.Message) {
+		if c := &copies[i]; !c.Settled() && c.Payload.mayWait() && !o.divertOne(c, &job.Delivery.Message) {
 			job.Unready = true
 		}
 	}
@@ -91,23 +94,25 @@ func (o *overflows) divert(job *tapJob, d *deployment) {
 
 // divertOne reports false if the copy's overflow queue has to be opened first.
 func (o *overflows) divertOne(c *twinCopy, m *amqpside.Message) (ready bool) {
-	owed := queueNames(*c)
-	name := OverflowOf(owed[0])
-	refused := isRefusedLocally(*c)
-	if open := o.open[name]; open != nil && refused {
-		open.divert()
-	}
-	if o.diverts(c.Payload) {
-		e := tap.Envelope{Message: *m, Reason: "its twin has not caught up", Routed: true, Owed: owed, ParkedAt: time.Now()}
-		c.Payload.waiting = e.Seal(name.Queue())
-		return true
-	}
+	refused, waitsFor := isRefusedLocally(*c), o.diverting(c.Payload)
 	c.Payload.waiting = nil
-	if !refused || o.queues.Temporary || time.Since(o.failedAt) < reopenAfter {
+	if waitsFor == nil && refused {
+		name := OverflowOf(o.twins.diagnoser.culprit(c.Payload))
+		waitsFor = o.open[name]
+		if waitsFor == nil && !o.queues.Temporary && time.Since(o.failedAt) >= reopenAfter {
+			o.wanted[name] = true
+			return false
+		}
+	}
+	if waitsFor == nil {
 		return true
 	}
-	o.wanted[name] = true
-	return false
+	if refused {
+		waitsFor.divert()
+	}
+	e := tap.Envelope{Message: *m, Reason: "its twin has not caught up", Routed: true, Owed: queueNames(*c), ParkedAt: time.Now()}
+	c.Payload.waiting = e.Seal(waitsFor.name.Queue())
+	return true
 }
 
 // resume opens those that an earlier session has left. Until they are empty, nothing may overtake their copies.

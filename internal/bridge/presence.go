@@ -19,7 +19,8 @@ const (
 	// batchGap without a deletion ends a batch of them.
 	batchGap = 250 * time.Millisecond
 	// longestTrust is how long a queue is taken to stay gone when nothing says so again.
-	longestTrust = 5 * time.Minute
+	// It is short, since what a queue that is back gets may expire.
+	longestTrust = 30 * time.Second
 )
 
 // inspector asks RabbitMQ about a queue.

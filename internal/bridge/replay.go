@@ -156,32 +156,15 @@ func (f *replayFeed) Route(job *replayJob) {
 		return
 	}
 	r, m := f.routes, job.Delivery
-	copies, explained := r.copies(&m.Message, r.decider)
-	if !m.Routed {
-		job.Copies = copies
-		if !explained {
-			job.Refusal = unexplained
-		}
+	if m.Routed {
+		job.Copies, job.Refusal = r.owedCopies(&m.Message, m.Owed)
 		return
 	}
-	// The topic serves only if it reaches no twin that has the message already.
-	copies = slices.DeleteFunc(copies, func(c twinCopy) bool {
-		reached := queueNames(c)
-		return c.Payload.to.Queue || len(reached) == 0 && len(m.Owed) > 0 ||
-			slices.ContainsFunc(reached, func(queue string) bool { return !slices.Contains(m.Owed, queue) })
-	})
-	byTopic, message := queueNames(copies...), r.plan.Convert(&m.Message)
-	for _, queue := range m.Owed {
-		i := r.index(queue)
-		if i < 0 {
-			job.Refusal = noTwinFor(queue)
-			return
-		}
-		if !slices.Contains(byTopic, queue) {
-			copies = append(copies, r.byName(message, []int{i}, r.deployed))
-		}
-	}
+	copies, explained := r.copies(&m.Message, r.decider)
 	job.Copies = copies
+	if !explained {
+		job.Refusal = unexplained
+	}
 }
 
 // Park stores the message again, with the twins that are still owed it.

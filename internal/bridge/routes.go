@@ -29,7 +29,14 @@ type send struct {
 
 // needsTopic reports whether it reaches a twin that cannot be sent to by name.
 func (s send) needsTopic() bool {
-	return !s.to.Queue && slices.ContainsFunc(s.queues, func(i int) bool { return s.routes.plan.Queues[i].SelectorBy == mapper.ByEndpoint })
+	return !s.to.Queue && slices.ContainsFunc(s.queues, s.routes.isTopicEndpoint)
+}
+
+// mayWait reports whether it can be sent later as it is. A topic that also reaches
+// queues cannot, since a cutover may change their subscriptions in between.
+func (s send) mayWait() bool {
+	isQueue := func(i int) bool { return !s.routes.isTopicEndpoint(i) }
+	return s.to.Queue || s.needsTopic() && !slices.ContainsFunc(s.queues, isQueue)
 }
 
 // oneByOne returns a copy by name for each twin that it reaches.
@@ -135,6 +142,30 @@ func (r *routes) reachesTappedQueue(m *amqpside.Message) bool {
 	return slices.ContainsFunc(r.plan.Router.Route(nil, m), func(i int) bool { return i >= len(queues) || queues[i].Mode.Tapped() })
 }
 
+// owedCopies returns those that take a stored message to the twins that still lack it, or else why it cannot go.
+func (r *routes) owedCopies(m *amqpside.Message, owed []string) (copies []twinCopy, refusal string) {
+	copies, _ = r.copies(m, r.decider)
+	// The topic serves only if it reaches no twin that has the message already.
+	copies = slices.DeleteFunc(copies, func(c twinCopy) bool {
+		reached := queueNames(c)
+		return c.Payload.to.Queue || len(reached) == 0 && len(owed) > 0 ||
+			slices.ContainsFunc(reached, func(queue string) bool { return !slices.Contains(owed, queue) })
+	})
+	byTopic, message := queueNames(copies...), r.plan.Convert(m)
+	for _, queue := range owed {
+		i := r.index(queue)
+		if i < 0 {
+			return nil, noTwinFor(queue)
+		}
+		if !slices.Contains(byTopic, queue) {
+			copies = append(copies, r.byName(message, []int{i}, r.deployed))
+		}
+	}
+	return copies, ""
+}
+
+func (r *routes) isTopicEndpoint(i int) bool { return r.plan.Queues[i].SelectorBy == mapper.ByEndpoint }
+
 // isListenedTo reports whether a topic is for more than queues, as far as a partial deployment tells.
 func (r *routes) isListenedTo(topic string, m *amqpside.Message) bool {
 	byTapKey := slices.Contains(r.plan.Router.Route(nil, m), len(r.plan.Queues))
@@ -148,7 +179,7 @@ func (r *routes) byName(message *topicside.Message, queue []int, d *deployment) 
 	c := twinCopy{Payload: send{to: topicside.Destination{Name: q.Endpoint, Queue: true}, message: message, routes: r, queues: queue}}
 	if d.lost[q.Endpoint] {
 		c.Refusal = "the twin does not exist on the target, or is set to drop messages"
-	} else if q.SelectorBy == mapper.ByEndpoint {
+	} else if r.isTopicEndpoint(queue[0]) {
 		c.Refusal = "its topic does not serve, and a topic endpoint cannot be sent to by name"
 	}
 	return c

@@ -98,7 +98,7 @@ func (f *tapFeed) Route(job *tapJob) {
 	switch {
 	case slices.ContainsFunc(job.Copies, func(c twinCopy) bool { return c.Payload.routes == f.gate.byPriority[m.Priority] }):
 		// Nothing has changed.
-	case slices.ContainsFunc(job.Copies, twinCopy.Settled), slices.ContainsFunc(job.Copies, isRefusedLocally):
+	case slices.ContainsFunc(job.Copies, twinCopy.Settled), slices.ContainsFunc(job.Copies, goesByNameNext):
 		job.Copies = restByName(job.Copies, f.gate.deployed)
 	default:
 		f.decide(job)
@@ -117,6 +117,8 @@ func (f *tapFeed) decide(job *tapJob) {
 		job.Copies, job.Unready = f.gate.withoutUnread(m, copies)
 	}
 }
+
+func goesByNameNext(c twinCopy) bool { return isRefusedLocally(c) && !c.Payload.needsTopic() }
 
 // restByName keeps a half-sent message on the plan that it began with. A topic
 // could now reach a twin that has it already.

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/topicbridge/topicbridge/internal/analysis/access"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -24,6 +26,8 @@ type twins struct {
 	apply   bool
 	users   func() []access.User // nil to provision none
 	log     *slog.Logger
+	// sweepTurn is shared with the other vhosts on the broker.
+	sweepTurn *semaphore.Weighted
 	// hurry lets delivery begin before every twin's subscriptions are read. It is set before the first admit.
 	hurry bool
 

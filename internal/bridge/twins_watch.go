@@ -19,8 +19,12 @@ func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duratio
 		if t.deployed.Load().partial() { // checkRest is at it
 			continue
 		}
+		if t.sweepTurn.Acquire(ctx, 1) != nil {
+			return
+		}
 		newest := j.Versions().Newest()
 		state, changed, err := t.findChanges(ctx, newest.Plan)
+		t.sweepTurn.Release(1)
 		failure.Note(ctx, t.log, "cannot read the target over SEMP", err)
 		if err != nil {
 			continue
@@ -44,17 +48,21 @@ func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duratio
 // sweep takes its time, since SEMP is slow and a large plan must not keep it busy.
 // So it tells of a twin that has changed at once, and not only at its end.
 func (t *twins) sweep(ctx context.Context, p *journal.Plan) (*target.State, error) {
-	const restFactor, shortestRest = 4, 50 * time.Millisecond
+	const restFactor, shortestRest, longestRest = 4, 50 * time.Millisecond, 10 * time.Second
 	rested := time.Now()
+	rest := func() {
+		if due := restFactor * time.Since(rested); due >= shortestRest {
+			retry.Sleep(ctx, min(due, longestRest))
+			rested = time.Now()
+		}
+	}
+	defer rest()
 	each := func(twin string, deployed topicside.Endpoint) {
 		if was, known := t.deployed.Load().endpoints[twin]; known && !sameEndpoint(was, deployed) {
 			t.suspect(twin)
 			notify(t.stale)
 		}
-		if rest := restFactor * time.Since(rested); rest >= shortestRest {
-			retry.Sleep(ctx, rest)
-			rested = time.Now()
-		}
+		rest()
 	}
 	return t.admin.CompareSome(ctx, p.VhostPlan, target.Part{Endpoints: endpointsOf(p), List: true, Each: each})
 }

@@ -80,6 +80,7 @@ func newVhost(o Options, shared *sharedSource, p *mapper.VhostPlan) *vhost {
 	}
 	v.planner.journal = v.journal
 	v.twins = newTwins(v.target, o.Apply, v.log)
+	v.twins.sweepTurn = shared.sweepTurn(v.target.Address())
 	v.manyTwins = hasManyTwins(o.Estate.Plan)
 	if !o.Trial {
 		v.twins.users = v.planner.current().users

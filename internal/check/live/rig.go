@@ -106,7 +106,8 @@ func (r *rig) run(ctx context.Context, probes []probe.Probe) (*observation, erro
 			continue
 		}
 		topics = append(topics, topic)
-		if seen.onTopic[i] = p.Headers["CC"] == nil; seen.onTopic[i] { // one topic cannot stand for several keys
+		seen.onTopic[i] = p.Headers["CC"] == nil // one topic cannot stand for several keys
+		if seen.onTopic[i] {
 			sends = append(sends, send{topicside.Destination{Name: topic}, r.plan.Convert(trip{i, viaTopic}.message(p))})
 		}
 	}
@@ -122,7 +123,7 @@ func (r *rig) run(ctx context.Context, probes []probe.Probe) (*observation, erro
 	if err := r.carry(ctx, messages); err != nil {
 		return nil, err
 	}
-	if err := sendAll(ctx, r.target, sends); err != nil {
+	if err := r.sendAll(ctx, sends); err != nil {
 		return nil, err
 	}
 	return seen, r.readBack(ctx, seen)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -18,9 +19,13 @@ type send struct {
 	message *topicside.Message
 }
 
-// sendAll returns once the target has taken every message.
-func sendAll(ctx context.Context, t target.Target, sends []send) error {
-	publisher, err := t.Publisher(ctx)
+// sendAll returns once the target has taken every message that any twin subscribes to.
+func (r *rig) sendAll(ctx context.Context, sends []send) error {
+	isUnwanted, err := r.unwanted(ctx)
+	if err != nil {
+		return err
+	}
+	publisher, err := r.target.Publisher(ctx)
 	if err != nil {
 		return err
 	}
@@ -34,12 +39,32 @@ func sendAll(ctx context.Context, t target.Target, sends []send) error {
 		}
 		for i, receipt := range receipts {
 			err := receipt.Wait(ctx)
-			if refusal, ok := errors.AsType[*topicside.Refusal](err); err != nil && (!ok || refusal.Kind != topicside.Unsubscribed) {
+			refusal, refused := errors.AsType[*topicside.Refusal](err)
+			if refused && (refusal.Kind == topicside.Unsubscribed || isUnwanted(batch[i].to)) {
+				continue
+			}
+			if err != nil {
 				return fmt.Errorf("publish to %s: %w", batch[i].to, err)
 			}
 		}
 	}
 	return nil
+}
+
+// unwanted tells the topics that the client profile has refused because nothing subscribes to them.
+func (r *rig) unwanted(ctx context.Context) (func(topicside.Destination) bool, error) {
+	endpoints := r.plan.Endpoints()
+	for i := range endpoints {
+		endpoints[i].Selector = ""
+	}
+	subscriptions, err := topicside.NewRouter(endpoints)
+	refuses := sync.OnceValue(func() bool {
+		refuses, _ := r.admin.RefusesUnwanted(ctx, r.plan.VPN) // if it cannot be told, the refusal stands
+		return refuses
+	})
+	return func(to topicside.Destination) bool {
+		return !to.Queue && len(subscriptions.Route(nil, to.Name, nil)) == 0 && refuses()
+	}, err
 }
 
 // endMarker is the last message that a twin is sent. A topic endpoint cannot be
