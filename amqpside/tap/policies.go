@@ -47,8 +47,8 @@ const unreachableLength int64 = 1_000_000_000_000
 
 const rejectPublish = "reject-publish"
 
-// overflowPrefix starts the name of the queue in which a twin's copies wait.
-const overflowPrefix = amqpside.ReservedPrefix + "overflow."
+// OverflowPrefix starts the name of the queue in which a twin's copies wait.
+const OverflowPrefix = amqpside.ReservedPrefix + "overflow."
 
 // The policy settings that would lose, divert or refuse messages. On a quorum queue,
 // a policy's overflow can beat the queue's own.
@@ -79,7 +79,7 @@ func (q Queues) CheckOverflowPolicies(v *amqpside.Vhost, legacyQueues []string) 
 	}
 	var names []string
 	for _, name := range legacyQueues {
-		names = append(names, overflowPrefix+name)
+		names = append(names, OverflowPrefix+name)
 	}
 	return q.checkPolicies(v, names, amqpside.Quorum, slices.Concat(losingKeys, overflowKeys))
 }

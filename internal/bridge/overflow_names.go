@@ -14,20 +14,17 @@ import (
 	"github.com/topicbridge/topicbridge/internal/journal"
 )
 
-// A twin's overflow queue holds its waiting copies. It exists until the twin has caught up.
-const (
-	overflowPrefix = amqpside.ReservedPrefix + "overflow."
-	// OverflowRecord exists once the vhost has had one. Without the management API, it saves asking for each.
-	OverflowRecord = amqpside.ReservedPrefix + "overflow"
-)
+// OverflowRecord exists once the vhost has had an overflow queue. Without the management API, it saves asking for each.
+const OverflowRecord = amqpside.ReservedPrefix + "overflow"
 
-// Overflow names an overflow queue by its legacy queue, shortened if need be.
+// Overflow is the queue that holds a twin's waiting copies, and exists until the twin has caught up.
+// Its text is the legacy queue's name, shortened if need be.
 type Overflow string
 
 // OverflowOf returns that of a legacy queue.
 func OverflowOf(queue string) Overflow {
 	const longestName, kept = 255, 200
-	if len(overflowPrefix)+len(queue) <= longestName {
+	if len(tap.OverflowPrefix)+len(queue) <= longestName {
 		return Overflow(queue)
 	}
 	digest := sha256.Sum256([]byte(queue))
@@ -35,7 +32,7 @@ func OverflowOf(queue string) Overflow {
 }
 
 // Queue is its name on RabbitMQ.
-func (o Overflow) Queue() string { return overflowPrefix + string(o) }
+func (o Overflow) Queue() string { return tap.OverflowPrefix + string(o) }
 
 // definition has a single active consumer, so that none starts while another holds messages.
 func (o Overflow) definition() amqpside.Queue {
@@ -69,9 +66,9 @@ func FindOverflows(ctx context.Context, conn *tap.Conn, api *journal.Vhost, p *j
 }
 
 func listOverflows(ctx context.Context, api *journal.Vhost) (found []Overflow, err error) {
-	names, err := api.QueueNames(ctx, overflowPrefix)
+	names, err := api.QueueNames(ctx, tap.OverflowPrefix)
 	for _, name := range names {
-		found = append(found, Overflow(strings.TrimPrefix(name, overflowPrefix)))
+		found = append(found, Overflow(strings.TrimPrefix(name, tap.OverflowPrefix)))
 	}
 	return found, err
 }
