@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/topicbridge/topicbridge/internal/sandbox/wire"
+
 	goamqp "github.com/Azure/go-amqp"
 )
 
@@ -19,6 +21,14 @@ func TestWhatTheReleaseParkedIsReplayed(t *testing.T) {
 	w.bind("amq.direct", "refused", "full", nil)
 	w.policy("full", "^full$", 0, `{"max-length":0,"overflow":"reject-publish"}`)
 	w.rules = `exchange "amq.direct" { return = true }`
+	link := newFramedProxy(t, w.sandbox.AMQPAddr(), true)
+	w.target = w.sandboxTarget(link.address, "")
+	editFrames(link, func(body wire.Body) wire.Body { // the release parks only by a refusal's text
+		if d, ok := body.(*wire.Disposition); ok && d.Error != nil {
+			d.Error.Description += ": 400 Document Is Too Large"
+		}
+		return body
+	})
 	old := w.released().bridge()
 	routed := w.tooLargeFor("small", "large")
 	w.publish(routed)
