@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/topicbridge/topicbridge/internal/sandbox/wire"
-
 	goamqp "github.com/Azure/go-amqp"
+
+	"github.com/topicbridge/topicbridge/internal/sandbox/wire"
 )
 
 func TestWhatTheReleaseParkedIsReplayed(t *testing.T) {

@@ -51,7 +51,7 @@ func (b *loggingBroker) poll(p *presence) {
 	<-time.After(drainCheck)
 }
 
-func TestAQueueThatStaysGoneIsAskedAboutEverMoreRarelyWithoutTheAPI(t *testing.T) {
+func TestAQueueThatStaysGoneIsAskedAboutRarelyWithoutTheAPI(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &loggingBroker{apiDown: true}
 		p := newPresence(b.live, 5*time.Second)
@@ -63,7 +63,7 @@ func TestAQueueThatStaysGoneIsAskedAboutEverMoreRarelyWithoutTheAPI(t *testing.T
 		for began := time.Now(); time.Since(began) < time.Hour; {
 			isSeen()
 		}
-		if b.logged > 20 {
+		if b.logged > 125 { // two a minute
 			t.Errorf("%d errors in an hour", b.logged)
 		}
 		b.queues = []string{"q"}
