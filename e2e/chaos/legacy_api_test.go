@@ -16,21 +16,34 @@ type apiSource struct {
 	legacy *legacy
 }
 
-func (s apiSource) take(queue string, limit int) ([]message, error) {
-	return s.get(queue, limit, "ack_requeue_false")
+// take asks for a few at a time, since RabbitMQ hangs up on a slow request.
+func (s apiSource) take(queue string, limit int) (messages []message, err error) {
+	const batch = 50
+	ready, _, err := s.legacy.inspect(queue)
+	if err != nil {
+		return nil, err
+	}
+	for left := min(ready, limit); left > 0; left -= batch {
+		taken, err := s.get(queue, min(left, batch), "ack_requeue_false")
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, taken...)
+	}
+	return messages, nil
 }
 
 func (s apiSource) reject(queue string, limit int) error {
-	_, err := s.get(queue, limit, fmt.Sprintf("reject_requeue_%t", requeues(queue)))
+	ready, _, err := s.legacy.inspect(queue)
+	if err != nil || ready == 0 {
+		return err
+	}
+	_, err = s.get(queue, min(ready, limit), fmt.Sprintf("reject_requeue_%t", requeues(queue)))
 	return err
 }
 
-func (s apiSource) get(queue string, limit int, ackMode string) ([]message, error) {
-	ready, _, err := s.legacy.inspect(queue)
-	if err != nil || ready == 0 {
-		return nil, err
-	}
-	request := fmt.Appendf(nil, `{"count":%d,"ackmode":%q,"encoding":"auto"}`, min(ready, limit), ackMode)
+func (s apiSource) get(queue string, count int, ackMode string) ([]message, error) {
+	request := fmt.Appendf(nil, `{"count":%d,"ackmode":%q,"encoding":"auto"}`, count, ackMode)
 	answer, err := rabbit.API(s.ctx, http.MethodPost, "/api/queues/"+s.legacy.vhost+"/"+queue+"/get", request)
 	if err != nil {
 		return nil, err

@@ -54,14 +54,19 @@ func (w *world) catchUp(ctx context.Context, before time.Time, kind checker.Kind
 	return caughtUp, err
 }
 
-// catchUpAll reads both as the queues' consumers and from their mirrored twins.
+// catchUpAll reads both as the queues' consumers and from their mirrored twins. The
+// producer pauses, or on a slow machine each call would leave the next a longer backlog.
 func (w *world) catchUpAll(ctx context.Context, before time.Time, queues []string) (caughtUp bool, err error) {
-	consumed, err := w.catchUp(ctx, before, checker.Lost, w.consuming(queues)...)
-	if err != nil {
-		return false, err
-	}
-	copied, err := w.compareTwins(ctx, before, queues)
-	return consumed && copied, err
+	err = w.traffic.paused(func() error {
+		consumed, err := w.catchUp(ctx, before, checker.Lost, w.consuming(queues)...)
+		if err != nil {
+			return err
+		}
+		copied, err := w.compareTwins(ctx, before, queues)
+		caughtUp = consumed && copied
+		return err
+	})
+	return caughtUp, err
 }
 
 func (w *world) countMissing(before time.Time, kind checker.Kind, queues []string) (missing int) {
