@@ -48,6 +48,9 @@ func MarshalValue(value any) string {
 
 // UnmarshalValue reverses MarshalValue.
 func UnmarshalValue(text string) (any, error) {
+	if t, ok := scanTagged(text); ok {
+		return t.untag()
+	}
 	var t tagged
 	var err error
 	if strings.Count(text, "[") < shallow {
