@@ -18,7 +18,7 @@ type benchCase struct {
 var cases = []benchCase{
 	{"rabbitmq", (*lab).intoRabbitMQ},
 	{"sandbox", intoSandbox(load{messages: 50_000, size: kib})},
-	{"sandbox-100b", intoSandbox(load{messages: 70_000, size: 100})},
+	{"sandbox-100b", intoSandbox(load{messages: 60_000, size: 100})},
 	{"sandbox-64k", intoSandbox(load{messages: 3000, size: 64 * kib})},
 	{"fanout", (*lab).fanOut},
 	{"management", (*lab).withManagement},

@@ -102,15 +102,12 @@ func (l *lab) withManagement(ctx context.Context) ([]row, error) {
 func (l *lab) manyBindings(ctx context.Context) ([]row, error) {
 	backlog := l.scaledLoad(load{messages: 30_000, size: kib})
 	many := topology{fedQueues: 1, idleQueues: l.scaled(10_000) - 1}
-	results, err := l.race(ctx,
-		l.releasedBridge(backlog, many, l.newSandboxSink),
-		l.bridge(backlog, many, l.newSandboxSink),
-		l.bridge(backlog, oneQueue, l.newSandboxSink))
+	results, err := l.race(ctx, l.bridge(backlog, many, l.newSandboxSink), l.bridge(backlog, oneQueue, l.newSandboxSink))
 	if err != nil {
 		return nil, err
 	}
-	withMany := standings{release: results[0], bridge: results[1]}
-	withFew := standings{bridge: results[2]}
+	withMany := standings{bridge: results[0]}
+	withFew := standings{bridge: results[1]}
 	return []row{
 		withMany.row(withCommas(many.bindings()) + " bindings, 1 KiB"),
 		withFew.row(fmt.Sprintf("%d bindings, in turn with those", oneQueue.bindings())),
