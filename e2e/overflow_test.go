@@ -218,12 +218,19 @@ func TestCompetingInstancesGoOnBesideAFullTwin(t *testing.T) {
 	w.source += "\ncompeting_consumers = true"
 	first := w.bridge()
 	sent := w.overflowQ(first, 50)
+	w.cli("status").expect(2, "waiting") // the bridge holds them all, and the statistics do not show that yet
 	second := w.bridge()
 	first.stop()
 	w.enlargeTwin("q")
 	w.assertSameBodies("the twin", w.takeBehindFiller(len(sent)), sent)
 	second.awaitLog(hasCaughtUp, 1)
 	eventually(t, "status to be content", func() bool { return w.cli("status").exitCode() == 0 })
+
+	w.patchTwin("q", `{"ingressEnabled":false}`)
+	again := w.publishNumbers(50, 5)
+	second.awaitLog(isWaiting, 2)
+	w.patchTwin("q", `{"ingressEnabled":true}`)
+	w.assertOnce("q", again)
 }
 
 func TestADeletedOverflowQueueIsReportedAsAGap(t *testing.T) {
@@ -296,6 +303,47 @@ func TestAFullTopicEndpointHoldsUpOnlyWhatItSelects(t *testing.T) {
 	bridge.awaitLog(hasCaughtUp, 1)
 	if pdf, urgent := depth("a-pdf"), depth("b-urgent"); pdf != 2*faultPrefetch+1 || urgent != 2 {
 		t.Errorf("the twins have %d and %d messages", pdf, urgent)
+	}
+	w.assertNothingParked()
+}
+
+func TestAPolicyThatComesLaterExpiresNoWaitingCopy(t *testing.T) {
+	t.Parallel()
+	w := withNeighbours(t)
+	bridge := w.bridge()
+	const count = faultPrefetch // the bridge holds these, so the next are at the head, where they expire
+	sent := w.overflowQ(bridge, count)
+	w.policy("late", `\.(q|beside)$`, 0, `{"message-ttl":100}`)
+	bridge.awaitLog("a policy endangers", 1)
+	sent = append(sent, w.publishNumbers(count, faultPrefetch)...)
+	eventually(t, "copies to expire", func() bool { return w.depth(parkedQueue) > 0 })
+
+	w.patchTwin("beside", `{"ingressEnabled":false}`)
+	sent = append(sent, w.publishNumbers(len(sent), 1)...)
+	bridge.awaitLog("cannot wait on RabbitMQ", 1)
+	w.api(http.MethodDelete, "policies", "/late", "")
+	w.patchTwin("beside", `{"ingressEnabled":true}`)
+	w.enlargeTwin("q")
+	w.awaitDepth(overflowOfQ, -1)
+	w.cli("parked", "replay").expect(0)
+	w.assertOnce("q", sent)
+}
+
+func TestWhatBeginsToWaitDuringAPruneReachesTheOrphan(t *testing.T) {
+	t.Parallel()
+	w := withNeighbours(t)
+	bridge := w.bridge()
+	w.move("q", "moved")
+	bridge.stop()
+	w.fillTwin("q")
+	sent := w.publishNumbers(0, 20)
+	w.startMove("q", "skip", "--prune").expect(0)
+	w.rules = inMode("q", "skip")
+	w.cli("status").expect(2, "waiting")
+	w.enlargeTwin("q")
+	w.bridge()
+	if got := w.takeBehindFiller(len(sent)); !slices.Equal(got, sent) {
+		t.Errorf("the orphan has %q", got)
 	}
 	w.assertNothingParked()
 }

@@ -208,3 +208,13 @@ func TestAReplayThatLosesTheTargetLeavesTheRestInOrder(t *testing.T) {
 	w.awaitDepth(parkedQueue, count)
 	assertSequence(t, "the parked queue", bodies(w.take(parkedQueue)), numbers(0, count))
 }
+
+func TestAReplayKeepsWhatIsOwedToAQueueThatIsGone(t *testing.T) {
+	t.Parallel()
+	w := newReplayWorld(t, 1000)
+	w.publish(owedToRabbitMQ("", "q", "first"), owedToRabbitMQ("", "gone", "kept"))
+	w.cli("parked", "replay").expect(1, "replayed 1 message, 1 still parked", `its queue "gone" is not on RabbitMQ`)
+	w.queue("gone", nil)
+	w.cli("parked", "replay").expect(0, "replayed 1 message")
+	w.awaitDepth("gone", 1)
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -60,7 +61,7 @@ func TestARefusalThatNothingExplainsIsBounded(t *testing.T) {
 		}
 		w.assertTwinHolds("beside", w.publishNumbers(0, 1)...)
 		bridge.awaitLog("parked a message", 1)
-		w.cli("parked", "list").expect(0, "owed to  q\n", "SEMP shows no cause")
+		w.cli("parked", "list").expect(0, "owed to  q\n", "SEMP shows no cause;")
 	})
 }
 
@@ -103,8 +104,32 @@ func TestWhatAListenerRefusesIsParkedForIt(t *testing.T) {
 	w.assertTwinHolds("q", w.publishNumbers(0, 1)...)
 	bridge.awaitLog("parked a message", 1)
 	w.patchTwin("listener", `{"ingressEnabled":true}`)
+
+	// The topic would now reach a twin whose queue never had the message.
+	w.bind("amq.direct", "spare", "q", nil)
+	eventually(t, "the new subscription", func() bool { return slices.Contains(w.twinSubscriptions("q"), "amq.direct/spare") })
+	w.cli("parked", "replay").expect(1, "1 still parked", "owed only to its topic")
+	w.unbind("amq.direct", "spare", "q")
+	eventually(t, "the subscription to go", func() bool { return !slices.Contains(w.twinSubscriptions("q"), "amq.direct/spare") })
 	w.cli("parked", "replay").expect(0)
 	w.assertTwinHolds("listener", "for the listener")
+}
+
+func TestAListenerIsPassedOverOnlyForATwinThatRefuses(t *testing.T) {
+	t.Parallel()
+	w := withNeighbours(t)
+	bridge := w.bridge()
+	w.addListener("amq.direct/k")
+	w.patchTwin("listener", `{"ingressEnabled":false}`)
+	sent := w.publishNumbers(0, 20)
+	bridge.awaitLog("a subscriber that is no twin", 2)
+	w.patchTwin("listener", `{"ingressEnabled":true}`)
+	for _, queue := range []string{"listener", "q", "beside"} {
+		w.assertTwinHolds(queue, sent...)
+	}
+
+	w.patchTwin("q", `{"ingressEnabled":false}`)
+	w.assertTwinHolds("beside", w.publishNumbers(20, 20)...)
 }
 
 // addListener makes a queue on the target that is no twin.

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 var manyQueues = flag.Int("queues", 150, "how many queues the tests that count SEMP requests have")
@@ -164,4 +166,27 @@ func TestManyDrainsShareTheirConnections(t *testing.T) {
 	for _, queue := range w.queues {
 		w.awaitEach(queue, []string{"backlog", "after the cut"})
 	}
+}
+
+func TestARestartTellsOfWhatAStartWouldRefuse(t *testing.T) {
+	t.Parallel()
+	w := largeWorld(t)
+	w.subscribeTwin("q2", "#P2P/QUE/q1")
+	w.cli("run").awaitLog("would copy what is sent by name", 1)
+}
+
+func TestANewPlanBringsItsConsumersSelector(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.exchange("docs", "headers", nil)
+	w.bind("docs", "", "q", amqp.Table{"format": "pdf"})
+	w.rules, w.pollInterval = `queue "q" { selector_by = "consumer" }`, "1h"
+	bridge := w.bridge()
+	w.bind("docs", "", "q", amqp.Table{"format": "zip"})
+	w.reload(bridge)
+	document := func(format string) message {
+		return message{"docs", "", amqp.Publishing{Headers: amqp.Table{"format": format}, Body: []byte(format)}}
+	}
+	w.publish(document("zip"), document("pdf"))
+	w.assertOnce("q", []string{"zip", "pdf"}, bridge)
 }

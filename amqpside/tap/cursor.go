@@ -7,7 +7,7 @@ import (
 )
 
 // Cursor walks through the messages that a queue holds now. Those that it does
-// not remove go back, in order, when its connection closes.
+// not remove go back when its connection closes, to a quorum queue in no order.
 type Cursor struct {
 	conn    *Conn
 	channel *amqp.Channel

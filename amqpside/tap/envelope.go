@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -86,7 +87,7 @@ func (e *Envelope) seal(queue string, roomInHeaders int) *amqpside.Message {
 // OpenEnvelope reads a message from the parked queue: one that Seal made, or one
 // that RabbitMQ dead-lettered from the tap.
 func OpenEnvelope(m *amqpside.Message) (*Envelope, error) {
-	if death, died := m.LastDeath(); died {
+	if death, died := m.LastDeath(); died && !strings.HasPrefix(death.Queue, OverflowPrefix) { // those hold envelopes
 		return openDeadLetter(*m, death), nil
 	}
 	if m.Type == partType {
@@ -150,7 +151,8 @@ func openDeadLetter(m amqpside.Message, death amqpside.Death) *Envelope {
 			}
 		}
 	}
-	if m.Headers = headers; len(headers) == 0 {
+	m.Headers = headers
+	if len(headers) == 0 {
 		m.Headers = nil
 	}
 	e.Message = m

@@ -143,7 +143,7 @@ func (c *catchUp) run(ctx context.Context) {
 			c.log.Error("GAP: the overflow queue was deleted, so the twin has missed the copies in it; it is being recreated")
 		}
 		if missing {
-			err = c.conn.DeclareQueue(context.WithoutCancel(ctx), c.name.definition())
+			err = c.conn.DeclareQueue(context.WithoutCancel(ctx), c.name.definition(c.queues))
 			reported = err != nil
 		}
 		failure.Note(ctx, c.log, "the twin is not catching up", err)
@@ -151,6 +151,11 @@ func (c *catchUp) run(ctx context.Context) {
 }
 
 func (c *catchUp) serve(stop context.Context) error {
+	for c.mayRest(stop) {
+		if !retry.Sleep(stop, catchUpCheck) {
+			return nil
+		}
+	}
 	calls := context.WithoutCancel(stop)
 	consumer, err := c.conn.Consume(calls, c.name.Queue(), c.prefetch)
 	if err != nil {
@@ -164,7 +169,10 @@ func (c *catchUp) serve(stop context.Context) error {
 	ctx, cancel := context.WithCancel(stop)
 	var takingIn, watching sync.WaitGroup
 	takingIn.Go(feed.takeIn)
-	watching.Go(func() { c.watch(ctx) })
+	watching.Go(func() {
+		c.watch(ctx)
+		cancel()
+	})
 
 	feedName := "overflow " + string(c.name)
 	defer c.stats.release(feedName)
@@ -186,9 +194,14 @@ func (c *catchUp) serve(stop context.Context) error {
 	return err
 }
 
-// watch tells the tap's gate when few copies are left.
+// mayRest is for competing consumers, whose queue stays. Its having no consumer then shows that nothing waits.
+func (c *catchUp) mayRest(ctx context.Context) bool {
+	return c.queues.Shared && !c.diverting.Load() && c.measure(ctx) && c.held.Load() == 0
+}
+
+// watch tells the tap's gate when few copies are left. It returns when the feed may rest.
 func (c *catchUp) watch(ctx context.Context) {
-	for retry.Sleep(ctx, catchUpCheck) {
+	for retry.Sleep(ctx, catchUpCheck) && !c.mayRest(ctx) {
 		if noneReady := c.measure(ctx); noneReady && c.diverting.Load() && c.isCalm() {
 			c.nearlyDone.Store(true)
 			notify(c.twins.stale)

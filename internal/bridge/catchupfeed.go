@@ -7,9 +7,11 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/relay"
+	"github.com/topicbridge/topicbridge/topicside"
 )
 
 // waitingCopy is a message of an overflow queue.
@@ -107,7 +109,7 @@ func (f *catchUpFeed) Route(job *catchUpJob) {
 	}
 	switch i := r.index(owed[0]); {
 	case i < 0:
-		job.Copies, job.Refusal = nil, noTwinFor(owed[0])
+		job.Copies, job.Refusal = r.toOrphan(&w.Message, owed)
 	case !f.twins.takesMessages(r.plan.Queues[i].Endpoint): // all that waits would be parked
 		f.hindrance = fmt.Errorf("twin %q does not exist, or is set to drop messages", r.plan.Queues[i].Endpoint)
 	case len(owed) == 1 && !r.isTopicEndpoint(i):
@@ -128,6 +130,16 @@ func (f *catchUpFeed) currentRoutes() *routes {
 	return f.routes
 }
 
+// toOrphan makes the copy for a twin that has left the plan, but is still owed an original.
+func (r *routes) toOrphan(m *amqpside.Message, owed []string) (copies []twinCopy, refusal string) {
+	i := slices.IndexFunc(r.plan.Orphans, func(o journal.Orphan) bool { return o.Queue == owed[0] })
+	if i < 0 || len(owed) > 1 {
+		return nil, noTwinFor(owed[0])
+	}
+	to := topicside.Destination{Name: r.plan.Orphans[i].Twin, Queue: true}
+	return []twinCopy{{Payload: send{to: to, message: r.plan.Convert(m), routes: r}}}, ""
+}
+
 // isWrittenOff reports whether a queue's mirror has ended. Its legacy queue had the originals,
 // and a cutover must not find copies of them coming after it has emptied the twin.
 func isWrittenOff(p *journal.Plan, queue string) bool {
@@ -138,7 +150,7 @@ func isWrittenOff(p *journal.Plan, queue string) bool {
 
 func (f *catchUpFeed) Park(ctx context.Context, job *catchUpJob) error {
 	e := envelopeOf(&job.Delivery.Message, job)
-	if job.Refusal != "" {
+	if job.Refusal != "" || len(e.Owed) == 0 {
 		e.Routed, e.Owed = job.Delivery.Routed, job.Delivery.Owed
 	}
 	return f.outbox.park(ctx, e)

@@ -75,16 +75,18 @@ func (d *deployment) unknown(p *mapper.VhostPlan) []string {
 	})
 }
 
-// amiss names the plan's twins that were last read as lost, or with other subscriptions than it gives them.
+// amiss names the plan's twins that were last read as lost, or with other subscriptions or another selector than it gives them.
 func (d *deployment) amiss(p *mapper.VhostPlan) []string {
 	return twinsWhere(p, func(q *mapper.QueuePlan) bool {
 		endpoint, known := d.endpoints[q.Endpoint]
-		return known && (d.lost[q.Endpoint] || !isSubscribedAsPlanned(endpoint, q))
+		planned := q.Twin()
+		planned.Subscriptions = slices.Sorted(slices.Values(planned.Subscriptions))
+		return known && (d.lost[q.Endpoint] || !sameEndpoint(endpoint, planned))
 	})
 }
 
-func isSubscribedAsPlanned(deployed topicside.Endpoint, q *mapper.QueuePlan) bool {
-	return slices.Equal(deployed.Subscriptions, slices.Sorted(slices.Values(q.Subscriptions)))
+func sameEndpoint(a, b topicside.Endpoint) bool {
+	return slices.Equal(a.Subscriptions, b.Subscriptions) && a.Selector == b.Selector
 }
 
 func isAnyQueue(*mapper.QueuePlan) bool { return true }

@@ -21,7 +21,11 @@ const (
 	// One that parks it must be fresh.
 	passingReading, freshReading = 30 * time.Second, time.Second
 	// diagnosisTimeout keeps a SEMP that hangs from holding up the outcomes behind a refusal.
-	diagnosisTimeout = 5 * time.Second
+	diagnosisTimeout = 10 * time.Second
+	// mostDiagnosed is how many of a topic's twins are asked about.
+	mostDiagnosed = 20
+
+	triedByName = "its twins are tried by name"
 )
 
 // diagnoser asks SEMP why the target refuses, since a refusal need not say. It is safe for concurrent use.
@@ -30,13 +34,13 @@ type diagnoser struct {
 	// missing is told of a twin that has gone.
 	missing func(twin string)
 
-	// lastCulprit is the queue whose twin was last found at fault.
+	// lastCulprit is the twin that was last found at fault.
 	lastCulprit atomic.Pointer[string]
 
-	mu      sync.Mutex
-	intakes map[string]*answer[target.Intake] // by endpoint, and "" for the VPN
-	// listeners has the value nil if the target drops what nothing subscribes to.
-	listeners answer[*topicside.Router]
+	mu              sync.Mutex
+	intakes         map[string]*answer[target.Intake] // by endpoint, and "" for the VPN
+	listeners       answer[*topicside.Router]
+	refusesUnwanted answer[bool]
 }
 
 // answer is the last one to a question.
@@ -65,17 +69,24 @@ func (d *diagnoser) diagnose(ctx context.Context, s send) (relay.Cause, string) 
 	if s.waiting != nil {
 		return relay.AtSink, "it is for an overflow queue"
 	}
+	if d.admin == nil && s.maySplit() {
+		return relay.AtDestination, triedByName
+	}
 	if d.admin == nil {
 		return relay.Unknown, "no SEMP is configured to tell why"
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	cause, detail, err := d.explain(ctx, s, passingReading)
-	if err == nil && cause != relay.AtDestination {
-		cause, detail, err = d.explain(ctx, s, freshReading)
+	if !s.maySplit() {
+		if cause, detail, err := d.explain(ctx, s, passingReading); err == nil && cause == relay.AtDestination {
+			return cause, detail
+		}
 	}
+	cause, detail, err := d.explain(ctx, s, freshReading)
 	switch {
 	case target.IsDown(err): // the message waits until SEMP can tell
+		return relay.AtDestination, "cannot ask why: " + err.Error()
+	case err != nil && s.maySplit():
 		return relay.AtDestination, "cannot ask why: " + err.Error()
 	case err != nil:
 		return relay.Unknown, "cannot ask why: " + err.Error()
@@ -86,22 +97,28 @@ func (d *diagnoser) diagnose(ctx context.Context, s send) (relay.Cause, string) 
 
 // culprit names the queue whose twin has most likely refused a copy. It never blocks.
 func (d *diagnoser) culprit(s send) string {
-	queues := s.routes.plan.QueueNames(s.queues)
-	if last := d.lastCulprit.Load(); last != nil && slices.Contains(queues, *last) {
-		return *last
+	at := 0
+	if last := d.lastCulprit.Load(); last != nil {
+		at = max(slices.Index(s.twins(), *last), 0)
 	}
-	return queues[0]
+	return s.routes.plan.Queues[s.queues[at]].Name
 }
 
 func (d *diagnoser) explain(ctx context.Context, s send, maxAge time.Duration) (relay.Cause, string, error) {
-	plan, size := s.routes.plan, leastSize(s.message)
-	// Any other topic is tried by name next, which shows the twin at fault.
-	var twins []int
-	if s.to.Queue || s.needsTopic() {
-		twins = s.queues
+	plan, size, twins := s.routes.plan, leastSize(s.message), s.twins()
+	// Sending by name shows the twin at fault, but passes the topic's listeners over. That needs a reason.
+	split := s.maySplit()
+	if split && len(twins) <= mostDiagnosed {
+		listened, err := d.isListenedTo(ctx, plan, s.to.Name, maxAge)
+		if err != nil {
+			return relay.Unknown, "", err
+		}
+		split = !listened
 	}
-	for _, i := range twins {
-		twin := plan.Queues[i].Endpoint
+	if split {
+		twins = nil
+	}
+	for _, twin := range twins {
 		intake, err := d.intake(ctx, plan, twin, maxAge)
 		if err != nil {
 			return relay.Unknown, "", err
@@ -111,11 +128,15 @@ func (d *diagnoser) explain(ctx context.Context, s send, maxAge time.Duration) (
 		}
 		// Its consumers may have made a little room since the refusal.
 		if cause, why := judgeIntake(intake, size, intake.Quota/20); cause != relay.Unknown {
-			d.lastCulprit.Store(&plan.Queues[i].Name)
+			d.lastCulprit.Store(&twin)
 			return cause, fmt.Sprintf("twin %q %s", twin, why), nil
 		}
 	}
-	return d.explainBeyondTwins(ctx, s, maxAge)
+	cause, detail, err := d.explainBeyondTwins(ctx, s, maxAge)
+	if cause == relay.Unknown && split {
+		return relay.AtDestination, triedByName, err
+	}
+	return cause, detail, err
 }
 
 func (d *diagnoser) explainBeyondTwins(ctx context.Context, s send, maxAge time.Duration) (relay.Cause, string, error) {
@@ -137,13 +158,13 @@ func (d *diagnoser) explainBeyondTwins(ctx context.Context, s send, maxAge time.
 			return cause, "the return queue " + why, err
 		}
 	}
-	if len(s.queues) == 0 {
-		if unwanted, err := d.isRefusedAsUnwanted(ctx, plan, s.to.Name); unwanted || err != nil {
+	if len(s.twins()) == 0 {
+		if unwanted, err := d.isRefusedAsUnwanted(ctx, plan, s.to.Name, maxAge); unwanted || err != nil {
 			return relay.Unwanted, "nothing subscribes to the topic", err
 		}
 	}
-	if !s.to.Queue && !s.needsTopic() {
-		return relay.Unknown, "its twins, if it has any, are tried by name", nil
+	if !s.to.Queue {
+		return relay.Unknown, "SEMP shows no cause in a twin; a subscriber that is no twin could be one, or an ACL", nil
 	}
 	return relay.Unknown, "SEMP shows no cause; an ACL, or the spool of the whole broker, could be one", nil
 }
@@ -155,19 +176,26 @@ func (d *diagnoser) intake(ctx context.Context, p *journal.Plan, endpoint string
 	return d.intakes[endpoint].get(ctx, maxAge, func(ctx context.Context) (target.Intake, error) { return d.admin.Intake(ctx, p.VPN, endpoint) })
 }
 
-func (d *diagnoser) isRefusedAsUnwanted(ctx context.Context, p *journal.Plan, topic string) (bool, error) {
-	listeners, err := d.listeners.get(ctx, passingReading, func(ctx context.Context) (*topicside.Router, error) {
-		refuses, err := d.admin.RefusesUnwanted(ctx, p.VPN)
-		if err != nil || !refuses {
-			return nil, err
-		}
+// isListenedTo reports whether an endpoint that is no twin subscribes to the topic.
+func (d *diagnoser) isListenedTo(ctx context.Context, p *journal.Plan, topic string, maxAge time.Duration) (bool, error) {
+	const shortestAge = 5 * time.Second // the reading lists every endpoint
+	listeners, err := d.listeners.get(ctx, max(maxAge, shortestAge), func(ctx context.Context) (*topicside.Router, error) {
 		endpoints, err := readListeners(ctx, d.admin, p)
 		if err != nil {
 			return nil, err
 		}
 		return topicside.NewRouter(endpoints)
 	})
-	return listeners != nil && len(listeners.Route(nil, topic, nil)) == 0, err
+	return err == nil && len(listeners.Route(nil, topic, nil)) > 0, err
+}
+
+func (d *diagnoser) isRefusedAsUnwanted(ctx context.Context, p *journal.Plan, topic string, maxAge time.Duration) (bool, error) {
+	refuses, err := d.refusesUnwanted.get(ctx, passingReading, func(ctx context.Context) (bool, error) { return d.admin.RefusesUnwanted(ctx, p.VPN) })
+	if err != nil || !refuses {
+		return false, err
+	}
+	listened, err := d.isListenedTo(ctx, p, topic, maxAge)
+	return !listened, err
 }
 
 // judgeIntake tells why a message of at least that size is refused. Within the margin of its quota, an endpoint is full.

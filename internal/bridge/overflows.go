@@ -78,7 +78,7 @@ func (o *overflows) divert(job *tapJob, d *deployment) {
 		case isRefusedLocally(c) && len(s.queues) == 0: // some endpoint that is no twin refuses it
 			c.Refusal = c.Failure.Error()
 			copies = append(copies, c)
-		case isRefusedLocally(c) || o.diverting(s) != nil:
+		case goesByNameNext(c) || o.diverting(s) != nil:
 			copies = append(copies, s.oneByOne(d)...)
 		default:
 			copies = append(copies, c)
@@ -191,15 +191,22 @@ func (o *overflows) add(ctx context.Context, name Overflow) error {
 	if len(o.open) >= mostOverflows {
 		return fmt.Errorf("%d others have overflow queues already", len(o.open))
 	}
+	if err := o.checkPolicies(name); err != nil {
+		return err
+	}
 	calls := context.WithoutCancel(ctx)
 	if err := o.conn.StoreRecord(calls, OverflowRecord, nil); err != nil {
 		return err
 	}
-	if err := o.conn.DeclareQueue(calls, name.definition()); err != nil {
+	if err := o.conn.DeclareQueue(calls, name.definition(o.queues)); err != nil {
 		return err
 	}
 	o.open[name] = newCatchUp(o.catchUpTools, name)
 	return nil
+}
+
+func (o *overflows) checkPolicies(name Overflow) error {
+	return o.queues.CheckOverflowPolicies(o.journal.Versions().Plan().Source, []string{string(name)})
 }
 
 // rejoin has the tap feed a twin again, if that has caught up.
@@ -210,6 +217,9 @@ func (o *overflows) rejoin(ctx context.Context, c *catchUp) error {
 	if o.queues.Shared { // the others may be filling the queue, and there is no order to keep
 		c.rejoined()
 		return nil
+	}
+	if o.checkPolicies(c.name) != nil {
+		return nil //nolint:nilerr // what has expired may not be parked yet, so the queue stays; the monitor tells of the policy
 	}
 	err := c.flush(ctx, o.sink)
 	if errors.Is(err, errNotCaughtUp) {

@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -26,7 +27,7 @@ func (f *homewardReplay) dial(ctx context.Context) (relay.Sink[*tap.Envelope], e
 	if err != nil {
 		return nil, err
 	}
-	return &warySink{rabbitMQ: sink, proven: map[string]bool{}}, nil
+	return &warySink{rabbitMQ: sink, proven: map[way]bool{}}, nil
 }
 
 func (f *homewardReplay) Route(job *homewardReplayJob) {
@@ -47,14 +48,24 @@ func (f *homewardReplay) Finished(job *homewardReplayJob) { f.tally.count(job.Re
 // will over a parked one. Others in flight would lose their confirms, and arrive twice.
 type warySink struct {
 	rabbitMQ *rabbitSink
-	// proven holds the exchanges that have taken a message.
-	proven map[string]bool
+	// proven holds the ways that have taken a message.
+	proven map[way]bool
 	// last is the receipt of the last message in the pipeline, or nil.
 	last topicside.Receipt
 }
 
+// way is an exchange, or the queue of a message that is sent by name.
+type way struct{ exchange, queue string }
+
+func wayOf(e *tap.Envelope) way {
+	if e.Message.Exchange == "" {
+		return way{queue: e.Message.RoutingKey}
+	}
+	return way{exchange: e.Message.Exchange}
+}
+
 func (s *warySink) Send(ctx context.Context, e *tap.Envelope) (_ topicside.Receipt, err error) {
-	if !s.proven[e.Message.Exchange] || strings.Contains(e.Reason, tap.ErrPrecondition.Error()) {
+	if !s.proven[wayOf(e)] || strings.Contains(e.Reason, tap.ErrPrecondition.Error()) {
 		return s.sendAlone(ctx, e)
 	}
 	s.last, err = s.rabbitMQ.Send(ctx, &e.Message)
@@ -68,8 +79,10 @@ func (s *warySink) sendAlone(ctx context.Context, e *tap.Envelope) (topicside.Re
 	mapper.RenewMark(&e.Message)
 	err := s.rabbitMQ.single.Publish(ctx, &e.Message)
 	switch {
+	case errors.Is(err, tap.ErrUnroutable) && e.Message.Exchange == "":
+		return nil, &topicside.Refusal{Kind: topicside.Permanent, Reason: fmt.Sprintf("its queue %q is not on RabbitMQ", e.Message.RoutingKey)}
 	case err == nil, errors.Is(err, tap.ErrUnroutable):
-		s.proven[e.Message.Exchange] = true
+		s.proven[wayOf(e)] = true
 		return confirmed{}, nil
 	case errors.Is(err, tap.ErrRejected), errors.Is(err, tap.ErrNotFound), errors.Is(err, tap.ErrRefused):
 		return nil, &topicside.Refusal{Kind: topicside.Permanent, Reason: err.Error()}

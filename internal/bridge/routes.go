@@ -32,6 +32,19 @@ func (s send) needsTopic() bool {
 	return !s.to.Queue && slices.ContainsFunc(s.queues, s.routes.isTopicEndpoint)
 }
 
+// maySplit reports whether it is a topic whose twins can all be sent to by name instead.
+func (s send) maySplit() bool { return !s.to.Queue && len(s.queues) > 0 && !s.needsTopic() }
+
+func (s send) twins() (names []string) {
+	if s.to.Queue {
+		return []string{s.to.Name}
+	}
+	for _, i := range s.queues {
+		names = append(names, s.routes.plan.Queues[i].Endpoint)
+	}
+	return names
+}
+
 // mayWait reports whether it can be sent later as it is. A topic that also reaches
 // queues cannot, since a cutover may change their subscriptions in between.
 func (s send) mayWait() bool {
@@ -161,12 +174,15 @@ func (r *routes) owedCopies(m *amqpside.Message, owed []string) (copies []twinCo
 			copies = append(copies, r.byName(message, []int{i}, r.deployed))
 		}
 	}
+	if len(copies) == 0 {
+		return nil, "it is owed only to its topic, which the plan no longer publishes to, or which now reaches a twin"
+	}
 	return copies, ""
 }
 
 func (r *routes) isTopicEndpoint(i int) bool { return r.plan.Queues[i].SelectorBy == mapper.ByEndpoint }
 
-// isListenedTo reports whether a topic is for more than queues, as far as a partial deployment tells.
+// isListenedTo reports whether a topic is for more than queues, as far as the deployment tells.
 func (r *routes) isListenedTo(topic string, m *amqpside.Message) bool {
 	byTapKey := slices.Contains(r.plan.Router.Route(nil, m), len(r.plan.Queues))
 	listeners, err := r.listeners()

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/relay"
@@ -99,7 +100,7 @@ func (f *tapFeed) Route(job *tapJob) {
 	case slices.ContainsFunc(job.Copies, func(c twinCopy) bool { return c.Payload.routes == f.gate.byPriority[m.Priority] }):
 		// Nothing has changed.
 	case slices.ContainsFunc(job.Copies, twinCopy.Settled), slices.ContainsFunc(job.Copies, goesByNameNext):
-		job.Copies = restByName(job.Copies, f.gate.deployed)
+		job.Copies = restByName(m, job.Copies, f.gate.deployed)
 	default:
 		f.decide(job)
 	}
@@ -118,17 +119,23 @@ func (f *tapFeed) decide(job *tapJob) {
 	}
 }
 
-func goesByNameNext(c twinCopy) bool { return isRefusedLocally(c) && !c.Payload.needsTopic() }
+// goesByNameNext reports whether a refused copy has shown that its twins must be sent to by name.
+func goesByNameNext(c twinCopy) bool {
+	return c.Payload.to.Queue && isRefusedLocally(c) || c.Payload.maySplit() && c.Refused == relay.AtDestination
+}
 
 // restByName keeps a half-sent message on the plan that it began with. A topic
 // could now reach a twin that has it already.
-func restByName(copies []twinCopy, d *deployment) (all []twinCopy) {
+func restByName(m *amqpside.Message, copies []twinCopy, d *deployment) (all []twinCopy) {
 	for _, c := range copies {
 		switch {
 		case c.Settled():
 			all = append(all, c)
 		case c.Payload.to.Queue: // it keeps its count of refusals
 			c.Refusal = c.Payload.oneByOne(d)[0].Refusal
+			all = append(all, c)
+		case len(c.Payload.queues) == 0 && (c.Refused != relay.NotRefused || c.Payload.routes.isListenedTo(c.Payload.to.Name, m)):
+			c.Refusal = "the twins changed before its topic had it"
 			all = append(all, c)
 		default:
 			all = append(all, c.Payload.oneByOne(d)...)

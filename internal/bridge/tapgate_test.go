@@ -11,8 +11,10 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/relay"
 	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
 )
 
 func must[T any](value T, err error) T {
@@ -215,5 +217,13 @@ func TestOnlyAFreshDeliveryOfAKnownMarkIsARepeat(t *testing.T) {
 	}
 	if held := len(seen.recent) + len(seen.earlier); held > 2*sightingsPerGeneration || !seen.isRepeat(fmt.Sprint(2*sightingsPerGeneration), false) {
 		t.Errorf("it holds %d marks, or has forgotten a recent one", held)
+	}
+}
+
+func TestARefusedTopicThatNoTwinWantsOutlastsNewRoutes(t *testing.T) {
+	r := newRoutes(wantedFor(t, "direct x; x k -> q", mapper.VhostOptions{}).AsGiven(), newDeployment())
+	refused := twinCopy{Payload: send{to: topicside.Destination{Name: "x/spare"}, routes: r}, Optional: true, Refused: relay.Unknown}
+	if rest := restByName(new(amqpside.Message), []twinCopy{refused}, r.deployed); len(rest) != 1 || rest[0].Refusal == "" {
+		t.Errorf("it is not to be parked: %+v", rest)
 	}
 }

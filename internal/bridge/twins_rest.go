@@ -38,6 +38,8 @@ func hasManyTwins(p *mapper.Plan) bool {
 type restOfTwins struct {
 	due     chan struct{}
 	reading sync.Mutex // one readRest at a time
+	// unfinished is set after a readRest that has failed. reading guards it.
+	unfinished bool
 
 	mu    sync.Mutex
 	found map[string]topicside.Endpoint
@@ -116,9 +118,10 @@ func (t *twins) readRest(ctx context.Context, p *journal.Plan) error {
 	t.rest.reading.Lock()
 	defer t.rest.reading.Unlock()
 	left := t.rest.left(t.deployed.Load())
-	if len(left) == 0 {
+	if len(left) == 0 && !t.rest.unfinished {
 		return nil
 	}
+	t.rest.unfinished = true
 	read := 0
 	each := func(twin string, deployed topicside.Endpoint) {
 		t.rest.add(twin, deployed)
@@ -136,8 +139,18 @@ func (t *twins) readRest(ctx context.Context, p *journal.Plan) error {
 	for _, c := range state.Changes {
 		t.suspect(c.Endpoint())
 	}
+	if err := t.provisionUsers(ctx, state); err != nil {
+		return err
+	}
+	t.rest.unfinished = false
 	t.log.Info("the twins' subscriptions are checked", "twins", len(left))
-	return t.provisionUsers(ctx, state)
+	if t.apply { // the gate makes all but the removals
+		state.Changes = slices.DeleteFunc(state.Changes, func(c target.Change) bool { return c.Action != target.Remove })
+	}
+	if err := state.CheckComplete(); err != nil {
+		t.log.Error("the target differs from the plan", "cause", err)
+	}
+	return nil
 }
 
 func (t *twins) provisionUsers(ctx context.Context, state *target.State) error {

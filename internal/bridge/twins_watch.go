@@ -67,10 +67,6 @@ func (t *twins) sweep(ctx context.Context, p *journal.Plan) (*target.State, erro
 	return t.admin.CompareSome(ctx, p.VhostPlan, target.Part{Endpoints: endpointsOf(p), List: true, Each: each})
 }
 
-func sameEndpoint(a, b topicside.Endpoint) bool {
-	return slices.Equal(a.Subscriptions, b.Subscriptions) && a.Selector == b.Selector
-}
-
 // findChanges names the twins and orphans that are not as they were last read.
 func (t *twins) findChanges(ctx context.Context, p *journal.Plan) (state *target.State, changed []string, err error) {
 	if state, err = t.sweep(ctx, p); err != nil {

@@ -49,6 +49,8 @@ type relay[D, P any] struct {
 	flying, limit int
 	// routing counts the calls of Prepare.
 	routing int
+	// stale is set from the gate's signal until it prepares, since a failure may come in between.
+	stale bool
 
 	// cause is the failure that the relay has not yet recovered from, or nil.
 	cause  error
@@ -120,7 +122,7 @@ func Run[D, P any](stop context.Context, feed Feed[D, P]) error {
 		case p := <-r.prepared:
 			r.endPreparation(p)
 		case <-when(r.state == flowing, stale):
-			r.state = clearing
+			r.state, r.stale = clearing, true
 		case <-when(r.state == holding && r.flying == 0, r.resume):
 			r.endHold()
 		case <-stopped:
@@ -246,7 +248,7 @@ func (r *relay[D, P]) leaveLanding(ctx context.Context) {
 func (r *relay[D, P]) beginPreparation(ctx context.Context) {
 	p := preparation[D, P]{sink: r.sink, markers: r.window.leadingMarkers()}
 	prepared := make(chan preparation[D, P], 1)
-	r.state, r.prepared = preparing, prepared
+	r.state, r.prepared, r.stale = preparing, prepared, false
 	go func() {
 		// The dial comes first, so that a restart between the two cannot go unseen.
 		if p.sink == nil {
@@ -306,7 +308,7 @@ func (r *relay[D, P]) endHold() {
 	r.window.rewind()
 	r.limit = 1
 	r.state = flowing
-	if r.sink == nil {
+	if r.sink == nil || r.stale {
 		r.state = clearing
 	}
 }

@@ -211,6 +211,18 @@ func TestStaleRoutesWaitForWhatIsInFlight(t *testing.T) {
 	})
 }
 
+func TestARefusalDoesNotMakeTheRelayForgetStaleRoutes(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.started()
+		r.deliver("a")
+		r.stale <- struct{}{}
+		synctest.Wait()
+		r.settle(transient, "a")
+		r.pause()
+		r.expect("send a", "hold full", "prepare", "reroute a", "send a")
+	})
+}
+
 func TestSlowPreparingDoesNotHoldUpAStop(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.prepareTakes = time.Hour

@@ -85,8 +85,9 @@ func (v *Vhost) readWaiting(ctx context.Context, s *journal.Standing, g *gauge) 
 		if err != nil {
 			return err
 		}
-		// Its being there is what counts, since the statistics lag. Competing consumers never delete one, though.
-		if found != nil && (found.Depth > 0 || !s.Config.Source.Queues().Shared) {
+		// Its being there is what counts, since the statistics lag. Competing consumers never
+		// delete one, but consume from it only while copies wait.
+		if found != nil && (found.Depth > 0 || found.Consumers > 0 || !s.Config.Source.Queues().Shared) {
 			v.Waiting = append(v.Waiting, Waiting{Queue: string(overflow), Messages: found.Depth})
 		}
 	}
