@@ -49,7 +49,8 @@ func newFramedProxy(t testing.TB, backend string, framed bool) *proxy {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			server, err := net.Dial("tcp", backend)
 			p.mu.Lock()
-			if p.conns = append(p.conns, client); err != nil {
+			p.conns = append(p.conns, client)
+			if err != nil {
 				_ = client.Close()
 			} else {
 				p.conns = append(p.conns, server)
@@ -114,7 +115,8 @@ func (p *proxy) read(from net.Conn, buffer []byte, framed bool) ([]byte, error) 
 func (p *proxy) set(w weather) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.weather = w; w == down {
+	p.weather = w
+	if w == down {
 		for _, conn := range p.conns {
 			_ = conn.Close() // it may be closed already
 		}

@@ -189,7 +189,8 @@ func (p *parser) like(name Identifier, negated bool) Expr {
 	e := Like{Name: name, Pattern: p.requireString(), Negated: negated}
 	if p.accept("ESCAPE") {
 		escapeAt := p.token.offset
-		if e.Escape = p.requireString(); utf8.RuneCountInString(e.Escape) != 1 {
+		e.Escape = p.requireString()
+		if utf8.RuneCountInString(e.Escape) != 1 {
 			p.failAt(escapeAt, "the escape must be one character")
 		}
 	}

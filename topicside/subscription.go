@@ -24,7 +24,8 @@ func ParseSubscription(text string) Subscription {
 	var s Subscription
 	text, s.Exception = strings.CutPrefix(text, "!")
 	levels := strings.Split(text, "/")
-	if s.Open = levels[len(levels)-1] == ">"; s.Open {
+	s.Open = levels[len(levels)-1] == ">"
+	if s.Open {
 		levels = levels[:len(levels)-1]
 	}
 	s.Levels = make([]Level, len(levels))

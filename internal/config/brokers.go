@@ -76,7 +76,8 @@ func (c *checker) target(b *targetBlock) *Target {
 		Timeout: c.duration(b.Timeout, b.TimeoutAt, 100*time.Millisecond),
 	}}
 	if b.VPN != nil {
-		if t.VPN = *b.VPN; mapper.CheckVPNName(t.VPN) != nil {
+		t.VPN = *b.VPN
+		if mapper.CheckVPNName(t.VPN) != nil {
 			c.reject(b.VPNAt, "Invalid VPN name", "On Solace, %v.", mapper.CheckVPNName(t.VPN))
 		}
 	}

@@ -114,7 +114,8 @@ func (c *checker) parse(path string, text []byte) *Config {
 		return nil
 	}
 	var top fileBlock
-	if c.problems = gohcl.DecodeBody(file.Body, c.evalContext(), &top); c.problems.HasErrors() {
+	c.problems = gohcl.DecodeBody(file.Body, c.evalContext(), &top)
+	if c.problems.HasErrors() {
 		return nil
 	}
 	if _, port, err := net.SplitHostPort(top.Listen); top.Listen != "" && (err != nil || !validPort(port)) {

@@ -74,7 +74,8 @@ func (p *prover) add(s *state, pattern []step, when condition) *state {
 }
 
 func (s *state) addLiteral(t transition) {
-	if s.literals = append(s.literals, t); len(s.literals) < indexFrom {
+	s.literals = append(s.literals, t)
+	if len(s.literals) < indexFrom {
 		return
 	}
 	if s.index == nil {

@@ -73,7 +73,8 @@ func newProver(plan *mapper.VhostPlan, twins []topicside.Endpoint) *prover {
 
 func (p *prover) connect(b *amqpside.Binding, links map[[2]string]*link) {
 	from := p.exchanges[b.Source]
-	if from.bindings = append(from.bindings, b); from.RoutesAs() == amqpside.Headers {
+	from.bindings = append(from.bindings, b)
+	if from.RoutesAs() == amqpside.Headers {
 		p.noteBinding(*b)
 	}
 	if !b.ToExchange {
@@ -150,7 +151,8 @@ func (p *prover) feedOf(queue string) *feed {
 		}
 	}
 	for _, x := range f.order {
-		if f.doubt = p.doubtAbout(x, f); f.doubt.Verdict == Unknown {
+		f.doubt = p.doubtAbout(x, f)
+		if f.doubt.Verdict == Unknown {
 			break
 		}
 	}

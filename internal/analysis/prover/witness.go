@@ -41,7 +41,8 @@ func (p *prover) replay(verdict Verdict, q *mapper.QueuePlan, endpoint topicside
 	p.budget.spend(8 * len(endpoint.Subscriptions))
 	w := &Witness{Message: *m, Difference: difference, Path: p.plan.Router.Explain(m)[q.Name]}
 	twinGets := false
-	if w.Topic = p.plan.Exchange(m.Exchange).TopicFor(m.RoutingKey); topicside.Fits(w.Topic) {
+	w.Topic = p.plan.Exchange(m.Exchange).TopicFor(m.RoutingKey)
+	if topicside.Fits(w.Topic) {
 		twinGets, w.Target = p.deliver(endpoint, w.Topic, m)
 	} else {
 		w.Topic, w.Target = "", "its topic would be over Solace's limits"

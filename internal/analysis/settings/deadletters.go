@@ -126,7 +126,8 @@ func (t *tracer) add(b amqpside.Binding) {
 	o := outlet{Binding: b, keys: keys.Of(b, x.RoutesAs()), conditional: !x.Modelled()}
 	if x.RoutesAs() == amqpside.Headers {
 		match := b.HeadersMatch()
-		if o.conditional = len(match.Conditions) > 0; match.Any && !o.conditional {
+		o.conditional = len(match.Conditions) > 0
+		if match.Any && !o.conditional {
 			return
 		}
 	}

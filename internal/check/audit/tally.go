@@ -68,7 +68,8 @@ func (t *tally) add(o observation) probe.Probe {
 	t.vhost.Messages++
 	c := comparison{observation: o, example: t.example(o.Trace), exchange: t.plan.Exchange(o.Visible.Exchange)}
 	t.decider.Decide(&c.bridge, &o.Visible)
-	if c.planned = c.bridge; len(o.BCC) > 0 {
+	c.planned = c.bridge
+	if len(o.BCC) > 0 {
 		c.planned = mapper.Decision{}
 		t.decider.Decide(&c.planned, c.example.Message())
 	}

@@ -37,7 +37,8 @@ func tripOf(body []byte, probes int) (t trip, ok bool) {
 // message gives every other probe a full set of properties, and the rest none.
 func (t trip) message(p probe.Probe) *amqpside.Message {
 	m := p.Message()
-	if m.Body = t.body(); t.probe%2 == 0 {
+	m.Body = t.body()
+	if t.probe%2 == 0 {
 		id := strconv.Itoa(t.probe)
 		m.Properties = amqpside.Properties{
 			ContentType: "application/octet-stream", ContentEncoding: "identity", DeliveryMode: amqpside.Persistent,

@@ -47,7 +47,8 @@ func (c *Client) MaxLinks() int64 {
 
 func (v *VPN) reviewClients() {
 	for c := range v.clients {
-		if c.err = c.standing(); c.err != nil {
+		c.err = c.standing()
+		if c.err != nil {
 			delete(v.clients, c)
 			c.evicted(c.err)
 		}
