@@ -121,7 +121,7 @@ func (w *world) finishMoves(ctx context.Context, modes map[string]script.Mode, u
 		}
 	}
 	// A cutover is refused for parked messages, and for a while after a retry has come by the default exchange.
-	const attempts = 3
+	const attempts = 4
 	for range attempts {
 		config := w.freshConfig(modes)
 		w.diary.note("cutover %s", config)
@@ -129,11 +129,20 @@ func (w *world) finishMoves(ctx context.Context, modes map[string]script.Mode, u
 		if succeeded || err != nil {
 			return err
 		}
-		if _, err := w.run(ctx, config, "parked", "replay"); err != nil {
+		if err := w.replayOrApply(ctx, config); err != nil {
 			return err
 		}
 	}
 	return errors.New("no cutover could finish what earlier ones began")
+}
+
+// replayOrApply follows the advice of a replay that is refused, so that the next one can run.
+func (w *world) replayOrApply(ctx context.Context, config script.Config) error {
+	replayed, err := w.run(ctx, config, "parked", "replay")
+	if replayed || err != nil {
+		return err
+	}
+	return w.apply(ctx, script.Apply{Config: config})
 }
 
 // takeStragglers takes the duplicates and strays that came behind the last message owed.
