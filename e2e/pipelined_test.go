@@ -204,7 +204,7 @@ func TestAReplayThatLosesTheTargetLeavesTheRestInOrder(t *testing.T) {
 	replay := w.cli("parked", "replay")
 	replay.awaitLog(fmt.Sprintf("done=0 left=%d", count), 1)
 	link.set(down)
-	replay.expect(1, "replayed 0 messages")
+	replay.expect(1, "replayed 0 messages, 1000 still parked")
 	w.awaitDepth(parkedQueue, count)
 	assertSequence(t, "the parked queue", bodies(w.take(parkedQueue)), numbers(0, count))
 }
@@ -217,4 +217,14 @@ func TestAReplayKeepsWhatIsOwedToAQueueThatIsGone(t *testing.T) {
 	w.queue("gone", nil)
 	w.cli("parked", "replay").expect(0, "replayed 1 message")
 	w.awaitDepth("gone", 1)
+}
+
+func TestAReturnPathRunsThoughEveryQueueIsSkipped(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.rules = inMode("q", "skip") + `exchange "amq.direct" { return = true }`
+	w.bridge()
+	w.sendNatively("topic://amq.direct/k", native("returned", nil))
+	w.awaitDepth("q", 1)
 }

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// gcPercent trades memory for speed: the live heap is little more than the
-	// prefetch window, and by default it would be collected every few hundred messages.
-	gcPercent = 300
+	// The live heap is mostly little more than the prefetch window, and by default it
+	// would be collected every few hundred messages. These trade memory for speed.
+	leastGCPercent = 300
+	garbageAllowed = 64 << 20
 	// runtimeOverhead is what counts against the soft limit besides the heap.
 	runtimeOverhead = 16 << 20
 	heapCheck       = 250 * time.Millisecond
@@ -21,17 +22,23 @@ const (
 
 // tuneCollector runs until ctx ends. It leaves alone what the environment has set.
 func tuneCollector(ctx context.Context, maxMemory int64) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
-	if os.Getenv("GOMEMLIMIT") != "" {
-		return
-	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for running := true; running; running = retry.Sleep(ctx, heapCheck) {
-		metrics.Read(live)
-		debug.SetMemoryLimit(softLimit(maxMemory, int64(live[0].Value.Uint64())))
+		metrics.Read(samples)
+		live := int64(samples[0].Value.Uint64())
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(gcPercent(maxMemory, live))
+		}
+		if os.Getenv("GOMEMLIMIT") == "" {
+			debug.SetMemoryLimit(softLimit(maxMemory, live))
+		}
 	}
+}
+
+func gcPercent(maxMemory, live int64) int {
+	const smallestHeap = 4 << 20 // the runtime takes any for at least that
+	garbage := min(garbageAllowed, maxMemory/4)
+	return max(leastGCPercent, int(100*garbage/max(live, smallestHeap)))
 }
 
 // softLimit keeps garbage from taking the process past twice maxMemory. It gives

@@ -74,6 +74,9 @@ func Replay(ctx context.Context, source config.Source, p *journal.Plan, t target
 	})
 	f.finish()
 	home.finish()
+	if err != nil || ctx.Err() != nil { // those that it did not get to are still parked too
+		tally.result.Left = parked.total - tally.result.Sent
+	}
 	return tally.result, cmp.Or(err, context.Cause(ctx))
 }
 
