@@ -141,6 +141,8 @@ func TestWhatCannotBeSentIsParkedWhole(t *testing.T) {
 	w.awaitTwin("q", 1)
 	parked := w.peek(parkedQueue, 2)
 	bridge.stop()
+	// The large one is tried by name too, so the other may be parked first.
+	slices.SortFunc(parked, func(a, b *amqpside.Message) int { return len(b.Body) - len(a.Body) })
 
 	first, err := tap.OpenEnvelope(parked[0])
 	check(t, err)
