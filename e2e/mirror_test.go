@@ -74,7 +74,7 @@ func TestEveryTwinHoldsWhatItsQueueHolds(t *testing.T) {
 	}
 }
 
-func TestApplicationsNoticeNothing(t *testing.T) {
+func TestApplicationsRoutingStaysAsItWas(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.declareNews()

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxRefusals parks a copy whose refusal nothing explains. With the relay's pauses that takes some 15 s.
+	// maxRefusals parks a copy whose refusal nothing explains. With the relay's pauses that takes some 11 s.
 	maxRefusals = 10
 	// A cause that passes only makes a message wait, so an old reading will do for that.
 	// One that parks it must be fresh.
