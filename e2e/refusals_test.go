@@ -48,7 +48,8 @@ func TestARefusalThatNothingExplainsIsBounded(t *testing.T) {
 		bridge.awaitLog(isWaiting, 1)
 		sent := w.publishNumbers(0, 5)
 		w.awaitTwin("beside", 6)
-		w.assertTwinHolds("q", sent...)
+		w.assertOnce("q", sent) // those in flight with the refused one may overtake it
+		bridge.awaitLog("parked a message", 1)
 		w.cli("parked", "list").expect(0, "SMF AD ack response error (amqp:not-allowed, info {})", "no SEMP is configured", "1 parked message")
 	})
 	t.Run("by an ACL", func(t *testing.T) {
