@@ -19,6 +19,8 @@ type Opener func(vhost string) Target
 
 // Target is the place of one vhost on a broker.
 type Target interface {
+	Examinable
+	Watchable
 	Address() Address
 	// Publisher may share its connection with the target's others.
 	Publisher(ctx context.Context) (topicside.Publisher, error)
@@ -69,6 +71,9 @@ type Delivery struct {
 
 // Admin reads and changes a broker's objects.
 type Admin interface {
+	Bounds
+	Counters
+	Census
 	// CheckPort fails if publishing would reach another Message VPN.
 	CheckPort(ctx context.Context, vpn string) error
 	// Compare reads how the target stands against a plan.

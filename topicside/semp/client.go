@@ -129,6 +129,7 @@ func (c *Client) callOnce(ctx context.Context, method, path string, body Object)
 	if err != nil {
 		return nil, fmt.Errorf("reading from SEMP at %s: %w", c.options.URL, err)
 	}
+	recordReply(ctx, Reply{Method: method, Path: path, Status: response.StatusCode, Body: text})
 	return c.interpret(response, text)
 }
 
