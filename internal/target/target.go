@@ -12,6 +12,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/access"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
+	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
 // Opener returns the target of a vhost, without connecting. The caller closes it.
@@ -132,9 +133,9 @@ type DownError struct{ Err error }
 func (e DownError) Error() string { return e.Err.Error() }
 func (e DownError) Unwrap() error { return e.Err }
 
-// IsDown tells a target that cannot be reached from one that refuses.
+// IsDown tells a target that cannot be reached, or is not ready, from one that refuses.
 func IsDown(err error) bool {
 	_, network := errors.AsType[net.Error](err)
 	_, down := errors.AsType[DownError](err)
-	return network || down
+	return network || down || semp.IsUnavailable(err)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/url"
+	"reflect"
 	"strings"
 
 	"github.com/Azure/go-amqp"
@@ -24,14 +25,39 @@ func (d Dialect) address(to topicside.Destination) string {
 	}
 }
 
-func parseAddress(address string) topicside.Destination {
+// The annotations that say what a bare address names, as Solace's deliveries have them.
+const (
+	toAnnotation      = "x-opt-jms-dest"
+	replyToAnnotation = "x-opt-jms-reply-to"
+)
+
+// parseAddress goes by the prefix, and then by the annotation. With neither it is a queue.
+func parseAddress(address string, annotation any) topicside.Destination {
 	if topic, ok := strings.CutPrefix(address, "topic://"); ok {
 		return topicside.Destination{Name: topic}
+	}
+	if queue, ok := strings.CutPrefix(address, "queue://"); ok {
+		return topicside.Destination{Name: queue, Queue: true}
+	}
+	if annotatesTopic(annotation) {
+		return topicside.Destination{Name: address}
 	}
 	if escaped, ok := strings.CutPrefix(address, "/queues/"); ok {
 		address, _ = url.PathUnescape(escaped)
 	}
-	return topicside.Destination{Name: strings.TrimPrefix(address, "queue://"), Queue: address != ""}
+	return topicside.Destination{Name: address, Queue: address != ""}
+}
+
+// annotatesTopic takes an integer of any width, since not every client writes the byte that JMS asks for.
+func annotatesTopic(annotation any) bool {
+	const topic, temporaryTopic = 1, 3
+	switch kind := reflect.ValueOf(annotation); {
+	case kind.CanInt():
+		return kind.Int() == topic || kind.Int() == temporaryTopic
+	case kind.CanUint():
+		return kind.Uint() == topic || kind.Uint() == temporaryTopic
+	}
+	return false
 }
 
 // wireMessage holds a message with all that it points to, which makes one allocation of ten.
@@ -122,7 +148,8 @@ func fromWire(wire *amqp.Message) (to topicside.Destination, m *topicside.Messag
 		m.Durable, m.Priority, m.TTL = h.Durable, h.Priority, h.TTL
 	}
 	if p := wire.Properties; p != nil {
-		to, m.ReplyTo = parseAddress(orZero(p.To)), parseAddress(orZero(p.ReplyTo))
+		to = parseAddress(orZero(p.To), wire.Annotations[toAnnotation])
+		m.ReplyTo = parseAddress(orZero(p.ReplyTo), wire.Annotations[replyToAnnotation])
 		m.MessageID, m.CorrelationID = idText(p.MessageID), idText(p.CorrelationID)
 		m.Subject, m.ContentType, m.ContentEncoding = orZero(p.Subject), orZero(p.ContentType), orZero(p.ContentEncoding)
 		m.CreationTime = orZero(p.CreationTime)

@@ -24,9 +24,12 @@ const (
 
 	requestTimeout = 30 * time.Second
 	maxAttempts    = 6
-	firstRetry     = 200 * time.Millisecond
-	maxRetryAfter  = 30 * time.Second
-	maxResponse    = 16 << 20
+	// maxAttemptsAtBoot waits about half a minute for a spool that is starting.
+	maxAttemptsAtBoot = 14
+	longestPause      = 3200 * time.Millisecond
+	firstRetry        = 200 * time.Millisecond
+	maxRetryAfter     = 30 * time.Second
+	maxResponse       = 16 << 20
 	// sandboxServer is the Server header of the sandbox, which needs no sparing.
 	sandboxServer = "topicbridge-sandbox"
 )
@@ -73,12 +76,12 @@ type envelope struct {
 
 // call sends a request, and again after failures that pass.
 func (c *Client) call(ctx context.Context, method, path string, body Object) (*envelope, error) {
-	for attempt, pause := 1, firstRetry; ; attempt, pause = attempt+1, pause*2 {
+	for attempt, pause := 1, firstRetry; ; attempt, pause = attempt+1, min(2*pause, longestPause) {
 		if err := c.limit.limiter.Wait(ctx); err != nil {
 			return nil, errors.Join(ctx.Err(), err)
 		}
 		answer, err := c.callOnce(ctx, method, path, body)
-		if err == nil || attempt == maxAttempts || !passes(err) {
+		if err == nil || attempt >= attemptsFor(err) {
 			return answer, err
 		}
 		wait := pause/2 + rand.N(pause)
@@ -93,11 +96,16 @@ func (c *Client) call(ctx context.Context, method, path string, body Object) (*e
 	}
 }
 
-func passes(err error) bool {
-	if refusal, ok := errors.AsType[*Error](err); ok {
-		return refusal.passes()
+// attemptsFor tells how often in all to send a request that fails in this way.
+func attemptsFor(err error) int {
+	dropped := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
+	switch {
+	case Is(err, codeSpoolStarting):
+		return maxAttemptsAtBoot
+	case dropped || IsUnavailable(err):
+		return maxAttempts
 	}
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
+	return 1
 }
 
 func (c *Client) callOnce(ctx context.Context, method, path string, body Object) (*envelope, error) {

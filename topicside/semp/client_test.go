@@ -47,6 +47,7 @@ func TestOnlyPassingFailuresAreRetried(t *testing.T) {
 		{503, "busy", ""},
 		{429, "", ""},
 		{400, `{"meta":{"responseCode":400,"error":{"code":229,"status":"RETRY"}}}`, ""},
+		{400, `{"meta":{"responseCode":400,"error":{"code":412,"status":"MESSAGE_SPOOL_DATA_NOT_AVAILABLE"}}}`, ""},
 		{400, `{"meta":{"responseCode":400,"error":{"code":6,"status":"NOT_FOUND","description":"No queue"}}}`, "No queue (NOT_FOUND, code 6)"},
 		{401, "", `refused user "admin"`},
 		{200, "<html>a login page</html>", "not as SEMP v2 does"},

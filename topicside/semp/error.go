@@ -16,7 +16,9 @@ const (
 	CodeNotFound      Code = 6
 	CodeAlreadyExists Code = 10
 	CodeUnauthorized  Code = 72
+	CodeLimitReached  Code = 135
 	codeBusy          Code = 229
+	codeSpoolStarting Code = 412
 )
 
 // Error is an error that the API answered with.
@@ -37,7 +39,7 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) passes() bool {
-	return e.Code == codeBusy || e.httpStatus == http.StatusTooManyRequests ||
+	return e.Code == codeBusy || e.Code == codeSpoolStarting || e.httpStatus == http.StatusTooManyRequests ||
 		http.StatusBadGateway <= e.httpStatus && e.httpStatus <= http.StatusGatewayTimeout
 }
 
@@ -45,4 +47,11 @@ func (e *Error) passes() bool {
 func Is(err error, code Code) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Code == code
+}
+
+// IsUnavailable reports whether err says that the broker cannot answer for now, as when it
+// boots, and not that it refuses.
+func IsUnavailable(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.passes()
 }
