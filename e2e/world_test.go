@@ -55,13 +55,18 @@ func newWorldOn(t testing.TB, broker *devbroker.Broker) *world {
 	return w
 }
 
-// startSandbox makes a new sandbox the world's target.
+// startSandbox makes a new sandbox, with room for any estate, the world's target.
 func (w *world) startSandbox() {
 	w.t.Helper()
-	var err error
-	w.sandbox, err = sandbox.Start(sandbox.Options{})
+	w.useSandbox(sandbox.Options{MaxEndpoints: sandbox.MostEndpoints, MaxSubscriptions: sandbox.MostSubscriptions})
+}
+
+func (w *world) useSandbox(options sandbox.Options) {
+	w.t.Helper()
+	s, err := sandbox.Start(options)
 	check(w.t, err)
-	w.t.Cleanup(func() { check(w.t, w.sandbox.Close()) })
+	w.t.Cleanup(func() { check(w.t, s.Close()) })
+	w.sandbox = s
 	w.target = w.sandboxTarget(w.sandbox.AMQPAddr(), "")
 }
 

@@ -15,15 +15,19 @@ func newSandboxCommand() *cobra.Command {
 		Use:   "sandbox",
 		Short: "Run an in-memory stand-in for the target, for rehearsal and CI",
 		Long: `Run an in-memory stand-in for the target, serving AMQP 1.0 and SEMP v2 by Solace's
-documented rules. It takes any credentials, starts with the Message VPN "default",
-and forgets everything when it stops. It prints its two addresses once it listens.`,
+documented rules, with the limits of a default broker. It takes any credentials,
+starts with the Message VPN "default", and forgets everything when it stops. It
+prints its two addresses once it listens.`,
 		Example: "  topicbridge sandbox --amqp 127.0.0.1:5673 --semp 127.0.0.1:8080",
 		Args:    cobra.NoArgs,
 	}
 	var options sandbox.Options
 	cmd.Flags().StringVar(&options.AMQPAddr, "amqp", "127.0.0.1:5673", "listen for AMQP 1.0 on `ADDR`; port 0 picks a free one")
 	cmd.Flags().StringVar(&options.SEMPAddr, "semp", "127.0.0.1:8080", "listen for SEMP on `ADDR`")
-	megabytes := cmd.Flags().Uint32("max-spool", 512, "refuse messages once `MIB` mebibytes are stored")
+	megabytes := cmd.Flags().Uint32("max-spool", sandbox.DefaultSpoolMB, "refuse messages once `MIB` mebibytes are stored")
+	cmd.Flags().Int64Var(&options.MaxEndpoints, "max-endpoints", sandbox.DefaultEndpoints, "allow `N` queues and topic endpoints in all")
+	cmd.Flags().Int64Var(&options.MaxSubscriptions, "max-subscriptions", sandbox.DefaultSubscriptions, "allow `N` subscriptions in all")
+	cmd.Flags().BoolVar(&options.CheckLogins, "check-logins", false, `check AMQP passwords in VPNs whose authenticationBasicType is "internal"`)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options.AMQPAddr, options.SEMPAddr = onLoopback(options.AMQPAddr), onLoopback(options.SEMPAddr)
 		options.MaxBytes = int64(*megabytes) << 20

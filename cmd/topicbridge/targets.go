@@ -15,9 +15,15 @@ import (
 // targetsOf opens the targets that the estate's config names.
 func targetsOf(e *estate.Estate) target.Opener { return solace.Opener(e.Config.Target) }
 
+// embeddedSpool bounds the memory that an embedded sandbox gives to messages.
+const embeddedSpool = 512 << 20
+
 // embedSandbox starts a sandbox in place of the targets, with a Message VPN for each
 // vhost. vpnOf gives "" for a vhost that is to have none.
 func embedSandbox(options sandbox.Options, vpns []string, vpnOf func(vhost string) string) (target.Opener, func() error, error) {
+	// It stands for no broker in particular, so it takes a plan of any size.
+	options.MaxEndpoints, options.MaxSubscriptions = sandbox.MostEndpoints, sandbox.MostSubscriptions
+	options.MaxBytes = embeddedSpool
 	s, err := sandbox.Start(options)
 	if err != nil {
 		return nil, nil, err

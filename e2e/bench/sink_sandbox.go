@@ -29,7 +29,8 @@ func (l *lab) newSandboxSink(ctx context.Context, queues int) (sink, error) {
 }
 
 func (l *lab) startSandbox(ctx context.Context, queues int) (sandboxSink, error) {
-	p, err := l.startProcess(l.binary, "sandbox", "--amqp", "127.0.0.1:0", "--semp", "127.0.0.1:0", "--max-spool", spoolMiB)
+	p, err := l.startProcess(l.binary, "sandbox", "--amqp", "127.0.0.1:0", "--semp", "127.0.0.1:0",
+		"--max-spool", spoolMiB, "--max-endpoints", "200000", "--max-subscriptions", "1000000")
 	if err != nil {
 		return sandboxSink{}, err
 	}

@@ -147,20 +147,14 @@ func TestTTLAndPriorityOnlyWhenRespected(t *testing.T) {
 	r.expect(r.receiver("plain", nil), "brief", "low", "default", "nine", "above nine")
 }
 
-func TestRedeliveryDelayBacksOff(t *testing.T) {
+func TestAnAMQPConsumerGetsNoRedeliveryDelay(t *testing.T) {
+	const hour = 3_600_000
 	r := start(t, sandbox.Options{})
-	r.queue("q", attrs{"redeliveryDelayEnabled": true, "redeliveryDelayInitialInterval": 20, "maxDeliveredUnackedMsgsPerFlow": 1})
+	r.queue("q", attrs{"redeliveryDelayEnabled": true, "redeliveryDelayInitialInterval": hour, "redeliveryDelayMaxInterval": hour, "maxDeliveredUnackedMsgsPerFlow": 1})
 	r.publish("q", "first", "second")
 	receiver := r.receiver("q", nil)
+	r.must(receiver.ReleaseMessage(r.ctx, r.expect(receiver, "first")[0]))
 	m := r.expect(receiver, "first")[0]
-	for _, least := range []time.Duration{20 * time.Millisecond, 40 * time.Millisecond} {
-		released := time.Now()
-		r.must(receiver.ReleaseMessage(r.ctx, m))
-		m = r.expect(receiver, "first")[0]
-		if waited := time.Since(released); waited < least {
-			t.Fatalf("redelivered after %v, want at least %v", waited, least)
-		}
-	}
 	r.must(receiver.AcceptMessage(r.ctx, m))
 	r.expect(receiver, "second")
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"strconv"
 
@@ -16,9 +17,34 @@ import (
 	"github.com/topicbridge/topicbridge/internal/sandbox/sempserver"
 )
 
+const freeLoopbackPort = "127.0.0.1:0"
+
+// The limits of a default Solace broker, over all its Message VPNs.
 const (
-	freeLoopbackPort = "127.0.0.1:0"
-	defaultMaxBytes  = 512 << 20
+	DefaultEndpoints     = 100
+	DefaultSubscriptions = 50_000
+	DefaultSpoolMB       = 1500
+)
+
+// The most that SEMP can allow, for a sandbox that is to stand for no broker in particular.
+const (
+	MostEndpoints     = broker.MaxEndpoints
+	MostSubscriptions = math.MaxUint32
+)
+
+// Manager is a SEMP user, and Access one of its access levels.
+type (
+	Manager = sempserver.Manager
+	Access  = sempserver.Access
+)
+
+// The access levels.
+const (
+	NoAccess    = sempserver.NoAccess
+	ReadOnly    = sempserver.ReadOnly
+	MeshManager = sempserver.MeshManager
+	ReadWrite   = sempserver.ReadWrite
+	Admin       = sempserver.Admin
 )
 
 // Options configures a Sandbox. The zero value is ready to use.
@@ -28,9 +54,14 @@ type Options struct {
 	// KeepNewest, when positive, makes each endpoint keep only that many waiting
 	// messages, and drop its oldest rather than refuse one for lack of room.
 	KeepNewest int
-	// MaxBytes bounds all spooled bytes; 0 means 512 MiB. Beyond it publishes
-	// are rejected.
-	MaxBytes int64
+	// MaxBytes, MaxEndpoints and MaxSubscriptions bound the whole broker. Zero
+	// means the limit of a default one.
+	MaxBytes, MaxEndpoints, MaxSubscriptions int64
+	// Managers are the SEMP users, by name. With none, anybody is an administrator.
+	Managers map[string]Manager
+	// CheckLogins makes a VPN whose authenticationBasicType is "internal" admit
+	// only an enabled username with its password.
+	CheckLogins bool
 	// Logger receives connection events, and the causes of refusals. Nil means silence.
 	Logger *slog.Logger
 }
@@ -45,8 +76,8 @@ type Sandbox struct {
 
 // Start listens on both addresses, with the Message VPN "default" ready to use.
 func Start(opts Options) (*Sandbox, error) {
-	if opts.KeepNewest < 0 || opts.MaxBytes < 0 {
-		return nil, errors.New("sandbox: KeepNewest and MaxBytes must not be negative")
+	if opts.KeepNewest < 0 || min(opts.MaxBytes, opts.MaxEndpoints, opts.MaxSubscriptions) < 0 {
+		return nil, errors.New("sandbox: KeepNewest and the limits must not be negative")
 	}
 	addr, err := net.ResolveTCPAddr("tcp", cmp.Or(opts.AMQPAddr, freeLoopbackPort))
 	if err != nil {
@@ -57,12 +88,17 @@ func Start(opts Options) (*Sandbox, error) {
 	s := &Sandbox{amqp: amqpserver.New(amqpserver.Options{Host: hostOf(addr), Logger: log})}
 	s.broker = broker.New(broker.Options{
 		KeepNewest: opts.KeepNewest,
-		MaxBytes:   cmp.Or(opts.MaxBytes, defaultMaxBytes),
-		Service:    s.amqp,
+		Limits: broker.Limits{
+			Endpoints:     cmp.Or(opts.MaxEndpoints, DefaultEndpoints),
+			Subscriptions: cmp.Or(opts.MaxSubscriptions, DefaultSubscriptions),
+			Bytes:         cmp.Or(opts.MaxBytes, DefaultSpoolMB<<20),
+		},
+		CheckLogins: opts.CheckLogins,
+		Service:     s.amqp,
 	})
 	s.amqpAddr, err = s.addVPN(broker.DefaultName, cmp.Or(int64(addr.Port), broker.AnyPort))
 	if err == nil {
-		s.semp, err = sempserver.Listen(cmp.Or(opts.SEMPAddr, freeLoopbackPort), s.broker, log)
+		s.semp, err = sempserver.Listen(cmp.Or(opts.SEMPAddr, freeLoopbackPort), s.broker, opts.Managers, log)
 	}
 	if err != nil {
 		s.amqp.Close()
@@ -87,6 +123,13 @@ func (s *Sandbox) AddVPN(name string) (amqpAddr string, err error) {
 		return "", fmt.Errorf("sandbox: %w", err)
 	}
 	return amqpAddr, nil
+}
+
+// HoldSpool makes the sandbox answer as a broker does while it boots, until release is called:
+// SEMP says that the spool is not available, and the AMQP ports abort new connections.
+func (s *Sandbox) HoldSpool() (release func()) {
+	s.broker.SetBooting(true)
+	return func() { s.broker.SetBooting(false) }
 }
 
 // Close drops every connection and message, and waits for every goroutine.

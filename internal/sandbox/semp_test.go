@@ -114,7 +114,7 @@ func TestSEMPErrors(t *testing.T) {
 }
 
 func TestSEMPPaging(t *testing.T) {
-	r := start(t, sandbox.Options{})
+	r := start(t, sandbox.Options{MaxEndpoints: 1000})
 	var want []string
 	for i := range 200 {
 		want = append(want, fmt.Sprintf("q/%03d", i))

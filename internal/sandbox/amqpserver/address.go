@@ -51,6 +51,16 @@ func destination(address string, capability kind, jmsTopic bool) broker.Destinat
 	return to
 }
 
+func jmsAddress(d broker.Destination) wire.Address {
+	switch {
+	case d.IsTopic:
+		return wire.Address{Name: d.Name, Kind: wire.TopicAddress}
+	case d.IsTemporaryQueue():
+		return wire.Address{Name: d.Name, Kind: wire.TemporaryQueueAddress}
+	}
+	return wire.Address{Name: d.Name, Kind: wire.QueueAddress}
+}
+
 // binding says which endpoint a receiver's source stands for.
 func binding(linkName string, source *wire.Terminus) (broker.Binding, *wire.Error) {
 	switch {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"os"
 	"sync"
 	"time"
 
@@ -28,12 +27,12 @@ var errPeerClosed = errors.New("closed by the peer")
 //
 // Locks are taken in the order conn.mu, the broker's, doorbell.mu.
 type conn struct {
-	socket      net.Conn
-	reader      *wire.Reader
-	vpn         *broker.VPN
-	log         *slog.Logger
-	idleTimeout time.Duration
-	bell        doorbell
+	socket   net.Conn
+	reader   *wire.Reader
+	vpn      *broker.VPN
+	log      *slog.Logger
+	patience time.Duration
+	bell     doorbell
 
 	// Set by the handshake.
 	client    *broker.Client
@@ -52,29 +51,16 @@ type conn struct {
 
 func newConn(socket net.Conn, vpn *broker.VPN, opts Options) *conn {
 	c := &conn{
-		socket:      socket,
-		reader:      wire.NewReader(patientReader{socket, opts.IdleTimeout}),
-		vpn:         vpn,
-		log:         opts.Logger.With("vpn", vpn.Name(), "peer", socket.RemoteAddr().String()),
-		idleTimeout: opts.IdleTimeout,
-		bell:        doorbell{rung: make(chan struct{}, 1)},
-		sessions:    map[uint16]*session{},
+		socket:   socket,
+		reader:   wire.NewReader(socket),
+		vpn:      vpn,
+		log:      opts.Logger.With("vpn", vpn.Name(), "peer", socket.RemoteAddr().String()),
+		patience: opts.Patience,
+		bell:     doorbell{rung: make(chan struct{}, 1)},
+		sessions: map[uint16]*session{},
 	}
 	c.written.L = &c.mu
 	return c
-}
-
-// patientReader fails a read that has waited too long.
-type patientReader struct {
-	socket   net.Conn
-	patience time.Duration
-}
-
-func (r patientReader) Read(p []byte) (int, error) {
-	if err := r.socket.SetReadDeadline(time.Now().Add(r.patience)); err != nil {
-		return 0, err
-	}
-	return r.socket.Read(p)
 }
 
 // serve runs the connection until either side, or ctx, ends it.
@@ -203,8 +189,6 @@ func connectionError(reason error) *wire.Error {
 		return nil
 	case errors.Is(reason, wire.ErrMalformed):
 		return wire.Errorf(wire.FramingError, "%v", reason)
-	case errors.Is(reason, os.ErrDeadlineExceeded):
-		return wire.Errorf(wire.ResourceLimitExceeded, "idle time-out expired")
 	default:
 		return wire.Errorf(wire.ConnectionForced, "%v", reason)
 	}

@@ -14,7 +14,18 @@ import (
 const minHeartbeat = 5 * time.Millisecond
 
 // handshake takes the connection through SASL, if the peer wants it, to open.
+// Like Solace it asks for no heartbeats, so from then on a peer may be silent for ever.
 func (c *conn) handshake() error {
+	if err := c.socket.SetReadDeadline(time.Now().Add(c.patience)); err != nil {
+		return err
+	}
+	if err := c.negotiate(); err != nil {
+		return err
+	}
+	return c.socket.SetReadDeadline(time.Time{})
+}
+
+func (c *conn) negotiate() error {
 	header, err := c.reader.ReadHeader()
 	if err != nil {
 		return err
@@ -22,11 +33,11 @@ func (c *conn) handshake() error {
 	var refusal error
 	switch header {
 	case wire.SASLHeader:
-		username, err := c.readCredentials()
+		credentials, err := c.readCredentials()
 		if err != nil {
 			return err
 		}
-		c.client, refusal = c.vpn.Login(username, c.bell.evict)
+		c.client, refusal = c.vpn.Login(credentials, c.bell.evict)
 		// A profile without guaranteed messaging logs in and is closed afterwards.
 		failed := refusal != nil && !errors.Is(refusal, broker.ErrGuaranteedOff)
 		if err := c.writeNow("", &wire.SASLOutcome{Failed: failed}); err != nil || failed {
@@ -36,7 +47,7 @@ func (c *conn) handshake() error {
 			return err
 		}
 	case wire.AMQPHeader:
-		c.client, refusal = c.vpn.Login("", c.bell.evict)
+		c.client, refusal = c.vpn.Login(broker.Credentials{}, c.bell.evict)
 	}
 	if err := c.writeNow(wire.AMQPHeader); err != nil {
 		return err
@@ -47,27 +58,27 @@ func (c *conn) handshake() error {
 	return c.open(refusal)
 }
 
-// readCredentials returns the peer's username, which is empty for ANONYMOUS.
-func (c *conn) readCredentials() (string, error) {
+// readCredentials returns none for ANONYMOUS.
+func (c *conn) readCredentials() (none broker.Credentials, _ error) {
 	offer := &wire.SASLMechanisms{Mechanisms: []string{"PLAIN", "ANONYMOUS"}}
 	if err := c.writeNow(wire.SASLHeader, offer); err != nil {
-		return "", err
+		return none, err
 	}
 	frame, err := c.reader.ReadFrame()
 	if err != nil {
-		return "", err
+		return none, err
 	}
 	if choice, ok := frame.Body.(*wire.SASLInit); ok {
 		if choice.Mechanism == "ANONYMOUS" {
-			return "", nil
+			return none, nil
 		}
 		// PLAIN's response is an identity to act for, the username and the password.
 		parts := strings.SplitN(string(choice.Response), "\x00", 3)
 		if choice.Mechanism == "PLAIN" && len(parts) == 3 {
-			return parts[1], nil
+			return broker.Credentials{Username: parts[1], Password: parts[2]}, nil
 		}
 	}
-	return "", errors.Join(errors.New("unusable SASL response"), c.writeNow("", &wire.SASLOutcome{Failed: true}))
+	return none, errors.Join(errors.New("unusable SASL response"), c.writeNow("", &wire.SASLOutcome{Failed: true}))
 }
 
 // open exchanges open frames, and closes at once if the login was refused.
@@ -80,8 +91,7 @@ func (c *conn) open(refusal error) error {
 		ContainerID:  "topicbridge-sandbox",
 		MaxFrameSize: wire.MaxFrameSize,
 		ChannelMax:   channelMax,
-		IdleTimeout:  c.idleTimeout / 2, // as the specification advises
-		Capabilities: []string{"ANONYMOUS-RELAY"},
+		Capabilities: []string{"ANONYMOUS-RELAY", "APACHE.ORG:SELECTOR"},
 		Properties:   map[string]string{"platform": "topicbridge sandbox"},
 	}
 	theirs, ok := frame.Body.(*wire.Open)
@@ -99,7 +109,7 @@ func (c *conn) open(refusal error) error {
 	if problem != nil {
 		return errors.Join(problem, c.writeNow("", ours, &wire.Close{Error: problem}))
 	}
-	c.frameSize = int(min(theirs.MaxFrameSize, wire.MaxFrameSize))
+	c.frameSize = int(min(theirs.MaxFrameSize, wire.BufferSize))
 	if theirs.IdleTimeout > 0 {
 		c.heartbeat = max(theirs.IdleTimeout/2, minHeartbeat)
 	}

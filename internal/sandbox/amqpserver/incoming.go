@@ -137,22 +137,12 @@ func (l *incomingLink) publish() *wire.Error {
 	if err != nil {
 		return wire.Errorf(wire.DecodeError, "%v", err)
 	}
-	address := cmp.Or(l.address, envelope.To)
+	address := cmp.Or(l.address, envelope.To.Name)
 	if address == "" {
 		return wire.Errorf(wire.InvalidField, "a message on the anonymous relay needs a to address")
 	}
-	to := destination(address, l.capability, envelope.JMSTopic)
-	encoded := m.encoded
-	if l.address != "" { // a consumer can then tell where it was sent
-		scheme := "queue://"
-		if to.IsTopic {
-			scheme = "topic://"
-		}
-		if encoded, err = wire.WithTo(encoded, scheme+to.Name); err != nil {
-			return wire.Errorf(wire.DecodeError, "%v", err)
-		}
-	}
-	message := broker.Message{Encoded: encoded, Priority: envelope.Priority, TTL: envelope.TTL, Direct: m.settled}
+	to := destination(address, l.capability, envelope.To.Kind.IsTopic())
+	message := broker.Message{Encoded: m.encoded, Priority: envelope.Priority, TTL: envelope.TTL, Direct: m.settled}
 	if err := l.session.conn.client.Publish(to, message); err != nil {
 		return l.refuse(err)
 	}

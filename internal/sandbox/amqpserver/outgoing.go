@@ -9,6 +9,9 @@ import (
 	"github.com/topicbridge/topicbridge/internal/sandbox/wire"
 )
 
+// envelopeAllowance is what Solace's recorded max-message-size has over a default queue's maxMsgSize.
+const envelopeAllowance = 1024
+
 // outgoingLink gives a consumer's messages to its client.
 type outgoingLink struct {
 	session        *session
@@ -51,6 +54,7 @@ func (s *session) attachOutgoing(request, answer *wire.Attach) *wire.Error {
 	}
 	s.links[l.handle] = l
 	answer.Source, answer.Target, answer.SettleSecond = request.Source, request.Target, request.SettleSecond
+	answer.MaxMessageSize = uint64(l.consumer.MaxMsgSize() + envelopeAllowance)
 	if answer.Source.Dynamic {
 		answer.Source.Address = l.consumer.Endpoint().Name
 	}
@@ -140,11 +144,9 @@ func (l *outgoingLink) startDelivery() *wire.Error {
 	if d == nil {
 		return nil
 	}
-	encoded := d.Encoded
-	if d.Failures > 0 {
-		if encoded, err = wire.RaiseDeliveryCount(encoded, d.Failures); err != nil {
-			return wire.Errorf(wire.DecodeError, "%v", err)
-		}
+	encoded, err := asDelivered(d)
+	if err != nil {
+		return wire.Errorf(wire.DecodeError, "%v", err)
 	}
 	if l.maxMessageSize > 0 && uint64(len(encoded)) > l.maxMessageSize {
 		return wire.Errorf(wire.MessageSizeExceeded, "the next message has %d bytes", len(encoded))
@@ -158,6 +160,20 @@ func (l *outgoingLink) startDelivery() *wire.Error {
 	l.deliveryCount++
 	l.credit--
 	return nil
+}
+
+// asDelivered writes the message's addresses as Solace does, however the publisher wrote them.
+func asDelivered(d *broker.Delivery) ([]byte, error) {
+	envelope, err := wire.ReadEnvelope(d.Encoded)
+	if err != nil {
+		return nil, err
+	}
+	replyTo := destination(envelope.ReplyTo.Name, unstated, envelope.ReplyTo.Kind.IsTopic())
+	encoded, err := wire.Readdress(d.Encoded, jmsAddress(d.To), jmsAddress(replyTo))
+	if err != nil || d.Failures == 0 {
+		return encoded, err
+	}
+	return wire.RaiseDeliveryCount(encoded, d.Failures)
 }
 
 func (l *outgoingLink) sendTransfer() {

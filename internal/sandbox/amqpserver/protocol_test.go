@@ -37,10 +37,10 @@ func (p *peer) must(err error) {
 	}
 }
 
-func dial(t *testing.T, idleTimeout time.Duration) *peer {
+func dial(t *testing.T, patience time.Duration) *peer {
 	p := &peer{T: t}
-	server := New(Options{Host: "127.0.0.1", IdleTimeout: idleTimeout, Logger: slog.New(slog.DiscardHandler)})
-	b := broker.New(broker.Options{MaxBytes: 1 << 20, Service: server})
+	server := New(Options{Host: "127.0.0.1", Patience: patience, Logger: slog.New(slog.DiscardHandler)})
+	b := broker.New(broker.Options{Limits: broker.Limits{Endpoints: 100, Subscriptions: 100, Bytes: 1 << 20}, Service: server})
 	t.Cleanup(b.Close)
 	t.Cleanup(server.Close)
 	config, err := b.EnsureVPN(broker.DefaultName, broker.AnyPort)
@@ -116,6 +116,12 @@ func linked(t *testing.T, window uint32) *peer {
 // data encodes a message with a body of size bytes.
 func data(size int) []byte {
 	return append([]byte{0, 0x53, 0x75, 0xb0, 0, 0, byte(size >> 8), byte(size)}, bytes.Repeat([]byte("x"), size)...)
+}
+
+// delivered is a message of data as the queue gives it back.
+func delivered(size int) []byte {
+	addressed := "\x00Sr\xd1\x00\x00\x00\x16\x00\x00\x00\x02\xa3\x0ex-opt-jms-destQ\x00" + "\x00Ss\xd0\x00\x00\x00\t\x00\x00\x00\x03@@\xa1\x01q"
+	return append([]byte(addressed), data(size)...)
 }
 
 func (p *peer) transfer(payload []byte) *wire.Transfer {
@@ -239,10 +245,17 @@ func TestHeartbeats(t *testing.T) {
 	}
 }
 
-func TestSilentPeerIsDropped(t *testing.T) {
-	p := dial(t, 500*time.Millisecond)
-	p.open(0)
-	p.expectClose(wire.ResourceLimitExceeded)
+func TestAPeerThatNeverOpensIsDropped(t *testing.T) {
+	dial(t, 50*time.Millisecond).expectEOF()
+}
+
+func TestOpenAsksForNoHeartbeatsAndAllowsLargeFrames(t *testing.T) {
+	p := dial(t, 0)
+	p.greet(wire.AMQPHeader)
+	p.send(&wire.Open{MaxFrameSize: wire.MinFrameSize})
+	if open := next[*wire.Open](p); open.IdleTimeout != 0 || open.MaxFrameSize != 68_157_440 {
+		t.Errorf("got %+v", open)
+	}
 }
 
 func TestOtherProtocolsAreToldOurs(t *testing.T) {
@@ -273,9 +286,4 @@ func TestViolationsCloseTheConnection(t *testing.T) {
 			p.expectClose(test.want)
 		})
 	}
-}
-
-// delivered is data(size) behind the properties that the link's address adds.
-func delivered(size int) []byte {
-	return append([]byte("\x00Ss\xd0\x00\x00\x00\x11\x00\x00\x00\x03@@\xa1\tqueue://q"), data(size)...)
 }

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	defaultIdleTimeout = time.Minute
+	defaultPatience = time.Minute
 	// acceptPause keeps a listener that is out of file descriptors from spinning.
 	acceptPause = 100 * time.Millisecond
 )
@@ -25,9 +25,9 @@ const (
 // Options configures a Server.
 type Options struct {
 	Host string
-	// IdleTimeout is how long a peer may stay silent, or not read. Zero means a minute.
-	IdleTimeout time.Duration
-	Logger      *slog.Logger // required
+	// Patience is how long a peer may take to open a connection, or not read. Zero means a minute.
+	Patience time.Duration
+	Logger   *slog.Logger // required
 }
 
 // Server listens for each VPN that asks it to. It implements broker.Service.
@@ -43,7 +43,7 @@ type Server struct {
 
 // New returns a Server that listens nowhere yet.
 func New(opts Options) *Server {
-	opts.IdleTimeout = cmp.Or(opts.IdleTimeout, defaultIdleTimeout)
+	opts.Patience = cmp.Or(opts.Patience, defaultPatience)
 	ctx, cancel := context.WithCancel(context.Background())
 	return &Server{opts: opts, ctx: ctx, cancel: cancel, listeners: map[*broker.VPN]net.Listener{}}
 }
@@ -110,6 +110,8 @@ func (s *Server) accept(listener net.Listener, vpn *broker.VPN) {
 		case err != nil:
 			s.opts.Logger.Warn("accepting AMQP connection", "vpn", vpn.Name(), "error", err)
 			time.Sleep(acceptPause)
+		case vpn.Booting():
+			abort(socket)
 		default:
 			s.running.Go(func() { newConn(socket, vpn, s.opts).serve(s.ctx) })
 		}
@@ -117,3 +119,11 @@ func (s *Server) accept(listener net.Listener, vpn *broker.VPN) {
 }
 
 func portOf(listener net.Listener) int64 { return int64(listener.Addr().(*net.TCPAddr).Port) }
+
+// abort resets a connection instead of closing it in good order.
+func abort(socket net.Conn) {
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // the peer is turned away all the same
+	}
+	_ = socket.Close()
+}

@@ -124,7 +124,7 @@ func (c *conn) write(p []byte) error {
 	if len(p) == 0 {
 		return nil
 	}
-	if err := c.socket.SetWriteDeadline(time.Now().Add(c.idleTimeout)); err != nil {
+	if err := c.socket.SetWriteDeadline(time.Now().Add(c.patience)); err != nil {
 		return err
 	}
 	_, err := c.socket.Write(p)

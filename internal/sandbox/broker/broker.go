@@ -8,6 +8,7 @@ package broker
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 )
 
 // DefaultName names the VPN, username and profiles that always exist.
@@ -25,9 +26,11 @@ type Service interface {
 
 // Options configures a Broker.
 type Options struct {
-	KeepNewest int   // positive: endpoints drop their oldest beyond this many, or when out of room
-	MaxBytes   int64 // bound on the memory that spooled messages take
-	Service    Service
+	KeepNewest int // positive: endpoints drop their oldest beyond this many, or when out of room
+	Limits     Limits
+	// CheckLogins holds clients to their username's password and enabled flag, in the VPNs that authenticate them internally.
+	CheckLogins bool
+	Service     Service
 }
 
 // Broker is a set of Message VPNs that share a memory budget.
@@ -36,6 +39,7 @@ type Broker struct {
 	VPNs *Table[VPNConfig]
 
 	opts    Options
+	booting atomic.Bool
 	mu      sync.Mutex
 	vpns    map[string]*VPN
 	memory  int64
@@ -55,6 +59,12 @@ func New(opts Options) *Broker {
 // Close stops the timers. It may be called more than once.
 func (b *Broker) Close() { b.clock.stop() }
 
+// SetBooting makes the broker turn newcomers away, as while its spool starts.
+func (b *Broker) SetBooting(booting bool) { b.booting.Store(booting) }
+
+// Booting reports what SetBooting last set.
+func (b *Broker) Booting() bool { return b.booting.Load() }
+
 // VPN finds a Message VPN.
 func (b *Broker) VPN(name string) (*VPN, error) {
 	b.mu.Lock()
@@ -66,12 +76,12 @@ func (b *Broker) VPN(name string) (*VPN, error) {
 }
 
 // EnsureVPN returns the settings of the named VPN. A missing one is first
-// created on port, with everything allowed and the highest limits.
+// created on port, with everything allowed and the whole broker's limits.
 func (b *Broker) EnsureVPN(name string, port int64) (VPNConfig, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.vpns[name] == nil {
-		if err := b.VPNs.put(name, usableVPNConfig(port)); err != nil {
+		if err := b.VPNs.put(name, usableVPNConfig(port, b.opts.Limits)); err != nil {
 			return VPNConfig{}, err
 		}
 	}

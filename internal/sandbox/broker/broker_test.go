@@ -22,13 +22,13 @@ func must(t *testing.T, err error) {
 }
 
 func login(t *testing.T) *Client {
-	b := New(Options{MaxBytes: megabyte, Service: offline{}})
+	b := New(Options{Limits: Limits{Endpoints: 100, Subscriptions: 100, Bytes: megabyte}, Service: offline{}})
 	t.Cleanup(b.Close)
 	_, err := b.EnsureVPN(DefaultName, 1)
 	must(t, err)
 	v, err := b.VPN(DefaultName)
 	must(t, err)
-	c, err := v.Login("", func(error) {})
+	c, err := v.Login(Credentials{}, func(error) {})
 	must(t, err)
 	return c
 }

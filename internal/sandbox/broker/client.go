@@ -9,17 +9,24 @@ type Client struct {
 	err      error // why it was evicted
 }
 
+// Credentials are what a client logs in with.
+type Credentials struct{ Username, Password string }
+
 // Login admits a client. An unknown username acts as "default". If a change of
 // configuration later shuts the client out, evicted is called once.
-func (v *VPN) Login(username string, evicted func(reason error)) (*Client, error) {
+func (v *VPN) Login(given Credentials, evicted func(reason error)) (*Client, error) {
 	v.broker.mu.Lock()
 	defer v.broker.mu.Unlock()
-	c := &Client{vpn: v, login: username, username: username, evicted: evicted}
-	if !v.Usernames.has(username) {
+	c := &Client{vpn: v, login: given.Username, username: given.Username, evicted: evicted}
+	if !v.Usernames.has(given.Username) {
 		c.username = DefaultName
 	}
 	if err := c.standing(); err != nil {
 		return nil, err
+	}
+	checked := v.broker.opts.CheckLogins && v.config.BasicAuthType == "internal"
+	if user := c.user(); checked && (!user.Enabled || user.Password != given.Password) {
+		return nil, ErrUnauthorized
 	}
 	if v.ACLProfiles.rows[c.user().ACLProfile].Connect != Allow {
 		return nil, ErrConnectDenied

@@ -1,6 +1,6 @@
 package broker
 
-// The highest values that SEMP allows, which the sandbox's own VPNs start with.
+// The highest values that SEMP allows.
 const (
 	MaxSpoolMB   = 6_000_000
 	MaxEndpoints = 200_000
@@ -16,7 +16,7 @@ type VPNConfig struct {
 	Enabled          bool
 	AMQPEnabled      bool
 	AMQPPort         int64
-	BasicAuthType    string // kept, not enforced: any credentials are taken
+	BasicAuthType    string // matters only with Options.CheckLogins
 	MaxSpoolMB       int64
 	MaxEndpoints     int64
 	MaxSubscriptions int64
@@ -27,11 +27,13 @@ func DefaultVPNConfig() VPNConfig {
 	return VPNConfig{BasicAuthType: "radius", MaxEndpoints: 1000, MaxSubscriptions: 500_000}
 }
 
-func usableVPNConfig(port int64) VPNConfig {
+func usableVPNConfig(port int64, limits Limits) VPNConfig {
 	c := DefaultVPNConfig()
 	c.Enabled, c.AMQPEnabled, c.AMQPPort = true, true, port
 	c.BasicAuthType = "none"
-	c.MaxSpoolMB, c.MaxEndpoints = MaxSpoolMB, MaxEndpoints
+	c.MaxSpoolMB = limits.SpoolMB()
+	c.MaxEndpoints = max(c.MaxEndpoints, limits.Endpoints)
+	c.MaxSubscriptions = max(c.MaxSubscriptions, limits.Subscriptions)
 	return c
 }
 
@@ -97,7 +99,7 @@ type EndpointConfig struct {
 	RespectDMQEligible bool // changes nothing: AMQP messages are always eligible
 }
 
-// Backoff spaces out the redeliveries of a message.
+// Backoff is kept and changes nothing: Solace delays redeliveries only for JCSMP and JMS clients.
 type Backoff struct {
 	Enabled           bool
 	InitialMillis     int64
@@ -131,6 +133,7 @@ func DefaultTopicEndpointConfig() EndpointConfig {
 // UsernameConfig holds the settings of a client username.
 type UsernameConfig struct {
 	Enabled       bool
+	Password      string
 	ClientProfile string
 	ACLProfile    string
 }

@@ -28,6 +28,7 @@ type Consumer struct {
 // Delivery is a message that a consumer has taken.
 type Delivery struct {
 	Encoded  []byte // as published; shared, so it must not change
+	To       Destination
 	Failures uint32 // earlier deliveries from this endpoint
 	entry    *entry
 }
@@ -44,6 +45,13 @@ const (
 
 // Endpoint returns the endpoint that the consumer is bound to.
 func (c *Consumer) Endpoint() EndpointID { return c.endpoint.id }
+
+// MaxMsgSize returns the size of the largest message that its endpoint takes.
+func (c *Consumer) MaxMsgSize() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.endpoint.config.MaxMsgSize
+}
 
 // SetCredit says how many more messages the consumer will take.
 func (c *Consumer) SetCredit(credit int64) {
@@ -76,7 +84,7 @@ func (c *Consumer) Take() (*Delivery, error) {
 	c.outbox[0] = nil
 	c.outbox = c.outbox[1:]
 	c.credit--
-	return &Delivery{Encoded: n.message.encoded, Failures: n.failures, entry: n}, nil
+	return &Delivery{Encoded: n.message.encoded, To: n.message.to, Failures: n.failures, entry: n}, nil
 }
 
 // Settle ends a delivery. Call it at most once for each.

@@ -1,9 +1,6 @@
 package broker
 
-import (
-	"math"
-	"time"
-)
+import "time"
 
 // EndpointKind tells queues from topic endpoints, whose names are separate.
 type EndpointKind uint8
@@ -33,6 +30,8 @@ type endpoint struct {
 	waiting   backlog
 	depth     int64 // entries, waiting or with consumers
 	spooled   int64 // their bytes
+	taken     int64 // entries since its statistics were cleared
+	lastTaken uint64
 	consumers []*Consumer
 	turn      int // the consumer served last
 }
@@ -51,6 +50,8 @@ func (e *endpoint) enqueue(m *message, ttl time.Duration) {
 	if delay := e.config.DeliveryDelaySeconds; delay > 0 {
 		n.heldUntil = time.Now().Add(time.Duration(delay) * time.Second)
 	}
+	e.taken++
+	e.lastTaken = n.arrival
 	e.charge(m)
 	e.park(n)
 	e.dispatch()
@@ -126,15 +127,7 @@ func (e *endpoint) retry(n *entry) {
 		e.bury(n)
 		return
 	}
-	if backoff := e.config.RedeliveryDelay; backoff.Enabled {
-		n.heldUntil = now.Add(backoff.after(n.failures))
-	}
 	e.park(n)
-}
-
-func (b Backoff) after(failures uint32) time.Duration {
-	millis := float64(b.InitialMillis) * math.Pow(float64(b.MultiplierPercent)/100, float64(failures-1))
-	return time.Duration(min(millis, float64(b.MaxMillis))) * time.Millisecond
 }
 
 // bury moves an entry that is not waiting to the dead message queue, or drops

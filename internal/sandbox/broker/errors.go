@@ -37,6 +37,7 @@ var (
 var (
 	ErrInvalidTopic        = Refusal{400, "Invalid Topic Syntax"}
 	ErrVPNUnavailable      = Refusal{503, "Message VPN Unavailable"}
+	ErrUnauthorized        = Refusal{401, "Unauthorized"}
 	ErrConnectDenied       = Refusal{403, "Client Connect ACL Denied"}
 	ErrGuaranteedOff       = Refusal{503, "Client Profile Does Not Allow Guaranteed Send And Receive"}
 	ErrSubscribeDenied     = Refusal{403, "Subscription ACL Denied"}

@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/topicbridge/topicbridge/internal/sandbox/topic"
@@ -12,6 +13,11 @@ import (
 type Destination struct {
 	Name    string
 	IsTopic bool
+}
+
+// IsTemporaryQueue reports whether d is a queue that ends with its consumer.
+func (d Destination) IsTemporaryQueue() bool {
+	return !d.IsTopic && strings.HasPrefix(d.Name, temporaryQueuePrefix)
 }
 
 // Message is a message being published.
@@ -55,7 +61,7 @@ func (c *Client) Publish(to Destination, m Message) error {
 	if !v.broker.keepsNewest() && v.overQuota(size, len(takers)) {
 		return ErrSpoolOverQuota
 	}
-	stored := &message{encoded: m.Encoded, priority: m.Priority}
+	stored := &message{encoded: m.Encoded, to: to, priority: m.Priority}
 	for _, e := range takers {
 		e.enqueue(stored, m.TTL)
 	}

@@ -7,6 +7,7 @@ const entryMemory = 128
 // message is a spooled message, shared by the entries of every endpoint that has it.
 type message struct {
 	encoded  []byte
+	to       Destination
 	priority uint8
 	entries  int
 }
@@ -49,7 +50,7 @@ func (v *VPN) overQuota(size int64, copies int) bool {
 	return v.spooled+size > v.config.MaxSpoolMB*megabyte || v.broker.overBudget(size+int64(copies)*entryMemory)
 }
 
-func (b *Broker) overBudget(more int64) bool { return b.memory+more > b.opts.MaxBytes }
+func (b *Broker) overBudget(more int64) bool { return b.memory+more > b.opts.Limits.Bytes }
 
 func (b *Broker) keepsNewest() bool { return b.opts.KeepNewest > 0 }
 

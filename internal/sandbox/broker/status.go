@@ -5,6 +5,8 @@ type EndpointStatus struct {
 	Temporary    bool
 	Messages     int64 // unacknowledged ones included
 	SpooledBytes int64
+	Taken        int64  // messages spooled since ClearStats
+	LastTaken    uint64 // the id of the newest; ids rise over the whole broker
 	Unacked      int
 	Topic        string // topic endpoints only
 	Selector     string // topic endpoints only
@@ -32,6 +34,8 @@ func (v *VPN) Status(id EndpointID) (EndpointStatus, error) {
 		Temporary:    e.temporary,
 		Messages:     e.depth,
 		SpooledBytes: e.spooled,
+		Taken:        e.taken,
+		LastTaken:    e.lastTaken,
 		Topic:        e.topic(),
 		Selector:     e.selector.Text,
 	}
@@ -47,6 +51,17 @@ func (v *VPN) Status(id EndpointID) (EndpointStatus, error) {
 		status.Flows = append(status.Flows, flow)
 	}
 	return status, nil
+}
+
+// ClearStats sets an endpoint's counters to zero.
+func (v *VPN) ClearStats(id EndpointID) error {
+	v.broker.mu.Lock()
+	defer v.broker.mu.Unlock()
+	e, err := v.endpoint(id)
+	if err == nil {
+		e.taken = 0
+	}
+	return err
 }
 
 // Spool returns the VPN's settings, and the bytes that count against its quota.

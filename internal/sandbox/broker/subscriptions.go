@@ -26,8 +26,9 @@ func (e *endpoint) subscribe(subscription string, _ *struct{}) error {
 		return fmt.Errorf("queue %q %w", e.id.Name, ErrNotFound)
 	case e.subscriptions.has(subscription):
 		return nil
-	case v.subscriptionCount >= v.config.MaxSubscriptions:
-		return fmt.Errorf("%w: the Message VPN allows %d subscriptions", ErrLimit, v.config.MaxSubscriptions)
+	}
+	if err := v.roomForSubscription(); err != nil {
+		return err
 	}
 	// The "!" counts towards the length but is not a level's content.
 	for _, s := range []string{subscription, pattern} {

@@ -44,6 +44,9 @@ func newVPN(b *Broker, name string) *VPN {
 // Name returns the VPN's name.
 func (v *VPN) Name() string { return v.name }
 
+// Booting reports whether its broker is.
+func (v *VPN) Booting() bool { return v.broker.Booting() }
+
 // DeleteMessages drops the messages of an endpoint that no consumer holds.
 func (v *VPN) DeleteMessages(id EndpointID) error {
 	v.broker.mu.Lock()
@@ -99,8 +102,8 @@ func (v *VPN) applyEndpoint(id EndpointID, config EndpointConfig) error {
 }
 
 func (v *VPN) addEndpoint(id EndpointID, config EndpointConfig) (*endpoint, error) {
-	if int64(len(v.endpoints)) >= v.config.MaxEndpoints {
-		return nil, fmt.Errorf("%w: the Message VPN allows %d endpoints", ErrLimit, v.config.MaxEndpoints)
+	if err := v.roomForEndpoint(); err != nil {
+		return nil, err
 	}
 	e := &endpoint{vpn: v, id: id, config: config}
 	e.subscriptions = newTable(&v.broker.mu, "subscription", e.subscribe, e.unsubscribe)

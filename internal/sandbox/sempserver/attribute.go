@@ -65,9 +65,9 @@ func text[C any](name string, field func(*C) *string, maxLength int, banned stri
 	})
 }
 
-// secret is checked and then forgotten, since the sandbox takes any password.
-func secret[C any](name string, maxLength int) attribute[C] {
-	a := text(name, func(*C) *string { return new(string) }, maxLength, "")
+// secret can be set and not read.
+func secret[C any](name string, field func(*C) *string, maxLength int) attribute[C] {
+	a := text(name, field, maxLength, "")
 	a.get = nil
 	return a
 }

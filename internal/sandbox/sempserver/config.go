@@ -12,6 +12,9 @@ import (
 
 // config answers a request to the config API.
 func (s *Server) config(r *request) (response, error) {
+	if r.shape == "msgVpns" && r.id == nil && r.method == http.MethodGet {
+		return r.respondPage(s.readableVPNs(r)), nil
+	}
 	if r.shape == "msgVpns" {
 		return vpnSchema.serve(r, s.broker.VPNs)
 	}

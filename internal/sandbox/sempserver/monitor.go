@@ -3,12 +3,17 @@ package sempserver
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/sandbox/broker"
 )
 
 // monitor answers a GET of the monitor API.
 func (s *Server) monitor(r *request) (response, error) {
+	if r.shape == "" {
+		data := object{"version": platform, "guaranteedMsgingMaxMsgSpoolUsage": s.broker.Limits().SpoolMB()}
+		return response{Data: r.selection.apply(data)}, nil
+	}
 	if r.shape == "msgVpns" && r.id != nil {
 		return s.monitorVPN(r)
 	}
@@ -41,6 +46,8 @@ func (s *Server) monitorVPN(r *request) (response, error) {
 	config, spooled := v.Spool()
 	it := vpnSchema.show(r, r.id, config)
 	it.data["msgSpoolUsage"] = spooled
+	it.data["maxEffectiveEndpointCount"] = min(config.MaxEndpoints, s.broker.Limits().Endpoints)
+	it.data["maxEffectiveSubscriptionCount"] = min(config.MaxSubscriptions, s.broker.Limits().Subscriptions)
 	return r.respondItem(it), nil
 }
 
@@ -76,6 +83,9 @@ func monitorEndpoints(r *request, v *broker.VPN, kind broker.EndpointKind, s *sc
 func withStatus(it item, kind broker.EndpointKind, status broker.EndpointStatus) item {
 	it.data["durable"] = !status.Temporary
 	it.data["msgSpoolUsage"] = status.SpooledBytes
+	it.data["spooledMsgCount"] = status.Taken
+	it.data["lastSpooledMsgId"] = status.LastTaken
+	it.data["bindCount"] = len(status.Flows)
 	it.data["txUnackedMsgCount"] = status.Unacked
 	if kind == broker.TopicEndpoint {
 		it.data["destinationTopic"] = status.Topic
@@ -124,11 +134,16 @@ func (s *Server) action(r *request) error {
 	if err != nil {
 		return err
 	}
+	collection, action, _ := strings.Cut(strings.TrimPrefix(r.shape, "msgVpns/"), "/")
+	kind, isEndpoint := endpointKinds[collection]
 	switch {
-	case r.shape == "msgVpns/queues/deleteMsgs" && r.id == nil:
-		return v.DeleteMessages(broker.EndpointID{Kind: broker.Queue, Name: r.parents[1]})
-	case r.shape == "msgVpns/topicEndpoints/deleteMsgs" && r.id == nil:
-		return v.DeleteMessages(broker.EndpointID{Kind: broker.TopicEndpoint, Name: r.parents[1]})
+	case !isEndpoint || r.id != nil:
+	case action == "deleteMsgs":
+		return v.DeleteMessages(broker.EndpointID{Kind: kind, Name: r.parents[1]})
+	case action == "clearStats":
+		return v.ClearStats(broker.EndpointID{Kind: kind, Name: r.parents[1]})
 	}
 	return r.unsupported()
 }
+
+var endpointKinds = map[string]broker.EndpointKind{"queues": broker.Queue, "topicEndpoints": broker.TopicEndpoint}

@@ -31,6 +31,9 @@ type body map[string]json.RawMessage
 // collections and ids: msgVpns/a/queues/b/subscriptions has the shape
 // "msgVpns/queues/subscriptions", the parents a and b, and no id of its own.
 type request struct {
+	username string
+	manager  Manager
+
 	method  string
 	api     string
 	shape   string

@@ -2,6 +2,7 @@ package sempserver
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/topicbridge/topicbridge/internal/sandbox/broker"
 )
@@ -46,7 +47,10 @@ var (
 	errUnsupported  = errors.New("not supported")
 	errParse        = errors.New("cannot parse")
 	errUnauthorized = errors.New("unauthorized")
-	errMissing      = errors.New("missing attribute")
+	// errUnauthenticated is the only failure that is not HTTP 400.
+	errUnauthenticated = fmt.Errorf("%w login", errUnauthorized)
+	errSpoolStarting   = errors.New("message spool data not available")
+	errMissing         = errors.New("missing attribute")
 )
 
 var errorCodes = []struct {
@@ -63,6 +67,7 @@ var errorCodes = []struct {
 	{broker.ErrNotAllowed, 89, "NOT_ALLOWED"},
 	{broker.ErrLimit, 135, "MAX_NUM_EXCEEDED"},
 	{errMissing, 228, "MISSING_PARAMETER"},
+	{errSpoolStarting, 412, "MESSAGE_SPOOL_DATA_NOT_AVAILABLE"},
 }
 
 func describe(err error) *errorMeta {

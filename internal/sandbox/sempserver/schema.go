@@ -101,7 +101,7 @@ var usernameSchema = schema[username]{
 		boolean("enabled", func(c *username) *bool { return &c.Enabled }),
 		text("aclProfileName", func(c *username) *string { return &c.ACLProfile }, 32, ""),
 		text("clientProfileName", func(c *username) *string { return &c.ClientProfile }, 32, ""),
-		secret[username]("password", 128),
+		secret("password", func(c *username) *string { return &c.Password }, 128),
 	},
 }
 

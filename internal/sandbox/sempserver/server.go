@@ -18,26 +18,30 @@ import (
 const (
 	readTimeout = 30 * time.Second
 	idleTimeout = 2 * time.Minute
+
+	platform    = "topicbridge sandbox"
+	sempVersion = "2.49" // that of the specification which the sandbox follows
 )
 
 // Server is a running SEMP listener.
 type Server struct {
-	broker  *broker.Broker
-	log     *slog.Logger
-	http    *http.Server
-	addr    string
-	running sync.WaitGroup
+	broker   *broker.Broker
+	managers map[string]Manager
+	log      *slog.Logger
+	http     *http.Server
+	addr     string
+	running  sync.WaitGroup
 	// changing makes each request's read, merge and write one step.
 	changing sync.Mutex
 }
 
-// Listen serves b on addr until Close.
-func Listen(addr string, b *broker.Broker, log *slog.Logger) (*Server, error) {
+// Listen serves b on addr until Close, to the managers or, if there are none, to anybody.
+func Listen(addr string, b *broker.Broker, managers map[string]Manager, log *slog.Logger) (*Server, error) {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, fmt.Errorf("SEMP: %w", err)
 	}
-	s := &Server{broker: b, log: log, addr: listener.Addr().String()}
+	s := &Server{broker: b, managers: managers, log: log, addr: listener.Addr().String()}
 	s.http = &http.Server{
 		Handler:     http.HandlerFunc(s.serveHTTP),
 		ReadTimeout: readTimeout,
@@ -78,7 +82,7 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	reply.Meta.ResponseCode = http.StatusOK
 	if err != nil {
 		reply = response{Meta: meta{ResponseCode: http.StatusBadRequest, Error: describe(err)}}
-		if errors.Is(err, errUnauthorized) {
+		if errors.Is(err, errUnauthenticated) {
 			reply.Meta.ResponseCode = http.StatusUnauthorized
 			w.Header().Set("WWW-Authenticate", `Basic realm="SEMP"`)
 		}
@@ -95,11 +99,16 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) answer(w http.ResponseWriter, httpRequest *http.Request) (response, error) {
-	if _, _, ok := httpRequest.BasicAuth(); !ok {
-		return response{}, fmt.Errorf("%w: send Basic credentials; any will do", errUnauthorized)
+	username, manager, err := s.authenticate(httpRequest)
+	if err != nil {
+		return response{}, err
 	}
 	r, err := parseRequest(w, httpRequest)
 	if err != nil {
+		return response{}, err
+	}
+	r.username, r.manager = username, manager
+	if err := r.authorize(); err != nil {
 		return response{}, err
 	}
 	if r.method != http.MethodGet {
@@ -107,6 +116,10 @@ func (s *Server) answer(w http.ResponseWriter, httpRequest *http.Request) (respo
 		defer s.changing.Unlock()
 	}
 	switch {
+	case r.isAbout():
+		return s.about(r)
+	case s.broker.Booting():
+		return response{}, errSpoolStarting
 	case r.api == "config":
 		return s.config(r)
 	case r.api == "monitor" && r.method == http.MethodGet:

@@ -53,6 +53,16 @@ func (f *fields) next() value {
 	return v
 }
 
+// nextEncoded also returns the element as it was written.
+func (f *fields) nextEncoded() (value, []byte) {
+	if !f.more() {
+		return null, []byte{codeNull}
+	}
+	before := f.rest
+	v := f.next()
+	return v, before[:len(before)-len(f.rest)]
+}
+
 func (f *fields) skip(n int) {
 	for range n {
 		f.next()

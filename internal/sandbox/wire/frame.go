@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"io"
 )
@@ -15,8 +16,10 @@ const (
 const (
 	// MinFrameSize is the frame size that every peer must accept.
 	MinFrameSize = 512
-	// MaxFrameSize is the largest frame a Reader accepts.
-	MaxFrameSize = 128 << 10
+	// MaxFrameSize is the largest frame a Reader accepts, as on record for Solace 10.4.
+	MaxFrameSize = 68_157_440
+	// BufferSize is the largest frame that a Reader need not allocate for.
+	BufferSize = 128 << 10
 	// TransferOverhead is the most that a frame adds to its payload, given a
 	// delivery tag of legal length.
 	TransferOverhead = 96
@@ -60,7 +63,7 @@ type Reader struct {
 
 // NewReader returns a Reader of r.
 func NewReader(r io.Reader) *Reader {
-	return &Reader{buf: bufio.NewReaderSize(r, MaxFrameSize)}
+	return &Reader{buf: bufio.NewReaderSize(r, BufferSize)}
 }
 
 // ReadHeader reads a protocol header, such as AMQPHeader.
@@ -96,6 +99,11 @@ func (r *Reader) HasFrame() bool {
 }
 
 func (r *Reader) take(n int) ([]byte, error) {
+	if n > BufferSize {
+		var large bytes.Buffer // grows with what really comes, not on the word of n
+		_, err := io.CopyN(&large, r.buf, int64(n))
+		return large.Bytes(), err
+	}
 	b, err := r.buf.Peek(n)
 	if err != nil {
 		return nil, err

@@ -9,10 +9,10 @@ const defaultPriority = 4
 
 // Envelope is what routing needs to know of a message.
 type Envelope struct {
-	To       string
-	JMSTopic bool // the x-opt-jms-dest annotation says that To is a topic
-	Priority uint8
-	TTL      time.Duration // zero: none
+	// To and ReplyTo are as written, prefix included. Without an annotation they are of the kind QueueAddress.
+	To, ReplyTo Address
+	Priority    uint8
+	TTL         time.Duration // zero: none
 }
 
 // ReadEnvelope checks that message is a run of sections and reads its Envelope.
@@ -44,17 +44,21 @@ func (e *Envelope) read(section value) (err error) {
 			e.TTL = time.Duration(*h.ttl) * time.Millisecond
 		}
 	case descMessageAnnotations:
-		const jmsTopic, jmsTemporaryTopic = 1, 3
 		for annotations := openCompound(section, &err); annotations.more(); {
 			key, annotation := annotations.next(), annotations.next()
-			if string(key.data) == "x-opt-jms-dest" {
-				e.JMSTopic = annotation.bits() == jmsTopic || annotation.bits() == jmsTemporaryTopic
+			switch string(key.data) {
+			case toAnnotation:
+				e.To.Kind = AddressKind(annotation.bits())
+			case replyToAnnotation:
+				e.ReplyTo.Kind = AddressKind(annotation.bits())
 			}
 		}
 	case descProperties:
 		properties := openCompound(section, &err)
 		properties.skip(2) // message-id, user-id
-		e.To = properties.text()
+		e.To.Name = properties.text()
+		properties.skip(1) // subject
+		e.ReplyTo.Name = properties.text()
 	case descDeliveryAnnotations, descApplicationProperties, descData, descSequence, descValue, descFooter:
 	default:
 		return malformed("unknown message section %#x", uint64(section.descriptor))

@@ -101,7 +101,7 @@ func sampleMessage(t testing.TB) []byte {
 
 func TestReadsAnotherEncodersMessage(t *testing.T) {
 	envelope, err := ReadEnvelope(sampleMessage(t))
-	if want := (Envelope{To: "a/b", JMSTopic: true, Priority: 7, TTL: time.Second}); err != nil || envelope != want {
+	if want := (Envelope{To: Address{"a/b", TopicAddress}, Priority: 7, TTL: time.Second}); err != nil || envelope != want {
 		t.Errorf("envelope = %+v, %v, want %+v", envelope, err, want)
 	}
 	properties, err := ApplicationProperties(sampleMessage(t))
@@ -118,7 +118,7 @@ func FuzzFrame(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input []byte) {
 		frame, err := readFrame(input)
 		encoded := AppendFrame(nil, frame)
-		if err != nil || len(encoded) > MaxFrameSize {
+		if err != nil || len(encoded) > BufferSize {
 			return
 		}
 		again, err := readFrame(encoded)
@@ -138,6 +138,9 @@ func FuzzMessage(f *testing.F) {
 		before, err := ReadEnvelope(input)
 		if err != nil {
 			return
+		}
+		if _, err := Readdress(input, Address{Name: "q"}, before.ReplyTo); err != nil && !errors.Is(err, ErrMalformed) {
+			t.Fatalf("error = %v, want ErrMalformed", err)
 		}
 		raised, err := RaiseDeliveryCount(input, 1)
 		if err != nil {
