@@ -73,6 +73,16 @@ func (r *Resource) IsReturnQueue() bool {
 	return strings.HasSuffix("/"+r.Name(), "/"+mapper.ReturnName)
 }
 
+func (r *Resource) isEndpoint() bool { return r.Kind == Queue || r.Kind == TopicEndpoint }
+
+// vpn names the Message VPN that the object is, or is in.
+func (r *Resource) vpn() string {
+	for r.Parent != nil {
+		r = r.Parent
+	}
+	return r.Name()
+}
+
 func (r *Resource) String() string {
 	text := fmt.Sprintf("%s %q", r.Kind.Name, r.Name())
 	if r.Parent != nil && r.Parent.Kind != VPN {

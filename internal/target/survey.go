@@ -20,6 +20,14 @@ type Site struct {
 	target Target
 }
 
+// NewSite is for a state that the caller has read, from a target that it goes on owning.
+func NewSite(state *State, admin Admin, t Target) Site {
+	return Site{State: state, Admin: admin, target: t}
+}
+
+// Broker is the same for the sites that are on one broker.
+func (s Site) Broker() string { return s.target.Address().Admin }
+
 // NewSurvey compares a whole estate with its targets. It changes nothing.
 func NewSurvey(ctx context.Context, e *estate.Estate, open Opener) (Survey, error) {
 	var survey Survey
@@ -57,7 +65,7 @@ func (s Survey) createEachVPNOnce() {
 			continue
 		}
 		vpn := site.Changes[0].Resource
-		name := claim{broker: site.target.Address().Admin, vpn: vpn.Name()}
+		name := claim{broker: site.Broker(), vpn: vpn.Name()}
 		port := claim{broker: name.broker, port: listenPort(vpn)}
 		if claimed[name] {
 			site.Changes = site.Changes[1:]

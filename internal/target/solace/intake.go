@@ -9,8 +9,6 @@ import (
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
-const megabyte = 1 << 20
-
 func (a *admin) Intake(ctx context.Context, vpn, endpoint string) (target.Intake, error) {
 	places := []semp.Path{inVPN(semp.Monitor, vpn)}
 	if endpoint != "" {
@@ -33,7 +31,7 @@ func intakeOf(object semp.Object) target.Intake {
 	return target.Intake{
 		Shut:    object[target.IngressEnabled] == false,
 		Largest: number("maxMsgSize"),
-		Quota:   cmp.Or(number("maxMsgSpoolUsage"), number("maxSpoolUsage")) * megabyte, // the second is a topic endpoint's
+		Quota:   cmp.Or(number("maxMsgSpoolUsage"), number("maxSpoolUsage")) * target.Megabyte, // the second is a topic endpoint's
 		Used:    number("msgSpoolUsage"),
 	}
 }
