@@ -14,8 +14,8 @@ func (s *Server) monitor(r *request) (response, error) {
 		data := object{"version": platform, "guaranteedMsgingMaxMsgSpoolUsage": s.broker.Limits().SpoolMB()}
 		return response{Data: r.selection.apply(data)}, nil
 	}
-	if r.shape == "msgVpns" && r.id != nil {
-		return s.monitorVPN(r)
+	if r.shape == "msgVpns" {
+		return s.monitorVPNs(r)
 	}
 	v, err := s.vpnOf(r)
 	if err != nil {
@@ -26,6 +26,8 @@ func (s *Server) monitor(r *request) (response, error) {
 		return monitorEndpoints(r, v, broker.Queue, &queueSchema)
 	case r.shape == "msgVpns/topicEndpoints":
 		return monitorEndpoints(r, v, broker.TopicEndpoint, &topicEndpointSchema)
+	case r.shape == "msgVpns/queues/subscriptions":
+		return s.config(r)
 	case r.shape == "msgVpns/queues/txFlows" && r.id == nil:
 		return monitorFlows(r, v, broker.Queue, &queueSchema)
 	case r.shape == "msgVpns/topicEndpoints/txFlows" && r.id == nil:
@@ -34,21 +36,40 @@ func (s *Server) monitor(r *request) (response, error) {
 	return response{}, r.unsupported()
 }
 
-func (s *Server) monitorVPN(r *request) (response, error) {
-	name, err := vpnSchema.key(r.id)
+func (s *Server) monitorVPNs(r *request) (response, error) {
+	if r.id != nil {
+		it, err := s.vpnStatus(r, r.id)
+		if err != nil {
+			return response{}, err
+		}
+		return r.respondItem(it), nil
+	}
+	p := s.readableVPNs(r)
+	live := p.items[:0]
+	for _, listed := range p.items {
+		if it, err := s.vpnStatus(r, listed.id); err == nil {
+			live = append(live, it)
+		}
+	}
+	p.items = live
+	return r.respondPage(p), nil
+}
+
+func (s *Server) vpnStatus(r *request, id []string) (item, error) {
+	name, err := vpnSchema.key(id)
 	if err != nil {
-		return response{}, err
+		return item{}, err
 	}
 	v, err := s.broker.VPN(name)
 	if err != nil {
-		return response{}, err
+		return item{}, err
 	}
 	config, spooled := v.Spool()
-	it := vpnSchema.show(r, r.id, config)
+	it := vpnSchema.show(r, id, config)
 	it.data["msgSpoolUsage"] = spooled
 	it.data["maxEffectiveEndpointCount"] = min(config.MaxEndpoints, s.broker.Limits().Endpoints)
 	it.data["maxEffectiveSubscriptionCount"] = min(config.MaxSubscriptions, s.broker.Limits().Subscriptions)
-	return r.respondItem(it), nil
+	return it, nil
 }
 
 // monitorEndpoints shows what the config API does, and each endpoint's state.
