@@ -121,7 +121,8 @@ func TestEveryPropertyAndHeaderArrives(t *testing.T) {
 		}
 	}
 	p := raw.Properties
-	if *p.To != "topic://amq.topic/a/b" || *p.ReplyTo != "queue://replies" || *p.Subject != "order.created" || p.MessageID != "m-1" ||
+	if sentTo(raw) != "topic://amq.topic/a/b" || *p.ReplyTo != "replies" || raw.Annotations["x-opt-jms-reply-to"] != int8(0) ||
+		*p.Subject != "order.created" || p.MessageID != "m-1" ||
 		*p.ContentType != "application/json" || raw.Header.TTL != 10*time.Minute || !raw.Header.Durable || raw.Header.Priority != 3 {
 		t.Errorf("header %+v, properties %+v", raw.Header, p)
 	}

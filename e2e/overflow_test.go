@@ -76,7 +76,7 @@ func TestAFullTwinCatchesUpInOrderWhileTheOthersGoOn(t *testing.T) {
 
 	w.publishNumbers(0, 1)
 	w.awaitTwin("q", 1)
-	if to := *w.takeTwin("q")[0].Properties.To; to != "topic://amq.direct/k" {
+	if to := sentTo(w.takeTwin("q")[0]); to != "topic://amq.direct/k" {
 		t.Errorf("after rejoining, a message was sent to %s", to)
 	}
 	if w.depth(overflowOfQ) != -1 || len(w.vhostStatus().Waiting) > 0 {

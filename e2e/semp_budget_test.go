@@ -85,7 +85,7 @@ func TestARestartDeliversBeforeEveryTwinIsChecked(t *testing.T) {
 	eventually(t, "the topics to be used again", func() bool {
 		w.publish(text("amq.direct", "q3", "later"))
 		w.awaitTwin("q3", 1)
-		return *w.takeTwin("q3")[0].Properties.To == "topic://amq.direct/q3"
+		return sentTo(w.takeTwin("q3")[0]) == "topic://amq.direct/q3"
 	})
 	if subscriptions := w.twinSubscriptions("q1"); len(subscriptions) != 1 {
 		t.Errorf("the twin has the subscriptions %q", subscriptions)

@@ -75,6 +75,11 @@ func (w *world) receive(broker, address string, count int, options goamqp.Receiv
 	return messages
 }
 
+// sentTo gives a delivery's destination with the prefix that its annotation stands for.
+func sentTo(m *goamqp.Message) string {
+	return map[any]string{int8(0): "queue://", int8(1): "topic://"}[m.Annotations["x-opt-jms-dest"]] + *m.Properties.To
+}
+
 func twinBodies(messages []*goamqp.Message) []string {
 	var all []string
 	for _, m := range messages {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"slices"
@@ -13,6 +14,43 @@ import (
 	"github.com/topicbridge/topicbridge/internal/sandbox/wire"
 )
 
+// obligeTheRelease puts a proxy before the target that answers as the release expects: with
+// a cause in a refusal's text, and a prefix in a delivery's address. undo takes it out of the config.
+func (w *world) obligeTheRelease(cause string) (undo func()) {
+	link := newFramedProxy(w.t, w.sandbox.AMQPAddr(), true)
+	rewrite := func(raw []byte) []byte {
+		frame, err := wire.NewReader(bytes.NewReader(raw)).ReadFrame()
+		if err != nil {
+			return raw
+		}
+		if d, ok := frame.Body.(*wire.Disposition); ok && d.Error != nil {
+			d.Error.Description += cause
+			return wire.AppendFrame(nil, frame)
+		}
+		if transfer, ok := frame.Body.(*wire.Transfer); ok {
+			transfer.Payload = withTopicPrefix(transfer.Payload)
+			return wire.AppendFrame(nil, frame)
+		}
+		return raw
+	}
+	link.rewrite.Store(&rewrite)
+	w.target = w.sandboxTarget(link.address, "")
+	return func() { w.target = w.sandboxTarget(w.sandbox.AMQPAddr(), "") }
+}
+
+func withTopicPrefix(message []byte) []byte {
+	envelope, err := wire.ReadEnvelope(message)
+	if err != nil || !envelope.To.Kind.IsTopic() {
+		return message
+	}
+	envelope.To.Name = "topic://" + envelope.To.Name
+	prefixed, err := wire.Readdress(message, envelope.To, envelope.ReplyTo)
+	if err != nil {
+		return message
+	}
+	return prefixed
+}
+
 func TestWhatTheReleaseParkedIsReplayed(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -21,14 +59,7 @@ func TestWhatTheReleaseParkedIsReplayed(t *testing.T) {
 	w.bind("amq.direct", "refused", "full", nil)
 	w.policy("full", "^full$", 0, `{"max-length":0,"overflow":"reject-publish"}`)
 	w.rules = `exchange "amq.direct" { return = true }`
-	link := newFramedProxy(t, w.sandbox.AMQPAddr(), true)
-	w.target = w.sandboxTarget(link.address, "")
-	editFrames(link, func(body wire.Body) wire.Body { // the release parks only by a refusal's text
-		if d, ok := body.(*wire.Disposition); ok && d.Error != nil {
-			d.Error.Description += ": 400 Document Is Too Large"
-		}
-		return body
-	})
+	undo := w.obligeTheRelease(": 400 Document Is Too Large")
 	old := w.released().bridge()
 	routed := w.tooLargeFor("small", "large")
 	w.publish(routed)
@@ -38,6 +69,7 @@ func TestWhatTheReleaseParkedIsReplayed(t *testing.T) {
 	w.publish(text("amq.direct", "brief", "first"))
 	w.assertTwinHolds("patient", "first")
 	old.stop()
+	undo()
 	expired := text("amq.direct", "brief", "expired")
 	expired.Expiration = "50"
 	w.publish(expired)
@@ -102,6 +134,7 @@ func TestWhatTheReleaseReturnedIsNotSentToTheTargetAgain(t *testing.T) {
 	const prefetch = 100
 	w.source = fmt.Sprint("prefetch = ", prefetch)
 	w.rules = `exchange "amq.direct" { return = true }`
+	undo := w.obligeTheRelease("")
 	old := w.released().bridge()
 	w.fillTwin("obstacle")
 	w.publish(numbered("amq.fanout", "", 0, prefetch)...) // they hold up the tap
@@ -109,6 +142,7 @@ func TestWhatTheReleaseReturnedIsNotSentToTheTargetAgain(t *testing.T) {
 	marked := w.sendNumbersNatively(0, 30)
 	eventually(t, "the return queue to empty", func() bool { return w.twinDepth(returnTwin) == 0 })
 	old.kill()
+	undo()
 	if waiting := w.depth(tapQueue); waiting < 30 {
 		t.Fatalf("only %d returned messages wait in the tap", waiting)
 	}
