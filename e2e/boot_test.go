@@ -9,17 +9,17 @@ func TestASpoolThatIsStartingIsWaitedFor(t *testing.T) {
 	w := newWorld(t)
 	w.bind("amq.direct", "k", "q", nil)
 	meter := w.meterSEMP()
-	// whileBooting lets a command be turned away more often than a busy broker may do that.
-	whileBooting := func(args ...string) *process {
-		const moreThanABusyBrokersTurns = 7
-		defer w.sandbox.HoldSpool()()
+	whileBooting := func(requests int, args ...string) *process {
+		release := w.sandbox.HoldSpool()
+		defer release()
 		before := len(meter.all())
 		p := w.cli(args...)
-		eventually(t, "it to ask again", func() bool { return p.hasExited() || len(meter.all())-before >= moreThanABusyBrokersTurns })
+		eventually(t, "it to ask again", func() bool { return p.hasExited() || len(meter.all())-before >= requests })
 		return p
 	}
-	whileBooting("apply", "--yes").expect(0)
-	bridge := whileBooting("run")
+	const once, longerThanForABusyBroker = 2, 7
+	whileBooting(once, "apply", "--yes").expect(0)
+	bridge := whileBooting(longerThanForABusyBroker, "run")
 	bridge.awaitLog("msg=bridging", 1)
 	w.publishNumbers(0, 10)
 	w.assertMirrored(bridge)

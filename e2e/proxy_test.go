@@ -104,7 +104,8 @@ func (p *proxy) read(from net.Conn, buffer []byte, framed bool) ([]byte, error) 
 	if _, err := io.ReadFull(from, buffer[:headerSize]); err != nil || string(buffer[:4]) == "AMQP" {
 		return buffer[:headerSize], err
 	}
-	frame := buffer[:byteorder.BigEndian.Uint32(buffer)]
+	frame := make([]byte, byteorder.BigEndian.Uint32(buffer))
+	copy(frame, buffer[:headerSize])
 	_, err := io.ReadFull(from, frame[headerSize:])
 	if rewrite := p.rewrite.Load(); rewrite != nil && err == nil {
 		frame = (*rewrite)(frame)
