@@ -69,6 +69,7 @@ func (p *VhostPlan) planTap(g *graph) {
 				continue
 			}
 			b.Destination = ""
+			b.RoutingKey, _ = x.BindableKey(b.RoutingKey) // whether RabbitMQ takes it is checked when it is bound
 			if x.RoutesAs() != amqpside.Headers {
 				b.Arguments = nil // no other type reads them
 			}

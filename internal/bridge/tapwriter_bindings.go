@@ -8,6 +8,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/analysis/keys"
 	"github.com/topicbridge/topicbridge/internal/journal"
 )
 
@@ -27,6 +28,17 @@ func (w *tapWriter) bindings(ctx context.Context) ([]amqpside.Binding, error) {
 		w.rebinding = 0
 	}
 	return slices.Concat(all[:w.rebinding], all[min(w.rebinding+batch, len(all)):]), nil
+}
+
+// checkBindable refuses a plan whose bindings RabbitMQ would not all give the tap.
+func (w *tapWriter) checkBindable(plan *journal.Plan, have []amqpside.Binding) error {
+	for _, b := range plan.Tap {
+		_, err := keys.Bindable(plan.Source, b, w.conn.BrokerVersion())
+		if err != nil && len(journal.Without([]amqpside.Binding{b}, have)) > 0 {
+			return fmt.Errorf(`the tap cannot copy a binding: %w. Bind with a simpler key, or set mode = "drain" on its queue`, err)
+		}
+	}
+	return nil
 }
 
 // bind makes the tap's bindings the plan's. live is nil without the management API.

@@ -22,6 +22,9 @@ func (w *tapWriter) record(ctx context.Context) (*reading, []amqpside.Binding, e
 			w.limits.follow(ctx, w.conn, r.policies())
 			have, err = w.bindings(ctx)
 		}
+		if err == nil {
+			err = w.checkBindable(r.next, have)
+		}
 		overtaken := false
 		if err == nil {
 			_, err = w.journal.Update(ctx, journal.Over(w.conn), func(next *journal.Version, base journal.Versions) {
@@ -77,6 +80,8 @@ func (w *tapWriter) lostBindings(base journal.Versions, r *reading, have []amqps
 	if w.api == nil || expected == nil {
 		return nil
 	}
+	// An earlier release bound the tap with keys that are shortened now.
+	have = slices.Concat(have, expected.TapBindings(have))
 	lost := slices.DeleteFunc(journal.Without(expected.Tap, have), func(b amqpside.Binding) bool {
 		_, exists := r.wanted.Live.Exchange(b.Source)
 		return !exists

@@ -90,6 +90,7 @@ func (p *Plan) TapBindings(legacy []amqpside.Binding) []amqpside.Binding {
 		if x.RoutesAs() != amqpside.Headers {
 			b.Arguments = nil
 		}
+		b.RoutingKey, _ = x.BindableKey(b.RoutingKey)
 		if declared && x.Modelled() {
 			copies = append(copies, b)
 		}

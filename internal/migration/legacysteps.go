@@ -18,14 +18,6 @@ import (
 // to reach its queues. Nothing tells when it has.
 const routingLag = 250 * time.Millisecond
 
-// declare makes the legacy queue again if it is gone.
-func (x *executor) declare(ctx context.Context, p *journal.Plan, queue string) error {
-	if _, err := x.conn.Inspect(ctx, queue); !errors.Is(err, tap.ErrNotFound) {
-		return err
-	}
-	return x.conn.DeclareQueue(ctx, p.Legacy(queue))
-}
-
 // rebind flushes the tap afterwards, since only the tap has what was published before.
 func (x *executor) rebind(ctx context.Context, p *journal.Plan, queues []string) error {
 	bindings := p.LegacyBindings()
@@ -34,8 +26,7 @@ func (x *executor) rebind(ctx context.Context, p *journal.Plan, queues []string)
 			return err
 		}
 		for _, b := range bindings[queue] {
-			// An exchange that is gone has taken its bindings with it.
-			if err := x.conn.Bind(ctx, queue, b); err != nil && !errors.Is(err, tap.ErrNotFound) {
+			if err := x.bindAgain(ctx, p, queue, b); err != nil {
 				return err
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/analysis/keys"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -109,9 +110,13 @@ func withoutPlugins(x amqpside.Exchange) amqpside.Exchange {
 // bind names a queue as its twin is named, since a server-named one cannot be declared.
 func (v *scratchVhost) bind(ctx context.Context, b amqpside.Binding) error {
 	source, _ := v.plan.Source.Exchange(b.Source)
-	switch q := v.plan.Queue(b.Destination); {
-	case !source.Modelled() || source.IsBrokers():
+	if !source.Modelled() || source.IsBrokers() {
 		return nil
+	}
+	b, err := keys.Bindable(v.plan.Source, b, v.conn.BrokerVersion())
+	switch q := v.plan.Queue(b.Destination); {
+	case err != nil:
+		return fmt.Errorf("the topology cannot be copied: %w", err)
 	case b.ToExchange:
 		return v.conn.BindExchange(ctx, b)
 	case q == nil:
