@@ -109,10 +109,22 @@ func (d *Decider) decide(out *Decision, m *amqpside.Message) {
 	if out.Topic != "" {
 		out.Subscribed = d.target.Route(out.Subscribed, out.Topic, d.properties(m))
 	}
+	if out.Tapped { // so far, only by one of the tap's extra keys
+		d.overlookDraining(out)
+	}
 	if !d.subtractSubscribed(out) {
 		out.Topic, out.Subscribed, out.Direct = "", out.Subscribed[:0], out.Direct[:0]
 		d.subtractSubscribed(out)
 	}
+}
+
+// overlookDraining keeps the topic of a message that listeners may be waiting for. During
+// a cutover a draining twin has subscriptions for a while, and giving the topic up would
+// lose the message for them. The twin's copy is discarded with its others, or is a duplicate.
+func (d *Decider) overlookDraining(out *Decision) {
+	out.Subscribed = slices.DeleteFunc(out.Subscribed, func(q int) bool {
+		return slices.Contains(out.RabbitMQ, q) && d.plan.Queues[q].Mode == Drain
+	})
 }
 
 // properties maps the message only if a selector comes to read it.
