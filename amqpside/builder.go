@@ -16,6 +16,7 @@ type builder struct {
 	version      string
 	defaultVhost string
 	vhosts       map[string]*vhostBuilder
+	shovels      map[queueAddress]string
 }
 
 type vhostBuilder struct {
@@ -227,6 +228,7 @@ func (b *builder) addParameter(item parameterItem) error {
 	if !isPolicy {
 		v := b.vhost(item.Vhost)
 		v.Parameters = append(v.Parameters, Parameter{Component: item.Component, Name: item.Name})
+		b.noteShovel(item)
 		return nil
 	}
 	policy := policyItem{Vhost: item.Vhost, Name: item.Name}
@@ -234,6 +236,18 @@ func (b *builder) addParameter(item parameterItem) error {
 		return err
 	}
 	return add(policy)
+}
+
+func (b *builder) noteShovel(item parameterItem) {
+	if item.Component != "shovel" {
+		return
+	}
+	if b.shovels == nil {
+		b.shovels = map[queueAddress]string{}
+	}
+	for _, to := range shovelledQueues(item.Value) {
+		b.shovels[to] = item.Name
+	}
 }
 
 type permissionItem struct{ User, Vhost, Exchange, Configure, Write, Read string }
@@ -258,6 +272,14 @@ func (b *builder) addTopicPermission(item permissionItem) error {
 func (b *builder) topology() *Topology {
 	if len(b.vhosts) == 0 {
 		b.vhost("")
+	}
+	for to, shovel := range b.shovels {
+		if v := b.vhosts[to.vhost]; v != nil {
+			if v.Shovelled == nil {
+				v.Shovelled = map[string]string{}
+			}
+			v.Shovelled[to.queue] = shovel
+		}
 	}
 	topology := new(Topology)
 	for _, v := range sortedValues(b.vhosts) {

@@ -30,6 +30,10 @@ type Vhost struct {
 	OperatorPolicies []Policy
 	Parameters       []Parameter
 	Permissions      []Permission
+	// Shovelled names, by queue, a shovel of any vhost that may send to it by name.
+	Shovelled map[string]string
+	// BlankBindingArguments is set if the vhost's source may have left out the arguments of its bindings.
+	BlankBindingArguments bool
 }
 
 // ExchangeType is the type an exchange was declared with.
@@ -125,7 +129,7 @@ func (b Binding) IsListedFaithfully() bool {
 }
 
 // Parameter names a runtime parameter, such as a shovel or a federation
-// upstream. Its value holds credentials and is never read.
+// upstream. Its value holds credentials and is never kept.
 type Parameter struct {
 	Component string
 	Name      string

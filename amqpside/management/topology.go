@@ -114,6 +114,8 @@ func (c *Client) decode(e *export) (*amqpside.Topology, error) {
 		return nil, fmt.Errorf("the topology at %s: %w", c.options.URL, err)
 	}
 	topology.Unread = e.unread
+	// Some are there only for their shovels.
+	topology.Vhosts = slices.DeleteFunc(topology.Vhosts, func(v amqpside.Vhost) bool { return !hasVhost(e.Vhosts, v.Name) })
 	return topology, nil
 }
 
@@ -211,11 +213,14 @@ func (c *Client) readSection(ctx context.Context, e *export, s section) (err err
 }
 
 // readParameters filters their list, which spans all vhosts and repeats the operator policies.
+// It keeps every vhost's shovels, since one may send to another vhost's queue.
 func (c *Client) readParameters(ctx context.Context, e *export) error {
-	err := c.readSection(ctx, e, section{into: &e.Parameters, path: path("parameters") + "?columns=vhost,component,name", optional: "shovels and federation"})
+	const columns = "vhost,component,name,value.src-uri,value.src-queue," +
+		"value.dest-uri,value.dest-queue,value.dest-exchange,value.dest-exchange-key,value.dest-address"
+	err := c.readSection(ctx, e, section{into: &e.Parameters, path: path("parameters") + "?columns=" + columns, optional: "shovels and federation"})
 	e.Parameters = slices.DeleteFunc(e.Parameters, func(item json.RawMessage) bool {
 		var p struct{ Vhost, Component string }
-		return json.Unmarshal(item, &p) != nil || !hasVhost(e.Vhosts, p.Vhost) || p.Component == "operator_policy"
+		return json.Unmarshal(item, &p) != nil || !hasVhost(e.Vhosts, p.Vhost) && p.Component != "shovel" || p.Component == "operator_policy"
 	})
 	return err
 }

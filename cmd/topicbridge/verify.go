@@ -23,9 +23,12 @@ func newVerifyCommand(in *inputs) *cobra.Command {
 		Long: `Prove, for every possible message, that each twin gets what its queue gets.
 
   exact    subscriptions and selector alone are equivalent
-  bridged  equivalent with the bridge's help; a witness shows a message that needs it
+  bridged  equivalent with the bridge's help; a witness shows a message that needs it,
+           or that needs RabbitMQ to delay or to fetch it
   differs  hand-written or deployed subscriptions are wrong; a witness shows how
-  unknown  a plugin exchange, or beyond the prover
+  unknown  a plugin exchange, a federated or shovelled queue, or beyond the prover
+
+No verdict covers what is published by the default exchange: see reconcile.
 
 Exits 0 if every queue is exact or bridged, 2 if not, and 1 if none was checked.
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -107,6 +108,7 @@ func readFile(source config.Source, stdin io.Reader) (*amqpside.Topology, error)
 	if err != nil {
 		return nil, InFile(name, err)
 	}
+	noteBlankArguments(topology)
 	var present []string
 	for _, v := range topology.Vhosts {
 		present = append(present, v.Name)
@@ -120,6 +122,21 @@ func readFile(source config.Source, stdin io.Reader) (*amqpside.Topology, error)
 		return len(source.Vhosts) > 0 && !slices.Contains(source.Vhosts, v.Name)
 	})
 	return topology, nil
+}
+
+// noteBlankArguments marks an export that may lack the arguments of its bindings: rabbitmqctl
+// has exported definitions since 3.8.2, and left those out until 3.8.10. The HTTP API never
+// did, but only a binding with arguments shows that a file is whole.
+func noteBlankArguments(t *amqpside.Topology) {
+	affected := regexp.MustCompile(`^3\.8\.[2-9](\D|$)`)
+	for _, v := range t.Vhosts {
+		if !affected.MatchString(v.BrokerVersion) || slices.ContainsFunc(v.Bindings, func(b amqpside.Binding) bool { return len(b.Arguments) > 0 }) {
+			return
+		}
+	}
+	for i := range t.Vhosts {
+		t.Vhosts[i].BlankBindingArguments = true
+	}
 }
 
 // Open opens an input file, or stdin for "-", and returns its name for errors.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -38,8 +39,22 @@ func Look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open targe
 	if s.Live, err = vhost.Live(ctx); err != nil {
 		return nil, err
 	}
-	s.Plan, err = s.Next(s.Versions.Plan())
-	return s, err
+	if s.Plan, err = s.Next(s.Versions.Plan()); err != nil {
+		return nil, err
+	}
+	s.Plan = s.Plan.withUnstored(p.Source)
+	return s, nil
+}
+
+// withUnstored gives the plan what its verdicts depend on, but the journal does not store.
+func (p *Plan) withUnstored(configured *amqpside.Vhost) *Plan {
+	if len(configured.Shovelled) == 0 && !configured.BlankBindingArguments {
+		return p
+	}
+	plan, planned, source := *p, *p.VhostPlan, *p.Source
+	source.Shovelled, source.BlankBindingArguments = configured.Shovelled, configured.BlankBindingArguments
+	plan.VhostPlan, planned.Source = &planned, &source
+	return &plan
 }
 
 // InEffect returns the estate with each vhost's plan as it stands, and the standings by vhost.

@@ -35,7 +35,7 @@ type tally struct {
 // tallies lists the categories that have queues.
 func (s Summary) tallies() (tallies []tally) {
 	for _, t := range []tally{
-		{"exact", s.Exact, "routing moves as it is"},
+		{"exact", s.Exact, "bindings move as they are"},
 		{"bridged", s.Bridged, "some messages need the bridge"},
 		{"differs", s.Differs, "would get the wrong messages"},
 		{"unknown", s.Unknown, "could not be proved"},

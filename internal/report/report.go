@@ -112,8 +112,10 @@ type Queue struct {
 	SelectorBy    mapper.SelectorBy `json:"selector_by"`
 	Witness       *Witness          `json:"witness,omitempty"`
 	Settings      []Setting         `json:"settings"`
-	// Reason explains an unknown verdict.
+	// Reason explains an unknown verdict, or what ties a bridged queue to RabbitMQ.
 	Reason string `json:"reason,omitempty"`
+	// Unseen tells of messages that the queue probably gets, and that the verdict does not cover.
+	Unseen string `json:"unseen,omitempty"`
 	// Advice says what would make the queue exact.
 	Advice []string `json:"advice"`
 }
@@ -140,7 +142,7 @@ type Witness struct {
 // New proves an estate's plan, or the deployed twins of the vhosts in deployed.
 func New(e *estate.Estate, deployed map[string]*prover.Deployment) *Report {
 	r := &Report{FormatVersion: formatVersion, Findings: []findings.Finding{}, Assumptions: []string{
-		"messages are published to named exchanges, not to the default one",
+		"messages are published to named exchanges, not to the default one, which a mirror cannot see",
 		"messages have no CC or BCC header",
 		"topics fit Solace's limits of 250 bytes and 128 levels",
 	}}
@@ -186,10 +188,13 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	twins, aboutSettings := settings.Map(p)
 	users, aboutUsers := e.Users(p)
 	r.Findings = append(r.Findings, slices.Concat(found, aboutSettings, aboutUsers)...)
-	advice := map[string][]string{}
+	advice, unseen := map[string][]string{}, map[string]string{}
 	for _, f := range found {
 		if f.BarsExact {
 			advice[f.Object] = append(advice[f.Object], f.Fix)
+		}
+		if f.Code == findings.DefaultExchangeLikely.Code {
+			unseen[f.Object] = "what is published to it by the default exchange, which may be everything"
 		}
 	}
 	bindings := p.Router.QueueBindings()
@@ -208,7 +213,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 		v.Queues[i] = Queue{
 			Name: q.Name, Endpoint: q.Endpoint, Topic: queueTopic(q), Settings: settingRows(twins[i]), Mode: q.Mode, Verdict: proofs[i].Verdict, Bindings: mapped(bindings[q.Name], newBinding),
 			Subscriptions: list(q.Subscriptions), Selector: q.Selector, SelectorBy: q.SelectorBy,
-			Witness: newWitness(proofs[i].Witness), Reason: proofs[i].Reason, Advice: list(advice[q.Name]),
+			Witness: newWitness(proofs[i].Witness), Reason: proofs[i].Reason, Unseen: unseen[q.Name], Advice: list(advice[q.Name]),
 		}
 		r.Summary.count(&v.Queues[i])
 	}

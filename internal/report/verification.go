@@ -104,6 +104,8 @@ func (q *Queue) standing() string {
 		return "skipped"
 	case q.Unbound():
 		return "exact (no bindings)"
+	case q.Verdict == prover.Exact && q.Unseen != "":
+		return "exact (for its bindings only)"
 	default:
 		return string(q.Verdict)
 	}
@@ -115,6 +117,9 @@ func (q *Queue) evidence() (lines []string) {
 	}
 	if q.Reason != "" {
 		lines = append(lines, "because   "+q.Reason)
+	}
+	if q.Unseen != "" {
+		lines = append(lines, "unseen    "+q.Unseen)
 	}
 	for _, advice := range q.Advice {
 		lines = append(lines, "fix       "+advice)

@@ -29,6 +29,15 @@ var (
 	ambiguousArgument = kind("ambiguous-argument", Error, "A headers binding has a void or nested value, which exports do not keep whole.",
 		"The binding may match other messages than its export says, and the twin would miss those.",
 		`Bind with plain values, or set mode = "drain". If the argument is void, write null for it in the definitions file.`)
+	blankArguments = kind("blank-arguments", Warning, "The export is from RabbitMQ 3.8.2 to 3.8.9, has headers bindings, and no binding in it has arguments.",
+		"In those releases, rabbitmqctl export_definitions could leave the arguments out. A binding without them matches everything, so the twin would get too much.",
+		`Export again over HTTP, from /api/definitions, or plan from "management". If the bindings really have no arguments, set the file's rabbitmq_version to 3.8.10.`)
+	federatedQueue = kind("federated-queue", Error, "A policy federates the queue.",
+		"Federation puts messages straight into the queue, past the tap, so a mirrored twin misses them.",
+		`Set mode = "drain" on the queue, and keep it so until the upstream queue is out of use and the policy is gone.`)
+	shovelledQueue = kind("shovelled-queue", Error, "A shovel's destination is a queue of this name and vhost.",
+		"Unless that queue is on another broker, the shovel puts messages straight into this one, past the tap, so a mirrored twin misses them.",
+		`Set mode = "drain" on the queue, and keep it so until the shovel is gone. Or have the shovel publish to an exchange.`)
 	unproved = kind("unproved", Error, "The prover could not decide.",
 		"Nothing shows that the subscriptions are right. The bridge still routes each message by RabbitMQ's rules.",
 		"Simplify the bindings or the selector, or set max_key_words on the exchanges.")
@@ -44,12 +53,27 @@ var (
 		"Raise max_subscriptions on the queue, or bind with fewer, shorter or simpler keys.")
 	alternateOverlap = kind("alternate-overlap", Info, "The exceptions for an alternate exchange would cut into the queue's other bindings.", needsBridge,
 		"Give the alternate exchange a queue that has no other binding.")
+	behindDelay = kind("behind-delay", Info, "A delayed-message exchange feeds the queue.",
+		"The twin gets its messages on time only through RabbitMQ and the bridge. From a producer on the target they would arrive at once.",
+		"Keep these producers on RabbitMQ until they can do without x-delay, then bind the queue to a plain exchange instead.")
+	behindFederation = kind("behind-federation", Info, "A federated exchange feeds the queue.",
+		"The tap sees what federation brings, so the twin gets it, but only while RabbitMQ and the bridge run.",
+		"Move the upstream's producers, or link the brokers on the target's side, and then remove the federation policy.")
+	brokerEvents = kind("broker-events", Info, "RabbitMQ's own events, log or trace feed the queue.",
+		"The twin gets them only while RabbitMQ and the bridge run. Nothing publishes them on the target.",
+		`Set mode = "skip" on the queue, and retire its consumer with RabbitMQ.`)
 	draining = kind("draining", Info, "The queue is in drain mode.",
 		"The twin has no subscriptions, and gets what the legacy queue gets only while the bridge runs.",
-		`Set mode = "moved" once nothing arrives by the default exchange, BCC or a plugin exchange.`)
+		`Set mode = "moved" once nothing arrives by the default exchange, BCC, a plugin exchange, federation or a shovel.`)
 	selectorPileUp = kind("selector-pile-up", Warning, "The consumer applies the selector.",
 		"Messages that the selector does not match stay in the twin and use up its quota.",
 		`Prefer selector_by = "endpoint", or give the twin a TTL.`)
+	selectorDialect = kind("selector-dialect", Warning, "A hand-written selector uses `<>`, `NOT` or `/`.",
+		"Brokers disagree on these when a header has another type than the selector expects, and on dividing integers. The verdict follows JMS 1.1, and the target may not.",
+		"List what is wanted with =, IN and IS NOT NULL. Or make sure that each header always has one type, and try the selector on the target.")
+	DefaultExchangeLikely = kind("default-exchange-likely", Warning, "The queue is bound to a direct exchange that is named after one of its queues, as Celery does it.",
+		"Such clients often publish by the default exchange instead, which cannot be tapped. A mirrored twin then misses those messages, and the verdict does not cover them.",
+		`Run reconcile while it is mirrored, to see whether any are missed. If so, set mode = "drain" when its consumers move, and have producers send to the twin by name.`)
 	defaultExchangeOnly = kind("default-exchange-only", Warning, "The queue has no bindings.",
 		"It can only be fed through the default exchange, which cannot be tapped: a mirrored twin stays empty.",
 		`Set mode = "drain" when its consumers move, and have producers send to the twin by name.`)
@@ -87,6 +111,12 @@ var (
 	wideTap = kind("wide-tap", Warning, "The config taps keys that no queue is bound for.",
 		"Those messages always match a binding while the tap exists: they skip the alternate exchange, and mandatory ones are not returned.",
 		"Remove the tap attribute unless no publisher relies on either.")
+	untappedDrain = kind("untapped-drain", Warning, "Only draining queues are bound for some of an exchange's messages.",
+		"A drain sends to its twin by name. A consumer on the target that listens to the exchange's topics, as one in place of an exclusive queue does, misses those messages.",
+		"If there is such a consumer, give the exchange the tap attribute that the finding shows, before the cutover.")
+	unbindableKey = kind("unbindable-key", Error, "A binding key has more than two `#` that cannot be merged, and RabbitMQ is 4.3 or newer.",
+		"RabbitMQ keeps such a binding, but makes no new one. Unless the tap has its copy already, run refuses to start.",
+		`Bind with at most two # in a key, or set mode = "drain" on the queue.`)
 	shovel = kind("shovel", Warning, "The vhost has a shovel.",
 		"It is not migrated, and stops with RabbitMQ. What it publishes to an exchange is bridged; what it puts straight into a queue is not.",
 		"Replace it with a VPN bridge on Solace, or move its other end first.")

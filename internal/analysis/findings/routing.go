@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,6 +12,9 @@ import (
 
 func (in *inspector) inspectRouting(proofs []prover.Result) {
 	own := in.plan.Router.QueueBindings()
+	in.inspectDefaultExchange(own)
+	in.inspectSkipped(own)
+	in.inspectDrained()
 	for i := range in.plan.Queues {
 		q := &in.plan.Queues[i]
 		if q.Mode == mapper.Skip {
@@ -19,9 +23,7 @@ func (in *inspector) inspectRouting(proofs []prover.Result) {
 		if len(own[q.Name]) == 0 && q.Mode != mapper.Drain {
 			in.Add(defaultExchangeOnly, queue(q.Name), "queue %q has no bindings", q.Name)
 		}
-		if q.SelectorBy == mapper.ByConsumer && q.Selector != "" {
-			in.Add(selectorPileUp, queue(q.Name), "the consumers of queue %q must bind with its selector", q.Name)
-		}
+		in.inspectSelector(q)
 		first := len(in.Found)
 		in.explainVerdict(q, proofs[i], own[q.Name])
 		for j := first; j < len(in.Found); j++ {
@@ -30,21 +32,33 @@ func (in *inspector) inspectRouting(proofs []prover.Result) {
 	}
 }
 
+var kindOfCause = map[prover.Cause]*Kind{
+	prover.PluginExchange:    pluginExchange,
+	prover.AmbiguousArgument: ambiguousArgument,
+	prover.BlankArguments:    blankArguments,
+	prover.FederatedQueue:    federatedQueue,
+	prover.ShovelledQueue:    shovelledQueue,
+	prover.DelayedExchange:   behindDelay,
+	prover.FederatedExchange: behindFederation,
+	prover.BrokersExchange:   brokerEvents,
+}
+
 func (in *inspector) explainVerdict(q *mapper.QueuePlan, proof prover.Result, own []amqpside.Binding) {
 	switch {
 	case proof.Verdict == prover.Differs:
 		in.Add(differs, queue(q.Name), "the twin of queue %q differs from it: %s", q.Name, proof.Witness.Target)
 	case proof.Verdict == prover.Unknown:
-		k := map[prover.Cause]*Kind{prover.PluginExchange: pluginExchange, prover.AmbiguousArgument: ambiguousArgument}[proof.Cause]
-		if k == nil {
-			k = unproved
-		}
-		in.Add(k, queue(q.Name), "queue %q: %s", q.Name, proof.Reason)
+		in.Add(cmp.Or(kindOfCause[proof.Cause], unproved), queue(q.Name), "queue %q: %s", q.Name, proof.Reason)
 	case proof.Verdict != prover.Bridged:
 	case q.Mode == mapper.Drain:
 		in.Add(draining, queue(q.Name), "queue %q is in drain mode", q.Name)
 	default:
-		in.explainBridged(q, proof.Witness, own)
+		if proof.Cause != 0 {
+			in.Add(kindOfCause[proof.Cause], queue(q.Name), "queue %q: %s", q.Name, proof.Reason)
+		}
+		if !proof.RoutesAlike {
+			in.explainBridged(q, proof.Witness, own)
+		}
 	}
 }
 

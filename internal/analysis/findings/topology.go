@@ -36,7 +36,6 @@ func (in *inspector) inspectTopology() {
 	}
 	for i, q := range p.Queues {
 		if q.Mode == mapper.Skip {
-			in.Add(skipped, queue(q.Name), "queue %q is skipped", q.Name)
 			continue
 		}
 		if q.Endpoint != q.Name {
@@ -68,7 +67,8 @@ func (in *inspector) inspectExchanges() {
 	for _, b := range p.Tap {
 		tapped[b.Source] = true
 	}
-	for i, x := range p.Source.Exchanges {
+	wide := in.widelyTapped()
+	for _, x := range p.Source.Exchanges {
 		about := exchange(x.Name)
 		if x.AutoDelete && tapped[x.Name] {
 			in.Add(autoDeleteExchange, about, "exchange %q is auto-delete, and is tapped", x.Name)
@@ -76,7 +76,7 @@ func (in *inspector) inspectExchanges() {
 		if x.Type == amqpside.Delayed {
 			in.Add(delayedExchange, about, "exchange %q delays messages, and is planned as a %s exchange", x.Name, x.RoutesAs())
 		}
-		if o := p.Exchanges[i]; o.TapAll || len(o.TapKeys) > 0 {
+		if wide[x.Name] {
 			in.Add(wideTap, about, "the tap takes messages from exchange %q that no queue is bound for", x.Name)
 		}
 		if strings.HasPrefix(x.Name, "amq.") && len(in.bindingsFrom(x.Name)) == 0 {
@@ -119,7 +119,7 @@ func (in *inspector) inspectBindings() {
 		case !in.plan.Router.Connects(b):
 			in.Add(danglingBinding, e.to, "binding %q from exchange %q leads to %s %q, which is not declared", b.RoutingKey, b.Source, e.to.Kind, e.to.Name)
 			continue
-		case in.kindOf(b.Source) == amqpside.Headers && len(b.HeadersMatch().Conditions) == 0:
+		case in.kindOf(b.Source) == amqpside.Headers && len(b.HeadersMatch().Conditions) == 0 && !in.plan.Source.BlankBindingArguments:
 			in.Add(headersNoConditions, e.to, "the binding from headers exchange %q to %s %q has no conditions", b.Source, e.to.Kind, e.to.Name)
 		}
 		if parallel[e] == nil {
@@ -136,7 +136,6 @@ func (in *inspector) inspectBindings() {
 
 // findRedundant looks among bindings with the same ends for one that another makes needless.
 func (in *inspector) findRedundant(bindings []amqpside.Binding, kind amqpside.ExchangeType) {
-	const maxWildcards = 200 // beyond this, comparing each with all takes too long
 	sets := make([]keys.Set, len(bindings))
 	var wide []int
 	for i, b := range bindings {

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -24,6 +25,16 @@ func (in *inspector) inspectVersion() {
 			return slices.ContainsFunc(b.HeadersMatch().Conditions, isNumber)
 		}) {
 			note(exchange(x.Name), "compares numbers: 1 equals 1.0 before 3.13, and 0.0 equals -0.0 before 4")
+		}
+	}
+	for _, b := range in.plan.Tap {
+		x, _ := v.Exchange(b.Source)
+		switch _, ok := x.BindableKey(b.RoutingKey); {
+		case ok:
+		case v.BrokerVersion == "" || v.OlderThan(4, 3):
+			note(exchange(x.Name), fmt.Sprintf(`is bound with %q: from 4.3 on, the tap cannot copy a key with more than two "#"`, b.RoutingKey))
+		default:
+			in.Add(unbindableKey, exchange(x.Name), "the tap needs the key %q on exchange %q, which RabbitMQ %s refuses", b.RoutingKey, x.Name, v.BrokerVersion)
 		}
 	}
 	for i, q := range in.plan.Queues {

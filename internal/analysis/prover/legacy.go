@@ -29,6 +29,7 @@ type exchange struct {
 	bindings []*amqpside.Binding // all that lead from it
 	inlets   []*link
 	matched  *state // accepts what any of the bindings does; built on demand
+	tie      tie
 }
 
 // link leads from one exchange to another: by bindings, or as its alternate.
@@ -44,7 +45,7 @@ func newProver(plan *mapper.VhostPlan, twins []topicside.Endpoint) *prover {
 		exchanges:   map[string]*exchange{}, bindingsTo: map[string][]*amqpside.Binding{}, entries: map[string]*mapper.ExchangePlan{},
 	}
 	for i, x := range plan.Source.Exchanges {
-		p.exchanges[x.Name] = &exchange{Exchange: x}
+		p.exchanges[x.Name] = &exchange{Exchange: x, tie: p.tieOf(x)}
 		if entry := &plan.Exchanges[i]; plan.Router.IsEntry(x.Name) {
 			p.entries[entry.Topic], p.topicDepth = entry, 1+strings.Count(entry.Topic, "/")
 		}
@@ -173,6 +174,9 @@ func (p *prover) doubtAbout(x *exchange, f *feed) Result {
 		}
 	}
 	p.budget.spend(8 * len(read))
+	if len(read) > 0 && p.plan.Source.BlankBindingArguments {
+		return unknown(BlankArguments, "the bindings of headers exchange %q have no arguments, which RabbitMQ %s can leave out of an export", x.Name, p.plan.Source.BrokerVersion)
+	}
 	for _, b := range read {
 		for _, c := range b.HeadersMatch().Conditions {
 			if c.Value == "undefined" {

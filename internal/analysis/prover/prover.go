@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -27,15 +28,22 @@ const (
 	Unknown Verdict = "unknown" // there is no telling
 )
 
-// Cause classifies an Unknown verdict.
+// Cause classifies an Unknown verdict, or what ties a Bridged queue to RabbitMQ.
 type Cause uint8
 
-// The causes.
+// The causes of Unknown, and from DelayedExchange on those of Bridged.
 const (
 	PluginExchange Cause = iota + 1
 	AmbiguousArgument
 	OutOfBudget
 	Undecidable
+	BlankArguments
+	FederatedQueue
+	ShovelledQueue
+
+	DelayedExchange
+	FederatedExchange
+	BrokersExchange
 )
 
 // Result is the judgement of one queue. A skipped queue has the zero Result.
@@ -43,9 +51,11 @@ type Result struct {
 	Verdict Verdict
 	// Witness backs Bridged and Differs.
 	Witness *Witness
-	// Cause and Reason explain Unknown.
+	// Cause and Reason explain Unknown, and Bridged where no subscription could make it Exact.
 	Cause  Cause
 	Reason string
+	// RoutesAlike is set if nothing but Cause keeps a Bridged queue from being Exact.
+	RoutesAlike bool
 }
 
 // Deployment is the twins as they are on a target, in the order of the plan's queues.
@@ -86,7 +96,7 @@ func Prove(plan *mapper.VhostPlan, deployed *Deployment) []Result {
 			allowed := min(left/2, baseBudget) + budgetPerBinding*(1+len(p.bindingsTo[q.Name])) +
 				budgetPerSubscription*min(len(twins[i].Subscriptions), 100)
 			*p.budget = budget(allowed)
-			results[i] = p.judge(q, twins[i])
+			results[i] = p.judge(q, plan.Source.Queues[i], twins[i])
 			left = max(0, left-(allowed-max(0, int(*p.budget))))
 		}
 	}
@@ -109,7 +119,7 @@ func unknown(cause Cause, format string, args ...any) Result {
 	return Result{Verdict: Unknown, Cause: cause, Reason: fmt.Sprintf(format, args...)}
 }
 
-func (p *prover) judge(q *mapper.QueuePlan, endpoint topicside.Endpoint) (result Result) {
+func (p *prover) judge(q *mapper.QueuePlan, legacy amqpside.Queue, endpoint topicside.Endpoint) (result Result) {
 	defer func() {
 		if r := recover(); r == (exhausted{}) {
 			result = unknown(OutOfBudget, "the proof is too large for the prover's budget")
@@ -124,6 +134,10 @@ func (p *prover) judge(q *mapper.QueuePlan, endpoint topicside.Endpoint) (result
 	if q.Mode == mapper.Drain {
 		return p.judgeDrained(q, endpoint, feed)
 	}
+	return p.judgeTies(q, legacy, feed, p.judgeRouting(q, endpoint, feed))
+}
+
+func (p *prover) judgeRouting(q *mapper.QueuePlan, endpoint topicside.Endpoint, feed *feed) Result {
 	if feed.doubt.Verdict == Unknown {
 		return feed.doubt
 	}

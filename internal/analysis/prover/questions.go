@@ -16,28 +16,33 @@ import (
 // not. If baseline is given, it must be one that baseline gets.
 func (p *prover) findMiss(f *feed, t, baseline *twin) (best *finding) {
 	for _, start := range f.order {
-		entry := p.plan.Exchange(start.Name)
-		if !p.plan.Router.IsEntry(start.Name) || baseline != nil && baseline.views[entry] == nil {
-			continue
+		if p.plan.Router.IsEntry(start.Name) && (baseline == nil || baseline.views[p.plan.Exchange(start.Name)] != nil) {
+			best = p.findMissFrom(start, f, t, baseline, best)
 		}
-		x := &product{tracks: []track{{helps: true}}}
-		journey := p.newJourney(x, f, start.Name, true)
-		twinGets := p.gets(x, t, entry, false)
-		baselineGets := func([]condition) condition { return always }
-		if baseline != nil {
-			baselineGets = p.gets(x, baseline, entry, true)
+	}
+	return best
+}
+
+// findMissFrom is findMiss for the messages that start at one exchange. It returns best if it finds none shorter.
+func (p *prover) findMissFrom(start *exchange, f *feed, t, baseline *twin, best *finding) *finding {
+	entry := p.plan.Exchange(start.Name)
+	x := &product{tracks: []track{{helps: true}}}
+	journey := p.newJourney(x, f, start.Name, true)
+	twinGets := p.gets(x, t, entry, false)
+	baselineGets := func([]condition) condition { return always }
+	if baseline != nil {
+		baselineGets = p.gets(x, baseline, entry, true)
+	}
+	for i, last := range journey.exchanges {
+		x.goal = func(accepts []condition) condition {
+			if missed := p.andNot(baselineGets(accepts), twinGets(accepts)); missed != never {
+				return p.and(missed, p.travel(journey, accepts)[i])
+			}
+			return never
 		}
-		for i, last := range journey.exchanges {
-			x.goal = func(accepts []condition) condition {
-				if missed := p.andNot(baselineGets(accepts), twinGets(accepts)); missed != never {
-					return p.and(missed, p.travel(journey, accepts)[i])
-				}
-				return never
-			}
-			for _, b := range f.bindings[last] {
-				x.tracks[0].start = p.automaton(b)
-				best = p.search(x, entry, best)
-			}
+		for _, b := range f.bindings[last] {
+			x.tracks[0].start = p.automaton(b)
+			best = p.search(x, entry, best)
 		}
 	}
 	return best

@@ -17,6 +17,7 @@ type Difference string
 const (
 	Missing Difference = "missing" // the queue gets the message, and the twin by itself does not
 	Extra   Difference = "extra"   // the twin gets a message that it should not
+	Early   Difference = "early"   // the twin gets it at once, and the queue after a delay
 )
 
 // Witness is a message that shows a difference, with its way on both sides.

@@ -15,7 +15,7 @@ const (
 )
 
 // 3.x needs rabbitmq_amqp1_0 to speak AMQP 1.0; 4.x keeps it as a plugin that does nothing.
-const enabledPlugins = "[rabbitmq_management,rabbitmq_shovel,rabbitmq_shovel_management," +
+const enabledPlugins = "[rabbitmq_management,rabbitmq_shovel,rabbitmq_shovel_management,rabbitmq_federation," +
 	"rabbitmq_consistent_hash_exchange,rabbitmq_event_exchange,rabbitmq_amqp1_0].\n"
 
 // The statistics interval is short because tests poll the management API for queue depths.

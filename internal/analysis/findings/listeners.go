@@ -1,0 +1,139 @@
+package findings
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// A listener is a consumer on the target that subscribes to a topic, and has no twin.
+// It gets only what passes through the tap, since a drain sends by name.
+
+// TapGap is an exchange from which some queues get messages that the tap does not.
+type TapGap struct {
+	Exchange string
+	Queues   []string
+	// Block is the config that closes the gap.
+	Block string
+}
+
+// DrainGaps finds those of the plan's draining queues.
+func DrainGaps(p *mapper.VhostPlan) []TapGap {
+	var drained []amqpside.Binding
+	for _, b := range p.Source.Bindings {
+		if q := p.Queue(b.Destination); !b.ToExchange && q != nil && q.Mode == mapper.Drain {
+			drained = append(drained, b)
+		}
+	}
+	if len(drained) == 0 {
+		return nil
+	}
+	return gapsOf(p, newCover(p.Source, p.Tap), drained)
+}
+
+func gapsOf(p *mapper.VhostPlan, tapped cover, bindings []amqpside.Binding) (gaps []TapGap) {
+	untapped := map[string][]amqpside.Binding{}
+	for _, b := range bindings {
+		if x, _ := p.Source.Exchange(b.Source); x.Modelled() && !tapped.has(b) {
+			untapped[b.Source] = append(untapped[b.Source], b)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(untapped)) {
+		var queues []string
+		for _, b := range untapped[name] {
+			queues = append(queues, b.Destination)
+		}
+		slices.Sort(queues)
+		x, _ := p.Source.Exchange(name)
+		gaps = append(gaps, TapGap{Exchange: name, Queues: slices.Compact(queues), Block: tapBlock(x, p.Exchange(name).TapKeys, untapped[name])})
+	}
+	return gaps
+}
+
+// tapBlock repeats the keys that are tapped already, since a later block replaces them.
+func tapBlock(x amqpside.Exchange, tapKeys []string, bindings []amqpside.Binding) string {
+	value := cty.StringVal("all")
+	if kind := x.RoutesAs(); kind == amqpside.Direct || kind == amqpside.Topic {
+		all := slices.Clone(tapKeys)
+		for _, b := range bindings {
+			all = append(all, b.RoutingKey)
+		}
+		slices.Sort(all)
+		var values []cty.Value
+		for _, key := range slices.Compact(all) {
+			values = append(values, cty.StringVal(key))
+		}
+		value = cty.ListVal(values)
+	}
+	return fmt.Sprintf("exchange %s { tap = %s }", hclwrite.TokensForValue(cty.StringVal(x.Name)).Bytes(), hclwrite.TokensForValue(value).Bytes())
+}
+
+func (in *inspector) inspectDrained() {
+	for _, gap := range DrainGaps(in.plan) {
+		in.Add(untappedDrain, exchange(gap.Exchange), "what exchange %q sends to draining %s reaches no topic", gap.Exchange, listQueues(gap.Queues)).
+			Fix = "If any consumer on the target listens to its topics, give this vhost: " + gap.Block
+	}
+}
+
+// inspectSkipped counts only on the config's extra keys, since the tap loses the others when their queues drain.
+func (in *inspector) inspectSkipped(own map[string][]amqpside.Binding) {
+	tapped := newCover(in.plan.Source, in.extraTaps())
+	for _, q := range in.plan.Queues {
+		if q.Mode != mapper.Skip {
+			continue
+		}
+		var blocks []string
+		for _, gap := range gapsOf(in.plan, tapped, own[q.Name]) {
+			blocks = append(blocks, gap.Block)
+		}
+		f := in.Add(skipped, queue(q.Name), "queue %q is skipped", q.Name)
+		if len(blocks) > 0 {
+			f.Fix += " It will get only what the tap does, so give this vhost: " + strings.Join(blocks, " and ")
+		}
+	}
+}
+
+func listQueues(names []string) string {
+	if len(names) == 1 {
+		return fmt.Sprintf("queue %q", names[0])
+	}
+	return fmt.Sprintf("queue %q and %d more", names[0], len(names)-1)
+}
+
+// extraTaps returns the bindings that the config's tap attributes make.
+func (in *inspector) extraTaps() (extra []amqpside.Binding) {
+	for _, b := range in.plan.Source.Bindings {
+		if !b.ToExchange && strings.HasPrefix(b.Destination, amqpside.ReservedPrefix) {
+			extra = append(extra, b)
+		}
+	}
+	return extra
+}
+
+// widelyTapped finds the exchanges whose extra keys take messages that no lasting queue is bound for.
+func (in *inspector) widelyTapped() map[string]bool {
+	extra := in.extraTaps()
+	if len(extra) == 0 {
+		return nil
+	}
+	var lasting []amqpside.Binding
+	for _, b := range in.plan.Source.Bindings {
+		if q := in.plan.Queue(b.Destination); !b.ToExchange && q != nil && q.Mode != mapper.Skip {
+			lasting = append(lasting, b)
+		}
+	}
+	bound, wide := newCover(in.plan.Source, lasting), map[string]bool{}
+	for _, b := range extra {
+		if !bound.has(b) {
+			wide[b.Source] = true
+		}
+	}
+	return wide
+}

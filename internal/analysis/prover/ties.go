@@ -1,0 +1,90 @@
+package prover
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// Equal routing is not all that exact promises. This file finds what ties a
+// queue to RabbitMQ, whatever its twin subscribes to.
+
+// judgeTies lowers the verdict on a queue's routing by what else the queue depends on.
+func (p *prover) judgeTies(q *mapper.QueuePlan, legacy amqpside.Queue, f *feed, routing Result) Result {
+	if routing.Verdict != Exact && routing.Verdict != Bridged {
+		return routing
+	}
+	if policy := federating(p.plan.Router.Policies().QueuePolicies(legacy)); policy != "" {
+		return unknown(FederatedQueue, "policy %q federates it, and the tap cannot see what federation brings", policy)
+	}
+	if shovel := p.plan.Source.Shovelled[q.Name]; shovel != "" {
+		return unknown(ShovelledQueue, "shovel %q names it as its destination, and the tap cannot see what that brings", shovel)
+	}
+	tied := slices.DeleteFunc(slices.Clone(f.order), func(x *exchange) bool { return x.tie.cause == 0 })
+	slices.SortStableFunc(tied, func(a, b *exchange) int { return cmp.Compare(a.tie.cause, b.tie.cause) })
+	for _, x := range tied {
+		if w := p.passingThrough(x, q, f); w != nil {
+			return Result{Verdict: Bridged, Witness: cmp.Or(routing.Witness, w), Cause: x.tie.cause, Reason: x.tie.reason, RoutesAlike: routing.Verdict == Exact}
+		}
+	}
+	return routing
+}
+
+// tie is what an exchange does besides routing. The zero value is nothing.
+type tie struct {
+	cause  Cause
+	reason string
+}
+
+func (p *prover) tieOf(x amqpside.Exchange) tie {
+	if x.Type == amqpside.Delayed {
+		return tie{DelayedExchange, fmt.Sprintf("exchange %q delays its messages, and no topic does", x.Name)}
+	}
+	if x.IsBrokers() {
+		return tie{BrokersExchange, fmt.Sprintf("RabbitMQ itself publishes to exchange %q", x.Name)}
+	}
+	// RabbitMQ federates no internal exchange.
+	if policy := federating(p.plan.Router.Policies().ExchangePolicies(x)); policy != "" && !x.Internal {
+		return tie{FederatedExchange, fmt.Sprintf("policy %q federates exchange %q, and only RabbitMQ fetches its messages from upstream", policy, x.Name)}
+	}
+	return tie{}
+}
+
+// federating names a policy that has an upstream, or returns "". RabbitMQ may pick any of those given.
+func federating(policies []*amqpside.Policy) string {
+	for _, policy := range policies {
+		for key := range policy.Definition {
+			if strings.HasPrefix(key, "federation-upstream") {
+				return policy.Name
+			}
+		}
+	}
+	return ""
+}
+
+// passingThrough finds a message that goes from the exchange to the queue, or returns nil.
+func (p *prover) passingThrough(x *exchange, q *mapper.QueuePlan, f *feed) *Witness {
+	if !p.plan.Router.IsEntry(x.Name) && len(x.inlets) == 0 {
+		return nil
+	}
+	found := p.findMissFrom(x, f, new(twin), nil, nil)
+	if found == nil {
+		return nil
+	}
+	w := &Witness{
+		Message: found.Message, Difference: Missing, Path: p.plan.Router.Explain(&found.Message)[q.Name],
+		Target: "it starts on RabbitMQ, so only the bridge brings it",
+	}
+	if x.tie.cause == DelayedExchange {
+		const delayMillis = int64(60_000)
+		w.Difference, w.Target = Early, "published there, it arrives at once"
+		w.Message.Headers = amqpside.Table{"x-delay": delayMillis}
+		maps.Copy(w.Message.Headers, found.Headers)
+	}
+	return w
+}
