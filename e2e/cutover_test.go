@@ -62,9 +62,9 @@ func TestTheMovedConsumerGetsExactlyWhatWasNotAcknowledged(t *testing.T) {
 	check(t, retry.Reject(false)) // as if its time were up
 	w.assertTwinHolds("q", "unacknowledged", "by name", "by BCC", "by plugin", "retried")
 	type twin struct {
-		Data struct{ RedeliveryDelayEnabled bool }
+		Data struct{ DeadMsgQueue string }
 	}
-	if !decode[twin](t, w.semp(http.MethodGet, "/config"+twinPath("q"), "")).Data.RedeliveryDelayEnabled {
+	if decode[twin](t, w.semp(http.MethodGet, "/config"+twinPath("q"), "")).Data.DeadMsgQueue != "topicbridge.dead" {
 		t.Error("the twin lacks its real settings")
 	}
 	w.useExport()

@@ -60,6 +60,9 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 				fmt.Fprintf(out, "  %2d. %s\n", i+1, describeStep(step))
 			}
 		}
+		if err := migration.CheckTarget(cmd.Context(), due...); err != nil {
+			return err
+		}
 		switch {
 		case len(due) == 0:
 			fmt.Fprintln(out, "Nothing to do: every queue is in its configured mode.")

@@ -28,6 +28,7 @@ const trialDepth = 10_000
 
 type runFlags struct {
 	apply     bool
+	noUsers   bool
 	wait      time.Duration
 	logFormat *string
 	sandbox   sandbox.Options
@@ -49,6 +50,7 @@ through a temporary tap that ends with the run.`,
 	}
 	f := runFlags{logFormat: addChoice(cmd, "log-format", "text", "format of log lines", "text", "json")}
 	cmd.Flags().BoolVar(&f.apply, "apply", false, "provision the target, first and whenever the plan changes")
+	cmd.Flags().BoolVar(&f.noUsers, "no-users", false, noUsersUsage)
 	cmd.Flags().DurationVar(&f.wait, "wait", 15*time.Second, "how long the very first start waits for a target that is down")
 	cmd.Flags().StringVar(&f.sandbox.AMQPAddr, "sandbox-amqp", "", "in a trial, serve AMQP 1.0 on `ADDR` (default: a free loopback port)")
 	cmd.Flags().StringVar(&f.sandbox.SEMPAddr, "sandbox-semp", "", "in a trial, serve SEMP on `ADDR` (default: a free loopback port)")
@@ -70,6 +72,9 @@ func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
 	e, err := in.load(cmd)
 	if err != nil {
 		return err
+	}
+	if f.noUsers {
+		e.Config.LeaveUsersOut()
 	}
 	display := newDisplay(cmd.ErrOrStderr(), *f.logFormat)
 	go tuneCollector(ctx, e.Config.Source.MaxMemory())

@@ -91,7 +91,7 @@ func (b *Bridge) start(ctx context.Context) error {
 		b.vhosts[p.Name] = newVhost(o, b.shared, p)
 		vhosts = append(vhosts, b.vhosts[p.Name])
 	}
-	if err := startAll(ctx, vhosts, o.Wait); err != nil {
+	if err := startAll(ctx, vhosts, o.Wait, o.Log); err != nil {
 		for _, v := range vhosts {
 			v.abandon(context.WithoutCancel(ctx))
 		}
@@ -112,28 +112,33 @@ func (b *Bridge) start(ctx context.Context) error {
 // sideBySide is how many vhosts are checked or started at once.
 const sideBySide = 8
 
+func eachVhost(vhosts []*vhost, step func(int, *vhost) error) error {
+	return fanout.Each(vhosts, sideBySide, func(i int, v *vhost) error {
+		if err := step(i, v); err != nil {
+			return fmt.Errorf("vhost %q: %w", v.name, err)
+		}
+		return nil
+	})
+}
+
 // startAll checks every vhost before it taps any.
-func startAll(ctx context.Context, vhosts []*vhost, wait time.Duration) error {
-	each := func(step func(*vhost) error) error {
-		return fanout.Each(vhosts, sideBySide, func(_ int, v *vhost) error {
-			if err := step(v); err != nil {
-				return fmt.Errorf("vhost %q: %w", v.name, err)
-			}
-			return nil
-		})
-	}
-	if err := each(func(v *vhost) error { return v.check(ctx) }); err != nil {
+func startAll(ctx context.Context, vhosts []*vhost, wait time.Duration, log *slog.Logger) error {
+	warnings, err := checkAll(ctx, vhosts, log)
+	if err != nil {
 		return err
 	}
-	if err := each(func(v *vhost) error { return v.start(ctx) }); err != nil {
+	if err := eachVhost(vhosts, func(_ int, v *vhost) error { return v.start(ctx) }); err != nil {
 		return err
 	}
 	// A bridge that has never reached a target is more likely misconfigured than
 	// unlucky. Any other keeps its messages in the tap for as long as it takes.
-	if slices.ContainsFunc(vhosts, func(v *vhost) bool { return v.reached || !v.firstTap }) {
-		return nil
+	if !slices.ContainsFunc(vhosts, func(v *vhost) bool { return v.reached || !v.firstTap }) {
+		if err := eachVhost(vhosts, func(_ int, v *vhost) error { return v.awaitTarget(ctx, wait) }); err != nil {
+			return err
+		}
 	}
-	return each(func(v *vhost) error { return v.awaitTarget(ctx, wait) })
+	warnOfSpool(log, warnings)
+	return nil
 }
 
 // ErrPending means that a reload is accepted, but is not in effect yet.

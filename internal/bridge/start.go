@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/topicbridge/topicbridge/internal/journal"
@@ -11,37 +12,89 @@ import (
 	"github.com/topicbridge/topicbridge/internal/target"
 )
 
-// check does all that comes before RabbitMQ is changed. A target that is down fails none of it.
+// check is checkAll for a vhost that joins a running bridge.
 func (v *vhost) check(ctx context.Context) error {
-	if err := v.connect(ctx); err != nil {
-		return err
-	}
-	if err := v.claim(ctx); err != nil {
-		return err
-	}
-	r, err := v.planner.read(ctx)
+	p, err := v.examine(ctx)
 	if err != nil {
 		return err
 	}
-	if err := r.wanted.CheckTarget(v.journal.Versions()); err != nil {
+	return v.finishCheck(ctx, p)
+}
+
+// checkAll does all that comes before RabbitMQ is changed, and provisions no vhost until
+// it has read them all. A target that is down fails none of it. It returns the warnings that are still to be given.
+func checkAll(ctx context.Context, vhosts []*vhost, log *slog.Logger) ([]target.SpoolWarning, error) {
+	plans := make([]*journal.Plan, len(vhosts))
+	err := eachVhost(vhosts, func(i int, v *vhost) (err error) {
+		plans[i], err = v.examine(ctx)
+		if err != nil || v.role != active {
+			return err
+		}
+		err = v.twins.survey(ctx, plans[i])
+		if target.IsDown(err) {
+			v.checked, err = true, nil
+		}
 		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var all []*twins
+	for _, v := range vhosts {
+		all = append(all, v.twins)
+	}
+	warnings, err := checkRoom(ctx, all, log)
+	if target.IsDown(err) {
+		for _, v := range vhosts {
+			v.checked, v.twins.surveyed = true, nil
+		}
+	} else if err != nil {
+		return nil, err
+	}
+	return warnings, eachVhost(vhosts, func(i int, v *vhost) error {
+		if v.checked { // its target is down
+			return nil
+		}
+		return v.finishCheck(ctx, plans[i])
+	})
+}
+
+// examine checks RabbitMQ, and returns the plan to start with.
+func (v *vhost) examine(ctx context.Context) (*journal.Plan, error) {
+	if err := v.connect(ctx); err != nil {
+		return nil, err
+	}
+	if err := v.claim(ctx); err != nil {
+		return nil, err
+	}
+	r, err := v.planner.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.wanted.CheckTarget(v.journal.Versions()); err != nil {
+		return nil, err
 	}
 	if err := checkPolicies(v.queues, r); err != nil {
-		return withAdvice(err, v.source)
+		return nil, withAdvice(err, v.source)
 	}
 	if err := v.limits.adopt(ctx, v.conn, r.policies()); err != nil {
-		return withAdvice(err, v.source)
+		return nil, withAdvice(err, v.source)
 	}
 	if v.role == active {
 		if err := checkDrainable(ctx, v.conn, r.next); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	if v.manyTwins {
-		_, err := v.conn.Inspect(ctx, v.queues.Tap)
-		v.twins.hurry = err == nil // a first start has nothing to deliver yet
-	}
-	if err := v.reachTarget(ctx, r.next); err != nil && !target.IsDown(err) {
+	_, err = v.conn.Inspect(ctx, v.queues.Tap)
+	tapped := err == nil
+	v.twins.hurry = v.manyTwins && tapped // a first start has nothing to deliver yet
+	v.twins.resumes = tapped || v.role != active
+	v.twins.mindsSpool = !v.queues.Temporary && !v.cuttingOver
+	return r.next, nil
+}
+
+func (v *vhost) finishCheck(ctx context.Context, p *journal.Plan) error {
+	if err := v.reachTarget(ctx, p); err != nil && !target.IsDown(err) {
 		return err
 	}
 	v.checked = true

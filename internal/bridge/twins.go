@@ -13,6 +13,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/analysis/access"
 	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/retry"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -20,6 +21,7 @@ import (
 // twins reads the target, and provisions it if that is allowed. One goroutine at a
 // time may admit or refresh; the rest is safe for concurrent use.
 type twins struct {
+	target target.Target
 	// admin is nil if there is none, and noAdmin then says why.
 	admin   target.Admin
 	noAdmin error
@@ -30,6 +32,17 @@ type twins struct {
 	sweepTurn *semaphore.Weighted
 	// hurry lets delivery begin before every twin's subscriptions are read. It is set before the first admit.
 	hurry bool
+	// mindsSpool is set before the first admit, unless this is a trial or a cutover's bridge.
+	mindsSpool bool
+	// resumes is set if the vhost has been bridged before.
+	resumes bool
+	// surveyed is a reading for the first admit to go by.
+	surveyed *target.State
+	// obstructed is set while the broker refuses changes that the plan needs.
+	obstructed atomic.Bool
+	heldBack   retry.Warning
+	// measuredQuota is what the mirrors could hold when the spool was last measured, in MB.
+	measuredQuota atomic.Int64
 
 	// complete is set once the target has been seen with the whole plan, and admitted once it has been read.
 	complete, admitted bool
@@ -48,7 +61,7 @@ type twins struct {
 }
 
 func newTwins(t target.Target, apply bool, log *slog.Logger) *twins {
-	all := &twins{apply: apply, log: log, stale: make(chan struct{}, 1), rest: newRestOfTwins()}
+	all := &twins{target: t, apply: apply, log: log, stale: make(chan struct{}, 1), rest: newRestOfTwins()}
 	all.admin, all.noAdmin = t.Admin()
 	all.diagnoser = diagnoser{admin: all.admin, intakes: map[string]*answer[target.Intake]{}, missing: func(twin string) {
 		all.suspect(twin)
@@ -98,8 +111,8 @@ func (t *twins) admit(ctx context.Context, p *journal.Plan) error {
 	if t.admitted {
 		return nil
 	}
-	if err := t.checkPort(ctx, p); err != nil {
-		return err
+	if t.admin == nil && t.apply {
+		return t.noAdmin
 	}
 	d := t.deployed.Load().clone()
 	if t.admin == nil {
@@ -109,7 +122,7 @@ func (t *twins) admit(ctx context.Context, p *journal.Plan) error {
 		return err
 	}
 	t.deployed.Store(d)
-	t.admitted, t.arrived = true, p
+	t.admitted, t.resumes, t.arrived = true, true, p
 	return nil
 }
 
@@ -128,7 +141,7 @@ func (t *twins) usersToProvision() []access.User {
 }
 
 func (t *twins) readAnew(ctx context.Context, d *deployment, p *journal.Plan) error {
-	state, err := t.compareAtStart(ctx, p)
+	state, err := t.takeSurvey(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -138,8 +151,16 @@ func (t *twins) readAnew(ctx context.Context, d *deployment, p *journal.Plan) er
 	d.note(state)
 	if t.apply {
 		stale := slices.DeleteFunc(slices.Clone(state.Changes), func(c target.Change) bool { return c.Action != target.Remove })
-		if state, err = t.change(ctx, d, p, state, state.Needed()); err != nil {
+		after, holdback, err := t.change(ctx, d, p, state, state.Needed())
+		if err != nil {
 			return err
+		}
+		state = after
+		if target.HasEssential(holdback.Held) {
+			if !t.resumes {
+				return holdback.Err()
+			}
+			state.Changes = nil // the twins that are there must go on getting their messages
 		}
 		state.Changes = append(state.Changes, stale...) // only what was changed has been read again
 	}
@@ -150,28 +171,6 @@ func (t *twins) readAnew(ctx context.Context, d *deployment, p *journal.Plan) er
 		return nil
 	}
 	return state.CheckComplete()
-}
-
-// change makes those of the changes that are not a cutover's to make, and reads the result.
-func (t *twins) change(ctx context.Context, d *deployment, p *journal.Plan, state *target.State, changes []target.Change) (*target.State, error) {
-	changes = slices.DeleteFunc(changes, func(c target.Change) bool { return !p.Permits(c) })
-	if len(changes) == 0 {
-		return state, nil
-	}
-	t.log.Info("provisioning the target", "vpn", p.VPN, "changes", len(changes))
-	var changed []string
-	for _, c := range changes {
-		t.suspect(c.Endpoint()) // in case this is the last that succeeds
-		if err := t.admin.Apply(ctx, c); err != nil {
-			return nil, err
-		}
-		changed = append(changed, c.Endpoint())
-	}
-	after, err := t.recheck(ctx, d, p, target.Part{Endpoints: changed})
-	if err == nil {
-		t.clearOfSuspicion(changed)
-	}
-	return after, err
 }
 
 func (t *twins) recheck(ctx context.Context, d *deployment, p *journal.Plan, part target.Part) (*target.State, error) {
@@ -277,7 +276,7 @@ func (t *twins) readInForce(ctx context.Context, d *deployment, p *journal.Plan,
 		changes := slices.DeleteFunc(slices.Clone(state.Changes), func(c target.Change) bool {
 			return c.Action == target.Update && !arriving || c.Action == target.Remove && !plans.hasLeftBehind(c)
 		})
-		if state, err = t.change(ctx, d, p, state, changes); err != nil {
+		if state, _, err = t.change(ctx, d, p, state, changes); err != nil {
 			return err
 		}
 	}

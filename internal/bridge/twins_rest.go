@@ -153,18 +153,6 @@ func (t *twins) readRest(ctx context.Context, p *journal.Plan) error {
 	return nil
 }
 
-func (t *twins) provisionUsers(ctx context.Context, state *target.State) error {
-	for _, c := range state.Needed() {
-		if !t.apply || c.Endpoint() != "" {
-			continue
-		}
-		if err := t.admin.Apply(ctx, c); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // lookForListeners keeps the last good reading if it fails. The next twin's will fail too.
 func (t *twins) lookForListeners(ctx context.Context, p *journal.Plan) {
 	if listeners, err := readListeners(ctx, t.admin, p); err == nil && t.rest.setListeners(listeners) {

@@ -14,7 +14,7 @@ import (
 
 // watch reads the whole target again and again, for changes made behind the bridge's back.
 func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duration, stats *vhostStats) {
-	var failure, incomplete retry.Warning
+	var failure, incomplete, rejections retry.Warning
 	for t.admin != nil && retry.Sleep(ctx, poll) {
 		if t.deployed.Load().partial() { // checkRest is at it
 			continue
@@ -24,6 +24,9 @@ func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duratio
 		}
 		newest := j.Versions().Newest()
 		state, changed, err := t.findChanges(ctx, newest.Plan)
+		if err == nil {
+			err = t.watchSpool(ctx, state)
+		}
 		t.sweepTurn.Release(1)
 		failure.Note(ctx, t.log, "cannot read the target over SEMP", err)
 		if err != nil {
@@ -33,10 +36,11 @@ func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duratio
 		if !t.apply {
 			incomplete.Note(ctx, t.log, "the target differs from the plan", state.CheckComplete())
 		}
-		for _, c := range state.Changes {
-			if t.apply && c.Essential() && newest.Settled() {
-				changed = append(changed, c.Endpoint())
-			}
+		if newest.Settled() {
+			rejections.Note(ctx, t.log, rejectionsAtRisk, checkRejections(newest.Plan, state))
+		}
+		if t.apply && newest.Settled() {
+			changed = append(changed, t.toRestore(state)...)
 		}
 		if len(changed) > 0 {
 			t.suspect(changed...)

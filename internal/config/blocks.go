@@ -60,18 +60,21 @@ type sourceBlock struct {
 }
 
 type targetBlock struct {
-	URLs      []string   `hcl:"urls,optional"`
-	URLsAt    hcl.Range  `hcl:"urls,attr_value_range"`
-	Username  string     `hcl:"username,optional"`
-	Password  string     `hcl:"password,optional"`
-	VPN       *string    `hcl:"vpn,optional"`
-	VPNAt     hcl.Range  `hcl:"vpn,attr_value_range"`
-	Dialect   *string    `hcl:"dialect,optional"`
-	DialectAt hcl.Range  `hcl:"dialect,attr_value_range"`
-	Timeout   *string    `hcl:"timeout,optional"`
-	TimeoutAt hcl.Range  `hcl:"timeout,attr_value_range"`
-	SEMP      *sempBlock `hcl:"semp,block"`
-	TLS       *tlsBlock  `hcl:"tls,block"`
+	URLs          []string   `hcl:"urls,optional"`
+	URLsAt        hcl.Range  `hcl:"urls,attr_value_range"`
+	Username      string     `hcl:"username,optional"`
+	Password      string     `hcl:"password,optional"`
+	VPN           *string    `hcl:"vpn,optional"`
+	VPNAt         hcl.Range  `hcl:"vpn,attr_value_range"`
+	Dialect       *string    `hcl:"dialect,optional"`
+	DialectAt     hcl.Range  `hcl:"dialect,attr_value_range"`
+	Timeout       *string    `hcl:"timeout,optional"`
+	TimeoutAt     hcl.Range  `hcl:"timeout,attr_value_range"`
+	Users         *bool      `hcl:"users,optional"`
+	MirrorQuota   *int       `hcl:"mirror_quota_mb,optional"`
+	MirrorQuotaAt hcl.Range  `hcl:"mirror_quota_mb,attr_value_range"`
+	SEMP          *sempBlock `hcl:"semp,block"`
+	TLS           *tlsBlock  `hcl:"tls,block"`
 }
 
 type sempBlock struct {

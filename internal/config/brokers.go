@@ -24,6 +24,9 @@ import (
 // defaultPrefetch keeps a distant target busy, and bounds the duplicates after a crash.
 const defaultPrefetch = 1000
 
+// largestQuota is the most that SEMP takes, in MB.
+const largestQuota = 6_000_000
+
 const (
 	defaultMaxMemory = 256 << 20
 	leastMaxMemory   = 1 << 20
@@ -75,6 +78,7 @@ func (c *checker) target(b *targetBlock) *Target {
 		Dialect: oneOf(c, b.Dialect, b.DialectAt, amqp10.Solace, amqp10.RabbitMQ),
 		Timeout: c.duration(b.Timeout, b.TimeoutAt, 100*time.Millisecond),
 	}}
+	t.users, t.MirrorQuota = b.Users, int64(c.between(b.MirrorQuota, b.MirrorQuotaAt, 1, largestQuota))
 	if b.VPN != nil {
 		t.VPN = *b.VPN
 		if mapper.CheckVPNName(t.VPN) != nil {

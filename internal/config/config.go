@@ -73,6 +73,22 @@ type Target struct {
 	AMQP amqp10.Options
 	SEMP *semp.Options
 	VPN  string
+	// MirrorQuota bounds each mirrored twin, in MB. Zero leaves that to the broker.
+	MirrorQuota int64
+
+	users *bool // nil unless it is given
+}
+
+// LeavesUsersOut reports whether client usernames and their profiles are somebody else's to provision.
+func (t *Target) LeavesUsersOut() bool { return t.users != nil && !*t.users }
+
+// LeaveUsersOut sets users = false in every target.
+func (c *Config) LeaveUsersOut() {
+	for _, s := range c.scopes {
+		if s.target != nil {
+			s.target.users = new(false)
+		}
+	}
 }
 
 // Load reads and checks a file. Its faults come as one error that quotes the

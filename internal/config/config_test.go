@@ -130,3 +130,36 @@ func TestMaxMemoryReachesBothBrokers(t *testing.T) {
 		}
 	}
 }
+
+func TestAVhostsTargetInheritsWhatToProvision(t *testing.T) {
+	c, err := load(t, `
+		target {
+		  users           = false
+		  mirror_quota_mb = 50
+		}
+		vhost "inherits" {
+		  target { vpn = "a" }
+		}
+		vhost "overrides" {
+		  target {
+		    users           = true
+		    mirror_quota_mb = 7
+		  }
+		}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := c.Target("inherits"); !got.LeavesUsersOut() || got.MirrorQuota != 50 {
+		t.Errorf("it inherits %+v", got)
+	}
+	if got := c.Target("overrides"); got.LeavesUsersOut() || got.MirrorQuota != 7 {
+		t.Errorf("it overrides with %+v", got)
+	}
+	c.LeaveUsersOut()
+	if !c.Target("overrides").LeavesUsersOut() {
+		t.Error("the flag does not beat the file")
+	}
+	if _, err := load(t, "target { mirror_quota_mb = 0 }"); err == nil { // it would keep one message
+		t.Error("a quota of 0 is accepted")
+	}
+}

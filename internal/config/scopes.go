@@ -99,6 +99,7 @@ func (c *Config) Target(vhost string) *Target {
 				t.AMQP, t.VPN = merged.AMQP, cmp.Or(t.VPN, merged.VPN)
 			}
 			t.SEMP = cmp.Or(t.SEMP, merged.SEMP)
+			t.MirrorQuota, t.users = cmp.Or(t.MirrorQuota, merged.MirrorQuota), cmp.Or(t.users, merged.users)
 		}
 		merged = &t
 	}

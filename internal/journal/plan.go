@@ -80,6 +80,9 @@ func (p *Plan) Permits(change target.Change) bool {
 	if change.Action == target.Create || change.Endpoint() == "" {
 		return true
 	}
+	if dead, redirects := change.To[target.DeadMsgQueue].(string); redirects && p.StageOfTwin(dead) == Emptying {
+		return false // what it gets now would be discarded with its copies
+	}
 	onReturnQueue := p.Return != nil && change.Endpoint() == p.Return.Endpoint
 	for name, stage := range p.Stages {
 		if (stage == Emptying || stage == Returning) && (onReturnQueue || p.Queue(name).Endpoint == change.Endpoint()) {
@@ -126,8 +129,7 @@ func (p *Plan) WaitQueues() []string {
 // Any of them is a wait queue if its messages have an expiration of their own.
 func (p *Plan) KeepingAll() []string {
 	return p.queuesWhoseTwin(func(t settings.Twin) bool {
-		retries := t.Attributes["redeliveryDelayEnabled"] == true // so it is the loop's work queue
-		return t.Waits || t.Attributes["respectTtlEnabled"] == false && !retries
+		return t.Waits || t.Attributes["respectTtlEnabled"] == false && !t.Retries // a loop's work queue is none
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -22,23 +23,32 @@ type ApplyOptions struct {
 
 // Provisioning is what apply would change. It goes by the queues' stages, not their modes.
 type Provisioning struct {
-	// Survey also lists what is stale, whether or not that is to be pruned.
+	// Survey lists the changes that can be made, and what is stale, whether or not that is to be pruned.
 	Survey target.Survey
 	// Orphans are those to delete, and Kept tells of the others why they stay.
 	Orphans []OrphanRemoval
 	Kept    []string
+	// Measured is how the brokers' limits stand against all the changes, those that are held included.
+	Measured target.Measurements
 
 	options ApplyOptions
 	estate  *estate.Estate
 	targets []target.Target
+	// holdbacks has one for each broker.
+	holdbacks map[string]*target.Holdback
 }
 
 // OrphanRemoval deletes one orphan.
 type OrphanRemoval struct {
 	Vhost string
 	journal.OrphanState
-	admin target.Admin
-	vpn   string
+	admin  target.Admin
+	vpn    string
+	broker string
+}
+
+func (o OrphanRemoval) change() pendingChange {
+	return pendingChange{target.Delete(o.vpn, o.Kind, o.Twin), o.Vhost, o.admin, o.broker}
 }
 
 // PlanApply compares the estate, as it stands, with its targets. The caller closes the result.
@@ -47,7 +57,7 @@ func PlanApply(ctx context.Context, e *estate.Estate, open target.Opener, o Appl
 	if err != nil {
 		return nil, err
 	}
-	p := &Provisioning{options: o, estate: e}
+	p := &Provisioning{options: o, estate: e, holdbacks: map[string]*target.Holdback{}}
 	if p.Survey, err = target.NewSurvey(ctx, staged, open); err != nil {
 		return nil, err
 	}
@@ -66,7 +76,61 @@ func PlanApply(ctx context.Context, e *estate.Estate, open target.Opener, o Appl
 			return doomed || !standings[site.Plan.Name].Allows(c)
 		})
 	}
+	if err := p.judge(ctx); err != nil {
+		p.Close()
+		return nil, err
+	}
 	return p, nil
+}
+
+// judge measures the changes, and holds back those that the SEMP user may not make.
+func (p *Provisioning) judge(ctx context.Context) (err error) {
+	if p.Measured, err = p.Survey.MeasureFor(ctx, p.changesOf); err != nil {
+		return err
+	}
+	for _, site := range p.Survey {
+		if len(site.Changes) == 0 {
+			continue
+		}
+		rights, err := site.Admin.Rights(ctx, site.Plan.VPN)
+		if err != nil {
+			return err
+		}
+		holdback := p.holdback(site.Broker())
+		if !p.options.Prune {
+			holdback.Keep(site.Changes)
+		}
+		site.Changes = slices.DeleteFunc(site.Changes, func(c target.Change) bool { return p.isDue(c) && !holdback.Admit(site.Admin, rights, c) })
+	}
+	return nil
+}
+
+func (p *Provisioning) holdback(broker string) *target.Holdback {
+	if p.holdbacks[broker] == nil {
+		p.holdbacks[broker] = new(target.Holdback)
+	}
+	return p.holdbacks[broker]
+}
+
+// CheckFit refuses changes that some broker is known to have no room for.
+func (p *Provisioning) CheckFit() error {
+	if err := p.Measured.Check(); err != nil {
+		return fmt.Errorf("nothing was changed, since %w", err)
+	}
+	return nil
+}
+
+// Held returns the changes that cannot be made. After Run, those that a broker refused are among them.
+func (p *Provisioning) Held() (held []target.Held) {
+	for _, broker := range slices.Sorted(maps.Keys(p.holdbacks)) {
+		held = append(held, p.holdbacks[broker].Held...)
+	}
+	return held
+}
+
+// LeavesUsersOut reports whether some vhost's users were not compared.
+func (p *Provisioning) LeavesUsersOut() bool {
+	return slices.ContainsFunc(p.Survey, func(site target.Site) bool { return p.estate.Config.Target(site.Plan.Name).LeavesUsersOut() })
 }
 
 func (p *Provisioning) findOrphans(ctx context.Context, s *journal.Standing, t target.Target) error {
@@ -85,7 +149,7 @@ func (p *Provisioning) findOrphans(ctx context.Context, s *journal.Standing, t t
 		case o.Messages > 0 && o.Stage.HoldsOriginals():
 			p.Kept = append(p.Kept, fmt.Sprintf("orphan %q stays: its %d messages are not copies, so consume them first", o.Twin, o.Messages))
 		default:
-			p.Orphans = append(p.Orphans, OrphanRemoval{Vhost: s.Plan.Name, OrphanState: o, admin: admin, vpn: s.Plan.VPN})
+			p.Orphans = append(p.Orphans, OrphanRemoval{Vhost: s.Plan.Name, OrphanState: o, admin: admin, vpn: s.Plan.VPN, broker: t.Address().Admin})
 		}
 	}
 	return err
@@ -101,22 +165,39 @@ func (p *Provisioning) Close() {
 
 type pendingChange struct {
 	target.Change
-	vhost string
-	admin target.Admin
+	vhost  string
+	admin  target.Admin
+	broker string
 }
 
+func (p *Provisioning) isDue(c target.Change) bool {
+	return c.Action != target.Remove || p.options.Prune
+}
+
+// changes begins with the orphans, since they make room for the rest.
 func (p *Provisioning) changes() (all []pendingChange) {
+	for _, o := range p.Orphans {
+		all = append(all, o.change())
+	}
 	for _, site := range p.Survey {
 		for _, c := range site.Changes {
-			if c.Action != target.Remove || p.options.Prune {
-				all = append(all, pendingChange{c, site.Plan.Name, site.Admin})
+			if p.isDue(c) {
+				all = append(all, pendingChange{c, site.Plan.Name, site.Admin, site.Broker()})
 			}
 		}
 	}
-	for _, o := range p.Orphans {
-		all = append(all, pendingChange{target.Delete(o.vpn, o.Kind, o.Twin), o.Vhost, o.admin})
-	}
 	return all
+}
+
+// changesOf returns a site's changes in Run's order. The first site on a broker has all its orphans.
+func (p *Provisioning) changesOf(site target.Site) (changes []target.Change) {
+	first := slices.IndexFunc(p.Survey, func(other target.Site) bool { return other.Broker() == site.Broker() })
+	for _, o := range p.Orphans {
+		if o.broker == site.Broker() && p.Survey[first].State == site.State {
+			changes = append(changes, o.change().Change)
+		}
+	}
+	return append(changes, slices.DeleteFunc(slices.Clone(site.Changes), func(c target.Change) bool { return !p.isDue(c) })...)
 }
 
 // Count returns how many changes Run makes, and how many stale topics it keeps.
@@ -139,25 +220,36 @@ func (p *Provisioning) IsWithin(shown *Provisioning) bool {
 	return !slices.ContainsFunc(p.changes(), func(c pendingChange) bool { return !agreed[describe(c)] })
 }
 
-// Run makes the changes, and tells progress how many are made. The caller holds the lock.
+// Run makes the changes, and tells progress how many are made. What a broker does not allow,
+// or has no room for, is held and stops nothing else. The caller holds the lock.
 func (p *Provisioning) Run(ctx context.Context, progress func(made int)) error {
+	count := 0
+	var deleted []OrphanRemoval
 	for i, c := range p.changes() {
-		if err := c.admin.Apply(ctx, c.Change); err != nil {
-			return err
+		made, err := p.holdback(c.broker).Apply(ctx, c.admin, c.Change)
+		if err != nil {
+			return errors.Join(err, p.forgetOrphans(ctx, deleted))
 		}
-		progress(i + 1)
+		if !made {
+			continue
+		}
+		if i < len(p.Orphans) {
+			deleted = append(deleted, p.Orphans[i])
+		}
+		count++
+		progress(count)
 	}
-	return p.forgetOrphans(ctx)
+	return p.forgetOrphans(ctx, deleted)
 }
 
 // forgetOrphans takes those that have been deleted out of the journals.
-func (p *Provisioning) forgetOrphans(ctx context.Context) error {
+func (p *Provisioning) forgetOrphans(ctx context.Context, orphans []OrphanRemoval) error {
 	source := p.estate.Config.Source
 	for _, vhost := range p.estate.Plan.Vhosts {
 		deleted := func(o journal.Orphan) bool {
-			return slices.ContainsFunc(p.Orphans, func(r OrphanRemoval) bool { return r.Vhost == vhost.Name && r.Twin == o.Twin })
+			return slices.ContainsFunc(orphans, func(r OrphanRemoval) bool { return r.Vhost == vhost.Name && r.Twin == o.Twin })
 		}
-		if len(source.Nodes) == 0 || !slices.ContainsFunc(p.Orphans, func(r OrphanRemoval) bool { return r.Vhost == vhost.Name }) {
+		if len(source.Nodes) == 0 || !slices.ContainsFunc(orphans, func(r OrphanRemoval) bool { return r.Vhost == vhost.Name }) {
 			continue
 		}
 		conn, err := tap.Dial(ctx, source.Tap(vhost.Name, "apply"))

@@ -43,6 +43,8 @@ type Cutover struct {
 	conn    *tap.Conn
 	survey  surveyor
 	steps   executor
+	// demand is what the target lacks for the steps.
+	demand *target.State
 }
 
 // Step is one thing to do to some queues.
@@ -76,7 +78,7 @@ func PlanCutover(ctx context.Context, o CutoverOptions, p *mapper.VhostPlan) (*C
 	stages := &stageStore{journal: c.api.Journal(wanted), api: c.api, wanted: wanted, conn: c.conn, wait: wait, nudges: source.Tap(p.Name, "cutover")}
 	c.survey = surveyor{stages: stages, conn: c.conn, admin: admin, source: source, prune: o.Prune}
 	c.steps = executor{stages: stages, conn: c.conn, target: c.target, admin: admin, source: source, quiet: o.Quiet, wait: wait, log: o.Log}
-	if c.Steps, err = c.survey.steps(ctx); err != nil {
+	if c.Steps, c.demand, err = c.survey.steps(ctx); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -101,12 +103,16 @@ func (c *Cutover) Run(ctx context.Context, started func(Step)) error {
 		return err
 	}
 	// Another cutover may have run since the steps were shown.
-	steps, err := c.survey.steps(ctx)
+	steps, demand, err := c.survey.steps(ctx)
 	if err != nil || len(steps) == 0 {
 		return err
 	}
 	if slices.ContainsFunc(steps, func(s Step) bool { return !s.isAmong(c.Steps) }) {
 		return errors.New("the queues no longer stand as they did when the steps were shown, so nothing was done: another cutover may have run")
+	}
+	c.demand = demand
+	if err := CheckTarget(ctx, c); err != nil {
+		return err
 	}
 	const maxSignals = 10_000
 	if c.steps.signals, err = c.conn.Consume(ctx, bridge.SignalQueue, maxSignals); err != nil {

@@ -48,14 +48,15 @@ func (it *itinerary) queuesThat(actions ...action) []string {
 	})
 }
 
-func (s surveyor) steps(ctx context.Context) ([]Step, error) {
+// steps also returns how the target differs from where they lead, if there are any.
+func (s surveyor) steps(ctx context.Context) ([]Step, *target.State, error) {
 	it, err := s.itinerary(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	steps, err := s.pruning(it)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for i, m := range moves {
 		if len(it.taking[i]) == 0 {
@@ -69,9 +70,13 @@ func (s surveyor) steps(ctx context.Context) ([]Step, error) {
 		steps = append(steps, Step{What: m.storing, Queues: it.taking[i], move: m})
 	}
 	if len(steps) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
-	return steps, s.check(ctx, it)
+	if err := s.check(ctx, it); err != nil {
+		return nil, nil, err
+	}
+	demand, err := s.demand(ctx, it)
+	return steps, demand, err
 }
 
 func (s surveyor) itinerary(ctx context.Context) (*itinerary, error) {

@@ -25,8 +25,8 @@ func isOnReturnQueue(c target.Change) bool {
 	return c.Resource.IsReturnQueue() || c.Resource.Kind == target.Subscription && c.Resource.Parent.IsReturnQueue()
 }
 
-// provision makes those changes to the queues' twins, and to their part in the
-// return queue, that the stage calls for and which allows.
+// provision makes those changes that the stage calls for and which allows: to the queues' twins,
+// to their part in the return queue, and to where they and others send dead letters.
 func (x *executor) provision(ctx context.Context, queues []string, stage journal.Stage, which func(target.Change) bool) error {
 	versions, wanted, err := x.stages.read(ctx)
 	if err != nil {
@@ -40,13 +40,15 @@ func (x *executor) provision(ctx context.Context, queues []string, stage journal
 	for _, queue := range queues {
 		twins[p.Queue(queue).Endpoint] = true
 	}
-	part := target.Part{Endpoints: slices.Collect(maps.Keys(twins))}
+	senders := target.DeadLetteringTo(p.VhostPlan, twins)
+	part := target.Part{Endpoints: slices.AppendSeq(slices.Clone(senders), maps.Keys(twins))}
 	if p.Return != nil {
 		part.Endpoints = append(part.Endpoints, p.Return.Endpoint)
 	}
 	return x.change(ctx, p, part, func(c target.Change) bool {
 		byName, isByName := strings.CutPrefix(c.Resource.Name(), topicside.QueueTopicPrefix)
-		return (twins[c.Endpoint()] || isOnReturnQueue(c) && isByName && twins[byName]) && which(c)
+		forDeadLetters := c.Resource.Role == target.CatchAll || c.KeepsRejected() && slices.Contains(senders, c.Endpoint())
+		return (twins[c.Endpoint()] || isOnReturnQueue(c) && isByName && twins[byName] || forDeadLetters) && which(c)
 	})
 }
 

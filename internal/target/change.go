@@ -47,6 +47,9 @@ func (c Change) String() string {
 // Essential reports whether bridging without the change could lose or misroute
 // messages, or send them to an endpoint that is not there.
 func (c Change) Essential() bool {
+	if c.Resource.Role == CatchAll { // the bridge sends nothing there
+		return false
+	}
 	switch c.Action {
 	case Create, Bind:
 		return slices.Contains([]*Kind{VPN, Queue, TopicEndpoint, Subscription}, c.Resource.Kind)
@@ -57,7 +60,7 @@ func (c Change) Essential() bool {
 	}
 }
 
-// Endpoint names the twin or return queue that the change is about, or returns "".
+// Endpoint names the endpoint that the change is about, or returns "".
 func (c Change) Endpoint() string {
 	switch c.Resource.Kind {
 	case Subscription:

@@ -16,31 +16,60 @@ const (
 	DiscardBehaviour = "rejectMsgToSenderOnDiscardBehavior"
 )
 
-// newVPNSpool is a new VPN's quota in MB. SEMP's default of 0 holds nothing.
-const newVPNSpool int64 = 5000
+// defaultEndpoints is how many a new VPN allows, unless it is told otherwise.
+const defaultEndpoints = 1000
 
 // maxMessageSize is the most that Solace allows. Its default is less than RabbitMQ's.
 const maxMessageSize int64 = 30_000_000
 
 // Desired returns the vhost's Message VPN with everything the plan needs in it.
 func Desired(p *mapper.VhostPlan, twins []settings.Twin, users []access.User) *Resource {
+	// SEMP's default quota of 0 holds nothing.
 	vpn := &Resource{Kind: VPN, ID: []string{p.VPN}, Initial: semp.Object{
-		"enabled": true, "maxMsgSpoolUsage": newVPNSpool, "authenticationBasicType": "internal",
+		"enabled": true, VPN.QuotaAttribute(): DefaultSpool, "authenticationBasicType": "internal",
 	}}
-	for i := range p.Queues {
-		if p.Queues[i].Mode != mapper.Skip {
-			addTwin(vpn, &p.Queues[i], twins[i])
+	deadQueues := deadQueuesOf(p, twins)
+	vpn.Children = catchAlls(p, deadQueues) // before the twins that name them
+	for _, queue := range vpn.Children {
+		queue.Parent = vpn
+	}
+	for i, q := range p.Queues {
+		if q.Mode == mapper.Skip {
+			continue
+		}
+		twin := addEndpoint(vpn, &q, twins[i])
+		twin.Role, twin.Attributes[DeadMsgQueue] = Originals, deadQueues[i]
+		if q.Mode == mapper.Mirror {
+			twin.Role = Mirror
 		}
 	}
 	if p.Return != nil {
-		// Exclusive, so that one bridge at a time returns, in order.
+		// Exclusive, so that one bridge at a time returns, in order. It needs no dead
+		// message queue: nothing expires there, and the bridge parks what it cannot return.
 		back := mapper.QueuePlan{Endpoint: p.Return.Endpoint, Subscriptions: p.Return.Subscriptions}
-		addTwin(vpn, &back, settings.Twin{Attributes: semp.Object{"accessType": "exclusive"}})
+		addEndpoint(vpn, &back, settings.Twin{Attributes: semp.Object{"accessType": "exclusive"}})
 	}
 	for _, user := range users {
 		addUser(vpn, user)
 	}
 	return vpn
+}
+
+// SizeNewVPN gives a VPN that is to be made no more spool than the broker has, in
+// bytes or Unknown, and leave to have its endpoints.
+func SizeNewVPN(vpn *Resource, brokerSpool int64) {
+	if brokerSpool != Unknown {
+		vpn.Initial[VPN.QuotaAttribute()] = min(DefaultQuota, brokerSpool/Megabyte)
+	}
+	var planned int64
+	for _, r := range vpn.Children {
+		if r.isEndpoint() {
+			planned++
+		}
+	}
+	if planned > defaultEndpoints {
+		vpn.Initial["maxEndpointCount"] = planned + defaultEndpoints
+	}
 }
 
 // Differing names the endpoints that after has, and before lacks or plans otherwise.
@@ -63,9 +92,9 @@ func Differing(before, after *mapper.VhostPlan) (endpoints []string) {
 	return endpoints
 }
 
-// addTwin replaces SEMP's defaults, with which an endpoint takes nothing, lets
+// addEndpoint replaces SEMP's defaults, with which an endpoint takes nothing, lets
 // nobody read, and drops messages without telling the sender.
-func addTwin(vpn *Resource, q *mapper.QueuePlan, twin settings.Twin) {
+func addEndpoint(vpn *Resource, q *mapper.QueuePlan, twin settings.Twin) *Resource {
 	attributes := semp.Object{IngressEnabled: true, "egressEnabled": true, DiscardBehaviour: "always", "permission": "consume"}
 	maps.Copy(attributes, twin.Attributes)
 	initial := semp.Object{"maxMsgSize": maxMessageSize}
@@ -74,7 +103,7 @@ func addTwin(vpn *Resource, q *mapper.QueuePlan, twin settings.Twin) {
 		initial["maxBindCount"] = int64(1000)     // the default of 1 allows no second consumer
 		endpoint := vpn.add(TopicEndpoint, attributes, q.Endpoint)
 		endpoint.Initial, endpoint.Filter = initial, Filter{q.Subscriptions[0], q.Selector}
-		return
+		return endpoint
 	}
 	if q.Options.Owner != "" {
 		attributes["owner"], attributes["permission"] = q.Options.Owner, "no-access"
@@ -84,6 +113,7 @@ func addTwin(vpn *Resource, q *mapper.QueuePlan, twin settings.Twin) {
 	for _, topic := range q.Subscriptions {
 		queue.add(Subscription, nil, topic)
 	}
+	return queue
 }
 
 func addUser(vpn *Resource, u access.User) {

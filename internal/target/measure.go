@@ -21,7 +21,9 @@ type Measurement struct {
 	Broker string
 	Room   Room
 	Needs  []Need
-	sites  Survey
+
+	sites Survey
+	due   map[*State][]Change
 }
 
 // Measurements are those of a survey's brokers.
@@ -56,14 +58,16 @@ func (s Survey) MeasureFor(ctx context.Context, due func(Site) []Change) (Measur
 	for _, broker := range slices.Sorted(maps.Keys(byBroker)) {
 		sites := byBroker[broker]
 		var changes []Change
+		bySite := map[*State][]Change{}
 		for _, site := range sites {
-			changes = append(changes, due(site)...)
+			bySite[site.State] = due(site)
+			changes = append(changes, bySite[site.State]...)
 		}
-		room, err := sites.readRoom(ctx, DemandOf(changes))
+		room, err := sites.readRoom(ctx, changes)
 		if err != nil {
 			return nil, fmt.Errorf("read the target's limits: %w", err)
 		}
-		all = append(all, Measurement{Broker: broker, Room: room, Needs: Fit(room, changes), sites: sites})
+		all = append(all, Measurement{Broker: broker, Room: room, Needs: Fit(room, changes), sites: sites, due: bySite})
 	}
 	return all, nil
 }
@@ -77,14 +81,20 @@ type roomReader struct {
 	mayCount int
 }
 
-// readRoom is for sites on one broker. It reads no more than the demand calls for.
-func (s Survey) readRoom(ctx context.Context, demand Demand) (Room, error) {
+// readRoom is for sites on one broker. It reads no more than the changes call for.
+func (s Survey) readRoom(ctx context.Context, changes []Change) (Room, error) {
+	demand := DemandOf(changes)
 	layout, err := s[0].Admin.Layout(ctx)
 	if err != nil {
 		return Room{}, err
 	}
 	r := roomReader{known: s.knownSubscriptions(), room: Room{VPNs: map[string]Space{}}}
 	r.room.Broker = Space{Allowance{Limit: Unknown}, Allowance{Limit: Unknown}, Allowance{Limit: layout.Spool}}
+	for _, c := range changes {
+		if c.Action == Remove && c.Resource.isEndpoint() { // its subscriptions go with it
+			r.known[[2]string{c.Resource.vpn(), c.Resource.Name()}] = 0
+		}
+	}
 	if demand.Subscriptions > 0 {
 		r.mayCount = mostCountedQueues
 	}

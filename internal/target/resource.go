@@ -36,6 +36,7 @@ type Resource struct {
 	Kind   *Kind
 	Parent *Resource
 	ID     []string
+	Role   Role
 	// Attributes are kept at these values.
 	Attributes semp.Object
 	// Initial attributes are set at creation and then left to the operator.
@@ -43,7 +44,19 @@ type Resource struct {
 	Children []*Resource
 	// Filter is a topic endpoint's subscription and selector, which SEMP cannot set.
 	Filter Filter
+	// mirrorQuota is what a twin had while it was mirrored. Any other quota is the operator's.
+	mirrorQuota int64
 }
+
+// Role is what an endpoint holds. Other objects, and the return queue, have none.
+type Role string
+
+// The roles.
+const (
+	Mirror    Role = "mirror"    // a twin with copies
+	Originals Role = "originals" // a twin whose consumers have moved
+	CatchAll  Role = "catch-all" // the dead message queue of twins that have no other
+)
 
 // Filter is what attracts messages to a topic endpoint.
 type Filter struct{ Topic, Selector string }
@@ -63,6 +76,42 @@ func (r *Resource) Body() semp.Object {
 		body[name] = r.ID[i]
 	}
 	return body
+}
+
+// Correction returns the Update that the object needs, as it actually is. Its To may be empty.
+func (r *Resource) Correction(actual semp.Object) Change {
+	update := Change{Action: Update, Resource: r, From: semp.Object{}, To: semp.Object{}}
+	for name, want := range r.Attributes {
+		// An older broker does not list an attribute that it lacks.
+		if have, listed := actual[name]; listed && have != want {
+			update.From[name], update.To[name] = have, want
+		}
+	}
+	if quota := r.Kind.QuotaAttribute(); r.mirrorQuota > 0 && actual[quota] == r.mirrorQuota {
+		update.From[quota], update.To[quota] = r.mirrorQuota, DefaultQuota
+	}
+	return update
+}
+
+// key tells the object from all others on its broker.
+func (r *Resource) key() string {
+	if r == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s/%s%q", r.Parent.key(), r.Kind.Collection, r.ID)
+}
+
+func (r *Resource) sibling(kind *Kind, name string) *Resource {
+	return &Resource{Kind: kind, Parent: r.Parent, ID: []string{name}}
+}
+
+// profiles are those that a new client username is given.
+func (r *Resource) profiles() (profiles []*Resource) {
+	for _, kind := range []*Kind{ClientProfile, ACLProfile} {
+		name, _ := r.Initial[kind.IDs[0]].(string)
+		profiles = append(profiles, r.sibling(kind, name))
+	}
+	return profiles
 }
 
 // Name is the part of the object's id that people know it by.

@@ -22,6 +22,8 @@ type State struct {
 	Lost []bool
 	// Read tells how much of each was read. The rest of what is said of it means nothing.
 	Read []Extent
+	// MirrorQuotas holds those of the mirrored twins that were found, in MB.
+	MirrorQuotas map[string]int64
 }
 
 // Extent is how much of a twin has been read.
@@ -45,7 +47,7 @@ func (s *State) Empty() bool {
 		}
 	}
 	for _, c := range s.Changes {
-		if c.Action == Create && (c.Resource.Kind == Queue || c.Resource.Kind == TopicEndpoint) && !c.Resource.IsReturnQueue() {
+		if c.Action == Create && (c.Resource.Role == Mirror || c.Resource.Role == Originals) {
 			if planned--; planned == 0 {
 				return true
 			}
@@ -61,21 +63,29 @@ func (s *State) Needed() []Change {
 
 // CheckComplete names the parts of the plan without which it is not safe to bridge.
 func (s *State) CheckComplete() error {
-	const shown = 5
-	var missing []string
+	var missing []Change
 	for _, c := range s.Changes {
 		if c.Essential() && c.Action == Remove {
 			return fmt.Errorf("%s would copy what is sent by name to other twins: remove it with `topicbridge apply --prune`", c)
 		} else if c.Essential() {
-			missing = append(missing, c.String())
+			missing = append(missing, c)
 		}
 	}
 	if len(missing) == 0 {
 		return nil
 	}
-	if len(missing) > shown {
-		missing = append(missing[:shown], fmt.Sprintf("and %d more", len(missing)-shown))
-	}
 	return fmt.Errorf("the target lacks part of the plan in Message VPN %q, and would drop messages: %s. "+
-		"Run `topicbridge apply`, or `topicbridge run --apply`", s.Plan.VPN, strings.Join(missing, "; "))
+		"Run `topicbridge apply`, or `topicbridge run --apply`", s.Plan.VPN, listSome(missing))
+}
+
+func listSome(changes []Change) string {
+	const shown = 5
+	var texts []string
+	for _, c := range changes[:min(len(changes), shown)] {
+		texts = append(texts, c.String())
+	}
+	if len(changes) > shown {
+		texts = append(texts, fmt.Sprintf("and %d more", len(changes)-shown))
+	}
+	return strings.Join(texts, "; ")
 }

@@ -140,19 +140,19 @@ var (
 // Findings about queue settings.
 var (
 	DeadLettering = kind("dead-lettering", Warning, "The queue dead-letters in a way that Solace cannot express.",
-		"A twin has one dead message queue and no routing for it. Once the queue leaves mirror mode, its twin expires and discards nothing, so that nothing is lost. "+
+		"A twin has one dead message queue and no routing for it. Once the queue leaves mirror mode, its twin expires nothing, and what a consumer rejects is kept in a dead message queue: topicbridge.dead, unless it has its own. "+
 			"If it has a TTL, it counts as a wait queue: its messages stay on RabbitMQ and expire there, and are drained only while the twin has consumers.",
 		"Dead-letter to one queue, or have the consumer republish what it rejects.")
 	DeadLettersDropped = kind("dead-letters-dropped", Warning, "The dead-letter exchange leads to no queue, by the dead-letter routing key if there is one, or else by any key.",
-		"RabbitMQ drops these dead letters, and the twin will too.",
+		"RabbitMQ drops these dead letters. The twin puts them in topicbridge.dead or, if it has a TTL, for a day in topicbridge.expired.",
 		"Bind a queue to the dead-letter exchange if they matter.")
 	DefaultExchangeDeadLetters = kind("default-exchange-dead-letters", Warning, "The queue dead-letters through the default exchange.",
 		"The default exchange cannot be tapped, so the twin of the receiving queue misses them while both queues are mirrored.",
 		`Dead-letter through a named exchange, or set mode = "drain" on the receiving queue when its consumers move.`)
-	RetryLoop = kind("retry-loop", Info, "Failed messages come back through a wait queue.",
-		"The twin redelivers after the same delay, with no wait queue and no x-death header. "+
+	RetryLoop = kind("retry-loop", Warning, "Failed messages come back through a wait queue.",
+		"The twin has no such loop, and no delay: what a moved consumer rejects is kept in topicbridge.dead and does not come back, and what it releases comes back at once. "+
 			"The wait queue stays on RabbitMQ until it is empty and unused, so that what waits there comes back: it is drained only while its own twin has consumers.",
-		`Have moved consumers settle a failed message as "modified" rather than "rejected", and count attempts by its delivery count.`)
+		`Have moved consumers wait by themselves, and then settle a failed message as "modified" rather than "rejected". Count attempts by its delivery count.`)
 	SettingRounded = kind("setting-rounded", Info, "A limit is rounded up to Solace's unit.",
 		"The twin keeps messages at least as long as RabbitMQ does.",
 		"Nothing, unless the exact value matters.")

@@ -170,10 +170,7 @@ func (t *tracer) fateOf(queue string) fate {
 	next := t.plan.Queue(reached[0])
 	if delay, waits := t.settings[next.Name].Number("message-ttl"); waits {
 		if _, back, sure := t.deadLetter(next.Name, letters); sure && slices.Equal(back, []string{queue}) {
-			if delay > maxDelayMillis {
-				return fate{waitQueue: next, problem: fmt.Sprintf("retries through queue %q after %d ms, and Solace's longest first delay is an hour", next.Name, delay)}
-			}
-			return fate{waitQueue: next, delayMillis: max(delay, 1)}
+			return fate{waitQueue: next, delayMillis: delay}
 		}
 	}
 	if next.Mode == mapper.Skip || next.SelectorBy != mapper.ByBridge {

@@ -107,15 +107,12 @@ func (m *queueMapper) mapDeadLettering() {
 		m.note(findings.RetryLoop, "is a wait queue, and stays on RabbitMQ until it is empty and unused")
 	case f.problem != "":
 		m.note(findings.DeadLettering, "%s", f.problem)
-		if f.queue != nil { // without one, what a consumer rejects would be deleted
+		if f.queue != nil {
 			attributes = semp.Object{"deadMsgQueue": f.queue.Endpoint}
 		}
 	case f.waitQueue != nil:
-		m.note(findings.RetryLoop, "retries through queue %q after %d ms", f.waitQueue.Name, f.delayMillis)
-		attributes = semp.Object{
-			"redeliveryDelayEnabled": true, "redeliveryDelayMultiplier": int64(100), // per cent: no growth
-			"redeliveryDelayInitialInterval": f.delayMillis, "redeliveryDelayMaxInterval": f.delayMillis,
-		}
+		// Solace's redelivery delay is no match: only JCSMP and JMS consumers get it, on a rollback, and it blocks their flow.
+		m.note(findings.RetryLoop, "retries through queue %q after %d ms, which its twin will not do", f.waitQueue.Name, f.delayMillis)
 	case f.queue == nil:
 		m.note(findings.DeadLettersDropped, "dead-letters to exchange %s, which leads to no queue", show(m.left["dead-letter-exchange"].Value))
 	default:

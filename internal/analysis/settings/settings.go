@@ -25,6 +25,8 @@ type Twin struct {
 	// and the twin would not pass that on likewise. Unless a consumer takes them
 	// from the twin, such messages must be left on RabbitMQ.
 	Waits bool
+	// Retries is set, in every mode, if what the queue's consumers reject comes back through a wait queue.
+	Retries bool
 }
 
 // Row tells what becomes of one setting.
@@ -39,8 +41,7 @@ type Row struct {
 // where RabbitMQ owns the limits and the dead-lettering.
 var sempDefaults = semp.Object{
 	"deadMsgQueue": "#DEAD_MSG_QUEUE", "maxMsgSpoolUsage": int64(5000), "maxSpoolUsage": int64(5000),
-	"redeliveryEnabled": true, "maxRedeliveryCount": int64(0), "redeliveryDelayEnabled": false,
-	"redeliveryDelayInitialInterval": int64(1000), "redeliveryDelayMaxInterval": int64(64000), "redeliveryDelayMultiplier": int64(200),
+	"redeliveryEnabled": true, "maxRedeliveryCount": int64(0),
 }
 
 // Solace's ranges.
@@ -49,7 +50,6 @@ const (
 	maxRedeliveries = 255
 	maxSpoolMB      = 6_000_000
 	maxPriority     = 9
-	maxDelayMillis  = 3_600_000
 )
 
 // Map returns the settings of each twin, in the order of the plan's queues.
@@ -58,7 +58,7 @@ func Map(p *mapper.VhostPlan) ([]Twin, []findings.Finding) {
 	fates := traceDeadLetters(p)
 	twins := make([]Twin, len(p.Queues))
 	for i := range p.Queues {
-		twin := Twin{Waits: fates[i].waits()}
+		twin := Twin{Waits: fates[i].waits(), Retries: fates[i].waitQueue != nil}
 		if p.Queues[i].Mode == mapper.Skip {
 			twins[i] = twin
 			continue

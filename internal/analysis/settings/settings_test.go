@@ -34,8 +34,8 @@ func TestEachSettingBecomesAnAttributeOrAFinding(t *testing.T) {
 		{dlx, "; fanout dlx; dlx - -> one; dlx - -> two", "deadMsgQueue=<nil>", "", "dead-lettering"},
 		{dlx, `; headers dlx; dlx - -> dead {"h":1}`, "deadMsgQueue=<nil>", "", "dead-lettering"},
 		{dlx, "", "", "", "dead-letters-dropped"},
-		{dlx + `,"x-dead-letter-routing-key":"q"`, wait + `""}`, "redeliveryDelayInitialInterval=15000 redeliveryDelayMultiplier=100 deadMsgQueue=<nil>", "redeliveryDelayEnabled=false", "retry-loop"},
-		{dlx, wait + `"amq.topic"}; amq.topic a.* -> q`, "redeliveryDelayEnabled=true", "", "retry-loop"},
+		{dlx + `,"x-dead-letter-routing-key":"q"`, wait + `""}`, "redeliveryDelayEnabled=<nil> respectTtlEnabled=false deadMsgQueue=<nil>", "redeliveryDelayEnabled=<nil>", "retry-loop"},
+		{dlx, wait + `"amq.topic"}; amq.topic a.* -> q`, "redeliveryDelayEnabled=<nil> respectTtlEnabled=false", "", "retry-loop"},
 		{dlx, wait + `"amq.topic"}; amq.topic a.* -> q; amq.topic *.b -> other`, "deadMsgQueue=wait", "", ""},
 	} {
 		for mode, want := range map[mapper.Mode]string{mapper.Moved: c.moved, mapper.Mirror: c.mirrored} {

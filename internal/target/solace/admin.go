@@ -52,7 +52,13 @@ func (a *admin) CompareSome(ctx context.Context, p *mapper.VhostPlan, part targe
 
 func (a *admin) compare(ctx context.Context, p *mapper.VhostPlan, part target.Part, wanted func(endpoint string) bool) (*target.State, error) {
 	twins, _ := settings.Map(p)
+	if a.config.LeavesUsersOut() {
+		part.Users = nil
+	}
 	desired := target.Desired(p, twins, part.Users)
+	if a.config.MirrorQuota > 0 {
+		target.BoundMirrors(desired, a.config.MirrorQuota)
+	}
 	d := newDiffer(a.client, p, wanted, part.Each)
 	var err error
 	if part.List {
@@ -69,12 +75,32 @@ func (a *admin) compare(ctx context.Context, p *mapper.VhostPlan, part target.Pa
 func (a *admin) compareVPN(ctx context.Context, d *differ, desired *target.Resource) error {
 	vpn, err := a.client.Get(ctx, path(semp.Config, desired))
 	if semp.Is(err, semp.CodeNotFound) {
-		err = a.openAMQPPort(ctx, desired)
+		err = a.planVPN(ctx, desired)
+	}
+	if semp.Is(err, semp.CodeUnauthorized) && a.isLoggedIn(ctx) {
+		return fmt.Errorf("SEMP user %q may not read Message VPN %q: check the target's vpn, "+
+			"or have an administrator create the VPN and give the user read-write access to it: %w", a.config.SEMP.Username, desired.Name(), err)
 	}
 	if err != nil {
 		return err
 	}
 	return d.compare(ctx, desired, vpn)
+}
+
+// isLoggedIn tells too little access from a wrong password, which has the same code.
+func (a *admin) isLoggedIn(ctx context.Context) bool {
+	_, err := a.client.Get(ctx, aboutUser)
+	return err == nil
+}
+
+// planVPN fits a VPN that is missing to the broker.
+func (a *admin) planVPN(ctx context.Context, vpn *target.Resource) error {
+	spool, err := a.brokerSpool(ctx)
+	if err != nil {
+		return err
+	}
+	target.SizeNewVPN(vpn, spool)
+	return a.openAMQPPort(ctx, vpn)
 }
 
 func (a *admin) Apply(ctx context.Context, c target.Change) error {
@@ -94,9 +120,25 @@ func (a *admin) Apply(ctx context.Context, c target.Change) error {
 		err = a.bind(ctx, r)
 	}
 	if err != nil {
-		return fmt.Errorf("%s %s: %w", c.Action, c.Resource, err)
+		return fmt.Errorf("%s %s: %w", c.Action, c.Resource, withObstacle(c, err))
 	}
 	return nil
+}
+
+// withObstacle marks the refusals after which other changes can go on.
+func withObstacle(c target.Change, err error) error {
+	// Solace Cloud has an API of its own for client profiles. How SEMP refuses them there is not on record.
+	notOverSEMP := c.Resource.Kind == target.ClientProfile && (semp.Is(err, codeUnsupported) || semp.Is(err, codeNotAllowed))
+	switch {
+	case c.Action == target.Bind:
+		return err
+	case semp.Is(err, semp.CodeUnauthorized) || notOverSEMP:
+		return target.RefusedError{Obstacle: target.NeedsRights, Err: err}
+	case semp.Is(err, semp.CodeLimitReached):
+		return target.RefusedError{Obstacle: target.NoRoom, Err: err}
+	default:
+		return err
+	}
 }
 
 func (a *admin) bind(ctx context.Context, r *target.Resource) error {

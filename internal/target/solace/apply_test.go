@@ -90,7 +90,7 @@ func inspect(t *testing.T, next http.Handler, writes *atomic.Int32) http.Handler
 }
 
 func TestApplyObeysSEMPResumesAndSettles(t *testing.T) {
-	box := must(sandbox.Start(sandbox.Options{}))
+	box := must(sandbox.Start(sandbox.Options{MaxEndpoints: 200}))
 	defer box.Close()
 	var writes atomic.Int32
 	proxy := httptest.NewServer(inspect(t, httputil.NewSingleHostReverseProxy(must(url.Parse("http://"+box.SEMPAddr()))), &writes))
@@ -135,8 +135,8 @@ func TestApplyObeysSEMPResumesAndSettles(t *testing.T) {
 
 	smaller := strings.Replace(text, "amq.direct k7 -> many; queue q7\n", "", 1)
 	moved := survey("moved", smaller)
-	if stale := len(moved[0].Changes) - len(moved[0].Needed()); stale != 1 || len(moved[0].Needed()) != 4 {
-		t.Errorf("leaving mirror mode takes %v", moved[0].Changes)
+	if stale := len(moved[0].Changes) - len(moved[0].Needed()); stale != 1 || len(moved[0].Needed()) != 1+len(moved[0].Plan.Queues) {
+		t.Errorf("leaving mirror mode takes more or less than a catch-all and an update of each twin: %v", moved[0].Changes)
 	}
 	apply(t.Context(), moved, moved[0].Changes)
 

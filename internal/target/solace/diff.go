@@ -21,8 +21,9 @@ type differ struct {
 	// deployed holds the existing endpoints, by name.
 	deployed map[string]topicside.Endpoint
 	// shut holds the attributes of those whose ingress is off.
-	shut map[string]semp.Object
-	read map[string]target.Extent
+	shut         map[string]semp.Object
+	read         map[string]target.Extent
+	mirrorQuotas map[string]int64
 
 	// wanted tells the queues whose subscriptions are to be read.
 	wanted func(name string) bool
@@ -33,7 +34,7 @@ type differ struct {
 
 func newDiffer(client *semp.Client, p *mapper.VhostPlan, wanted func(string) bool, each func(string, topicside.Endpoint)) *differ {
 	d := &differ{
-		client: client, wanted: wanted, each: each, consumerSelectors: map[string]string{},
+		client: client, wanted: wanted, each: each, consumerSelectors: map[string]string{}, mirrorQuotas: map[string]int64{},
 		deployed: map[string]topicside.Endpoint{}, shut: map[string]semp.Object{}, read: map[string]target.Extent{},
 	}
 	for _, q := range p.Queues {
@@ -45,7 +46,7 @@ func newDiffer(client *semp.Client, p *mapper.VhostPlan, wanted func(string) boo
 }
 
 func (d *differ) state(p *mapper.VhostPlan) *target.State {
-	state := &target.State{Plan: p, Changes: d.changes}
+	state := &target.State{Plan: p, Changes: d.changes, MirrorQuotas: d.mirrorQuotas}
 	for _, q := range p.Queues {
 		endpoint, present := d.deployed[q.Endpoint]
 		shut := d.shut[q.Endpoint]
@@ -61,10 +62,14 @@ func (d *differ) state(p *mapper.VhostPlan) *target.State {
 	return state
 }
 
-// compareEach asks for the wanted endpoints one by one.
+// compareEach asks for the wanted endpoints one by one, and for the catch-alls that they name.
 func (d *differ) compareEach(ctx context.Context, endpoints []*target.Resource) error {
+	isNamed := func(queue string) bool {
+		return slices.ContainsFunc(endpoints, func(r *target.Resource) bool { return d.wanted(r.Name()) && r.Attributes[target.DeadMsgQueue] == queue })
+	}
 	for _, r := range endpoints {
-		if !d.wanted(r.Name()) {
+		due := d.wanted(r.Name()) || r.Role == target.CatchAll && isNamed(r.Name())
+		if !due {
 			continue
 		}
 		actual, err := d.client.Get(ctx, path(semp.Config, r))
@@ -91,15 +96,14 @@ func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Ob
 		d.createAll(r)
 		return nil
 	}
-	update := target.Change{Action: target.Update, Resource: r, From: semp.Object{}, To: semp.Object{}}
-	for name, want := range r.Attributes {
-		// An older broker does not list an attribute that it lacks.
-		if have, listed := actual[name]; listed && have != want {
-			update.From[name], update.To[name] = have, want
-		}
-	}
-	if len(update.To) > 0 {
+	if update := r.Correction(actual); len(update.To) > 0 {
 		d.changes = append(d.changes, update)
+	}
+	if r.Role == target.CatchAll { // any subscription that it has is the operator's
+		return nil
+	}
+	if r.Role == target.Mirror {
+		d.mirrorQuotas[r.Name()] = r.Quota(actual)
 	}
 
 	if actual[target.IngressEnabled] == false {
