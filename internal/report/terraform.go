@@ -2,19 +2,20 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
 const provider = "solacebroker"
@@ -22,10 +23,8 @@ const provider = "solacebroker"
 // WriteTerraform writes what apply would provision, for the solacebroker provider.
 func (r *Report) WriteTerraform(w io.Writer) error {
 	out := bufio.NewWriter(w)
-	if _, err := preamble().WriteTo(out); err != nil {
-		return err
-	}
 	graph := newResourceGraph(r.Vhosts)
+	fmt.Fprintf(out, "%s\n%s", terraformPreamble, graph.guard())
 	for _, resource := range graph.resources {
 		// A file for each block, so that a large estate is never in memory as tokens.
 		file := hclwrite.NewEmptyFile()
@@ -33,43 +32,73 @@ func (r *Report) WriteTerraform(w io.Writer) error {
 		if err := graph.declare(file.Body(), resource); err != nil {
 			return fmt.Errorf("%s: %w", resource, err)
 		}
-		if _, err := file.WriteTo(out); err != nil {
+		if _, err := out.Write(hclwrite.Format(file.Bytes())); err != nil {
 			return err
 		}
 	}
 	return out.Flush()
 }
 
-func preamble() *hclwrite.File {
-	file := hclwrite.NewEmptyFile()
-	body := file.Body()
-	comment(body, "Written by `topicbridge plan --format terraform`.")
-	body.AppendNewline()
-	body.AppendNewBlock("terraform", nil).Body().AppendNewBlock("required_providers", nil).Body().SetAttributeValue(provider, cty.ObjectVal(map[string]cty.Value{
-		"source": cty.StringVal("solaceproducts/" + provider), "version": cty.StringVal("~> 1.3.0"),
-	}))
-	settings := hclwrite.NewBlock("provider", []string{provider})
-	for _, setting := range []struct {
-		name, description string
-		sensitive         bool
-	}{
-		{"url", "The broker's SEMP address, such as https://broker:1943", false},
-		{"username", "A management user", false},
-		{"password", "That user's password", true},
-	} {
-		name := "semp_" + setting.name
-		body.AppendNewline()
-		variable := body.AppendNewBlock("variable", []string{name}).Body()
-		variable.SetAttributeValue("description", cty.StringVal(setting.description))
-		variable.SetAttributeTraversal("type", traversal("string"))
-		if setting.sensitive {
-			variable.SetAttributeValue("sensitive", cty.True)
+// isResettable tells the objects that have attributes, which a PUT would reset.
+func isResettable(r *target.Resource) bool { return r.Parent == nil || r.Parent.Kind == target.VPN }
+
+// guard declares the check that each such object is missing before it is created.
+func (g *resourceGraph) guard() []byte {
+	entries := map[string][]string{} // by condition
+	for _, r := range g.resources {
+		if isResettable(r) {
+			entries[condition(r)] = append(entries[condition(r)], fmt.Sprintf("%q = %q\n", addressOf(r), sempPath(r)))
 		}
-		settings.Body().SetAttributeTraversal(setting.name, traversal("var", name))
 	}
-	body.AppendNewline()
-	body.AppendBlock(settings)
-	return file
+	var arguments strings.Builder
+	for _, when := range slices.Sorted(maps.Keys(entries)) {
+		if when == "" {
+			fmt.Fprintf(&arguments, "{\n%s},\n", strings.Join(entries[when], ""))
+		} else {
+			fmt.Fprintf(&arguments, "%s ? {\n%s} : {},\n", when, strings.Join(entries[when], ""))
+		}
+	}
+	return hclwrite.Format(fmt.Appendf(nil, guardFormat, cmp.Or(arguments.String(), "{},\n")))
+}
+
+func sempPath(r *target.Resource) semp.Path {
+	if r == nil {
+		return semp.Config
+	}
+	return sempPath(r.Parent).Join(r.Kind.Collection, r.ID...)
+}
+
+// condition is the expression on which an object is created, or "" if it always is.
+func condition(r *target.Resource) string {
+	switch r.Kind {
+	case target.VPN:
+		return fmt.Sprintf("contains(keys(var.vpns), %s)", quoted(r.Name()))
+	case target.Queue, target.TopicEndpoint, target.Subscription:
+		return ""
+	default:
+		return "var.create_users"
+	}
+}
+
+func quoted(text string) []byte { return hclwrite.TokensForValue(cty.StringVal(text)).Bytes() }
+
+// expressions holds the attributes that come from variables.
+func expressions(r *target.Resource) map[string]string {
+	switch {
+	case r.Kind == target.VPN:
+		vpn := fmt.Sprintf("var.vpns[%s]", quoted(r.Name()))
+		return map[string]string{
+			r.Kind.QuotaAttribute():          vpn + ".spool_mb",
+			"serviceAmqpPlainTextEnabled":    vpn + ".amqp_port != null",
+			"serviceAmqpPlainTextListenPort": vpn + ".amqp_port",
+			"serviceAmqpTlsEnabled":          vpn + ".amqp_tls_port != null",
+			"serviceAmqpTlsListenPort":       vpn + ".amqp_tls_port",
+		}
+	case r.Role == target.Mirror:
+		return map[string]string{r.Kind.QuotaAttribute(): "var.mirror_quota_mb"}
+	default:
+		return nil
+	}
 }
 
 func (g *resourceGraph) declare(file *hclwrite.Body, r *target.Resource) error {
@@ -83,12 +112,31 @@ func (g *resourceGraph) declare(file *hclwrite.Body, r *target.Resource) error {
 	}
 	at := addressOf(r)
 	block := file.AppendNewBlock("resource", []string{at.kind, at.label}).Body()
+	if when := condition(r); when != "" {
+		setExpression(block, "count", when+" ? 1 : 0")
+		block.AppendNewline()
+	}
 	setParents(block, r.Parent)
+	if err := g.setAttributes(block, r); err != nil {
+		return err
+	}
+	if awaited := g.awaited(r); len(awaited) > 0 {
+		block.AppendNewline()
+		setList(block, "depends_on", mapped(awaited, address.String))
+	}
+	if isResettable(r) {
+		block.AppendNewline()
+		protect(block.AppendNewBlock("lifecycle", nil).Body(), r)
+	}
+	return nil
+}
+
+func (g *resourceGraph) setAttributes(block *hclwrite.Body, r *target.Resource) error {
 	attributes := r.Body()
 	// The identity comes first. Setting an attribute again leaves it in its place.
 	for _, name := range slices.Concat(r.Kind.IDs, slices.Sorted(maps.Keys(attributes))) {
-		if target := g.references[reference{r, name}]; target != nil {
-			block.SetAttributeTraversal(snakeCase(name), addressOf(target).attribute(target.Kind.IDs[0]))
+		if referred := g.references[reference{r, name}]; referred != nil {
+			setExpression(block, snakeCase(name), attributeOf(referred, referred.Kind.IDs[0]))
 			continue
 		}
 		value, err := terraformValue(attributes[name])
@@ -97,13 +145,25 @@ func (g *resourceGraph) declare(file *hclwrite.Body, r *target.Resource) error {
 		}
 		block.SetAttributeValue(snakeCase(name), value)
 	}
-	if exceptions := g.exceptions[r.Parent]; len(exceptions) > 0 && !isException(r) {
-		// Without its exceptions, a subscription would attract too much.
-		block.AppendNewline()
-		setList(block, "depends_on", mapped(exceptions, func(a address) hcl.Traversal { return traversal(a.kind, a.label) }))
+	variable := expressions(r)
+	for _, name := range slices.Sorted(maps.Keys(variable)) {
+		setExpression(block, snakeCase(name), variable[name])
 	}
-	leaveToOperator(block, r)
 	return nil
+}
+
+// awaited returns what the object must wait for, though it takes no attribute from it.
+func (g *resourceGraph) awaited(r *target.Resource) []address {
+	switch {
+	case r.Kind == target.VPN || isResettable(r) && builtIn(r.Parent):
+		return []address{guardAddress}
+	case isResettable(r):
+		return []address{guardAddress, addressOf(r.Parent)}
+	case isException(r):
+		return nil
+	default: // without its exceptions, a subscription would attract too much
+		return g.exceptions[r.Parent]
+	}
 }
 
 func setParents(block *hclwrite.Body, parent *target.Resource) {
@@ -112,23 +172,31 @@ func setParents(block *hclwrite.Body, parent *target.Resource) {
 	}
 	setParents(block, parent.Parent)
 	for i, name := range parent.Kind.IDs {
-		if builtIn(parent) {
+		if parent.Kind == target.VPN { // it may not be Terraform's
 			block.SetAttributeValue(snakeCase(name), cty.StringVal(parent.ID[i]))
 		} else {
-			block.SetAttributeTraversal(snakeCase(name), addressOf(parent).attribute(name))
+			setExpression(block, snakeCase(name), attributeOf(parent, name))
 		}
 	}
 }
 
-// leaveToOperator keeps Terraform from undoing what is meant to be changed by hand.
-func leaveToOperator(block *hclwrite.Body, r *target.Resource) {
-	names := slices.Sorted(maps.Keys(r.Initial))
-	if r.Kind == target.ClientUsername {
-		names = append(names, "password")
+// setByCutover are the attributes that a twin gets when it leaves mirror mode.
+var setByCutover = []string{target.DeadMsgQueue, "maxRedeliveryCount", "maxTtl", "redeliveryEnabled", "respectTtlEnabled"}
+
+// protect keeps Terraform from destroying the object, and from undoing what others are meant to change.
+func protect(lifecycle *hclwrite.Body, r *target.Resource) {
+	lifecycle.SetAttributeValue("prevent_destroy", cty.True)
+	// Any update is a PUT as well, which would reset a password, or all that an operator has added to a VPN.
+	if r.Kind == target.VPN || r.Kind == target.ClientUsername {
+		setExpression(lifecycle, "ignore_changes", "all")
+		return
+	}
+	names := slices.Collect(maps.Keys(r.Initial))
+	if r.Role == target.Mirror { // by now it may hold originals, which a mirror's settings would let expire
+		names = append(slices.Concat(names, setByCutover), r.Kind.QuotaAttribute())
 	}
 	if len(names) > 0 {
-		block.AppendNewline()
-		setList(block.AppendNewBlock("lifecycle", nil).Body(), "ignore_changes", mapped(names, func(name string) hcl.Traversal { return traversal(snakeCase(name)) }))
+		setList(lifecycle, "ignore_changes", mapped(slices.Sorted(slices.Values(names)), snakeCase))
 	}
 }
 
@@ -145,20 +213,17 @@ func terraformValue(value any) (cty.Value, error) {
 	}
 }
 
-func setList(block *hclwrite.Body, name string, items []hcl.Traversal) {
-	block.SetAttributeRaw(name, hclwrite.TokensForTuple(mapped(items, hclwrite.TokensForTraversal)))
+// setExpression takes HCL as it is. Any name in it must have been quoted.
+func setExpression(block *hclwrite.Body, name, expression string) {
+	block.SetAttributeRaw(name, hclwrite.Tokens{{Type: hclsyntax.TokenIdent, Bytes: []byte(expression)}})
+}
+
+func setList(block *hclwrite.Body, name string, expressions []string) {
+	setExpression(block, name, "["+strings.Join(expressions, ", ")+"]")
 }
 
 func comment(body *hclwrite.Body, text string) {
 	body.AppendUnstructuredTokens(hclwrite.Tokens{{Type: hclsyntax.TokenComment, Bytes: []byte("# " + term.Clean(text) + "\n")}})
-}
-
-func traversal(root string, steps ...string) hcl.Traversal {
-	path := hcl.Traversal{hcl.TraverseRoot{Name: root}}
-	for _, step := range steps {
-		path = append(path, hcl.TraverseAttr{Name: step})
-	}
-	return path
 }
 
 // snakeCase turns a SEMP name into the provider's.

@@ -7,16 +7,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-
 	"github.com/topicbridge/topicbridge/internal/target"
 )
 
 // address is a Terraform resource's type and label.
 type address struct{ kind, label string }
 
-func (a address) attribute(sempName string) hcl.Traversal {
-	return traversal(a.kind, a.label, snakeCase(sempName))
+func (a address) String() string { return a.kind + "." + a.label }
+
+// attributeOf refers to an attribute of a resource.
+func attributeOf(r *target.Resource, sempName string) string {
+	instance := addressOf(r).String()
+	if condition(r) != "" {
+		instance += "[0]"
+	}
+	return instance + "." + snakeCase(sempName)
 }
 
 var (

@@ -4,12 +4,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/topicbridge/topicbridge/internal/analysis/settings"
 	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
+	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -24,7 +28,7 @@ func parseModule(t *testing.T, r *Report) module {
 	}
 	m := module{}
 	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
-		if block.Type != "resource" {
+		if block.Type != "resource" || block.Labels[0] == guardAddress.kind {
 			continue
 		}
 		at := address{block.Labels[0], block.Labels[1]}
@@ -36,6 +40,11 @@ func parseModule(t *testing.T, r *Report) module {
 	return m
 }
 
+// variables ask for what apply would make.
+var variables = &hcl.EvalContext{Variables: map[string]cty.Value{"var": cty.ObjectVal(map[string]cty.Value{
+	"mirror_quota_mb": cty.NumberIntVal(target.DefaultQuota),
+})}}
+
 // value evaluates an attribute, following its references.
 func (m module) value(t *testing.T, at address, name string) cty.Value {
 	t.Helper()
@@ -45,14 +54,14 @@ func (m module) value(t *testing.T, at address, name string) cty.Value {
 		}
 		expression := m[at].Attributes[name].Expr
 		path, ok := expression.(*hclsyntax.ScopeTraversalExpr)
-		if !ok {
-			value, problems := expression.Value(nil)
+		if !ok || path.Traversal.RootName() == "var" {
+			value, problems := expression.Value(variables)
 			if problems.HasErrors() {
 				t.Fatal(problems)
 			}
 			return value
 		}
-		at, name = address{path.Traversal.RootName(), path.Traversal[1].(hcl.TraverseAttr).Name}, path.Traversal[2].(hcl.TraverseAttr).Name
+		at, name = address{path.Traversal.RootName(), path.Traversal[1].(hcl.TraverseAttr).Name}, path.Traversal[len(path.Traversal)-1].(hcl.TraverseAttr).Name
 	}
 	t.Fatalf("%s of %v refers to itself", name, at)
 	return cty.NilVal
@@ -70,6 +79,9 @@ func (m module) expect(t *testing.T, r *target.Resource) (declared int) {
 	attributes := r.Body()
 	for parent := r.Parent; parent != nil; parent = parent.Parent {
 		attributes[parent.Kind.IDs[0]] = parent.Name()
+	}
+	if r.Kind == target.VPN {
+		delete(attributes, r.Kind.QuotaAttribute()) // the variable vpns gives it
 	}
 	for name, value := range attributes {
 		want, err := terraformValue(value)
@@ -127,5 +139,65 @@ func TestTerraformBreaksDeadLetterCycles(t *testing.T) {
 func TestTerraformWarnsOfANameThatItWouldRewrite(t *testing.T) {
 	if out := render(t, named("cafe\u0301").WriteTerraform); !strings.Contains(out, "NFC") {
 		t.Errorf("no warning in:\n%s", out)
+	}
+}
+
+func TestTerraformGuardsAndProtectsAllThatAPutWouldReset(t *testing.T) {
+	for _, r := range []*Report{sample(), named(hostileNames...)} {
+		guard := string(newResourceGraph(r.Vhosts).guard())
+		guarded := 0
+		for at, body := range parseModule(t, r) {
+			if strings.HasSuffix(at.kind, "_subscription") || strings.HasSuffix(at.kind, "_exception") {
+				continue
+			}
+			guarded++
+			waits := body.Attributes["depends_on"].Expr.Variables()[0].RootName() == guardAddress.kind
+			if !waits || !strings.Contains(guard, `"`+at.String()+`"`) || body.Blocks[0].Body.Attributes["prevent_destroy"] == nil {
+				t.Errorf("%s could be reset or destroyed", at)
+			}
+			holdsMessages := strings.HasSuffix(at.kind, "_queue") || strings.HasSuffix(at.kind, "_endpoint")
+			if optional := body.Attributes["count"] != nil; optional == holdsMessages {
+				t.Errorf("%s: created on a condition: %v", at, optional)
+			}
+		}
+		if guarded == 0 {
+			t.Error("nothing is declared")
+		}
+	}
+}
+
+// An output that was written before a cutover must not bring a mirror's TTL back.
+func TestTerraformLeavesWhatACutoverChanges(t *testing.T) {
+	topology := topotest.Parse(t, `queue dead; queue q {"x-queue-type":"quorum","x-delivery-limit":0,"x-max-length-bytes":1,`+
+		`"x-dead-letter-exchange":"","x-dead-letter-routing-key":"dead"}
+		queue limited {"x-queue-type":"quorum","x-delivery-limit":3}
+		queue loop {"x-message-ttl":1000,"x-dead-letter-exchange":"","x-dead-letter-routing-key":"loop"}`)
+	planned := func(mode mapper.Mode) *target.Resource {
+		options := mapper.VhostOptions{Queues: map[string]mapper.QueueOptions{}}
+		for _, q := range topology.Vhosts[0].Queues {
+			options.Queues[q.Name] = mapper.QueueOptions{Mode: mode, MirrorTTL: time.Hour}
+		}
+		p := topotest.Plan(t, topology, options)
+		twins, _ := settings.Map(p)
+		return target.Desired(p, twins, nil)
+	}
+	before := planned(mapper.Mirror)
+	m := parseModule(t, &Report{Vhosts: []Vhost{{resources: before}}})
+	changed := map[string]bool{}
+	for _, after := range planned(mapper.Moved).Children {
+		i := slices.IndexFunc(before.Children, func(r *target.Resource) bool { return r.Name() == after.Name() })
+		if i < 0 {
+			continue
+		}
+		ignored := mapped(m[addressOf(after)].Blocks[0].Body.Attributes["ignore_changes"].Expr.Variables(), hcl.Traversal.RootName)
+		for name := range after.Correction(before.Children[i].Body()).To {
+			changed[name] = true
+			if !slices.Contains(ignored, snakeCase(name)) {
+				t.Errorf("Terraform would undo %s of %s", name, after)
+			}
+		}
+	}
+	if len(changed) != 6 {
+		t.Errorf("the cutover changes only %v", changed)
 	}
 }
