@@ -133,6 +133,7 @@ func openDeadLetter(m amqpside.Message, death amqpside.Death) *Envelope {
 	m.Exchange, m.RoutingKey, m.Expiration = death.Exchange, death.RoutingKeys[0], death.Expiration
 	headers := maps.Clone(m.Headers)
 	delete(headers, "x-delivery-count")
+	delete(headers, "x-acquired-count")
 	deaths, _ := headers["x-death"].([]any)
 	if entry, ok := deaths[0].(amqpside.Table); ok {
 		e.ParkedAt, _ = entry["time"].(time.Time)

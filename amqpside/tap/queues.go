@@ -138,13 +138,14 @@ type Depth struct {
 }
 
 // Inspect asks for a queue's Depth. It returns ErrNotFound if there is no such queue.
+// From RabbitMQ 4.2.6 it may return ErrRefused, which says nothing of the queue.
 func (c *Conn) Inspect(ctx context.Context, queue string) (d Depth, err error) {
 	err = c.call(ctx, func(ch *amqp.Channel) error {
 		q, err := ch.QueueDeclarePassive(queue, false, false, false, false, nil)
 		d = Depth{Ready: q.Messages, Consumers: q.Consumers}
 		return err
 	})
-	return d, err
+	return d, explainPassive("queue", queue, err)
 }
 
 // Delete removes a queue with its bindings and its messages.

@@ -28,5 +28,5 @@ func (c *Conn) HasRecord(ctx context.Context, name string) (bool, error) {
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}
-	return err == nil, err
+	return err == nil, explainPassive("exchange", name, err)
 }

@@ -48,7 +48,11 @@ func hasJournal(ctx context.Context, api *journal.Vhost, e *estate.Estate, p *ma
 	if err != nil || len(versions) == 0 {
 		return false, err
 	}
-	return !versions.Newest().Untapped || len(versions.Plan().CutOver()) > 0, nil
+	return keepsBridge(versions), nil
+}
+
+func keepsBridge(versions journal.Versions) bool {
+	return !versions.Newest().Untapped || len(versions.Plan().CutOver()) > 0
 }
 
 // check tells why the vhosts cannot be bridged with these options.
@@ -111,14 +115,17 @@ func withAdvice(err error, source config.Source) error {
 
 var errOtherConsumers = errors.New("the legacy queue has other consumers: stop them first")
 
-// checkDrainable refuses a start while a queue to drain has consumers. It allows
-// for those of a bridge that has just gone.
+// checkDrainable refuses a start while a queue to drain has consumers, or may not be
+// looked at. It allows for the consumers of a bridge that has just gone.
 func checkDrainable(ctx context.Context, conn *tap.Conn, p *journal.Plan) error {
 	for _, queue := range p.CutOver() {
 		if p.Stages[queue] != journal.Draining {
 			continue
 		}
-		if depth, _ := InspectIdle(ctx, conn, queue); depth.Consumers > 0 {
+		switch depth, err := InspectIdle(ctx, conn, queue); {
+		case errors.Is(err, tap.ErrRefused):
+			return fmt.Errorf("cannot drain queue %q: %w", queue, err)
+		case depth.Consumers > 0:
 			return fmt.Errorf("cannot drain queue %q: %w", queue, errOtherConsumers)
 		}
 	}

@@ -167,7 +167,9 @@ func (o *overflows) openListed(ctx context.Context) {
 		return
 	}
 	for _, name := range <-o.listed {
-		if _, err := o.conn.Inspect(context.WithoutCancel(ctx), name.Queue()); err == nil && o.open[name] == nil {
+		_, err := o.conn.Inspect(context.WithoutCancel(ctx), name.Queue())
+		stillThere := err == nil || errors.Is(err, tap.ErrRefused) // a refusal leaves only the list to go by
+		if stillThere && o.open[name] == nil {
 			o.open[name] = newCatchUp(o.catchUpTools, name)
 		}
 	}

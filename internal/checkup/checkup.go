@@ -1,6 +1,11 @@
 // Package checkup holds what doctor finds out about a broker. It talks to none.
 package checkup
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Outcome is how a check ended. The zero value is none of them, and never passes.
 type Outcome string
 
@@ -26,6 +31,49 @@ type Check struct {
 	Consequence string  `json:"consequence,omitempty"`
 	Fix         string  `json:"fix,omitempty"`
 	Replies     []Reply `json:"replies,omitempty"`
+	// Notes are what a pass still means for this plan.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Passed returns the check as one that holds.
+func (c Check) Passed(observed string) Check {
+	c.Outcome, c.Observed, c.Fix = Pass, observed, ""
+	return c
+}
+
+// Failed returns the check as one that does not hold.
+func (c Check) Failed(observed, fix string) Check {
+	c.Outcome, c.Observed, c.Fix = Fail, observed, fix
+	return c
+}
+
+// Skipped returns the check as one that was not made.
+func (c Check) Skipped(o Obstacle) Check {
+	c.Outcome, c.Observed, c.Fix = NotChecked, o.Why, o.Fix
+	return c
+}
+
+// Obstacle is what keeps checks from being made. The zero value is none.
+type Obstacle struct{ Why, Fix string }
+
+// Blocks reports whether there is an obstacle.
+func (o Obstacle) Blocks() bool { return o.Why != "" }
+
+// After is the obstacle that a check which has not passed is to those that build on it.
+func After(c Check, why string) Obstacle {
+	if c.Outcome == NotChecked {
+		return Obstacle{Why: c.Observed, Fix: c.Fix}
+	}
+	return Obstacle{Why: why, Fix: "Mend " + c.ID + ", and run doctor again."}
+}
+
+// Some lists the first few items, and counts the rest.
+func Some(items []string) string {
+	const shown = 4
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown-1], ", "), len(items)-shown+1)
 }
 
 // Reply is an answer as the broker gave it.

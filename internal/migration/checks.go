@@ -56,15 +56,18 @@ func (s surveyor) checkBridge(ctx context.Context) error {
 	tooOld := errors.New("the active bridge is of an earlier release: upgrade it first")
 	noJournal := errors.New(`the active bridge keeps no journal: set "management" in its source, and restart it`)
 	return retry.For(ctx, patience, func(err error) bool { return errors.Is(err, tooOld) || errors.Is(err, noJournal) }, func() error {
-		depth, _ := s.conn.Inspect(ctx, tap.Durable().Tap)
+		depth, err := s.conn.Inspect(ctx, tap.Durable().Tap)
+		if err != nil && !errors.Is(err, tap.ErrNotFound) {
+			return err
+		}
 		if depth.Consumers == 0 {
 			return nil
 		}
-		exists := func(queue string) bool {
-			_, err := s.conn.Inspect(ctx, queue)
-			return !errors.Is(err, tap.ErrNotFound)
+		leased, err := hasLease(ctx, s.conn)
+		if err != nil {
+			return err
 		}
-		if !slices.ContainsFunc(bridge.LeaseQueues, exists) {
+		if !leased {
 			return tooOld
 		}
 		versions, err := s.stages.journal.Load(ctx)
@@ -73,6 +76,18 @@ func (s surveyor) checkBridge(ctx context.Context) error {
 		}
 		return err
 	})
+}
+
+func hasLease(ctx context.Context, conn *tap.Conn) (bool, error) {
+	for _, queue := range bridge.LeaseQueues {
+		switch _, err := conn.Inspect(ctx, queue); {
+		case errors.Is(err, tap.ErrRefused):
+			return false, err
+		case !errors.Is(err, tap.ErrNotFound):
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 func checkLegacyUnread(ctx context.Context, conn *tap.Conn, queues []string) error {
@@ -125,19 +140,23 @@ func checkNotOwed(ctx context.Context, source config.Source, vhost string, queue
 }
 
 func (s surveyor) checkPermissions(ctx context.Context, it *itinerary, goal *journal.Plan) error {
-	var problems []error
+	var needed []tap.Permission
 	for _, queue := range it.queuesWhose(func(m move) bool { return m.to.Drains() }) {
-		problems = append(problems, s.conn.CheckConsume(ctx, queue))
+		needed = append(needed, tap.Permission{Right: tap.ReadQueue, Name: queue})
+	}
+	unread := it.queuesThat(discard) // checkLegacyUnread looks at these
+	for _, queue := range it.queuesWhose(func(m move) bool { return m.to.Drains() || slices.Contains(m.actions, putBack) }) {
+		if !slices.Contains(unread, queue) {
+			needed = append(needed, tap.Permission{Right: tap.InspectQueue, Name: queue})
+		}
 	}
 	before, after := it.now.LegacyBindings(), goal.LegacyBindings()
 	for _, queue := range it.queuesThat(unbind, rebind) {
-		exchanges := map[string]bool{}
-		for _, b := range slices.Concat(before[queue], after[queue]) {
-			exchanges[b.Source] = true
-		}
-		for _, exchange := range slices.Sorted(maps.Keys(exchanges)) {
-			problems = append(problems, s.conn.CheckBind(ctx, queue, exchange))
-		}
+		needed = append(needed, tap.ToBind(it.now.Source, queue, slices.Concat(before[queue], after[queue]))...)
+	}
+	var problems []error
+	for _, permission := range needed {
+		problems = append(problems, s.conn.Check(ctx, permission))
 	}
 	return errors.Join(problems...)
 }
