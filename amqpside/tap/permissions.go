@@ -82,8 +82,9 @@ func ToBind(v *amqpside.Vhost, queue string, bindings []amqpside.Binding) (neede
 	return needed
 }
 
-// nowhere is the name of no queue, exchange or user.
-const nowhere = amqpside.ReservedPrefix + "nowhere"
+// nowhere is the name of no queue, exchange or user. The bridge may write
+// to it even in a vhost where it only follows the event exchange.
+const nowhere = amqpside.ReservedPrefix + "events.nowhere"
 
 // Check returns ErrRefused if the user lacks the permission, and another error if that
 // cannot be told. It changes nothing: RabbitMQ checks permissions before anything else, so
@@ -146,7 +147,7 @@ func (c *Conn) tryRead(ctx context.Context, p Permission) error {
 	err := c.unbindNothing(ctx, nowhere, p.Name, p.Key)
 	switch kind := refusedKind(err); {
 	case kind == "queue":
-		return fmt.Errorf("asking takes write on %s*", amqpside.ReservedPrefix)
+		return fmt.Errorf("asking takes write on queue %q, which need not exist", nowhere)
 	case kind == "topic" && p.Right == ReadExchange:
 		return nil
 	default:

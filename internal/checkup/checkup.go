@@ -31,6 +31,8 @@ type Check struct {
 	Consequence string  `json:"consequence,omitempty"`
 	Fix         string  `json:"fix,omitempty"`
 	Replies     []Reply `json:"replies,omitempty"`
+	// RepliesLeftOut counts earlier ones that there was no room for.
+	RepliesLeftOut int `json:"replies_left_out,omitempty"`
 	// Notes are what a pass still means for this plan.
 	Notes []string `json:"notes,omitempty"`
 }

@@ -1,0 +1,128 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/checkup"
+)
+
+// examineVhost also returns RabbitMQ's version, if it could connect.
+func (d *doctor) examineVhost(ctx context.Context, v *vhost, in entry) (checks []checkup.Check, version string) {
+	conn, opening := openVhost(ctx, v, in)
+	var closed checkup.Obstacle
+	if conn == nil {
+		closed = checkup.After(opening, "the user cannot open the vhost")
+	} else {
+		defer conn.Close()
+		version = conn.BrokerVersion()
+	}
+	checks = []checkup.Check{opening, d.checkPlan(ctx, v, conn), d.checkPolicies(ctx, v, conn)}
+
+	purposes := purposesOf(v.standing, d.source.Management != nil)
+	var answers map[tap.Permission]error
+	if conn != nil {
+		var needed []tap.Permission
+		for _, p := range purposes {
+			needed = append(needed, p.needs...)
+		}
+		answers = ask(ctx, conn, needed)
+	}
+	for _, p := range purposes {
+		switch {
+		case conn == nil:
+			checks = append(checks, p.Skipped(closed))
+		case p.needs == nil:
+			checks = append(checks, p.Skipped(noPlan))
+		default:
+			checks = append(checks, judge(p.Check, p.needs, answers, grantee{in.nodes[0].Username, v.name}))
+		}
+	}
+	return checks, version
+}
+
+func openVhost(ctx context.Context, v *vhost, in entry) (*tap.Conn, checkup.Check) {
+	c := checkup.Check{ID: "rabbitmq.vhost", Claim: "The user can open the vhost", Needed: true, Consequence: "The bridge does not start."}
+	if in.obstacle().Blocks() {
+		return nil, c.Skipped(in.obstacle())
+	}
+	conn, err := in.dial(ctx, v.name)
+	switch {
+	case err == nil:
+		return conn, c.Passed("")
+	case v.guessed:
+		return nil, c.Skipped(noPlan)
+	default:
+		return nil, c.Failed(err.Error(), fmt.Sprintf(`Leave it out of the source's "vhosts", or run: rabbitmqctl set_permissions -p %s %s '^topicbridge\.' '^(topicbridge\..*|amq\.default)$' '.*'`,
+			shellQuote(v.name), shellQuote(in.nodes[0].Username)))
+	}
+}
+
+// checkPlan makes the checks with which a bridge holds a config against the journal.
+func (d *doctor) checkPlan(ctx context.Context, v *vhost, conn *tap.Conn) checkup.Check {
+	c := checkup.Check{
+		ID: "rabbitmq.plan", Claim: "The config agrees with the plan in effect, and its modes can be served", Needed: true,
+		Consequence: "The bridge does not start.",
+	}
+	s := v.standing
+	switch {
+	case s == nil:
+		return c.Skipped(noPlan)
+	case errors.Is(v.fault, errNoManagement):
+		return c.Skipped(noManagement)
+	}
+	err := errors.Join(v.fault, s.CheckTarget(s.Versions), bridge.CheckModes(s.Wanted.Plan, d.source.Queues()))
+	if d.source.Management == nil && conn != nil {
+		err = errors.Join(err, bridge.CheckJournalFree(ctx, conn))
+	}
+	switch {
+	case err != nil:
+		return c.Failed(strings.ReplaceAll(err.Error(), "\n", "; "), "Correct the config as that says.")
+	case d.source.Management == nil && conn == nil:
+		return c.Skipped(checkup.Obstacle{Why: "without a connection, nothing tells whether queues have been cut over here", Fix: runAgain})
+	case len(s.Versions) == 0:
+		return c.Passed("no journal was found, so the plan is the config's")
+	default:
+		return c.Passed(fmt.Sprintf("version %d of the journal", s.Versions.Newest().Number))
+	}
+}
+
+func (d *doctor) checkPolicies(ctx context.Context, v *vhost, conn *tap.Conn) checkup.Check {
+	c := checkup.Check{
+		ID: "rabbitmq.policies", Claim: "No policy expires, limits or dead-letters what is in the bridge's queues", Needed: true,
+		Consequence: "Copies would be lost, or publishers refused. The bridge does not start if it sees such a policy.",
+	}
+	if v.standing == nil {
+		return c.Skipped(noPlan)
+	}
+	err := bridge.CheckPolicies(ctx, conn, v.standing)
+	if policy, harmful := errors.AsType[*tap.PolicyError](err); harmful {
+		return c.Failed(policy.Problem, policy.Advice(d.managementURL()))
+	}
+	if err != nil {
+		return c.Skipped(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
+	}
+	if v.unread.Blocks() {
+		return c.Skipped(v.unread)
+	}
+
+	policies := cmp.Or(v.standing.Live, v.standing.Plan.Source)
+	onTap, onParked, _ := d.source.Queues().Limits(policies) // the policies have just compiled
+	if d.source.AcceptLimits && (onTap != tap.Limit{} || onParked != tap.Limit{}) {
+		c.Notes = []string{"The config accepts a limit on the bridge's queues. A full tap makes RabbitMQ refuse your publishers."}
+	}
+	return c.Passed(fmt.Sprintf("the vhost has %d", len(slices.Concat(policies.Policies, policies.OperatorPolicies))))
+}
+
+func (d *doctor) managementURL() string {
+	if d.source.Management == nil {
+		return ""
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(d.source.Management.URL, "/"), "/api")
+}
