@@ -27,6 +27,11 @@ func (w *world) bridgeUser(publish string, exceptions ...string) {
 	w.configure(
 		fmt.Sprintf(`POST /aclProfiles {"aclProfileName":"tight","clientConnectDefaultAction":"allow","publishTopicDefaultAction":%q,"subscribeTopicDefaultAction":"allow"}`, publish),
 		`POST /clientUsernames {"clientUsername":"bridge","enabled":true,"aclProfileName":"tight"}`)
+	w.addExceptions(exceptions...)
+}
+
+// addExceptions adds publish exceptions to the profile of bridgeUser.
+func (w *world) addExceptions(exceptions ...string) {
 	for _, topic := range exceptions {
 		w.configure(fmt.Sprintf(`POST /aclProfiles/tight/publishTopicExceptions {"publishTopicExceptionSyntax":"smf","publishTopicException":%q}`, topic))
 	}
@@ -56,9 +61,7 @@ func TestDoctorFindsWhatIsWrongWithTheTarget(t *testing.T) {
 
 	run("it is down", func(w *world) {
 		for _, address := range []string{w.sandbox.AMQPAddr(), w.sandbox.SEMPAddr()} {
-			p := newProxy(w.t, address)
-			p.set(down)
-			w.target = strings.Replace(w.target, address, p.address, 1)
+			w.target = strings.Replace(w.target, address, closedPort(w.t), 1)
 		}
 		d := w.doctor(2)
 		d.failsOnly(doctor.Target, "target.login", "target.semp")
@@ -116,9 +119,6 @@ func TestDoctorFindsWhatIsWrongWithTheTarget(t *testing.T) {
 	run("the ACL denies one topic", func(w *world) {
 		w.bridgeUser("allow", "orders/*/secret", "#P2P/QUE/topicbridge-doctor/>")
 		w.doctor(2).has("target.acl", checkup.Fail, "orders/order/*", "orders/refund/>")
-		bridge := w.bridge() // it is really so
-		w.publish(text("orders", "order.secret", "denied"))
-		bridge.awaitLog("parked", 1)
 	})
 	run("the ACL allows just the plan", func(w *world) {
 		w.bridgeUser("disallow", "orders/order/*", "orders/refund", "orders/refund/>", "news",
@@ -169,6 +169,34 @@ func TestDoctorFindsWhatIsWrongWithTheTarget(t *testing.T) {
 		w.target = strings.Replace(w.target, w.sandbox.AMQPAddr(), newProxy(w.t, otherVPN(w)).address, 1)
 		w.doctor(2).has("target.cleanup", checkup.Fail, `Delete the queue "topicbridge-doctor/`)
 	})
+}
+
+func TestTheBridgeNeedsWhatDoctorAsksOfAnACLAndNoMore(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.exchange("front", "topic", nil)
+	w.exchange("back", "topic", nil)
+	check(t, w.channel.ExchangeBind("back", "a.#", "front", false, nil))
+	w.bind("back", "*.b", "q", nil)
+	w.bridgeUser("disallow", "back/*/b", "#P2P/QUE/q")
+	w.doctor(2).has("target.acl", checkup.Fail, "front/a, front/a/>")
+
+	const refusal = "the target rejected it"
+	bridge := w.bridge()
+	w.publish(text("front", "a.b", "denied"))
+	bridge.awaitLog(refusal, 1)
+	w.assertTwinHolds("q", "denied") // by name
+	bridge.stop()
+
+	w.addExceptions("front/a", "front/a/>")
+	w.doctor(2).passes("target.acl")
+	bridge = w.bridge()
+	w.publish(text("front", "a.b", "1"), text("back", "c.b", "2"))
+	w.assertTwinHolds("q", "1", "2")
+	bridge.stop()
+	if strings.Contains(bridge.output(), refusal) {
+		t.Error("the target has refused a message that doctor passed")
+	}
 }
 
 func TestDoctorTriesOnceWhatVhostsShare(t *testing.T) {

@@ -298,8 +298,7 @@ func TestDoctorGoesOnPastWhatIsMissing(t *testing.T) {
 	w := newWorld(t)
 	w.declareEveryMode()
 	closed := func(address string) string {
-		proxyURL(t, &address).set(down)
-		return address
+		return editURL(t, address, func(u *url.URL) { u.Host = closedPort(t) })
 	}
 
 	t.Run("RabbitMQ is down", func(t *testing.T) {

@@ -2,6 +2,7 @@ package tap
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,6 +33,31 @@ func TestEnvelopeRoundTrip(t *testing.T) {
 func TestForeignMessageIsNoEnvelope(t *testing.T) {
 	if _, err := OpenEnvelope(&amqpside.Message{Body: []byte("stray")}); err == nil {
 		t.Error("it was opened")
+	}
+}
+
+func TestTheTapsOwnCountsAreNoPartOfAMessage(t *testing.T) {
+	want := amqpside.Table{"kept": true}
+
+	expired := amqpside.Table{"x-delivery-count": int64(1), "x-acquired-count": int64(2), "kept": true}
+	expired["x-death"] = []any{amqpside.Table{"queue": Durable().Tap, "reason": "expired", "exchange": "x", "routing-keys": []any{"k"}}}
+	e, err := OpenEnvelope(&amqpside.Message{Headers: expired})
+	must(t, err)
+	if !reflect.DeepEqual(e.Message.Headers, want) {
+		t.Errorf("a dead letter has %v", e.Message.Headers)
+	}
+
+	p := newPeer(t, 0)
+	consumer, err := p.dial(t, 0).Consume(t.Context(), "q", 10)
+	must(t, err)
+	to := await(t, p.consumers)
+	const redelivered = 1
+	deliver := method(to.channel, 60, 60, short(to.tag), []byte{0, 0, 0, 0, 0, 0, 0, 1, redelivered}, short("x"), short("k"))
+	count := []byte{'l', 0, 0, 0, 0, 0, 0, 0, 1}
+	table := slices.Concat(short("x-delivery-count"), count, short("x-acquired-count"), count, short("kept"), []byte{'t', 1})
+	p.send(deliver, content(to.channel, append([]byte{hasHeaders >> 8, 0}, long(table)...), nil))
+	if d := await(t, consumer.Deliveries()); !reflect.DeepEqual(d.Headers, want) {
+		t.Errorf("a redelivery has %v", d.Headers)
 	}
 }
 

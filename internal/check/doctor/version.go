@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/keys"
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -42,12 +43,15 @@ var (
 )
 
 func (d *doctor) checkVersion(version string, login checkup.Obstacle) checkup.Check {
-	var plans []*mapper.VhostPlan
+	var plans, untapped []*mapper.VhostPlan
 	for _, v := range d.vhosts {
 		if v.standing == nil {
 			continue
 		}
 		plans = append(plans, v.standing.Plan.VhostPlan)
+		if len(v.standing.Versions) == 0 { // a tap keeps the bindings that it had before an upgrade
+			untapped = append(untapped, v.standing.Plan.VhostPlan)
+		}
 		if live := v.standing.Live; live != nil {
 			version = cmp.Or(version, live.BrokerVersion)
 		}
@@ -56,14 +60,29 @@ func (d *doctor) checkVersion(version string, login checkup.Obstacle) checkup.Ch
 	if version == "" && login.Blocks() {
 		return c.Skipped(login)
 	}
+	if err := checkBindable(version, untapped); err != nil && c.Outcome == checkup.Pass {
+		c.Consequence = "The tap cannot copy that binding, and the bridge does not start."
+		return c.Failed(err.Error(), `Bind with a simpler key, or set mode = "drain" on its queue.`)
+	}
 	return c
+}
+
+func checkBindable(version string, plans []*mapper.VhostPlan) error {
+	for _, p := range plans {
+		for _, b := range p.Tap {
+			if _, err := keys.Bindable(p.Source, b, version); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // judgeVersion says what a version means for the plans. Without the management API,
 // fromFile, the bridge routes by the rules of the version that made the export.
 func judgeVersion(version string, plans []*mapper.VhostPlan, fromFile bool) checkup.Check {
 	c := checkup.Check{
-		ID: "rabbitmq.version", Claim: "RabbitMQ is 3.10 or later, and routes by the rules that the plan was made for", Needed: true,
+		ID: "rabbitmq.version", Claim: "RabbitMQ is 3.10 or later, takes the tap's bindings, and routes by the rules that the plan was made for", Needed: true,
 		Consequence: "The tap may lose messages that expire in it, or twins may not get what their queues get.",
 	}
 	r, known := parseRelease(version)
@@ -120,6 +139,6 @@ func versionNotes(r release, plans []*mapper.VhostPlan) (notes []string) {
 	}
 	note(r == release{4, 2, 6} || r == release{4, 3, 0}, "On this version the user needs configure, besides read, on the %s in drain or moved mode.", cutOver)
 	note(!r.before(release{4, 0, 0}), "From 4.0 a quorum queue gives up on a message after 20 redeliveries, unless it has a limit of its own. That concerns %s in drain or moved mode.", quorum)
-	note(!r.before(release{4, 3, 0}), "4.3 refuses transient queues and x-queue-mode, so the way back could not declare %s again once deleted.", refused)
+	note(!r.before(release{4, 3, 0}), "4.3 refuses transient queues and x-queue-mode, so the way back would declare %s otherwise, if deleted by then.", refused)
 	return notes
 }

@@ -113,11 +113,11 @@ func (x *examiner) readACL(ctx context.Context, profile semp.Path, kind *target.
 func (x *examiner) checkACLs(users []clientUser, profile checkup.Check) []checkup.Check {
 	now := checkup.Check{
 		ID: "target.acl", Claim: "The bridge's ACL profile allows the plan's topics, and sending to each twin by name", Needed: true,
-		Consequence: "The target refuses those messages, and the bridge parks them.",
+		Consequence: "The target refuses those messages, and each holds up the tap. One for a topic is then tried by name, and what that does not deliver is parked.",
 	}
 	later := checkup.Check{
 		ID: "target.acl-growth", Claim: "It also allows all other topics of the plan's exchanges, and #P2P/QUE/>",
-		Consequence: "The messages of a queue or a binding that is added later may be refused and parked.",
+		Consequence: "The messages of a queue or a binding that is added later may be refused.",
 	}
 	switch {
 	case len(users) == 0:
