@@ -1,4 +1,4 @@
-# A throwaway Solace software broker for the suite in e2e/target.
+# A throwaway Solace software broker, for topicbridge doctor and e2e/target.
 # This file is untested: see docs/solace-assumptions.md.
 services:
   solace:

@@ -24,7 +24,7 @@ type Broker struct {
 // Try tries every assumption, and says of each what it means for the plans, which are
 // those of the vhosts in the Message VPN. If ctx ends, it cleans up before it returns.
 func Try(ctx context.Context, b Broker, plans ...*mapper.VhostPlan) []checkup.Check {
-	return checks(tryAll(ctx, b, usualTiming), plans)
+	return checks(tryAll(ctx, b, table, usualTiming), plans)
 }
 
 // Skipped returns Try's list with nothing checked, for the given reason.
@@ -42,7 +42,7 @@ type assumption struct {
 	consequence, fix string
 }
 
-var table = slices.Concat(groundwork, routing, messages, refusals, selectors, management, logins, []assumption{removal})
+var table = slices.Concat(groundwork, routing, messages, deadLetters, refusals, selectors, management, logins, []assumption{removal})
 
 // timing holds how long things may take. A broker that keeps the assumptions reaches none but idle.
 type timing struct {
@@ -52,15 +52,23 @@ type timing struct {
 	idle []time.Duration
 	// cleanup is how long removing things may go on after an interruption.
 	cleanup time.Duration
+	// start is how long another run may take from making its lease to binding it.
+	start time.Duration
 }
 
-var usualTiming = timing{answer: 10 * time.Second, lag: 10 * time.Second, idle: []time.Duration{2 * time.Second, 0}, cleanup: 30 * time.Second}
+var usualTiming = timing{
+	answer: 10 * time.Second, lag: 10 * time.Second, idle: []time.Duration{2 * time.Second, 0},
+	cleanup: 30 * time.Second, start: 10 * time.Second,
+}
 
 func checks(found *results, plans []*mapper.VhostPlan) []checkup.Check {
 	var list []checkup.Check
 	for _, a := range table {
 		v := found.of(a.id)
 		needed, consequence := a.reliance.weigh(a.consequence, plans)
+		if v.spared != "" {
+			needed, consequence = false, v.spared
+		}
 		if v.outcome == checkup.Fail {
 			v.fix = cmp.Or(v.fix, a.fix)
 		}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/internal/checkup"
-	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 )
 
@@ -42,13 +41,7 @@ func takeLease(t *trial) *lease {
 	t.addQueue("q", nil, "a")
 	t.publish("a")
 	// Only then may it bind: in another Message VPN, binding could create a queue.
-	t.await(func() string {
-		status := t.monitor(target.Queue, "q")
-		if number(status, "msgSpoolUsage") > 0 || number(status, "spooledMsgCount") > 0 {
-			return ""
-		}
-		return fmt.Sprintf("a message was accepted, but did not reach the queue in Message VPN %q that subscribes to its topic", t.vpn)
-	})
+	t.awaitArrival("q", fmt.Sprintf("a message was accepted, but did not reach the queue in Message VPN %q that subscribes to its topic", t.vpn))
 	t.send(t.queue("q"), labelled(marker, nil))
 	consumer := t.bind(t.source("q"), readAhead)
 	taken, ended := t.read(consumer)

@@ -15,7 +15,7 @@ import (
 )
 
 var removal = assumption{
-	id:          "scratch-removed",
+	id:          "scratch-cleanup",
 	claim:       "All that the trials made is removed, with what a killed run left",
 	reliance:    noPlan,
 	consequence: "What stays takes up endpoints, and up to 3 MB of spool each.",
@@ -66,7 +66,11 @@ func (s *sweeper) sweepStarting(ctx context.Context) {
 func (s *sweeper) isDead(ctx context.Context, run runID) bool {
 	lease := s.scratch.vpn.path(semp.Monitor, target.Queue, leaseOf(run).name)
 	consumers, err := s.scratch.client.List(ctx, lease.Join("txFlows"))
-	return err == nil && len(consumers) == 0 || semp.Is(err, semp.CodeNotFound)
+	if err != nil && !semp.Is(err, semp.CodeNotFound) {
+		s.problems = append(s.problems, fmt.Sprintf("what is under %s/%s/, not knowing whether that run has ended (%v)", endpointRoot, run, err))
+		return false
+	}
+	return len(consumers) == 0
 }
 
 func (s *sweeper) sweep(ctx context.Context, objects []object) (freed int) {
@@ -89,12 +93,12 @@ func (s *sweeper) sweepOwn(ctx context.Context) {
 	}
 }
 
-func (s *sweeper) remove(ctx context.Context, o object) bool {
-	err := s.scratch.remove(s.recording(ctx), o)
+func (s *sweeper) remove(ctx context.Context, o object) (existed bool) {
+	existed, err := s.scratch.remove(s.recording(ctx), o)
 	if err != nil {
 		s.problems = append(s.problems, fmt.Sprintf("%s (%v)", o, err))
 	}
-	return err == nil
+	return existed
 }
 
 func (s *sweeper) verdict() verdict {

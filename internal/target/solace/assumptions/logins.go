@@ -40,9 +40,17 @@ func (t *trial) bridgeUser() semp.Object {
 	return user
 }
 
+// mayPublishAll reports whether a username's ACL profile is sure to forbid no topic.
+func (t *trial) mayPublishAll(vpn, user semp.Object) bool {
+	path := t.vpn.path(semp.Config, target.ACLProfile, text(user, "aclProfileName"))
+	byDefault := text(t.get("the bridge's ACL profile", path), "publishTopicDefaultAction")
+	exceptions := t.list("the topics of the bridge's ACL profile", path.Join(target.PublishException.Collection))
+	// LDAP may give the bridge another profile.
+	return !t.over() && byDefault == "allow" && len(exceptions) == 0 && vpn["authorizationType"] != "ldap"
+}
+
 // needOwnLogins ends the trial if a scratch username could not log in.
-func (t *trial) needOwnLogins() {
-	vpn := t.get("the Message VPN", t.vpn.in(semp.Config))
+func (t *trial) needOwnLogins(vpn semp.Object) {
 	if kind := text(vpn, "authenticationBasicType"); kind != "internal" && kind != "none" || vpn["authenticationBasicEnabled"] == false {
 		t.end(notChecked("Run doctor on a Message VPN of the same broker that has internal authentication.",
 			"the Message VPN does not check passwords itself, so a scratch username could not log in"))
@@ -80,8 +88,12 @@ func (t *trial) expectNotLost() {
 }
 
 func tryACLRefuses(t *trial) {
-	t.needOwnLogins()
-	t.actAsNewUser("acl", text(t.bridgeUser(), "clientProfileName"))
+	vpn, user := t.get("the Message VPN", t.vpn.in(semp.Config)), t.bridgeUser()
+	if t.mayPublishAll(vpn, user) {
+		t.spared = "None while the bridge's ACL profile lets it publish to every topic."
+	}
+	t.needOwnLogins(vpn)
+	t.actAsNewUser("acl", text(user, "clientProfileName"))
 	t.addQueue("q", nil, "*")
 	t.publish("a")
 	if t.offerUnwelcome(t.topic("b"), labelled("forbidden", nil)).accepted {
@@ -91,7 +103,7 @@ func tryACLRefuses(t *trial) {
 
 func tryProfileRefuses(t *trial) {
 	const maySend = "allowGuaranteedMsgSendEnabled"
-	t.needOwnLogins()
+	t.needOwnLogins(t.get("the Message VPN", t.vpn.in(semp.Config)))
 	profile := object{target.ClientProfile, t.loginName("profile")}
 	t.create(profile, semp.Object{maySend: true, "allowGuaranteedMsgReceiveEnabled": true})
 	if t.verdict.fix == fixRights {

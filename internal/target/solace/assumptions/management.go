@@ -10,6 +10,8 @@ import (
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
+const fixByTrace = "Go by reconcile --trace, which compares the messages themselves."
+
 var management = []assumption{{
 	id:          "delete-messages",
 	claim:       "The action deleteMsgs empties a queue",
@@ -24,17 +26,24 @@ var management = []assumption{{
 	fix:         fixReport,
 }, {
 	id:          "monitor-shows-consumers",
-	claim:       "txFlows lists a queue's consumers while they are bound",
+	claim:       "txFlows lists a queue's consumers while they are bound, and bindCount, if shown, counts them",
 	try:         tryMonitorShowsConsumers,
 	consequence: "cutover and status cannot tell whether a twin has consumers.",
 	fix:         "See for yourself which consumers are bound before each cut-over.",
 }, {
 	id:          "spooled-count",
-	claim:       "spooledMsgCount is cumulative, and counts each copy once, by topic or by name, and none that was refused",
+	claim:       "spooledMsgCount is cumulative, and counts each copy once, by topic or by name, and none that was refused; lastSpooledMsgId rises with it",
 	try:         trySpooledCount,
 	reliance:    noPlan,
 	consequence: "The bridge does not depend on it, but the receipts of reconcile are wrong.",
-	fix:         "Go by reconcile --trace, which compares the messages themselves.",
+	fix:         fixByTrace,
+}, {
+	id:          "endpoint-spooled-count",
+	claim:       "A topic endpoint's spooledMsgCount is cumulative, and counts only what its selector matches",
+	try:         tryEndpointSpooledCount,
+	reliance:    noPlan,
+	consequence: "The bridge does not depend on it, but the receipts of reconcile are wrong for topic endpoints.",
+	fix:         fixByTrace,
 }, {
 	id:          "semp-codes",
 	claim:       "SEMP's error code 6 means missing, and 10 existing",
@@ -67,10 +76,10 @@ func tryDeleteMessages(t *trial) {
 func tryMonitorShowsDepth(t *trial) {
 	awaitDepth := func(want int) {
 		t.await(func() string {
-			depth, err := t.client.Depth(t.ctx, t.queuePath(semp.Monitor, "q"))
 			used := number(t.monitor(target.Queue, "q"), "msgSpoolUsage")
+			depth, err := t.client.Depth(t.ctx, t.queuePath(semp.Monitor, "q"))
 			switch {
-			case err != nil: // the same request has just been answered
+			case err != nil: // the same request has just been answered, so it is the count that is missing
 				return err.Error()
 			case depth != want || (used > 0) != (want > 0):
 				return fmt.Sprintf("a queue with %d messages shows a count of %d, and %d bytes", want, depth, used)
@@ -96,7 +105,10 @@ func tryMonitorShowsConsumers(t *trial) {
 	awaitConsumers := func(want int) {
 		t.await(func() string {
 			if flows := t.list("a queue's consumers", t.queuePath(semp.Monitor, "q").Join("txFlows")); len(flows) != want {
-				return fmt.Sprintf("it lists %d where there are %d", len(flows), want)
+				return fmt.Sprintf("it lists %d consumers of a queue that has %d", len(flows), want)
+			}
+			if count, shown := t.monitor(target.Queue, "q")["bindCount"].(int64); shown && count != int64(want) {
+				return fmt.Sprintf("bindCount is %d for a queue with %d consumers", count, want)
 			}
 			return ""
 		})
@@ -108,25 +120,44 @@ func tryMonitorShowsConsumers(t *trial) {
 	awaitConsumers(0)
 }
 
+// awaitSpooled returns the endpoint's lastSpooledMsgId.
+func (t *trial) awaitSpooled(kind *target.Kind, short string, want int64, after string) (lastID int64) {
+	t.await(func() string {
+		status := t.monitor(kind, short)
+		lastID = number(status, "lastSpooledMsgId")
+		switch got, shown := status["spooledMsgCount"].(int64); {
+		case !shown:
+			return "the monitor API shows no spooledMsgCount"
+		case got != want:
+			return fmt.Sprintf("it is %d after %s, and should be %d", got, after, want)
+		}
+		return ""
+	})
+	return lastID
+}
+
 func trySpooledCount(t *trial) {
-	awaitCount := func(want int64, after string) {
-		t.await(func() string {
-			if got := t.monitor(target.Queue, "q")["spooledMsgCount"]; got != want {
-				return fmt.Sprintf("it shows %v after %s, where %d were taken in", got, after, want)
-			}
-			return ""
-		})
-	}
 	t.addQueue("q", nil, "a")
 	t.addQueue("narrow", narrow, "a")
-	t.needRefusal(t.offerUnwelcome(t.topic("a"), wide), "oversize-refused")
+	t.needRefusal(!t.offerUnwelcome(t.topic("a"), wide).accepted, "oversize-refused")
 	t.publish("a", "a")
 	t.send(t.queue("q"), labelled("by name", nil))
-	awaitCount(3, "a refusal, two messages by topic and one by name")
-	t.receiveOne(t.bind(t.source("q"), 1))
-	t.disconnect()
+	earlier := t.awaitSpooled(target.Queue, "q", 3, "a refusal, two messages by topic and one by name")
+	t.crashConsumer("q")
 	t.take("q")
-	awaitCount(4, "one more, a redelivery, and consuming them all")
+	later := t.awaitSpooled(target.Queue, "q", 4, "a fourth message, a redelivery, and consuming them all")
+	if later <= earlier {
+		t.fail("lastSpooledMsgId went from %d to %d with a new message", earlier, later)
+	}
+}
+
+func tryEndpointSpooledCount(t *trial) {
+	c := t.bind(t.addTopicEndpoint(selectWanted), readAhead)
+	t.send(t.topic("a"), labelled("unwanted", nil))
+	t.send(t.topic("a"), labelled("wanted", wanted))
+	t.send(t.topic("a"), labelled(marker, wanted))
+	t.readSelected(c)
+	t.awaitSpooled(target.TopicEndpoint, "te", 2, "consuming the two of three messages that match")
 }
 
 func trySEMPCodes(t *trial) {

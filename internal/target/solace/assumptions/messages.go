@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 )
@@ -49,13 +48,6 @@ var messages = []assumption{{
 	try:         tryUnacceptedKept,
 	consequence: "A consumer's crash loses messages.",
 	fix:         fixReport,
-}, {
-	id:          "rejected-to-dead-queue",
-	claim:       "A message that a consumer rejects goes to the dead message queue",
-	try:         tryRejectedToDeadQueue,
-	reliance:    deadLetters,
-	consequence: "What a consumer on the target rejects is deleted.",
-	fix:         "Keep the consumers of those queues on RabbitMQ, or have them publish what they cannot process instead of rejecting it.",
 }}
 
 // roundTrip returns nil if the trial is over.
@@ -72,7 +64,7 @@ func (t *trial) roundTrip(what string, m *topicside.Message) *amqp10.Delivery {
 
 func same[T comparable](t *trial, field string, got, want T) {
 	if got != want {
-		t.fail("the %s %v arrived as %#v", field, want, got)
+		t.fail("the %s %#v arrived as %#v", field, want, got)
 	}
 }
 
@@ -186,27 +178,6 @@ func (t *trial) expectSentTo(d *amqp10.Delivery, want topicside.Destination) {
 func tryUnacceptedKept(t *trial) {
 	t.addQueue("q", nil, "a")
 	t.publish("a")
-	t.receiveOne(t.bind(t.source("q"), 1))
-	t.disconnect()
+	t.crashConsumer("q")
 	t.expect("the next consumer", t.take("q"), "a")
-}
-
-func tryRejectedToDeadQueue(t *trial) {
-	t.addQueue("dead", map[string]any{"deadMsgQueue": t.name("none")})
-	t.addQueue("q", nil, "a")
-	t.publish("a")
-	c := t.bind(t.source("q"), 1)
-	if d := t.receiveOne(c); d != nil {
-		t.did("reject a message", c.link.Reject(t.ctx, d))
-	}
-	t.leave(c)
-	t.await(func() string {
-		status := t.monitor(target.Queue, "dead")
-		if number(status, "msgSpoolUsage") > 0 || number(status, "spooledMsgCount") > 0 {
-			return ""
-		}
-		return "the dead message queue got nothing"
-	})
-	t.expect("the dead message queue", t.take("dead"), "a")
-	t.expect("the next consumer of the queue", t.take("q"))
 }

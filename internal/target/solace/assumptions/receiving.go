@@ -98,6 +98,13 @@ func (t *trial) receiveOne(c consumer) *amqp10.Delivery {
 	return d
 }
 
+// crashConsumer receives one message, and closes the connection without settling it.
+func (t *trial) crashConsumer(queue string) *amqp10.Delivery {
+	d := t.receiveOne(t.bind(t.source(queue), 1))
+	t.disconnect()
+	return d
+}
+
 // read consumes up to the marker, and reports whether that came.
 func (t *trial) read(c consumer) (taken []*amqp10.Delivery, ended bool) {
 	for len(taken) < mostRead {

@@ -53,7 +53,7 @@ var refusals = []assumption{{
 	fix:         "Keep twins from filling up, or see that their consumers bear duplicates.",
 }, {
 	id:          "never-drops",
-	claim:       "A queue that never rejects to the sender drops its own copy when full or too narrow, and no publisher waits or fails",
+	claim:       "A queue that never rejects to the sender drops its own copy when shut, full or too narrow, and no publisher waits or fails",
 	try:         tryNeverDrops,
 	reliance:    noPlan,
 	consequence: "The bridge does not depend on it, but tail and reconcile --trace could hold up publishers.",
@@ -86,8 +86,8 @@ func (t *trial) expectRefusedForNow(r reply, otherwise string) {
 }
 
 // needRefusal is for a trial that builds on what another is about.
-func (t *trial) needRefusal(r reply, other string) {
-	if r.accepted {
+func (t *trial) needRefusal(refused bool, other string) {
+	if !refused {
 		t.end(notChecked("Mend "+other+" first.", "the broker refused nothing: see %s", other))
 	}
 }
@@ -95,12 +95,11 @@ func (t *trial) needRefusal(r reply, other string) {
 func tryFullRefuses(t *trial) {
 	t.needRoom()
 	t.addQueue("q", nil, "a")
+	t.addQueue("other", nil, plain)
 	accepted, last := t.fill("a")
 	t.expectRefusedForNow(last, fmt.Sprintf("a queue of 1 MB accepted %d bytes, and refused nothing", len(accepted)*bulk))
 	t.update(t.queuePath(semp.Config, "q"), roomy)
-	if r := t.offerUnwelcome(t.topic("a"), padded("again", bulk)); r.err != nil {
-		t.fail("it still refused with a quota of 3 MB: %v", r.err)
-	}
+	t.sendAtIssue("a message for the queue once it had room", t.topic("a"), padded("again", bulk))
 	t.expect("the queue", t.take("q"), append(accepted, "again")...)
 }
 
@@ -109,13 +108,13 @@ func tryFullRefusesForAll(t *trial) {
 	t.addQueue("small", nil, "a")
 	t.addQueue("roomy", roomy, "a")
 	accepted, last := t.fill("a")
-	t.needRefusal(last, "full-refuses")
+	t.needRefusal(!last.accepted, "full-refuses")
 	t.expect("a queue beside the full one", t.take("roomy"), accepted...)
 }
 
 func tryMissingRefuses(t *trial) {
 	if t.offerUnwelcome(t.queue("q"), labelled("too soon", nil)).accepted {
-		t.fail("the message was accepted")
+		t.fail("a message for a queue that does not exist was accepted")
 	}
 	// Nothing else was in its way.
 	t.addQueue("q", nil)
@@ -124,7 +123,7 @@ func tryMissingRefuses(t *trial) {
 
 func tryShutRefuses(t *trial, m *topicside.Message) {
 	t.addQueue("q", semp.Object{target.IngressEnabled: false}, "a")
-	t.expectRefusedForNow(t.offerUnwelcome(t.topic("a"), m), "the message was accepted")
+	t.expectRefusedForNow(t.offerUnwelcome(t.topic("a"), m), fmt.Sprintf("a %s message for a queue with ingress off was accepted", labelOf(m)))
 	t.update(t.queuePath(semp.Config, "q"), semp.Object{target.IngressEnabled: true})
 	t.send(t.topic("a"), m)
 }
@@ -143,36 +142,49 @@ func tryLinkSurvives(t *trial) {
 	t.addQueue("shut", semp.Object{target.IngressEnabled: false})
 	t.send(t.queue("narrow"), labelled("before", nil))
 	var refused bool
-	for _, queue := range []string{"missing", "shut", "narrow"} {
+	// provoke returns why the link ended, if it did.
+	provoke := func(queue string) error {
 		r := t.offer(t.queue(queue), wide)
 		if r.accepted || r.stalled {
-			continue
+			return nil
 		}
 		refused = true
 		if t.publisher != nil {
 			r = t.offer(t.queue("narrow"), labelled("after", nil))
 		}
-		if t.publisher == nil {
-			t.fail("the link ended after a message for a %s queue: %v", queue, r.err)
+		if t.publisher != nil {
+			return nil
+		}
+		return r.err
+	}
+	for _, queue := range []string{"missing", "shut", "narrow"} {
+		if provoke(queue) == nil {
+			continue
+		}
+		// Once may have been the network.
+		if err := provoke(queue); err != nil {
+			t.fail("the link ended after a message for a %s queue: %v", queue, err)
 		}
 	}
-	t.needRefusal(reply{accepted: !refused}, "missing-refuses")
+	t.needRefusal(refused, "missing-refuses")
 }
 
 func tryNeverDrops(t *trial) {
 	t.needRoom()
 	t.addQueue("twin", roomy, "a", plain)
-	t.addQueue("watcher", semp.Object{target.DiscardBehaviour: "never", "maxMsgSize": int64(bulk + bulk/4)}, "a")
+	t.addQueue("watcher", semp.Object{target.DiscardBehaviour: "never", target.IngressEnabled: false, "maxMsgSize": int64(bulk + bulk/4)}, "a")
 	t.subscribe("watcher", topicside.QueueTopicPrefix+t.name("twin"))
-	sent := []string{"wide"}
-	t.sendAtIssue("a message too large for such a queue", t.topic("a"), padded("wide", bulk+bulk/2))
+	sent := []string{"early", "wide"}
+	t.sendAtIssue("a message for a shut subscriber that never rejects", t.topic("a"), labelled("early", nil))
+	t.update(t.queuePath(semp.Config, "watcher"), semp.Object{target.IngressEnabled: true})
+	t.sendAtIssue("a message too large for a subscriber that never rejects", t.topic("a"), padded("wide", bulk+bulk/2))
 	for i := range overfill {
 		to := t.topic("a")
 		if i == overfill-1 {
 			to = t.queue("twin")
 		}
 		sent = append(sent, strconv.Itoa(i))
-		t.sendAtIssue("a message for such a queue when it was full", to, padded(strconv.Itoa(i), bulk))
+		t.sendAtIssue("a message for a full subscriber that never rejects", to, padded(strconv.Itoa(i), bulk))
 	}
 	t.expect("the queue beside it", t.take("twin"), sent...)
 	if used := number(t.monitor(target.Queue, "watcher"), "msgSpoolUsage"); used > megabyte+bulk {
@@ -185,7 +197,7 @@ func tryMonitorShowsFull(t *trial) {
 	t.needRoom()
 	t.addQueue("q", semp.Object{"maxMsgSize": largest}, "a")
 	_, last := t.fill("a")
-	t.needRefusal(last, "full-refuses")
+	t.needRefusal(!last.accepted, "full-refuses")
 	t.await(func() string {
 		queue := t.monitor(target.Queue, "q")
 		used := number(queue, "msgSpoolUsage")

@@ -50,7 +50,9 @@ var (
 
 	returnPath    = reliance{returnQueue, "which has no return path"}
 	returnedNames = reliance{repliedTo, "which returns nothing that is sent by name, but tail and reconcile --trace miss such sends"}
-	deadLetters   = reliance{deadLettering, "in which no twin has a dead message queue"}
+
+	ttls           = reliance{havingSet("maxTtl"), "in which no twin has a TTL of its own"}
+	deliveryLimits = reliance{havingSet("maxRedeliveryCount"), "in which no twin has a delivery limit"}
 )
 
 func twins(relies func(*mapper.QueuePlan) bool) func(*mapper.VhostPlan) []string {
@@ -119,20 +121,23 @@ func repliedTo(p *mapper.VhostPlan) (names []string) {
 	return names
 }
 
-// deadLettering goes by what the twins will have once their consumers have moved.
-func deadLettering(p *mapper.VhostPlan) (names []string) {
-	moved := *p
-	moved.Queues = slices.Clone(p.Queues)
-	for i := range moved.Queues {
-		if moved.Queues[i].Mode == mapper.Mirror {
-			moved.Queues[i].Mode = mapper.Moved
+// havingSet finds the twins that have a number above zero, now or once their consumers have moved.
+func havingSet(attribute string) func(*mapper.VhostPlan) []string {
+	return func(p *mapper.VhostPlan) (names []string) {
+		moved := *p
+		moved.Queues = slices.Clone(p.Queues)
+		for i := range moved.Queues {
+			if moved.Queues[i].Mode == mapper.Mirror {
+				moved.Queues[i].Mode = mapper.Moved
+			}
 		}
-	}
-	mapped, _ := settings.Map(&moved)
-	for i, twin := range mapped {
-		if queue := text(twin.Attributes, "deadMsgQueue"); queue != "" && queue != "#DEAD_MSG_QUEUE" {
-			names = append(names, moved.Queues[i].Endpoint)
+		now, _ := settings.Map(p)
+		later, _ := settings.Map(&moved)
+		for i, q := range p.Queues {
+			if number(now[i].Attributes, attribute) > 0 || number(later[i].Attributes, attribute) > 0 {
+				names = append(names, q.Endpoint)
+			}
 		}
+		return names
 	}
-	return names
 }

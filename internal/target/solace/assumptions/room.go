@@ -10,16 +10,16 @@ import (
 const (
 	megabyte = 1 << 20
 
-	// No trial holds more endpoints than this, or sends more bytes, whatever the broker accepts.
+	// No trial holds more endpoints than this, or has more bytes accepted, whatever the broker allows.
 	trialEndpoints = 3
 	trialBytes     = 5 * megabyte / 2
 	// mostAtOnce keeps SEMP busy. More would only wait for its rate limit.
 	mostAtOnce = 3
 
 	// roomToBegin is the free spool that small messages need, and roomToFill that for the
-	// trials with large ones. Each is well over twice what those at once can take.
+	// trials with large ones, which take turns. Each is at least four times what they take.
 	roomToBegin = 2 * megabyte
-	roomToFill  = 20 * megabyte
+	roomToFill  = 10 * megabyte
 )
 
 // trialsAtOnce keeps to half of the free endpoints where it can, and never takes the last.

@@ -15,7 +15,7 @@ var routing = []assumption{{
 	try:         tryExceptions,
 	reliance:    exceptions,
 	consequence: "Twins get messages that their queues do not.",
-	fix:         "Have an administrator switch subscription exceptions on, which takes a restart of the broker. " + otherwise(fixByName),
+	fix:         "Have an administrator switch subscription exceptions on, which takes a restart of the broker. Otherwise: " + fixByName,
 }, {
 	id:          "one-copy",
 	claim:       "Overlapping subscriptions give a queue one copy",
@@ -63,8 +63,6 @@ var routing = []assumption{{
 	fix:         "Move only the consumers that do not depend on order, and attach the output of doctor --format json to a bug report.",
 }}
 
-func otherwise(fix string) string { return "Or " + strings.ToLower(fix[:1]) + fix[1:] }
-
 func tryExceptions(t *trial) {
 	t.addQueue("first", nil, "!a/no/*", "a/*/*", "a/no/exact")
 	t.addQueue("last", nil, "a/*/*", "a/no/exact", "!a/no/*")
@@ -86,9 +84,9 @@ func tryWildcards(t *trial) {
 	t.addQueue("more", nil, "a/>")
 	t.addQueue("none", nil, "a")
 	t.publish("a", "a/b", "a/b/c")
-	t.expect("a/*", t.take("one"), "a/b")
-	t.expect("a/>", t.take("more"), "a/b", "a/b/c")
-	t.expect("a", t.take("none"), "a")
+	t.expect("a subscriber of a/*", t.take("one"), "a/b")
+	t.expect("a subscriber of a/>", t.take("more"), "a/b", "a/b/c")
+	t.expect("a subscriber of a", t.take("none"), "a")
 }
 
 func tryLiteralLevels(t *trial) {
@@ -101,7 +99,7 @@ func tryLiteralLevels(t *trial) {
 	for _, topic := range topics {
 		t.sendAtIssue("a message to "+topic, t.topic(topic), labelled(topic, nil))
 	}
-	t.expect("a/*", t.take("all"), topics...)
+	t.expect("a subscriber of a/*", t.take("all"), topics...)
 	t.expect("a queue that subscribes to four of six topics", t.take("some"), chosen...)
 }
 
@@ -109,7 +107,7 @@ func tryLongestTopic(t *trial) {
 	longest := strings.Repeat("x", topicside.MaxTopicBytes-len(t.topic("").Name))
 	t.addQueue("q", nil, longest, plain)
 	t.sendAtIssue("a topic of 250 bytes", t.topic(longest), labelled("longest", nil))
-	t.expect("its subscriber", t.take("q"), "longest")
+	t.expect("the subscriber of a topic of 250 bytes", t.take("q"), "longest")
 }
 
 func tryByName(t *trial) {
@@ -161,7 +159,7 @@ func tryOrder(t *trial) {
 	got := labelsOf(t.take("q"))
 	for i, label := range got {
 		if label != strconv.Itoa(i) {
-			t.fail("message %q came in place %d", label, i)
+			t.fail("message %.20s came where message %d should have", label, i)
 		}
 	}
 	if len(got) != count {

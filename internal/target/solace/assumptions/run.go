@@ -22,12 +22,15 @@ type site struct {
 	client  *semp.Client
 	scratch *scratch
 	timing  timing
+	// filling is held by the one trial that may have large messages in the spool.
+	filling *sync.Mutex
 }
 
 // run is one go through the table.
 type run struct {
 	site
 	id      runID
+	trials  []assumption
 	found   *results
 	sweeper *sweeper
 	// cleaning outlasts an interruption.
@@ -35,7 +38,7 @@ type run struct {
 	giveUp   context.CancelCauseFunc
 }
 
-func tryAll(ctx context.Context, b Broker, limits timing) *results {
+func tryAll(ctx context.Context, b Broker, rows []assumption, limits timing) *results {
 	b.AMQP.Timeout, b.AMQP.MaxMemory = limits.answer, 0
 	client := semp.New(b.SEMP)
 	defer client.Close()
@@ -47,9 +50,10 @@ func tryAll(ctx context.Context, b Broker, limits timing) *results {
 	cleaning, cancel := retry.WithGrace(ctx, limits.cleanup)
 	defer cancel()
 	r := &run{
-		site: site{broker: b, vpn: vpn, client: client, scratch: objects, timing: limits},
+		site: site{broker: b, vpn: vpn, client: client, scratch: objects, timing: limits, filling: new(sync.Mutex)},
 		id:   newRunID(), found: new(results), cleaning: cleaning, giveUp: giveUp,
-		sweeper: &sweeper{scratch: objects, patience: limits.lag + limits.answer},
+		trials:  slices.DeleteFunc(slices.Clone(rows), func(a assumption) bool { return a.try == nil }),
+		sweeper: &sweeper{scratch: objects, patience: limits.start},
 	}
 
 	var beside sync.WaitGroup
@@ -114,8 +118,7 @@ func (r *run) underLease(ctx context.Context, atOnce int) verdict {
 	defer release()
 
 	var unanswered atomic.Int32
-	trials := slices.DeleteFunc(slices.Clone(table), func(a assumption) bool { return a.try == nil })
-	_ = fanout.Each(trials, atOnce, func(_ int, a assumption) error { // the error is that of ctx
+	_ = fanout.Each(r.trials, atOnce, func(_ int, a assumption) error { // the error is that of ctx
 		v := r.try(ctx, a, held)
 		r.found.set(a.id, v)
 		if v.unanswered && unanswered.Add(1) == mostUnanswered {
@@ -134,12 +137,15 @@ func (r *run) try(ctx context.Context, a assumption, held *lease) verdict {
 	if v.outcome == checkup.Fail {
 		// An outage, or a spool that others have filled, breaks no assumption.
 		if err := held.confirm(ctx); err != nil {
-			v = hindered(ctx, "send a plain message either", err)
-			v.replies = t.transcript.all()
+			t.verdict = hindered(ctx, "send a plain message either", err)
+			v = t.conclude()
 		}
 	}
 	for _, o := range slices.Backward(t.made) {
-		_ = r.scratch.remove(r.cleaning, o) // cleanUp tries again, and reports it
+		_, _ = r.scratch.remove(r.cleaning, o) // cleanUp tries again, and reports it
+	}
+	if t.fills {
+		r.filling.Unlock()
 	}
 	return v
 }

@@ -75,18 +75,18 @@ func (s *scratch) remaining() []object {
 
 var errMayYetAppear = errors.New("the request to create it was never answered, so it may yet appear")
 
-// remove succeeds only if the object is gone for good.
-func (s *scratch) remove(ctx context.Context, o object) error {
-	err := s.client.Delete(ctx, s.vpn.path(semp.Config, o.kind, o.name))
+// remove succeeds only if the object is gone for good, and reports whether it was there.
+func (s *scratch) remove(ctx context.Context, o object) (existed bool, err error) {
+	err = s.client.Delete(ctx, s.vpn.path(semp.Config, o.kind, o.name))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	missing := semp.Is(err, semp.CodeNotFound)
 	switch {
 	case missing && s.unanswered[o]:
-		return errMayYetAppear
+		return false, errMayYetAppear
 	case err != nil && !missing:
-		return err
+		return false, err
 	}
 	s.made = slices.DeleteFunc(s.made, func(other object) bool { return other == o })
-	return nil
+	return !missing, nil
 }

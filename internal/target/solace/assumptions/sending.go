@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/topicbridge/topicbridge/topicside"
@@ -28,7 +29,7 @@ func labelled(label string, properties map[string]any) *topicside.Message {
 }
 
 func padded(label string, size int) *topicside.Message {
-	return labelled(fmt.Sprintf("%-*s", size, label), nil)
+	return labelled(label+strings.Repeat(" ", max(size-len(label), 0)), nil)
 }
 
 func labelOf(m *topicside.Message) string { return string(bytes.TrimRight(m.Body, " ")) }
@@ -70,8 +71,7 @@ type reply struct {
 }
 
 func (t *trial) offer(to topicside.Destination, m *topicside.Message) reply {
-	t.sentBytes += len(m.Body)
-	if t.sentBytes > trialBytes {
+	if t.sentBytes+len(m.Body) > trialBytes {
 		t.end(notChecked("", "it would have had to send more than %d bytes", trialBytes))
 	}
 	if !t.connected() {
@@ -83,6 +83,9 @@ func (t *trial) offer(to topicside.Destination, m *topicside.Message) reply {
 	r := reply{accepted: err == nil, err: err}
 	r.refusal, _ = errors.AsType[*topicside.Refusal](err)
 	r.stalled = err != nil && r.refusal == nil && time.Since(started) >= t.timing.answer
+	if r.refusal == nil {
+		t.sentBytes += len(m.Body)
+	}
 	if err != nil && (r.refusal == nil || r.refusal.Kind == topicside.Fatal) {
 		t.closePublisher()
 	}
@@ -101,16 +104,21 @@ func (t *trial) publish(topics ...string) {
 	}
 }
 
-// sendAtIssue fails if the broker does not take this message, and does take a plain one of its size.
+// sendAtIssue fails if the broker does not take this message, before and after it takes a plain one of its size.
 func (t *trial) sendAtIssue(what string, to topicside.Destination, m *topicside.Message) {
-	if r := t.offer(to, m); r.err != nil {
-		t.send(t.topic(plain), padded(plain, len(m.Body)))
-		t.fail("%s was not accepted: %v", what, r.err)
+	first := t.offerUnwelcome(to, m)
+	if first.err == nil {
+		return
 	}
+	t.send(t.topic(plain), padded(plain, len(m.Body)))
+	if t.offerUnwelcome(to, m).accepted {
+		t.did("send to "+to.String(), first.err)
+	}
+	t.fail("%s was not accepted: %v", what, first.err)
 }
 
 // offerUnwelcome is offer for a message that the broker may refuse. Ending the link counts
-// as a refusal, if the broker does so twice. It closes the publisher after a refusal, so that
+// as a refusal, if the broker does so twice. It connects anew after a refusal, so that
 // only one trial depends on whether the link survives.
 func (t *trial) offerUnwelcome(to topicside.Destination, m *topicside.Message) reply {
 	r := t.offer(to, m)

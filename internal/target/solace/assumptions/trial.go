@@ -24,7 +24,10 @@ type trial struct {
 	ctx        context.Context
 	transcript transcript
 	verdict    verdict
+	spared     string
 	made       []object
+	// fills is set once it holds the site's filling.
+	fills bool
 
 	// login is the bridge's, unless the trial is about another.
 	login     amqp10.Options
@@ -68,7 +71,7 @@ func (t *trial) did(doing string, err error) bool {
 
 func (t *trial) conclude() verdict {
 	t.end(verdict{outcome: checkup.Pass})
-	t.verdict.replies = t.transcript.all()
+	t.verdict.replies, t.verdict.spared = t.transcript.all(), t.spared
 	return t.verdict
 }
 
@@ -89,8 +92,21 @@ func (t *trial) await(complaint func() string) {
 	}
 }
 
+// awaitArrival waits until the monitor API shows in any way that a queue has got something.
+func (t *trial) awaitArrival(queue, otherwise string) {
+	t.await(func() string {
+		status := t.monitor(target.Queue, queue)
+		if number(status, "msgSpoolUsage") > 0 || number(status, "spooledMsgCount") > 0 {
+			return ""
+		}
+		return otherwise
+	})
+}
+
 // needRoom must come before large messages. It looks again, since others use the spool too.
 func (t *trial) needRoom() {
+	t.filling.Lock()
+	t.fills = true
 	if t.over() {
 		return
 	}
@@ -119,8 +135,8 @@ func (t *trial) addEndpoint(kind *target.Kind, short string, extra semp.Object) 
 	} else {
 		attributes["maxSpoolUsage"] = int64(1)
 	}
-	// Or what a trial rejects would go to the Message VPN's own.
-	attributes["deadMsgQueue"] = t.name("dead")
+	// Or what a trial rejects would go to the Message VPN's own. This one does not exist.
+	attributes["deadMsgQueue"] = t.name("nowhere")
 	maps.Copy(attributes, extra)
 	t.create(object{kind, t.name(short)}, attributes)
 }

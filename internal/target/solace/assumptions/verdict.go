@@ -10,6 +10,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/topicside"
+	"github.com/topicbridge/topicbridge/topicside/amqp10"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -29,6 +30,8 @@ type verdict struct {
 	// fix, if set, replaces the table's.
 	fix     string
 	replies []checkup.Reply
+	// spared says why the plan does not depend on the claim, if only the broker could tell that.
+	spared string
 	// unanswered is set if the trial gave up on the broker.
 	unanswered bool
 }
@@ -51,6 +54,8 @@ func hindered(ctx context.Context, doing string, err error) verdict {
 		v.fix = fixRoom
 	case refused:
 		v.fix = fixACL
+	case errors.Is(err, amqp10.ErrRefused):
+		v.fix = "See that the Message VPN admits that username, and run doctor again."
 	case !answeredBySEMP(err):
 		v.fix, v.unanswered = "Run doctor again.", true
 	}
