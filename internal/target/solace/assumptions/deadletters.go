@@ -31,9 +31,10 @@ var deadLetters = []assumption{{
 	fix:         fixKeepOnRabbitMQ,
 }}
 
-// addDoomed makes a queue with a dead message queue, and a message in it.
+// addDoomed makes a queue with a dead message queue, and a message in it. The dead
+// message queue is closed to clients, as apply makes its own.
 func (t *trial) addDoomed(attributes semp.Object) {
-	t.addQueue("dead", nil)
+	t.addQueue("dead", semp.Object{"permission": "no-access"})
 	attributes["deadMsgQueue"] = t.name("dead")
 	t.addQueue("q", attributes, "a")
 	t.publish("a")
@@ -41,6 +42,7 @@ func (t *trial) addDoomed(attributes semp.Object) {
 
 func (t *trial) expectDead() {
 	t.awaitArrival("dead", "the dead message queue got nothing")
+	t.update(t.queuePath(semp.Config, "dead"), semp.Object{"permission": "consume"})
 	t.expect("the dead message queue", t.take("dead"), "a")
 }
 

@@ -7,7 +7,8 @@ import (
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
-const fixByName = "Set subscriptions = [] on those queues, so that the bridge sends to them by name, and keep their publishers on RabbitMQ."
+const fixByName = "Set subscriptions = [] on those queues, so that the bridge sends to them by name. " +
+	"Their publishers must then stay on RabbitMQ, and plan will say that the twins differ."
 
 var routing = []assumption{{
 	id:          "exception-wins",

@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	home           vpnName = "default"
-	adminPassword          = "admin-secret"
-	bridgePassword         = "bridge-secret"
+	home           = vpnName("default")
+	adminPassword  = "admin-secret"
+	bridgePassword = "bridge-secret"
 )
 
 // quick waits little for the monitor API, which does not lag in the sandbox.
