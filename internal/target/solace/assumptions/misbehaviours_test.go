@@ -112,6 +112,11 @@ func badBrokers() []badBroker {
 			queue, byName := strings.CutPrefix(addressOf(m), "queue://")
 			_, exists := p.queues()[queue]
 			return byName && !exists
+		}), outcomes{"missing-refuses-watched": fail}},
+		{"missing-refuses-watched", "a subscriber is enough", hiding(func(p *passage, m *amqp.Message) bool {
+			queue, queues := strings.TrimPrefix(addressOf(m), "queue://"), p.queues()
+			_, exists := queues[queue]
+			return !exists && slices.Contains(slices.Concat(slices.Collect(maps.Values(queues))...), topicside.QueueTopicPrefix+queue)
 		}), nil},
 		{"shut-refuses", "it drops", overriding(target.DiscardBehaviour, "always", nil), outcomes{"non-persistent-refused": fail}},
 		{"oversize-refused", "it is accepted", overriding("maxMsgSize", int64(1000), nil), outcomes{"spooled-count": unknown}},

@@ -28,6 +28,13 @@ var refusals = []assumption{{
 	consequence: "What is sent by name to a deleted twin is lost.",
 	fix:         "Run the bridge with SEMP, let nobody delete twins, and run reconcile before each cut-over.",
 }, {
+	id:          "missing-refuses-watched",
+	claim:       "A send to a missing queue is refused even while another queue subscribes to its #P2P/QUE/ topic",
+	try:         tryMissingRefusesWatched,
+	reliance:    watchedNames,
+	consequence: "What is sent by name to a deleted twin is lost while the return queue, or tail, subscribes to it.",
+	fix:         "Let nobody delete twins while the bridge runs, and run reconcile before each cut-over.",
+}, {
 	id:          "shut-refuses",
 	claim:       "A queue with ingress off refuses, and takes the message once it is on",
 	try:         func(t *trial) { tryShutRefuses(t, labelled("persistent", nil)) },
@@ -119,6 +126,12 @@ func tryMissingRefuses(t *trial) {
 	// Nothing else was in its way.
 	t.addQueue("q", nil)
 	t.send(t.queue("q"), labelled("in time", nil))
+}
+
+func tryMissingRefusesWatched(t *trial) {
+	t.addQueue("watcher", nil)
+	t.subscribe("watcher", topicside.QueueTopicPrefix+t.name("q"))
+	tryMissingRefuses(t)
 }
 
 func tryShutRefuses(t *trial, m *topicside.Message) {

@@ -49,6 +49,7 @@ var (
 	anySelectors      = reliance{selectingBy(mapper.ByEndpoint, mapper.ByConsumer), "which leaves no selector to the broker"}
 
 	returnPath    = reliance{returnQueue, "which has no return path"}
+	watchedNames  = reliance{repliedTo, "in which no queue subscribes to a twin's name, unless tail does"}
 	returnedNames = reliance{repliedTo, "which returns nothing that is sent by name, but tail and reconcile --trace miss such sends"}
 
 	ttls           = reliance{havingSet("maxTtl"), "in which no twin has a TTL of its own"}

@@ -7,8 +7,7 @@ import (
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
-const fixByName = "Set subscriptions = [] on those queues, so that the bridge sends to them by name. " +
-	"Their publishers must then stay on RabbitMQ, and plan will say that the twins differ."
+const fixByName = `Take those queues no further than mode = "drain", in which a twin has no subscriptions and is fed by name.`
 
 var routing = []assumption{{
 	id:          "exception-wins",
@@ -16,7 +15,8 @@ var routing = []assumption{{
 	try:         tryExceptions,
 	reliance:    exceptions,
 	consequence: "Twins get messages that their queues do not.",
-	fix:         "Have an administrator switch subscription exceptions on, which takes a restart of the broker. Otherwise: " + fixByName,
+	fix: "Have an administrator switch subscription exceptions on, which takes a restart of the broker. " +
+		`Until then, take those queues no further than mode = "drain".`,
 }, {
 	id:          "one-copy",
 	claim:       "Overlapping subscriptions give a queue one copy",
@@ -36,13 +36,13 @@ var routing = []assumption{{
 	claim:       "% and %XX levels, spaces and non-ASCII text are literal in an AMQP address",
 	try:         tryLiteralLevels,
 	consequence: "Messages whose keys have empty words or special characters are lost or misrouted.",
-	fix:         "Set subscriptions = [] on the queues that get such keys, so that the bridge sends to them by name.",
+	fix:         `If publishers use such keys, take no queue further than mode = "drain", in which a twin is fed by name.`,
 }, {
 	id:          "longest-topic",
 	claim:       "A topic of 250 bytes is carried: topic:// does not count",
 	try:         tryLongestTopic,
 	consequence: "Messages with the longest keys are refused or misrouted.",
-	fix:         "Set subscriptions = [] on the queues that get keys of over 200 bytes, so that the bridge sends to them by name.",
+	fix:         `If topics can be over 240 bytes long, take no queue further than mode = "drain", in which a twin is fed by name.`,
 }, {
 	id:          "by-name",
 	claim:       "A send by name reaches that queue alone, whatever it subscribes to",
