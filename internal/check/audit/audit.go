@@ -32,7 +32,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if len(o.Estate.Config.Source.Nodes) == 0 {
 		return nil, errors.New(`audit needs a running RabbitMQ: give a config with -c FILE whose source has "urls"`)
 	}
-	if err := checkTracing(ctx, o); err != nil {
+	if err := CheckTracing(ctx, o.Estate.Config.Source.Management, vhostNames(o.Estate), o.Log); err != nil {
 		return nil, err
 	}
 	budget := &budget{limit: o.Count}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -13,14 +12,8 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-const (
-	// At the end, queued traces are read until none comes for backlogQuiet, but
-	// for no longer than backlogLimit.
-	backlogQuiet = 300 * time.Millisecond
-	backlogLimit = 5 * time.Second
-	// maxStandings bounds the cache of queues that the plan lacks.
-	maxStandings = 10_000
-)
+// maxStandings bounds the cache of queues that the plan lacks.
+const maxStandings = 10_000
 
 // listener feeds one vhost's firehose to its tally.
 type listener struct {
@@ -60,52 +53,14 @@ func newListener(ctx context.Context, o Options, plan *mapper.VhostPlan, b *budg
 
 // listen reads until ctx ends or the budget is spent.
 func (l *listener) listen(ctx context.Context) (err error) {
-	end := ctx.Done()
-	ctx = context.WithoutCancel(ctx) // a cancelled call would cut the connection
-	if err := l.read(ctx, end, 0); err != nil {
-		return err
-	}
-	if err := l.firehose.Shut(ctx); err != nil {
-		return err
-	}
-	backlog, cancel := context.WithTimeout(ctx, backlogLimit)
-	defer cancel()
-	if err := l.read(ctx, backlog.Done(), backlogQuiet); err != nil {
-		return err
-	}
-	dropped, queued, err := l.firehose.Missed(ctx)
-	l.tally.vhost.TracesMissed = dropped || queued && !l.budget.spent()
+	l.tally.vhost.TracesMissed, err = Follow(ctx, l.firehose, l.budget.spent, l.observe)
 	return err
-}
-
-// read takes traces until end or, if quiet is set, until none comes for that long.
-func (l *listener) read(ctx context.Context, end <-chan struct{}, quiet time.Duration) error {
-	for !l.budget.spent() {
-		var silence <-chan time.Time
-		if quiet > 0 {
-			silence = time.After(quiet)
-		}
-		select {
-		case <-end:
-			return nil
-		case <-silence:
-			return nil
-		case d, open := <-l.firehose.Deliveries():
-			if !open {
-				return l.firehose.Err()
-			}
-			if err := errors.Join(l.observe(ctx, &d.Message), l.firehose.Ack(ctx, d.Tag)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (l *listener) observe(ctx context.Context, m *amqpside.Message) error {
 	trace, ok := tap.ReadTrace(m)
 	byName := trace.Visible.Exchange == ""
-	if !ok || byName && isOurs(trace.Visible.RoutingKey) || !l.budget.take() {
+	if !ok || isOurs(trace.Visible.Exchange) || byName && isOurs(trace.Visible.RoutingKey) || !l.budget.take() {
 		return nil
 	}
 	o := observation{Trace: trace, reachedTap: slices.Contains(trace.Queues, tap.Durable().Tap)}
@@ -129,7 +84,7 @@ func (l *listener) observe(ctx context.Context, m *amqpside.Message) error {
 	return nil
 }
 
-func isOurs(queue string) bool { return strings.HasPrefix(queue, amqpside.ReservedPrefix) }
+func isOurs(name string) bool { return strings.HasPrefix(name, amqpside.ReservedPrefix) }
 
 func (l *listener) standingOf(ctx context.Context, name string) (standing, error) {
 	queue := amqpside.Queue{Name: name}

@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -10,10 +11,9 @@ import (
 	"github.com/topicbridge/topicbridge/internal/estate"
 )
 
-// checkTracing fails if a vhost is known to be untraced, since its silence would
-// pass for agreement.
-func checkTracing(ctx context.Context, o Options) error {
-	api := o.Estate.Config.Source.Management
+// CheckTracing fails if one of the vhosts is known to be untraced, since its silence
+// would pass for agreement. api may be nil.
+func CheckTracing(ctx context.Context, api *management.Options, vhosts []string, log *slog.Logger) error {
 	if api == nil {
 		return nil
 	}
@@ -21,16 +21,16 @@ func checkTracing(ctx context.Context, o Options) error {
 	defer client.Close()
 	tracing, err := client.Tracing(ctx)
 	if err != nil {
-		o.Log.Warn("cannot tell whether tracing is on", "error", err)
+		log.Warn("cannot tell whether tracing is on", "error", err)
 	}
-	untraced := slices.DeleteFunc(vhostNames(o.Estate), func(vhost string) bool {
+	untraced := slices.DeleteFunc(slices.Clone(vhosts), func(vhost string) bool {
 		on, known := tracing[vhost]
 		return on || !known
 	})
 	if len(untraced) == 0 {
 		return nil
 	}
-	return fmt.Errorf("tracing is off, and audit never switches it on (--vhost leaves other vhosts out).\n%s", tracingAdvice(untraced))
+	return fmt.Errorf("tracing is off, and topicbridge never switches it on (--vhost leaves other vhosts out).\n%s", tracingAdvice(untraced))
 }
 
 func tracingAdvice(vhosts []string) string {

@@ -1,0 +1,194 @@
+// Package reconcile tells whether each twin got what its queue got, by the brokers' own
+// counters or message by message. It takes no messages, and does not ask the bridge.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/topicbridge/topicbridge/amqpside/management"
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
+)
+
+// Options steer a reconciliation.
+type Options struct {
+	Estate *estate.Estate
+	Open   target.Opener
+	For    time.Duration
+	Trace  bool
+	// Queues names those to reconcile. If it is empty, all that have twins are.
+	Queues []string
+	// Version is that of topicbridge, for the receipt.
+	Version string
+	Log     *slog.Logger
+}
+
+var (
+	countersAssume = []string{
+		"Counters are compared, so a missed message and a duplicate in the same window cancel out.",
+		"A message that does not wait in a queue reaches its twin within 1 s.",
+	}
+	traceAssumes = []string{
+		"Messages are told apart by exchange, routing key, message id, correlation id and body.",
+		"Tracing is on for every node, and a copy of a twin's subscriptions gets what the twin gets.",
+	}
+)
+
+// Run observes every vhost for the same time. If ctx ends once their windows
+// are open, it closes them early and still gives a receipt.
+func Run(ctx context.Context, o Options) (*Receipt, error) {
+	source := o.Estate.Config.Source
+	if len(source.Nodes) == 0 || source.Management == nil {
+		return nil, errors.New(`reconcile needs a running RabbitMQ: give a config with -c FILE whose source has "urls" and "management"`)
+	}
+	api := management.New(*source.Management)
+	defer api.Close()
+	sites, err := o.findSites(ctx, api)
+	if err != nil {
+		return nil, err
+	}
+	receipt := &Receipt{FormatVersion: 1, Method: "counters", Version: o.Version, Assumptions: countersAssume, Vhosts: make([]Vhost, len(sites))}
+	if o.Trace {
+		receipt.Method, receipt.Assumptions = "trace", traceAssumes
+		if err := checkTraceable(ctx, o, sites); err != nil {
+			return nil, err
+		}
+	}
+	running, observing := errgroup.WithContext(context.WithoutCancel(ctx))
+	for i, s := range sites {
+		running.Go(func() (err error) {
+			defer s.close()
+			work, cancel := context.WithCancel(observing)
+			defer cancel()
+			s.interrupted, s.spare = ctx.Done(), context.AfterFunc(ctx, cancel)
+			if receipt.Vhosts[i], err = o.reconcile(work, s); err != nil {
+				return fmt.Errorf("vhost %q: %w", s.Plan.Name, err)
+			}
+			return nil
+		})
+	}
+	if err := running.Wait(); err != nil {
+		return nil, err
+	}
+	receipt.Passed = !slices.ContainsFunc(receipt.Vhosts, func(v Vhost) bool { return !v.passes() })
+	return receipt, nil
+}
+
+func (o Options) findSites(ctx context.Context, api *management.Client) (sites []*site, err error) {
+	counting, err := api.Counting(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]bool{}
+	for _, p := range o.Estate.Plan.Vhosts {
+		standing, err := journal.Look(ctx, o.Estate, p, o.Open)
+		if err != nil {
+			return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
+		}
+		s := &site{Standing: standing, subjects: subjectsOf(standing, o.Queues), api: api, counting: counting, log: o.Log.With("vhost", p.Name)}
+		for _, it := range s.subjects {
+			found[it.Name] = true
+		}
+		if len(s.subjects) > 0 {
+			sites = append(sites, s)
+		}
+	}
+	for _, name := range o.Queues {
+		if !found[name] {
+			return nil, fmt.Errorf("the plan has no twin for a queue %q: give its name on RabbitMQ, as `topicbridge plan` lists it", name)
+		}
+	}
+	if len(sites) == 0 {
+		return nil, errors.New("no queue has a twin, so there is nothing to reconcile")
+	}
+	return sites, nil
+}
+
+func (o Options) reconcile(ctx context.Context, s *site) (Vhost, error) {
+	if err := s.connect(ctx, o.Open); err != nil {
+		return Vhost{}, err
+	}
+	v := Vhost{
+		Name: s.Plan.Name, Problems: []string{}, Target: Target{VPN: s.Plan.VPN, API: s.target.Address().Admin},
+		RabbitMQ: RabbitMQ{Cluster: s.counting.Cluster, Version: s.counting.Version, API: s.Config.Source.Management.URL},
+	}
+	observe := s.count
+	if o.Trace {
+		observe = s.trace
+	}
+	seen, err := observe(ctx, o.For)
+	if ctx.Err() != nil {
+		return v, ctx.Err()
+	}
+	if _, blind := errors.AsType[blindError](err); blind {
+		for _, it := range s.subjects {
+			v.Queues = append(v.Queues, it.row().with(CannotTell, err.Error()))
+		}
+		return v, nil
+	}
+	if err != nil {
+		return v, err
+	}
+	v.From, v.To = seen.from.UTC().Truncate(time.Millisecond), seen.to.UTC().Truncate(time.Millisecond)
+	v.Tap, v.Parked, v.Problems = seen.stocks.backlog(tapQueue), seen.stocks.backlog(parkedQueue), seen.stocks.problems(s.subjects)
+	v.Queues, err = o.review(ctx, s, seen)
+	return v, err
+}
+
+// review withdraws the verdicts of queues that changed stage, and looks for the causes of differences.
+func (o Options) review(ctx context.Context, s *site, seen *observation) ([]Queue, error) {
+	versions, err := journal.NewVhost(s.api, s.Plan.Name, 0).Journal(s.Wanted).Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := clues{byName: seen.byName, shovels: s.Wanted.Plan.Source.Shovelled, changes: s.compareDiffering(ctx, seen.queues)}
+	stages := map[string]journal.Stage{}
+	if newest := versions.Newest(); newest != nil {
+		stages, c.blind = newest.Plan.Stages, overlapping(newest.Blind, seen.from, seen.to)
+		c.replanned = len(s.Versions) == 0 || newest.Since != s.Versions.Newest().Since
+	}
+	queues := seen.queues
+	for i, it := range s.subjects {
+		if now, known := stages[it.Name]; known && now != it.stage {
+			queues[i] = it.row().with(CannotTell, fmt.Sprintf("its stage changed to %s in the window", now))
+		} else {
+			queues[i] = queues[i].with(queues[i].Verdict, c.explain(it, queues[i])...)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(stages)) {
+		if _, known := s.Plan.Stages[name]; !known && len(o.Queues) == 0 && c.replanned {
+			newcomer := subject{QueuePlan: versions.Plan().Queue(name), stage: stages[name]}
+			queues = append(queues, newcomer.row().with(CannotTell, "it joined the plan in the window"))
+		}
+	}
+	return queues, nil
+}
+
+// compareDiffering reads the twins that differ. It only adds to the reasons, so its failure is only logged.
+func (s *site) compareDiffering(ctx context.Context, queues []Queue) []target.Change {
+	const most = 50 // five seconds' worth of requests
+	var part target.Part
+	for _, q := range queues {
+		if q.Difference > 0 && len(part.Endpoints) < most {
+			part.Endpoints = append(part.Endpoints, q.Twin)
+		}
+	}
+	if len(part.Endpoints) == 0 {
+		return nil
+	}
+	state, err := s.admin.CompareSome(ctx, s.Plan.VhostPlan, part)
+	if err != nil {
+		s.log.Warn("cannot compare the twins with the plan", "error", err)
+		return nil
+	}
+	return state.Changes
+}

@@ -1,0 +1,352 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/check/audit"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+const (
+	// maxTraced bounds the queues of one trace: each takes an endpoint and a connection on the target.
+	maxTraced = 20
+	// maxEntries bounds the memory of a vhost's trace, at some 300 MB.
+	maxEntries = 1_000_000
+	// stragglerWait is how long a message of the window may take to arrive after it.
+	// By then RabbitMQ's statistics show whether the bridge holds it.
+	stragglerWait = 11 * time.Second
+	// refreshPause is the pause for each watch, whose refresh takes four requests.
+	refreshPause = time.Second
+)
+
+func checkTraceable(ctx context.Context, o Options, sites []*site) error {
+	var vhosts []string
+	queues := 0
+	for _, s := range sites {
+		vhosts = append(vhosts, s.Plan.Name)
+		queues += len(s.subjects)
+	}
+	if queues > maxTraced {
+		return fmt.Errorf("--trace takes an endpoint on the target for each queue, and there are %d: choose up to %d with --queue", queues, maxTraced)
+	}
+	return audit.CheckTracing(ctx, o.Estate.Config.Source.Management, vhosts, o.Log)
+}
+
+// tracer hears RabbitMQ's firehose and a watch on each twin.
+type tracer struct {
+	*site
+	hasMoved bool
+	watches  map[string]target.Watch // by queue
+	// listening runs the goroutines that receive from the watches.
+	listening sync.WaitGroup
+
+	mu          sync.Mutex
+	phase       phase
+	comparisons map[string]*comparison // by queue
+	entries     int
+}
+
+// trace observes a window of that length, message by message.
+func (s *site) trace(ctx context.Context, length time.Duration) (seen *observation, err error) {
+	t := &tracer{site: s, watches: map[string]target.Watch{}, comparisons: map[string]*comparison{}}
+	for _, it := range s.subjects {
+		t.comparisons[it.Name] = &comparison{entries: map[fingerprint]*entry{}}
+		t.hasMoved = t.hasMoved || it.Mode == mapper.Moved
+	}
+	// It has its own connection, since its traces would hold up the answers on the other.
+	conn, err := tap.Dial(ctx, s.Config.Source.Tap(s.Plan.Name, "reconcile"))
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	firehose, err := conn.OpenFirehose(ctx)
+	if err != nil {
+		return nil, err
+	}
+	endFirehose := t.hearFirehose(ctx, firehose)
+	defer endFirehose()
+	watching, stopWatching := context.WithCancel(ctx)
+	defer t.closeWatches(stopWatching)
+	if err := t.openWatches(watching); err != nil {
+		return nil, err
+	}
+
+	seen, returning, err := t.observe(ctx, length)
+	endFirehose()
+	if err != nil {
+		return nil, blindError{fmt.Errorf("lost sight of a broker in the window: %w", err)}
+	}
+	if audit.CheckTracing(ctx, s.Config.Source.Management, []string{s.Plan.Name}, s.log) != nil {
+		t.blindAll("tracing was switched off in the window")
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, it := range s.subjects {
+		seen.queues = append(seen.queues, t.comparisons[it.Name].judge(it, seen.stocks, returning))
+	}
+	return seen, nil
+}
+
+func (t *tracer) observe(ctx context.Context, length time.Duration) (seen *observation, returning Backlog, err error) {
+	seen = new(observation)
+	if seen.stocks.opening, returning.AtStart, err = t.takeStocks(ctx); err != nil {
+		return nil, returning, err
+	}
+	// What was routed before both brokers were heard must have arrived.
+	if err := pause(ctx, settle); err != nil {
+		return nil, returning, err
+	}
+	seen.from = t.enter(inWindow)
+	t.announceWindow(length)
+	t.followTwins(ctx, length)
+	seen.to = t.enter(afterWindow)
+	atClosing, err := t.api.Counters(ctx, t.Plan.Name)
+	if err != nil {
+		return nil, returning, err
+	}
+	if err := t.awaitStragglers(ctx); err != nil {
+		return nil, returning, err
+	}
+	if seen.stocks.closing, returning.AtEnd, err = t.takeStocks(ctx); err != nil {
+		return nil, returning, err
+	}
+	seen.stocks.closing.previous, seen.stocks.closing.ago = atClosing, time.Since(seen.to)
+	t.refreshWatches(ctx)
+	t.enter(lastTraces)
+	if t.Plan.Return != nil {
+		err = pause(ctx, settle)
+	}
+	return seen, returning, err
+}
+
+// followTwins returns when the window is to close.
+func (t *tracer) followTwins(ctx context.Context, length time.Duration) {
+	for end := time.After(length); ; {
+		select {
+		case <-time.After(time.Duration(len(t.watches)) * refreshPause):
+			t.refreshWatches(ctx)
+		case <-end:
+			return
+		case <-t.interrupted:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (t *tracer) takeStocks(ctx context.Context) (s stock, returning int64, err error) {
+	s, err = t.takeStock(ctx)
+	if err != nil || t.Plan.Return == nil {
+		return s, 0, err
+	}
+	depth, err := t.admin.Depth(ctx, t.Plan.VPN, t.Plan.Return.Endpoint)
+	return s, int64(depth), err
+}
+
+// awaitStragglers waits for a moment even if there are none, since a second copy may follow the first.
+func (t *tracer) awaitStragglers(ctx context.Context) error {
+	began := time.Now()
+	err := pause(ctx, settle)
+	for err == nil && t.outstanding() && time.Since(began) < stragglerWait {
+		err = pause(ctx, briskPoll)
+	}
+	return err
+}
+
+func (t *tracer) outstanding() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.subjects, func(it *subject) bool {
+		c := t.comparisons[it.Name]
+		return c.outstanding > 0 && c.blind == "" && it.unseen == "" && !it.waits
+	})
+}
+
+func (t *tracer) enter(next phase) time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.phase = next
+	return time.Now()
+}
+
+func (t *tracer) blind(queue, why string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.comparisons[queue].blind = why
+}
+
+func (t *tracer) blindAll(why string) {
+	for _, it := range t.subjects {
+		t.blind(it.Name, why)
+	}
+}
+
+// hearFirehose returns a function that ends the hearing, once the queued traces are in.
+func (t *tracer) hearFirehose(ctx context.Context, firehose *tap.Firehose) (end func()) {
+	hearing, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		missed, err := audit.Follow(hearing, firehose, func() bool { return false }, t.noteTrace)
+		if err != nil {
+			t.blindAll("lost RabbitMQ's firehose: " + err.Error())
+		} else if missed {
+			t.blindAll("reconcile fell behind RabbitMQ's firehose, and dropped traces")
+		}
+	})
+	return func() {
+		stop()
+		running.Wait()
+	}
+}
+
+func (t *tracer) noteTrace(_ context.Context, raw *amqpside.Message) error {
+	trace, ok := tap.ReadTrace(raw)
+	if !ok {
+		return nil
+	}
+	m := &trace.Visible
+	properties, _ := raw.Headers["properties"].(amqpside.Table)
+	m.MessageID, _ = properties["message_id"].(string)
+	m.CorrelationID, _ = properties["correlation_id"].(string)
+	m.Body = raw.Body
+	t.note(m, t.queuesOf(trace), func(c *comparison, e *entry) { c.routed(e, t.phase) })
+	return nil
+}
+
+// queuesOf adds the moved queues to those that RabbitMQ names. They are unbound, so the plan says what they would get.
+func (t *tracer) queuesOf(trace tap.Trace) []string {
+	queues := trace.Queues
+	if !t.hasMoved {
+		return queues
+	}
+	addressed := trace.Visible
+	if len(trace.BCC) > 0 {
+		addressed.Headers = withBCC(addressed.Headers, trace.BCC)
+	}
+	for _, i := range t.Plan.Router.Route(nil, &addressed) {
+		name := t.Plan.Source.Queues[i].Name
+		if t.Plan.Stages[name].OwnsBindings() && !slices.Contains(queues, name) {
+			queues = append(queues, name)
+		}
+	}
+	return queues
+}
+
+func withBCC(headers amqpside.Table, keys []string) amqpside.Table {
+	var bcc []any
+	for _, key := range keys {
+		bcc = append(bcc, key)
+	}
+	all := amqpside.Table{"BCC": bcc}
+	maps.Copy(all, headers)
+	return all
+}
+
+// note counts a message for those of the queues that are traced.
+func (t *tracer) note(m *amqpside.Message, queues []string, count func(*comparison, *entry)) {
+	identity := sync.OnceValue(func() fingerprint { return fingerprintOf(m) })
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, queue := range queues {
+		c := t.comparisons[queue]
+		if c == nil || c.blind != "" {
+			continue
+		}
+		t.entries -= len(c.entries)
+		count(c, c.entry(identity(), m, time.Now()))
+		if t.entries+len(c.entries) > maxEntries {
+			c.entries, c.blind = nil, "there were too many messages to hold in memory: try a shorter window, or fewer queues"
+		}
+		t.entries += len(c.entries)
+	}
+}
+
+// openWatches gives up only if it can watch no twin.
+func (t *tracer) openWatches(ctx context.Context) error {
+	var failure error
+	for _, it := range t.subjects {
+		watch, err := t.target.Watch(ctx, t.Plan.VPN, it.QueuePlan)
+		if err != nil {
+			failure = fmt.Errorf("queue %q: %w", it.Name, err)
+			t.blind(it.Name, err.Error())
+			continue
+		}
+		t.watches[it.Name] = watch
+		t.listening.Go(func() { t.hearTwin(ctx, it.Name, watch) })
+	}
+	if len(t.watches) == 0 {
+		return failure
+	}
+	return ctx.Err()
+}
+
+func (t *tracer) hearTwin(ctx context.Context, queue string, watch target.Watch) {
+	for {
+		s, err := watch.Receive(ctx)
+		if err != nil {
+			t.blind(queue, "lost sight of its twin: "+err.Error())
+			return
+		}
+		m, from := asOnRabbitMQ(t.Plan.VhostPlan, s)
+		t.note(m, []string{queue}, func(c *comparison, e *entry) { c.taken(e, from, t.phase) })
+	}
+}
+
+// asOnRabbitMQ gives a twin's message the form that its trace has.
+func asOnRabbitMQ(p *mapper.VhostPlan, s target.Sighting) (*amqpside.Message, origin) {
+	if _, bridged := s.Properties["amqp_exchange"]; !bridged {
+		if m, err := p.ToRabbitMQ(s.To, s.Message); err == nil {
+			return m, fromTarget
+		}
+	} else if m, err := mapper.Restore(s.Message); err == nil {
+		if _, dead := m.LastDeath(); dead {
+			return m, asDeadLetter
+		}
+		return m, fromBridge
+	}
+	properties := amqpside.Properties{MessageID: s.MessageID, CorrelationID: s.CorrelationID}
+	return &amqpside.Message{RoutingKey: s.To.String(), Properties: properties, Body: s.Body}, fromTarget
+}
+
+func (t *tracer) refreshWatches(ctx context.Context) {
+	for queue, watch := range t.watches {
+		state, err := watch.Refresh(ctx)
+		if err != nil {
+			t.blind(queue, "lost sight of its twin: "+err.Error())
+		} else if state.Dropped > 0 {
+			t.blind(queue, fmt.Sprintf("its twin took %s that the watcher dropped or could not see", messages(state.Dropped)))
+		} else if t.missesOneOver(queue, state.Room/2) {
+			t.blind(queue, "a message that is missing was so large that the watcher may have dropped it")
+		}
+	}
+}
+
+// missesOneOver reports whether a message of more than that size has not arrived, now that the window is over.
+func (t *tracer) missesOneOver(queue string, size int64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	large := func(e *entry) bool { return e.missing() > 0 && int64(e.Size) > size }
+	return t.phase == afterWindow && len(t.comparisons[queue].name(large)) > 0
+}
+
+func (t *tracer) closeWatches(stop context.CancelFunc) {
+	stop()
+	t.listening.Wait()
+	var failures []error
+	for _, watch := range t.watches {
+		failures = append(failures, watch.Close())
+	}
+	if err := errors.Join(failures...); err != nil {
+		t.log.Warn("cannot clean up", "error", err)
+	}
+}
