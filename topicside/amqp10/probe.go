@@ -79,10 +79,6 @@ func (r *Receiver) Reject(ctx context.Context, d *Delivery) error {
 	if err := r.link.RejectMessage(ctx, d.wire, nil); err != nil {
 		return plainly(err)
 	}
-	if d.id != 0 {
-		r.inbox.Release(d.id)
-		r.issue(r.credit.accepted(d.size))
-		d.id = 0
-	}
+	r.settled(d)
 	return nil
 }

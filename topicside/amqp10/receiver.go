@@ -136,12 +136,17 @@ func (r *Receiver) Accept(ctx context.Context, d *Delivery) error {
 	if err := r.link.AcceptMessage(ctx, d.wire); err != nil {
 		return plainly(err)
 	}
+	r.settled(d)
+	return nil
+}
+
+// settled gives back the memory and the credit that d took.
+func (r *Receiver) settled(d *Delivery) {
 	if d.id != 0 {
 		r.inbox.Release(d.id)
 		r.issue(r.credit.accepted(d.size))
 		d.id = 0
 	}
-	return nil
 }
 
 // Close detaches. The target keeps what was not accepted. To leave a topic
