@@ -1,8 +1,16 @@
 package solace_test
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
@@ -52,5 +60,51 @@ func TestEachManagerSeesItsPartOfTheRoom(t *testing.T) {
 		if err := measured.Check(); (err == nil) != c.fits {
 			t.Errorf("%s is told: %v", c.rights.Username, err)
 		}
+	}
+}
+
+// The sandbox lists a user's own VPNs and knows no Solace Cloud, so a proxy refuses in its place.
+func TestABrokerThatHidesItsVPNsAndKeepsProfilesToItself(t *testing.T) {
+	box := must(sandbox.Start(sandbox.Options{}))
+	defer box.Close()
+	next := httputil.NewSingleHostReverseProxy(must(url.Parse("http://" + box.SEMPAddr())))
+	var profileWrites atomic.Int32
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		const refusal = `{"meta":{"responseCode":400,"error":{"code":%d,"description":"no"}}}`
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/config/msgVpns"):
+			http.Error(w, fmt.Sprintf(refusal, 72), http.StatusBadRequest)
+		case r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/clientProfiles"):
+			profileWrites.Add(1)
+			http.Error(w, fmt.Sprintf(refusal, 89), http.StatusBadRequest)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	}))
+	defer proxy.Close()
+	topology := topotest.Parse(t, "amq.direct k -> q")
+	topology.Vhosts[0].Permissions = []amqpside.Permission{{User: "one", Read: ".*"}, {User: "two", Read: ".*"}}
+	open := solace.Opener(func(string) *config.Target {
+		return &config.Target{SEMP: &semp.Options{URL: proxy.URL, Username: "admin"}}
+	})
+	survey := must(target.NewSurvey(t.Context(), must(estate.New(new(config.Config), topology)), open))
+	defer survey.Close()
+	admin := survey[0].Admin
+	must(0, admin.CheckPort(t.Context(), "default"))
+	if room := must(survey.Measure(t.Context()))[0].Room; !room.Broker.Endpoints.Partial {
+		t.Errorf("the other VPNs count as seen: %+v", room)
+	}
+
+	var holdback target.Holdback
+	for _, c := range survey[0].Changes {
+		must(holdback.Apply(t.Context(), admin, c))
+	}
+	var held []string
+	for _, h := range holdback.Held {
+		held = append(held, fmt.Sprint(h.Resource.Kind.Name, " ", h.Obstacle))
+	}
+	const perUser = "client profile needs more rights; client username waits for another change"
+	if got := strings.Join(held, "; "); got != perUser+"; "+perUser || profileWrites.Load() != 1 {
+		t.Errorf("after %d tries, these are held: %s", profileWrites.Load(), got)
 	}
 }
