@@ -203,7 +203,7 @@ func TestVhostsShareTheirLimitsAndReads(t *testing.T) {
 
 func TestOneVhostsTroubleHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
-	worlds, _ := manyVhosts(t, 2, "")
+	worlds, semp := manyVhosts(t, 2, "")
 	first, second := worlds[0], worlds[1]
 	api := meterRequests(t, &first.managementURL)
 	released := make(chan struct{})
@@ -218,9 +218,9 @@ func TestOneVhostsTroubleHoldsUpNoOther(t *testing.T) {
 		return true
 	})
 	bridge := first.cli("run", "--apply")
-	bridge.awaitLog(`msg="provisioning the target" vhost=`+second.vhost, 1)
-	if second.depth("topicbridge.tap") >= 0 {
-		t.Error("a vhost was tapped before all were checked")
+	eventually(t, "the second vhost's twins to be read", func() bool { return semp.count("/clientUsernames") > 0 })
+	if second.depth("topicbridge.tap") >= 0 || strings.Contains(bridge.stderr.String(), "provisioning the target") {
+		t.Error("a vhost was tapped or provisioned before all were checked")
 	}
 	close(released)
 	bridge.awaitLog("msg=bridging", 2)

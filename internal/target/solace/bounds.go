@@ -75,7 +75,8 @@ func (a *admin) Layout(ctx context.Context) (target.Layout, error) {
 	if err != nil {
 		return target.Layout{}, err
 	}
-	vpns, err := a.listVPNs(ctx)
+	anyWillDo := func([]semp.Object) bool { return true } // a VPN that is newer has little in it
+	vpns, err := a.vpns.of(a.config.SEMP).Get(ctx, vpnListAge, anyWillDo, a.listVPNs)
 	if err != nil && !isHidden(err) {
 		return target.Layout{}, err
 	}
