@@ -57,17 +57,17 @@ func (n Need) Exceeds() bool { return n.Limit != Unknown && n.Used+n.More > n.Li
 func (n Need) Unsure() bool { return !n.Exceeds() && (n.Limit == Unknown || n.Partial) }
 
 func (n Need) String() string {
-	place, used := "the broker", fmt.Sprint(n.Used)
+	place, used := "the broker", fmt.Sprint(n.Used, " in use")
 	if n.VPN != "" {
 		place = fmt.Sprintf("Message VPN %q", n.VPN)
 	}
 	if n.Partial {
-		used = "at least " + used
+		used += " that could be seen"
 	}
 	if n.Limit == Unknown {
-		return fmt.Sprintf("%s: the plan adds %d to the %s in use, and %s does not show its limit", n.What, n.More, used, place)
+		return fmt.Sprintf("%s: the plan adds %d to the %s, and %s does not show its limit", n.What, n.More, used, place)
 	}
-	return fmt.Sprintf("%s: the plan adds %d, and %s allows %d, with %s in use", n.What, n.More, place, n.Limit, used)
+	return fmt.Sprintf("%s: the plan adds %d, and %s allows %d, with %s", n.What, n.More, place, n.Limit, used)
 }
 
 // advice says how to make a need fit that exceeds its limit.
