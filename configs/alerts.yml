@@ -87,8 +87,9 @@ groups:
         annotations:
           summary: The tap or an overflow queue of vhost {{ $labels.vhost }} was deleted, so its twins missed messages
 
+      # Summed first, since a queue's series begins only with its first interval.
       - alert: TopicbridgeBlind
-        expr: delta(sum by (vhost) (topicbridge_blind_intervals_total)[1h:1m]) > 0
+        expr: max by (vhost) (increase(sum by (vhost, instance) (topicbridge_blind_intervals_total)[1h:1m])) > 0
         labels: { severity: warning }
         annotations:
           summary: Twins of vhost {{ $labels.vhost }} may have missed messages

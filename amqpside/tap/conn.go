@@ -27,6 +27,10 @@ const (
 	heartbeat    = 4 * time.Second
 )
 
+// Product is the client property "product" of every connection. Unlike a connection's
+// name, it is not something that applications choose.
+const Product = "topicbridge"
+
 // The answers that callers tell apart.
 var (
 	// ErrRefused means that the credentials, the vhost or the permissions are wrong.
@@ -109,6 +113,7 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 	}
 	properties := amqp.NewConnectionProperties()
 	properties.SetClientConnectionName(o.Name)
+	properties["product"] = Product
 	frames := newFrameReader(watched)
 	writes := coalesce.Writes(watched, closeTimeout)
 	conn, err := amqp.Open(libraryStream{frames, writes}, amqp.Config{

@@ -43,6 +43,7 @@ func startDrain(tools drainTools, name string, queue *legacyQueue) *drain {
 
 func (d *drain) run(ctx context.Context) {
 	defer close(d.done)
+	defer d.stats.hinder(d.feedName(), nil)
 	var failure retry.Warning
 	for {
 		// An idle queue, or one that is gone, mostly gets no consumer and no connection to the target.
@@ -50,14 +51,19 @@ func (d *drain) run(ctx context.Context) {
 		if err == nil && (depth.Ready > 0 || d.queue.Load().mayDrop) {
 			err = d.serve(ctx, depth.Ready)
 		}
-		if !errors.Is(err, tap.ErrNotFound) && !errors.Is(err, errNotNow) {
+		if errors.Is(err, tap.ErrNotFound) || errors.Is(err, errNotNow) {
+			err = nil
+		} else {
 			failure.Note(ctx, d.log, "not draining", err)
 		}
+		d.stats.hinder(d.feedName(), err)
 		if !retry.Sleep(ctx, d.checkInterval()) {
 			return
 		}
 	}
 }
+
+func (d *drain) feedName() string { return "queue " + d.name }
 
 func (d *drain) waits() bool { return d.queue.Load().waits || d.seenWaiting.Load() }
 
@@ -118,6 +124,7 @@ func (d *drain) serve(ctx context.Context, backlog int) error {
 		return err
 	}
 	d.log.Info("draining", "backlog", backlog)
+	d.stats.hinder(d.feedName(), nil)
 
 	ctx, stop := context.WithCancelCause(ctx)
 	feed := &drainFeed{
@@ -133,12 +140,11 @@ func (d *drain) serve(ctx context.Context, backlog int) error {
 	})
 	relaying, stopRelaying := retry.WithGrace(ctx, finishGrace)
 	defer stopRelaying()
-	feedName := "queue " + d.name
-	defer d.stats.release(feedName)
+	defer d.stats.release(d.feedName())
 	stop(relay.Run(relaying, relay.Feed[*legacyDelivery, send]{
 		Source: feed, Router: feed, Dial: dialTarget(d.target), Window: d.prefetch,
 		Diagnose: d.twins.diagnoser.diagnose, MaxRefusals: maxRefusals,
-		LastChance: feed.isLastChance, Holding: d.stats.holding(feedName, "the target", d.log),
+		LastChance: feed.isLastChance, Holding: d.stats.holding(d.feedName(), "the target", d.log),
 	}))
 	watching.Wait()           // a cancel on a closed channel would cost the whole connection
 	_ = consumer.Close(calls) // RabbitMQ may have closed it

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -89,6 +90,8 @@ type routes struct {
 	// has reached an alternate exchange because a binding that the tap does not copy has gone.
 	decider, ignoringUntapped func() (*mapper.Decider, error)
 	listeners                 func() (*topicside.Router, error)
+	// counters are those of the plan's queues, by index, once a copy has been counted.
+	counters atomic.Pointer[[]*copyCounters]
 }
 
 func newRoutes(p *journal.Plan, d *deployment) *routes {

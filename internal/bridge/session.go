@@ -77,7 +77,8 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 			journal: v.journal, target: v.target, rabbitMQ: v.source.Tap(v.name, "return"), window: v.source.Prefetch,
 			outbox: out, seen: &v.seenReturning, stats: v.stats, log: v.log,
 		}
-		s.helpers = append(s.helpers, back.run)
+		notices := &noticeWriter{conn: v.conn, stats: v.stats, log: v.log}
+		s.helpers = append(s.helpers, back.run, unfailing(notices.run))
 	}
 	return s, nil
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -36,7 +37,11 @@ type VhostCounts struct {
 	Drift                 int // differences between RabbitMQ and the definitions
 	TargetChanges         int // that apply would make
 
-	Queues    []QueueCounts // sorted by name
+	// Copies and Blind are the queues' totals, and keep the counts of those that are gone.
+	Copies CopyCounts
+	Blind  uint64
+
+	Queues    []QueueCounts // those with a twin in the plan in effect, sorted by name
 	Exchanges map[string]ExchangeCounts
 	// Waiting counts the copies in each overflow queue.
 	Waiting map[Overflow]int
@@ -45,23 +50,39 @@ type VhostCounts struct {
 // ExchangeCounts counts the messages that were published to one exchange.
 type ExchangeCounts struct{ Bridged, Parked uint64 }
 
+// CopyCounts counts copies by the way they went.
+type CopyCounts struct{ Subscribed, Direct, Parked uint64 }
+
 // QueueCounts counts the copies for one twin.
 type QueueCounts struct {
-	Name                       string
-	Subscribed, Direct, Parked uint64
+	Name string
+	// Stage is empty until the bridge has read the journal.
+	Stage journal.Stage
+	CopyCounts
 	// Blind counts the intervals in which the twin may have missed messages.
 	Blind uint64
 }
 
 type vhostStats struct {
-	mu     sync.Mutex
-	totals VhostCounts
-	queues map[string]*QueueCounts
-	held   map[string]string // by feed
+	copies copyCounters
+	// lastExchange spares a run of messages from one exchange the lock.
+	lastExchange atomic.Pointer[exchangeCounters]
+
+	mu        sync.Mutex
+	inEffect  func() *journal.Plan // nil, or returns nil, until there is one
+	totals    VhostCounts
+	exchanges map[string]*exchangeCounters
+	queues    map[string]*queueCounters
+	// These are by feed. One that is hindered has taken no message that it could hold.
+	held, hindered map[string]string
 }
 
 func (s *Stats) vhost(p *mapper.VhostPlan) *vhostStats {
-	v := &vhostStats{totals: VhostCounts{Name: p.Name, Exchanges: map[string]ExchangeCounts{}, Waiting: map[Overflow]int{}}, queues: map[string]*QueueCounts{}, held: map[string]string{}}
+	v := &vhostStats{
+		totals:    VhostCounts{Name: p.Name, Waiting: map[Overflow]int{}},
+		exchanges: map[string]*exchangeCounters{}, queues: map[string]*queueCounters{},
+		held: map[string]string{}, hindered: map[string]string{},
+	}
 	for _, q := range p.Queues {
 		if q.Mode != mapper.Skip {
 			v.queue(q.Name)
@@ -73,70 +94,61 @@ func (s *Stats) vhost(p *mapper.VhostPlan) *vhostStats {
 	return v
 }
 
+// follow has the queues come and go with the plan in effect.
+func (v *vhostStats) follow(inEffect func() *journal.Plan) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.inEffect = inEffect
+}
+
 // Snapshot returns the counts so far.
 func (s *Stats) Snapshot() []VhostCounts {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var all []VhostCounts
 	for _, v := range s.vhosts {
-		v.mu.Lock()
-		counts := v.totals
-		counts.Exchanges, counts.Waiting = maps.Clone(counts.Exchanges), maps.Clone(counts.Waiting)
-		if len(v.held) > 0 {
-			counts.Held = slices.Min(slices.Collect(maps.Values(v.held)))
-		}
-		for _, name := range slices.Sorted(maps.Keys(v.queues)) {
-			counts.Queues = append(counts.Queues, *v.queues[name])
-		}
-		v.mu.Unlock()
-		all = append(all, counts)
+		all = append(all, v.snapshot())
 	}
 	return all
 }
 
-func (v *vhostStats) queue(name string) *QueueCounts {
-	if v.queues[name] == nil {
-		v.queues[name] = &QueueCounts{Name: name}
-	}
-	return v.queues[name]
-}
-
-func (v *vhostStats) count(from string, copies []twinCopy, parked bool) {
+func (v *vhostStats) snapshot() VhostCounts {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	exchange := v.totals.Exchanges[from]
-	if parked {
-		v.totals.Parked++
-		exchange.Parked++
-	} else {
-		v.totals.Bridged++
-		exchange.Bridged++
+	counts := v.totals
+	counts.Copies, counts.Waiting = v.copies.load(), maps.Clone(counts.Waiting)
+	if len(v.held) > 0 {
+		counts.Held = slices.Min(slices.Collect(maps.Values(v.held)))
 	}
-	v.totals.Exchanges[from] = exchange
-	v.addCopies(copies)
+	counts.Exchanges = map[string]ExchangeCounts{}
+	for name, counters := range v.exchanges {
+		x := ExchangeCounts{Bridged: counters.bridged.Load(), Parked: counters.parked.Load()}
+		counts.Exchanges[name] = x
+		counts.Bridged += x.Bridged
+		counts.Parked += x.Parked
+	}
+	stages := v.keepPlannedQueues()
+	for _, name := range slices.Sorted(maps.Keys(v.queues)) {
+		q := v.queues[name]
+		counts.Queues = append(counts.Queues, QueueCounts{Name: name, Stage: stages[name], CopyCounts: q.copies.load(), Blind: q.blind})
+	}
+	return counts
 }
 
-// countCopies is for those that have waited, whose messages are counted already.
-func (v *vhostStats) countCopies(copies []twinCopy) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.addCopies(copies)
-}
-
-func (v *vhostStats) addCopies(copies []twinCopy) {
-	for _, c := range copies {
-		for _, q := range c.Payload.queues {
-			switch counts := v.queue(c.Payload.routes.plan.Queues[q].Name); {
-			case !c.Accepted:
-				counts.Parked++
-			case c.Payload.waiting != nil: // it is counted when it reaches the twin
-			case c.Payload.to.Queue:
-				counts.Direct++
-			default:
-				counts.Subscribed++
-			}
-		}
+// keepPlannedQueues returns their stages. The caller holds mu.
+func (v *vhostStats) keepPlannedQueues() map[string]journal.Stage {
+	if v.inEffect == nil {
+		return nil
 	}
+	p := v.inEffect()
+	if p == nil {
+		return nil
+	}
+	maps.DeleteFunc(v.queues, func(name string, _ *queueCounters) bool { return p.Stages[name] == "" })
+	for name := range p.Stages {
+		v.queue(name)
+	}
+	return p.Stages
 }
 
 func (v *vhostStats) update(change func(*VhostCounts)) {
@@ -161,7 +173,8 @@ func (v *vhostStats) knowsOverflow(name Overflow) (known bool) {
 func (v *vhostStats) countBlind(queue string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.queue(queue).Blind++
+	v.queue(queue).blind++
+	v.totals.Blind++
 }
 
 // holding reports a feed's pauses and recoveries, as its relay tells of them.
@@ -194,4 +207,24 @@ func (v *vhostStats) release(feed string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	delete(v.held, feed)
+}
+
+// hinder notes why a feed cannot start, or with nil that nothing keeps it from that.
+func (v *vhostStats) hinder(feed string, cause error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if cause == nil {
+		delete(v.hindered, feed)
+		return
+	}
+	v.hindered[feed] = cause.Error()
+}
+
+// stuck returns the cause for each feed that is held or hindered.
+func (v *vhostStats) stuck() map[string]string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	causes := maps.Clone(v.hindered)
+	maps.Copy(causes, v.held)
+	return causes
 }

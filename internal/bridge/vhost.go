@@ -79,6 +79,7 @@ func newVhost(o Options, shared *sharedSource, p *mapper.VhostPlan) *vhost {
 		v.journal = journal.New(nil, wanted)
 	}
 	v.planner.journal = v.journal
+	v.stats.follow(func() *journal.Plan { return v.journal.Versions().Plan() })
 	v.twins = newTwins(v.target, o.Apply, v.log)
 	v.twins.sweepTurn = shared.sweepTurn(v.target.Address())
 	v.manyTwins = hasManyTwins(o.Estate.Plan)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,7 +23,7 @@ func Listen(address string, stats *bridge.Stats) (*http.Server, error) {
 		return nil, fmt.Errorf("cannot serve metrics: %w", err)
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{stats}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(newCollector(stats.Snapshot, maxQueues), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
@@ -63,65 +64,85 @@ var (
 	retries    = describe("retries_total", "Pauses after the target failed or refused a message.")
 	reconnects = describe("reconnects_total", "Attempts to connect to RabbitMQ again.")
 	gaps       = describe("tap_gaps_total", "Times the tap or an overflow queue was found deleted, each with messages missed.")
-	blind      = describe("blind_intervals_total", "Intervals in which a twin may have missed messages. The queue \"\" has none.", "queue")
 	connected  = describe("connected", "1 while the bridge is connected to RabbitMQ.")
 	holding    = describe("holding", "1 while the target cannot be reached or refuses messages.")
 	tapDepth   = describe("tap_messages", "Messages waiting in the tap, besides those the bridge holds.")
 	parked     = describe("parked_messages", "Messages in the parked queue.")
-	waiting    = describe("waiting_messages", "Copies that wait on RabbitMQ for a twin that refuses, by queue. The queue \"\" has none.", "queue")
 	drift      = describe("drift", "Differences between RabbitMQ and the definitions file.")
 	unapplied  = describe("target_changes", "Changes that apply would make to the twins.")
 )
 
-type collector struct{ stats *bridge.Stats }
+type collector struct {
+	snapshot func() []bridge.VhostCounts
+
+	mu     sync.Mutex // one scrape at a time
+	queues *queueSeries
+}
+
+func newCollector(snapshot func() []bridge.VhostCounts, maxQueues int) *collector {
+	return &collector{snapshot: snapshot, queues: newQueueSeries(maxQueues)}
+}
 
 // Describe leaves the collector unchecked: its vhosts are known only as it runs.
-func (collector) Describe(chan<- *prometheus.Desc) {}
+func (*collector) Describe(chan<- *prometheus.Desc) {}
 
-func (c collector) Collect(out chan<- prometheus.Metric) {
-	for _, v := range c.stats.Snapshot() {
-		emit := func(d *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
-			labels = append([]string{v.Name}, labels...)
-			for i := range labels {
-				labels[i] = strings.ToValidUTF8(labels[i], "?")
-			}
-			out <- prometheus.MustNewConstMetric(d, kind, value, labels...)
-		}
-		count := func(d *prometheus.Desc, n uint64, labels ...string) {
-			emit(d, prometheus.CounterValue, float64(n), labels...)
-		}
-		for name, x := range v.Exchanges {
-			count(messages, x.Bridged, name, "bridged")
-			count(messages, x.Parked, name, "parked")
-		}
-		var total bridge.QueueCounts
-		count(blind, 0, "") // so that an alert can see the first one rise from somewhere
-		for _, q := range v.Queues {
-			if q.Blind > 0 {
-				count(blind, q.Blind, q.Name)
-			}
-			total.Subscribed, total.Direct, total.Parked = total.Subscribed+q.Subscribed, total.Direct+q.Direct, total.Parked+q.Parked
-		}
-		emit(waiting, prometheus.GaugeValue, 0, "")
-		for name, copies := range v.Waiting {
-			emit(waiting, prometheus.GaugeValue, float64(copies), string(name))
-		}
-		count(copies, total.Subscribed, "subscription")
-		count(copies, total.Direct, "direct")
-		count(copies, total.Parked, "parked")
-		count(returned, v.Returned)
-		for d, value := range limitGauges(v) {
-			emit(d, prometheus.GaugeValue, float64(value))
-		}
-		count(retries, v.Retries)
-		count(reconnects, v.Reconnects)
-		count(gaps, v.Gaps)
-		for d, value := range map[*prometheus.Desc]int{
-			connected: oneIf(v.Connected), holding: oneIf(v.Held != ""), tapDepth: v.TapDepth, parked: v.ParkedDepth, drift: v.Drift, unapplied: v.TargetChanges,
-		} {
-			emit(d, prometheus.GaugeValue, float64(value))
-		}
+func (c *collector) Collect(out chan<- prometheus.Metric) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, v := range c.snapshot() {
+		series := emitter{out: out, vhost: v.Name}
+		emitTotals(series, v)
+		c.queues.emit(series, v)
 	}
+}
+
+func emitTotals(series emitter, v bridge.VhostCounts) {
+	for name, x := range v.Exchanges {
+		series.counter(messages, x.Bridged, name, "bridged")
+		series.counter(messages, x.Parked, name, "parked")
+	}
+	series.byWay(copies, v.Copies)
+	series.counter(returned, v.Returned)
+	series.counter(retries, v.Retries)
+	series.counter(reconnects, v.Reconnects)
+	series.counter(gaps, v.Gaps)
+	for d, value := range limitGauges(v) {
+		series.gauge(d, value)
+	}
+	for d, value := range map[*prometheus.Desc]int{
+		connected: oneIf(v.Connected), holding: oneIf(v.Held != ""), tapDepth: v.TapDepth, parked: v.ParkedDepth, drift: v.Drift, unapplied: v.TargetChanges,
+	} {
+		series.gauge(d, int64(value))
+	}
+}
+
+// emitter writes the series of one vhost.
+type emitter struct {
+	out   chan<- prometheus.Metric
+	vhost string
+}
+
+func (e emitter) counter(d *prometheus.Desc, n uint64, labels ...string) {
+	e.emit(d, prometheus.CounterValue, float64(n), labels)
+}
+
+func (e emitter) gauge(d *prometheus.Desc, n int64, labels ...string) {
+	e.emit(d, prometheus.GaugeValue, float64(n), labels)
+}
+
+// byWay is for a metric whose first label is the way.
+func (e emitter) byWay(d *prometheus.Desc, c bridge.CopyCounts, labels ...string) {
+	for way, n := range map[string]uint64{"subscription": c.Subscribed, "direct": c.Direct, "parked": c.Parked} {
+		e.counter(d, n, append([]string{way}, labels...)...)
+	}
+}
+
+func (e emitter) emit(d *prometheus.Desc, kind prometheus.ValueType, value float64, labels []string) {
+	labels = append([]string{e.vhost}, labels...)
+	for i := range labels {
+		labels[i] = strings.ToValidUTF8(labels[i], "?")
+	}
+	e.out <- prometheus.MustNewConstMetric(d, kind, value, labels...)
 }
 
 func oneIf(condition bool) int {

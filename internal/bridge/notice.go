@@ -1,0 +1,75 @@
+package bridge
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/retry"
+)
+
+// NoticePrefix starts the name of a queue that exists while a bridge is held up, and says why.
+// From outside, a bridge that holds its messages looks just like a busy one.
+const NoticePrefix = amqpside.ReservedPrefix + "holding."
+
+// noticeCheck is also the least that a feed is stuck before that is posted.
+const noticeCheck = 500 * time.Millisecond
+
+// noticeWriter keeps a session's notice up to date.
+type noticeWriter struct {
+	conn  *tap.Conn
+	stats *vhostStats
+	log   *slog.Logger
+
+	queue string   // of the present notice, or ""
+	feeds []string // that it was written for
+}
+
+func (w *noticeWriter) run(ctx context.Context) {
+	var before map[string]string
+	var failure retry.Warning
+	for retry.Sleep(ctx, noticeCheck) {
+		causes := w.stats.stuck()
+		feeds := slices.DeleteFunc(slices.Sorted(maps.Keys(causes)), func(feed string) bool { return before[feed] == "" })
+		before = causes
+		if !slices.Equal(feeds, w.feeds) {
+			failure.Note(ctx, w.log, "cannot show status whether the bridge is held up", w.replace(context.WithoutCancel(ctx), feeds, causes))
+		}
+	}
+}
+
+func (w *noticeWriter) replace(ctx context.Context, feeds []string, causes map[string]string) error {
+	old, next := w.queue, ""
+	if len(feeds) > 0 {
+		next = NoticePrefix + strings.ToLower(rand.Text()[:12])
+		if err := w.conn.PostNotice(ctx, next, noticeText(feeds, causes)); err != nil {
+			return err
+		}
+	}
+	w.queue, w.feeds = next, feeds
+	if old == "" {
+		return nil
+	}
+	return w.conn.Delete(ctx, old)
+}
+
+// noticeText is short, since a cause may quote the target at any length and must fit in a frame.
+func noticeText(feeds []string, causes map[string]string) string {
+	const shown, longest = 3, 500
+	var parts []string
+	for _, feed := range feeds[:min(shown, len(feeds))] {
+		part := feed + ": " + causes[feed]
+		parts = append(parts, strings.ToValidUTF8(part[:min(longest, len(part))], "?"))
+	}
+	if len(feeds) > shown {
+		parts = append(parts, fmt.Sprintf("and %d more", len(feeds)-shown))
+	}
+	return strings.Join(parts, "; ")
+}
