@@ -146,7 +146,7 @@ func TestALimitedTapRaisesAlarmsAndSaysWhatItRefused(t *testing.T) {
 			}
 			bridge.awaitLog(`msg="a queue is near its limit"`, 1)
 			w.awaitMetric(get, `tap_`+unit+`\{.*\} 4\d`)
-			w.cli("status").expect(0, "of 50 "+unit+", and the queue is nearly full")
+			w.cli("status").expect(2, "of 50 "+unit+", and the queue is nearly full", "the target cannot be used")
 
 			sent = append(sent, w.publishUntilNacked("k")...)
 			missed := w.offerTimed()

@@ -42,6 +42,23 @@ type vhostStatus struct {
 	BlindIntervals []blindInterval `json:"blind_intervals"`
 	Rebound        []string
 	Waiting        []waitingStatus
+	Problems       []problemStatus
+	Unseen         []string
+	Queues         []queueStatus
+	ReturnQueue    *loadStatus `json:"return_queue"`
+}
+
+type problemStatus struct{ Code, Queue, Reason string }
+
+type queueStatus struct {
+	Name, Mode, Stage string
+	RabbitMQ          loadStatus
+	Twin              *loadStatus
+}
+
+type loadStatus struct {
+	Exists              *bool
+	Messages, Consumers *int
 }
 
 type waitingStatus struct {
@@ -78,8 +95,14 @@ func (w *world) awaitReadyOff() {
 	w.t.Helper()
 	check(w.t, w.conn.Close())
 	eventually(w.t, "leave to switch RabbitMQ off", func() bool {
-		return w.cli("status", "--ready", "off").exitCode() == 0
+		return w.readyOff().exitCode() == 0
 	})
+}
+
+// readyOff asks about the world's vhost alone, since other tests have theirs on the same broker.
+func (w *world) readyOff() *process {
+	w.t.Helper()
+	return w.cli("status", "--ready", "off", "--vhost", w.vhost)
 }
 
 func (w *world) awaitDepth(queue string, want int) {

@@ -177,12 +177,13 @@ func TestMetricsCountByExchangeAndHideKeysAndSecrets(t *testing.T) {
 	w.awaitMetric(get, `messages_total\{exchange="amq.direct",outcome="bridged",.*\} 1`)
 	w.awaitMetric(get, `messages_total\{exchange="amq.direct",outcome="parked",.*\} 1`)
 	w.awaitMetric(get, `parked_messages\{.*\} 1`)
+	w.awaitMetric(get, `queue_copies_total\{queue="q",.*way="parked"\} 1`)
 
 	_, served := get("/metrics")
 	if strings.Contains(served, "customer") || strings.Contains(served+bridge.output(), "-secret") {
 		t.Errorf("a routing key or a password shows in:\n%s%s", served, bridge.output())
 	}
-	for _, path := range []string{"../configs/alerts.yml", "../docs/operations.md"} {
+	for _, path := range []string{"../configs/alerts.yml", "../configs/grafana-dashboard.json", "../docs/operations.md"} {
 		content, err := os.ReadFile(path)
 		check(t, err)
 		names := regexp.MustCompile(`topicbridge_[a-z][a-z_]*`).FindAllString(string(content), -1)
@@ -295,7 +296,8 @@ func TestTheLeastPermissionsSuffice(t *testing.T) {
 	w.publish(w.tooLargeFor("q", "new"), text("amq.direct", "new", "fine"))
 	w.awaitTwin("q", 1)
 	eventually(t, "the parked message", func() bool { return w.depth(parkedQueue) == 1 })
-	w.cli("status").expect(0, "1 consumer", "parked  1 message")
+	w.cli("status").expect(2, "1 consumer", "parked  1 message")
+	w.assertProblems("parked")
 	check(t, w.channel.QueueUnbind("q", "new", "amq.direct", nil))
 	w.awaitTapBinding("new", false)
 	if bridge.stop(); strings.Contains(bridge.output(), "access refused") {

@@ -28,7 +28,7 @@ bridge is running or messages are undelivered, or while a queue is cut over and
 			return err
 		}
 		readyOff := func(ctx context.Context) ([]string, error) {
-			answer, err := status.Ready(ctx, e, targetsOf(e), status.Off)
+			answer, err := status.MaySwitchOff(ctx, e, targetsOf(e), status.OwnVhosts)
 			if err != nil {
 				return nil, err
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -25,7 +26,7 @@ type Removal struct {
 // UntapOptions steer Untap.
 type UntapOptions struct {
 	Force bool
-	// ReadyOff returns the reasons why RabbitMQ may not be switched off.
+	// ReadyOff returns the reasons why the estate's vhosts may not be switched off.
 	ReadyOff func(context.Context) ([]string, error)
 }
 
@@ -49,10 +50,17 @@ func Untap(ctx context.Context, e *estate.Estate, o UntapOptions) ([]Removal, er
 		defer api.Close()
 		r := &remover{UntapOptions: o, conn: conn, api: api, wanted: journal.Wanted{Config: e.Config, Plan: p}}
 		r.journal = api.Journal(r.wanted)
-		if err := r.check(ctx); err != nil {
+		if err := r.lock(ctx); err != nil {
 			return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
 		}
 		removers = append(removers, r)
+	}
+	// One answer covers every vhost, and takes seconds.
+	readyOff := sync.OnceValues(func() ([]string, error) { return o.ReadyOff(ctx) })
+	for _, r := range removers {
+		if err := r.check(ctx, readyOff); err != nil {
+			return nil, fmt.Errorf("vhost %q: %w", r.wanted.Plan.Name, err)
+		}
 	}
 	var removals []Removal
 	for _, r := range removers {
@@ -73,8 +81,8 @@ type remover struct {
 	journal *journal.Journal
 }
 
-// check takes the lock and the lease, so that what it finds stays true.
-func (r *remover) check(ctx context.Context) error {
+// lock takes the lock and the lease, so that what check finds stays true.
+func (r *remover) lock(ctx context.Context) error {
 	if err := takeLock(ctx, r.conn); err != nil {
 		return err
 	}
@@ -85,14 +93,16 @@ func (r *remover) check(ctx context.Context) error {
 		return err
 	}
 	if r.api == nil {
-		if err := bridge.CheckJournalFree(ctx, r.conn); err != nil {
-			return err
-		}
+		return bridge.CheckJournalFree(ctx, r.conn)
 	}
+	return nil
+}
+
+func (r *remover) check(ctx context.Context, readyOff func() ([]string, error)) error {
 	if r.Force {
 		return nil
 	}
-	if err := r.checkStages(ctx); err != nil {
+	if err := r.checkStages(ctx, readyOff); err != nil {
 		return err
 	}
 	_, err := r.inspect(ctx)
@@ -106,13 +116,13 @@ func (r *remover) plan() *journal.Plan {
 	return r.wanted.AsGiven()
 }
 
-func (r *remover) checkStages(ctx context.Context) error {
+func (r *remover) checkStages(ctx context.Context, readyOff func() ([]string, error)) error {
 	p := r.plan()
 	cutOver := p.CutOver()
 	if _, err := r.conn.Inspect(ctx, tap.Durable().Tap); len(cutOver) == 0 || errors.Is(err, tap.ErrNotFound) {
 		return nil
 	}
-	reasons, err := r.ReadyOff(ctx)
+	reasons, err := readyOff()
 	if err != nil {
 		reasons = []string{err.Error()}
 	}

@@ -23,24 +23,15 @@ type Limit struct {
 	Near bool   `json:"near"`
 }
 
-func (v *Vhost) readLimits(ctx context.Context, s *journal.Standing) error {
+func (v *Vhost) readLimits(ctx context.Context, s *journal.Standing, g *gauge) error {
 	v.Limits = []Limit{}
-	source := s.Config.Source
-	queues := source.Queues()
+	queues := s.Config.Source.Queues()
 	tapLimit, parkedLimit, err := queues.Limits(cmp.Or(s.Live, s.Plan.Source))
-	if err != nil || cmp.Or(tapLimit, parkedLimit) == (tap.Limit{}) {
-		return err
-	}
-	conn, err := tap.Dial(ctx, source.Tap(v.Name, "status"))
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	api := journal.OpenVhost(source.Management, v.Name)
-	defer api.Close()
-
 	read := func(queue string, limit tap.Limit) error {
-		fill, err := bridge.MeasureFill(ctx, conn, api, queue, limit)
+		fill, err := bridge.MeasureFill(ctx, g.conn, g.vhost, queue, limit)
 		if err != nil && !errors.Is(err, tap.ErrNotFound) && !errors.Is(err, management.ErrNotFound) {
 			return err
 		}
@@ -49,7 +40,7 @@ func (v *Vhost) readLimits(ctx context.Context, s *journal.Standing) error {
 		}
 		if limit.Bytes > 0 {
 			bytes := Limit{Queue: queue, Unit: "bytes", Limit: limit.Bytes, Near: fill.Near()}
-			if api != nil {
+			if g.sight.Statistics {
 				bytes.Used = &fill.Bytes
 			}
 			v.Limits = append(v.Limits, bytes)

@@ -1,0 +1,181 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/explain"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/internal/target"
+)
+
+// Problem is one way in which messages are not flowing as planned.
+type Problem struct {
+	Code Code `json:"code"`
+	// Queue is empty if it is not one queue's.
+	Queue  string `json:"queue,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// Code is a kind of problem, for programs to go by.
+type Code string
+
+const (
+	noTap         Code = "no-tap"
+	noBridge      Code = "no-bridge"
+	holding       Code = "holding"
+	tapUnbound    Code = "tap-unbound"
+	atLimit       Code = "at-limit"
+	parked        Code = "parked"
+	waiting       Code = "waiting"
+	undrained     Code = "undrained"
+	halfCutOver   Code = "half-cut-over"
+	rebound       Code = "rebound"
+	blind         Code = "blind"
+	drift         Code = "drift"
+	unreachable   Code = "unreachable"
+	targetDiffers Code = "target-differs"
+	full          Code = "full"
+	ingressOff    Code = "ingress-off"
+	egressOff     Code = "egress-off"
+	returnUnread  Code = "return-unread"
+)
+
+// mayPass reports whether a healthy bridge shows the problem for a moment.
+func (p Problem) mayPass() bool {
+	return p.Code == holding || p.Code == tapUnbound || p.Code == undrained
+}
+
+// observation is all that was seen of a vhost.
+type observation struct {
+	Vhost
+	plan *journal.Plan
+	// notices are the bridges' own word that they are held up.
+	notices []string
+	// lacked are the plan's bindings that the tap does not have.
+	lacked      []amqpside.Binding
+	census      *census
+	dialFailure error
+}
+
+type problemList []Problem
+
+func (l *problemList) add(code Code, queue, format string, args ...any) {
+	*l = append(*l, Problem{Code: code, Queue: queue, Reason: fmt.Sprintf(format, args...)})
+}
+
+// problems puts the causes before their likely effects.
+func (o *observation) problems() []Problem {
+	found := &problemList{}
+	o.judgeBridge(found)
+	o.judgeTarget(found)
+	o.judgeRouting(found)
+	o.judgeBacklogs(found)
+	o.judgeStages(found)
+	return *found
+}
+
+func needsBridge(p *journal.Plan) bool {
+	return len(p.Tap) > 0 || p.Return != nil || len(p.CutOver()) > 0
+}
+
+func (o *observation) judgeBridge(found *problemList) {
+	switch {
+	case o.Tap == nil && needsBridge(o.plan):
+		found.add(noTap, "", "there is no tap, so nothing feeds the twins: run the bridge")
+	case o.Tap != nil && o.Tap.Consumers == 0:
+		found.add(noBridge, "", "no bridge consumes from the tap, which fills RabbitMQ's disk: run the bridge, or untap")
+	}
+	for _, notice := range o.notices {
+		found.add(holding, "", "the bridge is held up (%s)", notice)
+	}
+}
+
+func (o *observation) judgeTarget(found *problemList) {
+	for _, failure := range []error{o.dialFailure, o.census.down} {
+		if failure != nil {
+			found.add(unreachable, "", "the target cannot be used from here: %v", failure)
+		}
+	}
+	if t := o.Target; t != nil && !t.Matches {
+		found.add(targetDiffers, "", "the target differs from the plan by %s: see apply --prune --dry-run", term.Count(len(t.Differences), "change"))
+	}
+	if vpn := o.census.vpn; isFull(vpn) {
+		found.add(full, "", "Message VPN %q is full or nearly, at %d of %d bytes", o.plan.VPN, vpn.Used, vpn.Quota)
+	}
+	for _, q := range o.Queues {
+		if q.Twin != nil {
+			judgeEndpoint(found, q.Name, fmt.Sprintf("the twin of queue %q", q.Name), o.census.loads[q.Twin.Name])
+		}
+	}
+	if o.Return == nil {
+		return
+	}
+	judgeEndpoint(found, "", "the return queue", o.census.loads[o.Return.Name])
+	if o.Return.lacksConsumers() {
+		found.add(returnUnread, "", "no bridge reads the return queue, so what is published on the target does not reach RabbitMQ: run or reload the bridge")
+	}
+}
+
+func judgeEndpoint(found *problemList, queue, subject string, load target.Load) {
+	if isFull(load.Intake) {
+		found.add(full, queue, "%s is full or nearly, at %d of %d bytes: it needs a consumer, or a larger quota", subject, load.Used, load.Quota)
+	}
+	if load.Shut {
+		found.add(ingressOff, queue, "%s takes no messages: its ingress is off", subject)
+	}
+	if load.EgressOff {
+		found.add(egressOff, queue, "%s delivers no messages: its egress is off", subject)
+	}
+}
+
+// isFull allows that an endpoint refuses the message that would not fit, and so never quite reaches its quota.
+func isFull(intake target.Intake) bool {
+	return intake.Quota > 0 && intake.Used >= intake.Quota-intake.Quota/20
+}
+
+func (o *observation) judgeRouting(found *problemList) {
+	for _, b := range o.lacked {
+		found.add(tapUnbound, "", "the tap lacks the binding %s from exchange %q, so the twins miss what that routes", explain.BindingLabel(b), b.Source)
+	}
+	if len(o.Drift) > 0 {
+		found.add(drift, "", "RabbitMQ and the definitions file have %s: export again, and reload the bridge", term.Count(len(o.Drift), "difference"))
+	}
+	for _, b := range o.blindNow() {
+		found.add(blind, b.Queue, "the twin of queue %q may be missing messages from %s on, since %s", b.Queue, b.From.Format(time.RFC3339), b.Cause)
+	}
+	for _, queue := range o.Rebound {
+		found.add(rebound, queue, "moved queue %q is bound again on RabbitMQ: cutover unbinds it", queue)
+	}
+}
+
+func (o *observation) judgeBacklogs(found *problemList) {
+	for _, l := range o.Limits {
+		if l.Used != nil && *l.Used >= l.Limit {
+			found.add(atLimit, "", "%s is at its limit of %d %s, and refuses more", l.Queue, l.Limit, l.Unit)
+		}
+	}
+	for _, w := range o.Waiting {
+		found.add(waiting, w.Queue, "the twin of queue %q has not caught up: copies for it wait on RabbitMQ", w.Queue)
+	}
+	if o.Parked > 0 {
+		found.add(parked, "", "the parked queue holds %s: see parked list", term.Count(o.Parked, "message"))
+	}
+}
+
+func (o *observation) judgeStages(found *problemList) {
+	waitQueues := o.plan.KeepingAll()
+	for _, q := range o.Queues {
+		switch {
+		case q.Stage == journal.Emptying || q.Stage == journal.Returning:
+			found.add(halfCutOver, q.Name, "queue %q is %s, and nothing feeds its twin until a cutover has finished", q.Name, q.Stage)
+		case !q.Stage.Drains() || !q.RabbitMQ.holdsMessages() || !q.RabbitMQ.lacksConsumers():
+		case slices.Contains(waitQueues, q.Name) && !q.Twin.hasConsumers(): // its messages are meant to wait there
+		default:
+			found.add(undrained, q.Name, "queue %q is %s and holds %s on RabbitMQ, but no bridge drains it", q.Name, q.Stage, term.Count(*q.RabbitMQ.Messages, "message"))
+		}
+	}
+}

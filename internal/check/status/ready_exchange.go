@@ -1,0 +1,87 @@
+package status
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/journal"
+)
+
+func (q *inquiry) askExchange(ctx context.Context, name string) error {
+	planned := q.plan.Exchange(name)
+	if planned == nil {
+		q.object("exchange %q is on RabbitMQ, but not in the plan", name)
+		return nil
+	}
+	returns := planned.Return && q.plan.Return != nil
+	if returns {
+		if err := q.checkReturn(ctx, name); err != nil {
+			return err
+		}
+	}
+	for _, queue := range q.plan.Queues {
+		if q.proofs[queue.Name].Verdict == prover.Differs {
+			q.object("the twin of queue %q differs from it: see verify --deployed", queue.Name)
+		}
+	}
+	reached := q.routing.reach(name)
+	for _, queue := range slices.Sorted(maps.Keys(reached)) {
+		way, stage := reached[queue], q.plan.Stages[queue]
+		q.checkTwin(queue)
+		switch why := q.dependence(queue, way); {
+		case way.plugin != nil && stage.OwnsBindings(): // the return path is no help to a queue that is not bound
+			q.object("%s", why)
+		case returns || q.proofs[queue].Verdict == prover.Differs:
+		case why != "":
+			q.object("%s, and exchange %q lacks return = true", why, name)
+		case stage == journal.Adopted:
+			if err := q.checkAdopted(ctx, queue); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkAdopted is for a queue that is moved on the config's word alone: no cutover has seen its consumers stop.
+func (q *inquiry) checkAdopted(ctx context.Context, queue string) error {
+	if _, live := q.routing.queues[queue]; !live {
+		return nil
+	}
+	load, err := q.gauge.ask(ctx, queue)
+	if load.hasConsumers() {
+		q.object("moved queue %q still has consumers on RabbitMQ", queue)
+	} else if load.Consumers == nil && !load.isMissing() {
+		q.object("cannot see whether moved queue %q still has consumers on RabbitMQ", queue)
+	}
+	return err
+}
+
+// checkReturn goes by the plan in effect and by the target, not by the config.
+func (q *inquiry) checkReturn(ctx context.Context, exchange string) error {
+	if !q.hasBridge() {
+		q.object("no bridge is running to return its messages")
+		return nil
+	}
+	if inEffect := q.standing.Versions.Plan(); inEffect != nil && !inEffect.Options.Exchanges[exchange].Return {
+		q.object("the running bridge does not return its messages yet: reload it")
+		return nil
+	}
+	if err := q.census.awaitReturnFeed(ctx, q.plan); err != nil {
+		return err
+	}
+	if !q.census.endpoint(q.plan.Return.Endpoint).hasConsumers() {
+		q.object("no bridge is consuming from the return queue")
+	}
+	q.checkEndpoint("the return queue", q.plan.Return.Endpoint)
+	q.checkNotices()
+	return nil
+}
+
+func (q *inquiry) checkNotices() {
+	for _, notice := range q.gauge.notices() {
+		q.object("the bridge is held up (%s)", notice)
+	}
+}

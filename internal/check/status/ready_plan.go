@@ -1,0 +1,156 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// inquiry is what is known of one vhost.
+type inquiry struct {
+	Vhost
+	answer   *Readiness
+	standing *journal.Standing
+	plan     *journal.Plan
+	routing  *routing
+	gauge    *gauge
+	target   target.Target
+	// These are empty if the plan has nothing on the target.
+	census *census
+	proofs map[string]prover.Result // of the twins as deployed, by queue
+}
+
+// beginInquiry makes the objections that hold for either question. The caller closes the inquiry.
+func beginInquiry(ctx context.Context, answer *Readiness, s *journal.Standing, open target.Opener, purpose string) (*inquiry, error) {
+	q := &inquiry{Vhost: Vhost{Name: s.Plan.Name}, answer: answer, standing: s, plan: s.Plan, census: new(census)}
+	var err error
+	if q.routing, err = newRouting(s.Live, s.Plan); err != nil {
+		return nil, err
+	}
+	if q.gauge, err = openGauge(ctx, s.Config.Source, q.Name, purpose); err != nil {
+		return nil, err
+	}
+	q.target = open(q.Name)
+	q.readJournal(s)
+	if err := errors.Join(q.gauge.list(ctx), q.readOwnQueues(ctx, s, q.gauge), q.readDrift(s), q.prove(ctx)); err != nil {
+		q.close()
+		return nil, err
+	}
+	q.checkPlan()
+	q.checkMovedQueues()
+	return q, nil
+}
+
+func (q *inquiry) close() {
+	q.gauge.close()
+	q.target.Close()
+}
+
+func (q *inquiry) object(format string, args ...any) { q.answer.objectIn(q.Name, format, args...) }
+
+func (q *inquiry) checkPlan() {
+	for _, name := range q.Due {
+		q.object("queue %q is not yet in its configured mode: run cutover", name)
+	}
+	for _, b := range q.blindNow() {
+		q.object("the twin of queue %q may be missing messages: see the blind intervals in status", b.Queue)
+	}
+	for _, difference := range q.Drift {
+		q.object("%s", difference)
+	}
+	for _, w := range q.Waiting { // its topics would be refused to producers on the target, too
+		q.object("the twin of queue %q has not caught up: copies for it wait on RabbitMQ", w.Queue)
+	}
+}
+
+// checkMovedQueues objects where the plan in effect is behind RabbitMQ or the config.
+func (q *inquiry) checkMovedQueues() {
+	inEffect := q.standing.Versions.Plan()
+	if inEffect == nil {
+		inEffect = q.plan
+	}
+	live, planned, fed := journal.BindingsByQueue(q.standing.Live), q.plan.LegacyBindings(), inEffect.LegacyBindings()
+	for _, queue := range q.plan.CutOver() {
+		switch {
+		case !q.plan.Stages[queue].OwnsBindings():
+		case inEffect.Stages[queue] == "" || len(journal.Without(planned[queue], fed[queue])) > 0:
+			q.object("the plan in effect lacks queue %q or some of its bindings: reload the bridge", queue)
+		case len(journal.Without(live[queue], planned[queue])) > 0:
+			q.object("moved queue %q has a new binding on RabbitMQ, which its twin lacks: run cutover", queue)
+		}
+	}
+}
+
+func (q *inquiry) prove(ctx context.Context) error {
+	if len(q.plan.Stages) == 0 && q.plan.Return == nil {
+		return nil
+	}
+	if _, err := q.target.Admin(); err != nil {
+		return err
+	}
+	c, err := takeCensus(ctx, q.target, q.plan.VPN)
+	if err != nil {
+		return err
+	}
+	if c.down != nil {
+		return c.down
+	}
+	state, err := c.admin.Compare(ctx, q.plan.VhostPlan, nil)
+	if err != nil {
+		return err
+	}
+	if err := state.CheckComplete(); err != nil {
+		q.object("%v", err)
+	}
+	q.census, q.proofs = c, map[string]prover.Result{}
+	for i, proof := range prover.Prove(q.plan.VhostPlan, &prover.Deployment{Endpoints: state.Endpoints, Absent: state.Absent}) {
+		q.proofs[q.plan.Queues[i].Name] = proof
+	}
+	return nil
+}
+
+// dependence tells why a queue needs RabbitMQ to get its messages, or returns "".
+func (q *inquiry) dependence(name string, way path) string {
+	live, planned, proof := q.routing.queues[name], q.plan.Queue(name), q.proofs[name]
+	isMoved := planned != nil && planned.Mode == mapper.Moved
+	switch {
+	case live.Exclusive:
+		return fmt.Sprintf("exclusive queue %q is still bound on RabbitMQ", name)
+	case live.ServerNamed() && !isMoved:
+		return fmt.Sprintf("server-named queue %q is still bound on RabbitMQ", name)
+	case planned == nil:
+		return fmt.Sprintf("queue %q is on RabbitMQ, but not in the plan", name)
+	case way.plugin != nil:
+		return fmt.Sprintf("queue %q is behind exchange %q of type %s, which only RabbitMQ has", name, way.plugin.Name, way.plugin.Type)
+	case q.routing.isFederated(name):
+		return fmt.Sprintf("queue %q is federated, and only RabbitMQ gets what its upstream brings", name)
+	case !isMoved:
+		return fmt.Sprintf("queue %q is in %s mode", name, planned.Mode)
+	case proof.Verdict == prover.Exact:
+		return ""
+	case proof.Reason != "":
+		return fmt.Sprintf("queue %q is %s, not exact (%s)", name, proof.Verdict, proof.Reason)
+	default:
+		return fmt.Sprintf("queue %q is %s, not exact", name, proof.Verdict)
+	}
+}
+
+// checkEndpoint objects to a twin or a return queue that would refuse its producers, or starve its consumers.
+func (q *inquiry) checkEndpoint(subject, name string) {
+	var found problemList
+	judgeEndpoint(&found, "", subject, q.census.loads[name])
+	for _, problem := range found {
+		q.object("%s", problem.Reason)
+	}
+}
+
+func (q *inquiry) checkTwin(queue string) {
+	if _, twinned := q.plan.Stages[queue]; twinned {
+		q.checkEndpoint(fmt.Sprintf("the twin of queue %q", queue), q.plan.Queue(queue).Endpoint)
+	}
+}
