@@ -60,11 +60,11 @@ func newMerge(w Wanted, last *Plan) *merge {
 	}
 
 	m.topology = m.listed.Vhost
+	m.topology.Shovelled = w.Plan.Source.Shovelled // the live topology is read without shovels
 	m.topology.Queues, m.topology.Bindings = nil, exchangeBindings(&m.live.Vhost)
 	m.topology.Exchanges = exchangesOf(m.live.Exchanges, m.listed.Exchanges)
 	m.topology.Policies = m.live.Policies
-	m.topology.Shovelled = w.Plan.Source.Shovelled // the live topology is read without shovels
-	if len(m.live.OperatorPolicies) > 0 {          // not every user may read them
+	if len(m.live.OperatorPolicies) > 0 { // not every user may read them
 		m.topology.OperatorPolicies = m.live.OperatorPolicies
 	}
 	m.configured = w.options(amqpside.Vhost{Name: m.topology.Name, Exchanges: exchangesOf(m.topology.Exchanges, m.stored.Exchanges), Queues: m.candidates()})
