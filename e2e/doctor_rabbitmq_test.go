@@ -160,6 +160,19 @@ func TestDoctorNamesThePermissionThatEachModeLacks(t *testing.T) {
 	})
 }
 
+func TestDoctorNeedsTheWayBackForAQueueThatIsGone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "leaving", nil)
+	w.with(`queue "leaving" { mode = "moved" }`).bridge().stop()
+	_, err := w.channel.QueueDelete("leaving", false, false, false)
+	check(t, err)
+
+	w.withoutSEMP()
+	w.actAs("management", grants{leastGrants.configure, ".*", ".*"}.String())
+	w.doctor(2).failsOnly(doctor.RabbitMQ, "rabbitmq.way-back")
+}
+
 func TestDoctorFindsThePoliciesThatRunRefuses(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

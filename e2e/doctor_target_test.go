@@ -148,9 +148,19 @@ func TestDoctorFindsWhatIsWrongWithTheTarget(t *testing.T) {
 	})
 	run("the plan does not fit", func(w *world) {
 		w.useSandbox(sandbox.Options{MaxEndpoints: 3, MaxSubscriptions: 2})
+		w.rules = strings.Replace(w.rules, `queue "*" { mirror_ttl = "1h" }`, "", 1)
 		d := w.doctor(2)
-		d.has("target.endpoints", checkup.Fail, "adds 4", "allows 3")
+		d.failsOnly(doctor.Target, "target.endpoints", "target.subscriptions", "target.mirrors")
+		d.has("target.mirrors", checkup.Fail, "1500 MB", "mirror_quota_mb", "mirror_ttl")
+		d.has("target.endpoints", checkup.Fail, "allows 3", "too many")
 		d.has("target.subscriptions", checkup.Fail, "allows 2")
+	})
+	run("a queue listens to all that is sent by name", func(w *world) {
+		w.configure(`POST /queues {"queueName":"audit","ingressEnabled":true}`, `POST /queues/audit/subscriptions {"subscriptionTopic":"#P2P/QUE/>"}`)
+		w.doctor(2).has("target.port", checkup.NotChecked, `"audit"`)
+		if depth := w.twinDepth("audit"); depth != 0 {
+			w.t.Errorf("it has got %d messages", depth)
+		}
 	})
 	run("the VPN has no spool", func(w *world) {
 		w.configure(`PATCH / {"maxMsgSpoolUsage":0}`)

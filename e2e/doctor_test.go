@@ -130,6 +130,7 @@ func TestDoctorPassesAGoodSetUpAndLeavesNoTrace(t *testing.T) {
 	w.declareEveryMode()
 	// RabbitMQ deletes such an exchange when a binding comes and goes, and has an event for each binding.
 	check(t, w.channel.ExchangeDeclare("fleeting", "topic", true, true, false, false, amqp.Table{"alternate-exchange": "news"}))
+	w.target = w.sandboxTarget(w.sandbox.AMQPAddr(), "mirror_quota_mb = 100")
 	w.rules += `exchange "fleeting" {` + "\ntap = \"all\"\nreturn = true\n}"
 	events, err := amqp.Dial(rabbit.VhostURL("/"))
 	check(t, err)
@@ -149,7 +150,7 @@ func TestDoctorPassesAGoodSetUpAndLeavesNoTrace(t *testing.T) {
 	d := w.doctor(0)
 	for _, s := range d.Sections {
 		for _, c := range s.Checks {
-			if c.Outcome != checkup.Pass && c.ID != "target.mirrors" {
+			if c.Outcome != checkup.Pass {
 				t.Errorf("%s is %s: %s", c.ID, c.Outcome, c.Observed)
 			}
 		}
@@ -158,7 +159,7 @@ func TestDoctorPassesAGoodSetUpAndLeavesNoTrace(t *testing.T) {
 		"rabbitmq.plan", "rabbitmq.policies", "rabbitmq.own-queues", "rabbitmq.journal", "rabbitmq.mirror", "rabbitmq.drain", "rabbitmq.moved",
 		"rabbitmq.way-back", "rabbitmq.return", "rabbitmq.return-any-key", "target.login", "target.semp", "target.vpn", "target.port",
 		"target.client-profile", "target.acl", "target.acl-growth", "target.cleanup", "target.access", "target.global-access",
-		"target.endpoints", "target.subscriptions", "target.spool", "scratch-removed")
+		"target.endpoints", "target.subscriptions", "target.spool", "target.mirrors", "scratch-removed")
 	if d.FormatVersion != 1 || d.Version == "" || d.Verdict != doctor.Ready || d.Sections[0].Version != rabbit.Version {
 		t.Errorf("the report begins %+v", d.Sections[0])
 	}
@@ -339,6 +340,12 @@ func TestDoctorGoesOnPastWhatIsMissing(t *testing.T) {
 		d := w.doctor(2)
 		d.has("rabbitmq.topology", checkup.Fail, "nowhere.json")
 		d.passes("rabbitmq.login", "rabbitmq.own-queues", "target.login")
+	})
+	t.Run("there is nothing to bridge", func(t *testing.T) {
+		w := w.forTest(t)
+		w.withoutSEMP()
+		w.rules = `queue "*" { mode = "skip" }`
+		w.doctor(2).failsOnly(doctor.RabbitMQ, "rabbitmq.topology")
 	})
 	t.Run("there is no target", func(t *testing.T) {
 		w := w.forTest(t)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 var (
@@ -24,12 +25,16 @@ var (
 		ID: "target.spool", Claim: "The spool has room for messages", Needed: true,
 		Consequence: "Every twin refuses, and its copies wait on RabbitMQ.",
 	}
+	mirrorsBounded = checkup.Check{
+		ID: "target.mirrors", Claim: "Mirrored twins that nobody reads cannot fill a spool", Needed: true,
+		Consequence: target.SpoolConsequence,
+	}
 )
 
 // checkFit is for the tenancies of one broker, which share its limits.
 func checkFit(ctx context.Context, tenancies []*tenancy) []checkup.Check {
 	skipAll := func(o checkup.Obstacle) []checkup.Check {
-		return []checkup.Check{endpointsFit.Skipped(o), subscriptionsFit.Skipped(o), spoolHasRoom.Skipped(o)}
+		return []checkup.Check{endpointsFit.Skipped(o), subscriptionsFit.Skipped(o), spoolHasRoom.Skipped(o), mirrorsBounded.Skipped(o)}
 	}
 	var sites target.Survey
 	var uncompared checkup.Obstacle
@@ -46,7 +51,10 @@ func checkFit(ctx context.Context, tenancies []*tenancy) []checkup.Check {
 	if err != nil {
 		return skipAll(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
 	}
-	checks := []checkup.Check{judgeNeeds(endpointsFit, "endpoints", measured), judgeNeeds(subscriptionsFit, "subscriptions", measured), judgeSpool(measured)}
+	checks := []checkup.Check{
+		judgeNeeds(endpointsFit, "endpoints", measured), judgeNeeds(subscriptionsFit, "subscriptions", measured),
+		judgeSpool(measured), judgeMirrors(measured, sites),
+	}
 	if slices.ContainsFunc(sites, func(s target.Site) bool { return s.CheckComplete() != nil }) {
 		checks[0].Notes = []string{"The target does not have all of the plan yet. `topicbridge apply` or `topicbridge run --apply` adds it."}
 	}
@@ -135,4 +143,22 @@ func judgeSpool(measured target.Measurements) checkup.Check {
 	default:
 		return spoolHasRoom.Passed(strings.Join(free, "; "))
 	}
+}
+
+// judgeMirrors is needed only if some mirror keeps its messages for ever. With a TTL, it depends on the traffic.
+func judgeMirrors(measured target.Measurements, sites target.Survey) checkup.Check {
+	c := mirrorsBounded
+	warnings := measured.SpoolWarnings()
+	if len(warnings) == 0 {
+		return c.Passed("")
+	}
+	c.Needed = slices.ContainsFunc(sites, func(s target.Site) bool {
+		return slices.ContainsFunc(s.Plan.Queues, func(q mapper.QueuePlan) bool { return q.Mode == mapper.Mirror && q.Options.MirrorTTL == 0 })
+	})
+	quota, ttl := warnings[0].Remedy()
+	fix := fmt.Sprintf("Put %s in the target block.", quota)
+	if c.Needed {
+		fix = fmt.Sprintf("Put %s in the target block, and %s in the config, since a full twin's copies wait on RabbitMQ.", quota, ttl)
+	}
+	return c.Failed(warnings[0].Problem, fix)
 }

@@ -80,9 +80,7 @@ func (d *doctor) loadPlan(ctx context.Context, api checkup.Check) checkup.Check 
 		return c.Passed(term.Count(twins, "twin") + " in " + term.Count(len(d.vhosts), "vhost"))
 	}
 	d.vhosts = all
-	if d.source.Follows() {
-		c.Needed, c.Consequence = false, "The bridge waits for a binding. The checks that depend on the plan have had nothing to try."
-	}
+	c.Consequence = "The bridge has nothing to do, and the checks that depend on the plan have had nothing to try."
 	return c.Failed("no queue in mirror or moved mode has a binding", "Look at the source's vhosts and at the queues' modes with `topicbridge plan`.")
 }
 

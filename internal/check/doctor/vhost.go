@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -114,10 +113,13 @@ func (d *doctor) checkPolicies(ctx context.Context, v *vhost, conn *tap.Conn) ch
 
 	policies := cmp.Or(v.standing.Live, v.standing.Plan.Source)
 	onTap, onParked, _ := d.source.Queues().Limits(policies) // the policies have just compiled
+	if conn == nil && (onParked != tap.Limit{}) {
+		return c.Skipped(checkup.Obstacle{Why: "without a connection, nothing tells what the parked queue does at its limit", Fix: runAgain})
+	}
 	if d.source.AcceptLimits && (onTap != tap.Limit{} || onParked != tap.Limit{}) {
 		c.Notes = []string{"The config accepts a limit on the bridge's queues. A full tap makes RabbitMQ refuse your publishers."}
 	}
-	return c.Passed(fmt.Sprintf("the vhost has %d", len(slices.Concat(policies.Policies, policies.OperatorPolicies))))
+	return c.Passed(fmt.Sprintf("none of the vhost's %d does", len(policies.Policies)+len(policies.OperatorPolicies)))
 }
 
 func (d *doctor) managementURL() string {

@@ -2,7 +2,6 @@ package solace
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,13 +11,13 @@ import (
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/internal/retry"
 	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/internal/target/solace/assumptions"
 	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
 const (
-	scratchPrefix = "topicbridge-doctor/"
 	// scratchTime bounds the making and the removal of a scratch queue, which nothing else interrupts.
 	scratchTime = 30 * time.Second
 	// countTime allows for SEMP's count to lag.
@@ -34,9 +33,7 @@ var portCheck = checkup.Check{
 // what came. SEMP's list of ports alone would not see through a proxy. It does not bind to the
 // queue, since in another VPN that would create one. cleanup is empty if no queue was made.
 func (x *examiner) checkPort(ctx context.Context, login checkup.Check, users []clientUser) (port checkup.Check, cleanup []checkup.Check) {
-	// Named as the trials name their first queue, it is left alone by a doctor that runs
-	// at the same time, and removed by a later one if this one is killed.
-	queue := scratchPrefix + strings.ToLower(rand.Text()[:12]) + "/lease/q"
+	queue := assumptions.ScratchQueue()
 	port = recorded(ctx, func(ctx context.Context) checkup.Check {
 		if c, settled := x.checkPortOnPaper(ctx, login, users, queue); settled {
 			return c
@@ -71,16 +68,18 @@ func (x *examiner) checkPortOnPaper(ctx context.Context, login checkup.Check, us
 	}
 	own := topicside.QueueTopicPrefix + queue
 	if slices.ContainsFunc(users, func(u clientUser) bool { return u.publish.denied(own) != "" }) {
+		root, _, _ := strings.Cut(queue, "/")
 		return portCheck.Skipped(checkup.Obstacle{
 			Why: "the ACL profile does not let the bridge send to scratch queues",
-			Fix: fmt.Sprintf("While doctor runs, let it publish and subscribe to $%s>, and publish to %s%[1]s>.", scratchPrefix, topicside.QueueTopicPrefix),
+			Fix: fmt.Sprintf("While doctor runs, let it publish and subscribe to $%s/>, and publish to %s%[1]s/>.", root, topicside.QueueTopicPrefix),
 		}), true
 	}
 	intake, err := x.admin.Intake(ctx, x.vpn, "")
 	if err == nil && intake.Used >= intake.Quota {
 		return portCheck.Skipped(checkup.Obstacle{Why: "the Message VPN has no room in its spool", Fix: "Mend target.spool, and run doctor again."}), true
 	}
-	return checkup.Check{}, false
+	listeners := assumptions.Overheard(ctx, x.admin.client, x.vpn, queue)
+	return portCheck.Skipped(listeners), listeners.Blocks()
 }
 
 func (x *examiner) createScratch(ctx context.Context, queue string) error {
