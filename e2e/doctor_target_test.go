@@ -85,7 +85,7 @@ func TestDoctorFindsWhatIsWrongWithTheTarget(t *testing.T) {
 		if c := d.has("target.port", checkup.Fail, wrong.address); strings.Contains(c.Observed, right.address) {
 			w.t.Errorf("the right URL is blamed too: %s", c.Observed)
 		}
-		d.has("scratch-removed", checkup.NotChecked, "target.port")
+		d.has("scratch-cleanup", checkup.NotChecked, "target.port")
 		for _, vpn := range []string{"default", "other"} {
 			if queues := w.semp(http.MethodGet, "/monitor/msgVpns/"+vpn+"/queues", ""); strings.Contains(string(queues), "queueName") {
 				w.t.Errorf("VPN %s has %s", vpn, queues)
@@ -231,7 +231,7 @@ func TestDoctorTriesOnceWhatVhostsShare(t *testing.T) {
 	}
 
 	d := w.doctor(0)
-	for id, want := range map[string]int{"rabbitmq.login": 1, "rabbitmq.mirror": 3, "target.port": 2, "target.endpoints": 1, "scratch-removed": 1} {
+	for id, want := range map[string]int{"rabbitmq.login": 1, "rabbitmq.mirror": 3, "target.port": 2, "target.endpoints": 1, "scratch-cleanup": 1} {
 		if got := len(d.all(id)); got != want {
 			t.Errorf("%s was made %d times, want %d", id, got, want)
 		}

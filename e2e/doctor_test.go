@@ -159,7 +159,7 @@ func TestDoctorPassesAGoodSetUpAndLeavesNoTrace(t *testing.T) {
 		"rabbitmq.plan", "rabbitmq.policies", "rabbitmq.own-queues", "rabbitmq.journal", "rabbitmq.mirror", "rabbitmq.drain", "rabbitmq.moved",
 		"rabbitmq.way-back", "rabbitmq.return", "rabbitmq.return-any-key", "target.login", "target.semp", "target.vpn", "target.port",
 		"target.client-profile", "target.acl", "target.acl-growth", "target.cleanup", "target.access", "target.global-access",
-		"target.endpoints", "target.subscriptions", "target.spool", "target.mirrors", "scratch-removed")
+		"target.endpoints", "target.subscriptions", "target.spool", "target.mirrors", "scratch-cleanup")
 	if d.FormatVersion != 1 || d.Version == "" || d.Verdict != doctor.Ready || d.Sections[0].Version != rabbit.Version {
 		t.Errorf("the report begins %+v", d.Sections[0])
 	}
@@ -239,7 +239,15 @@ func (w *world) interceptSEMP(handle func(rw http.ResponseWriter, r *http.Reques
 
 func TestDoctorCleansUpWhenInterrupted(t *testing.T) {
 	t.Parallel()
-	for name, creations := range map[string]int32{"in the port's check": 1, "among the trials": 6} {
+	for name, c := range map[string]struct {
+		creations int32
+		// stuck has SEMP refuse to delete anything from then on.
+		stuck bool
+	}{
+		"in the port's check": {creations: 1},
+		"among the trials":    {creations: 6},
+		"or says what stays":  {creations: 6, stuck: true},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)
@@ -249,9 +257,13 @@ func TestDoctorCleansUpWhenInterrupted(t *testing.T) {
 			creating, interrupted := make(chan struct{}), make(chan struct{})
 			release := sync.OnceFunc(func() { close(interrupted) })
 			w.interceptSEMP(func(rw http.ResponseWriter, r *http.Request, sandbox http.Handler) {
-				if r.Method == http.MethodPost && seen.Add(1) == creations {
+				if r.Method == http.MethodPost && seen.Add(1) == c.creations {
 					close(creating)
 					<-interrupted
+				}
+				if c.stuck && r.Method == http.MethodDelete && seen.Load() >= c.creations {
+					rw.WriteHeader(http.StatusForbidden)
+					return
 				}
 				sandbox.ServeHTTP(rw, r)
 			})
@@ -265,6 +277,10 @@ func TestDoctorCleansUpWhenInterrupted(t *testing.T) {
 			p.signal(os.Interrupt)
 			release()
 			p.expect(1, "interrupted")
+			if c.stuck {
+				p.expect(1, "could not remove", "topicbridge-doctor/")
+				return
+			}
 			if after := w.endpointNames(); !slices.Equal(after, before) || p.stdout.String() != "" {
 				t.Errorf("the target has %q, and had %q. The output is %q", after, before, p.stdout.String())
 			}
@@ -311,7 +327,7 @@ func TestDoctorGoesOnPastWhatIsMissing(t *testing.T) {
 		for _, id := range []string{"rabbitmq.topology", "rabbitmq.version", "rabbitmq.policies", "rabbitmq.mirror", "target.acl", "target.endpoints"} {
 			d.has(id, checkup.NotChecked)
 		}
-		d.passes("target.login", "target.port", "target.client-profile", "target.access", "scratch-removed")
+		d.passes("target.login", "target.port", "target.client-profile", "target.access", "scratch-cleanup")
 	})
 	t.Run("the password is wrong", func(t *testing.T) {
 		w := w.forTest(t)
@@ -354,7 +370,7 @@ func TestDoctorGoesOnPastWhatIsMissing(t *testing.T) {
 		d.failsOnly(doctor.RabbitMQ)
 		d.has("target.login", checkup.Fail, "amqp://USER:PASSWORD@HOST")
 		d.has("target.port", checkup.NotChecked, "semp")
-		d.has("scratch-removed", checkup.NotChecked, "semp")
+		d.has("scratch-cleanup", checkup.NotChecked, "semp")
 	})
 	t.Run("nothing fails, but much is unseen", func(t *testing.T) {
 		w := w.forTest(t)

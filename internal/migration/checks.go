@@ -144,17 +144,23 @@ func (s surveyor) checkPermissions(ctx context.Context, it *itinerary, goal *jou
 	for _, queue := range it.queuesWhose(func(m move) bool { return m.to.Drains() }) {
 		needed = append(needed, tap.Permission{Right: tap.ReadQueue, Name: queue})
 	}
+	var problems []error
 	unread := it.queuesThat(discard) // checkLegacyUnread looks at these
 	for _, queue := range it.queuesWhose(func(m move) bool { return m.to.Drains() || slices.Contains(m.actions, putBack) }) {
-		if !slices.Contains(unread, queue) {
-			needed = append(needed, tap.Permission{Right: tap.InspectQueue, Name: queue})
+		if slices.Contains(unread, queue) {
+			continue
+		}
+		switch _, err := s.conn.Inspect(ctx, queue); {
+		case errors.Is(err, tap.ErrLocked):
+			problems = append(problems, refusal(queue, "is exclusive to another connection, so it cannot be drained"))
+		case !errors.Is(err, tap.ErrNotFound):
+			problems = append(problems, err)
 		}
 	}
 	before, after := it.now.LegacyBindings(), goal.LegacyBindings()
 	for _, queue := range it.queuesThat(unbind, rebind) {
 		needed = append(needed, tap.ToBind(it.now.Source, queue, slices.Concat(before[queue], after[queue]))...)
 	}
-	var problems []error
 	for _, permission := range needed {
 		problems = append(problems, s.conn.Check(ctx, permission))
 	}

@@ -35,8 +35,15 @@ func TestRepliesAreCutOnlyAfterRedacting(t *testing.T) {
 	replies[len(replies)-1].Answer = strings.Repeat(" ", mostBytes-10) + password + strings.Repeat(" ", 100)
 	c := newRedactor([]login{{"u", password}}, nil).clean(checkup.Check{Replies: replies})
 	last := c.Replies[len(c.Replies)-1].Answer
-	if len(c.Replies) != mostReplies || c.RepliesLeftOut != 3 || strings.Contains(last, "a-long") || !strings.HasSuffix(last, "more bytes)") {
+	if len(c.Replies) != mostReplies || c.RepliesLeftOut != 3 || strings.Contains(last, "a-long") || !strings.HasSuffix(last, " bytes)") {
 		t.Errorf("%d replies, %d left out, the last %q", len(c.Replies), c.RepliesLeftOut, strings.TrimSpace(last))
+	}
+}
+
+func TestNoPartOfASecretShowsInAHugeReply(t *testing.T) {
+	password := strings.Repeat("z", 127) + "!"
+	if got := newRedactor([]login{{"u", password}}, nil).bounded("start " + strings.Repeat(password, 10_000)); strings.Contains(got, "z") {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -101,11 +101,16 @@ func (r redactor) redact(text string) string {
 
 // bounded cuts only after redacting, since half of a secret would not be found.
 func (r redactor) bounded(text string) string {
-	text = r.redact(text)
-	if len(text) <= mostBytes {
+	// Of a huge text only the start is searched, less an end that may hold such a half.
+	const searched, unsafeEnd = 8 * mostBytes, 2 * mostBytes
+	whole := len(text)
+	text = r.redact(text[:min(whole, searched)])
+	if whole > searched {
+		text = text[:max(len(text)-unsafeEnd, 0)]
+	} else if len(text) <= mostBytes {
 		return text
 	}
-	return fmt.Sprintf("%s… (%d more bytes)", strings.ToValidUTF8(text[:mostBytes], ""), len(text)-mostBytes)
+	return fmt.Sprintf("%s… (of %d bytes)", strings.ToValidUTF8(text[:min(len(text), mostBytes)], ""), whole)
 }
 
 // clean returns the check without secrets, and with its last replies, which tell how it ended.

@@ -95,7 +95,7 @@ func (s *Summary) count(c checkup.Check) {
 }
 
 // cleanups are the checks that fail if something is left on the target.
-var cleanups = []string{"target.cleanup", "scratch-removed"}
+var cleanups = []string{"target.cleanup", "scratch-cleanup"}
 
 // Leftovers describes the scratch objects that could not be removed from the target.
 func (r *Report) Leftovers() (all []string) {
