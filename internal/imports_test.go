@@ -28,7 +28,7 @@ var layers = [][]string{
 // onlyFor names the packages that few may import.
 var onlyFor = map[string][]string{
 	"internal/sandbox":               {"cmd", "internal/sandbox"},
-	"internal/target/solace":         {"cmd"},
+	"internal/target/solace":         {"cmd", "internal/target/solace"},
 	"topicside/amqp10":               {"cmd", "internal/config", "internal/target/solace"},
 	"github.com/Azure/go-amqp":       {"topicside/amqp10"},
 	"github.com/rabbitmq/amqp091-go": {"amqpside/tap"},
