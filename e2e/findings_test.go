@@ -147,11 +147,15 @@ func TestTheTapLineKeepsAListenerFedThroughADrain(t *testing.T) {
 	if line != `exchange "x" { tap = ["order.#"] }` {
 		t.Fatalf("the plan advises %q", line)
 	}
+	w.cli("cutover", "--dry-run").expect(0, "reach no topic", line)
+	w.with(`queue "q" { mode = "moved" }`).cli("cutover", "--dry-run").expect(0, line) // it drains on its way
 	// The running bridge has neither line in its config.
 	for _, rules := range []string{line, `queue "q" { mode = "moved" }`, `queue "q" { mode = "drain" }`} {
 		cutover := w.cutover(rules)
 		sent := append(w.publishDuring(cutover, "x", "order.new"), "last")
-		cutover.expect(0)
+		if strings.Contains(cutover.expect(0).output(), "reach no topic") {
+			t.Errorf("%s: the cutover warns though the keys are tapped", rules)
+		}
 		w.publish(text("x", "order.new", "last"))
 		heard := []string{next()}
 		for heard[len(heard)-1] != "last" {
@@ -218,6 +222,16 @@ func TestAKeyThatRabbitMQ43RefusesChangesNothing(t *testing.T) {
 	w.publish(text("amq.topic", "a.b", "kept"))
 	bridge := w.bridge()
 	w.assertTwinHolds("q", "kept")
+	w.take("q")
+
+	// Every move gives that binding up for a while.
+	w.cutover(`queue "q" { mode = "moved" }`).expect(1, refusal)
+	w.cutover(`queue "q" { mode = "mirror" }`).expect(0, "Nothing to do")
 	bridge.stop()
+
+	// Nor can a queue that moved before the upgrade be bound again.
+	before.cutover(`queue "q" { mode = "moved" }`).expect(0)
+	w.cutover(`queue "q" { mode = "drain" }`).expect(1, refusal)
+	w.cutover(`queue "q" { mode = "moved" }`).expect(0, "Nothing to do")
 	broker.assertRefused(t)
 }

@@ -59,6 +59,9 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 			for i, step := range c.Steps {
 				fmt.Fprintf(out, "  %2d. %s\n", i+1, describeStep(step))
 			}
+			if err := warnOfListeners(cmd.Context(), out, c); err != nil {
+				return fmt.Errorf("vhost %q: %w", p.Name, err)
+			}
 		}
 		if err := migration.CheckTarget(cmd.Context(), due...); err != nil {
 			return err

@@ -45,6 +45,7 @@ func (s surveyor) check(ctx context.Context, it *itinerary) error {
 		s.checkPermissions(ctx, it, goal),
 		s.checkGivingUp(ctx, it),
 		s.checkUnknown(ctx, it),
+		s.checkBindable(it),
 		checkKinds(it),
 		checkGoal(it, goal),
 	)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -69,4 +70,26 @@ func (x *executor) bindAgain(ctx context.Context, p *journal.Plan, queue string,
 		return nil
 	}
 	return err
+}
+
+// checkBindable refuses a move for which the tap or the legacy queue needs a binding that RabbitMQ no longer makes.
+func (s surveyor) checkBindable(it *itinerary) error {
+	var problems []error
+	planned, live := it.now.LegacyBindings(), journal.BindingsByQueue(it.wanted.Live)
+	tappedAgain := it.queuesWhose(func(m move) bool { return m.to.Mode().Tapped() && !m.from.Mode().Tapped() })
+	rebound := it.queuesThat(rebind)
+	for _, queue := range slices.Sorted(maps.Keys(it.goals)) {
+		var needed []amqpside.Binding
+		if slices.Contains(tappedAgain, queue) {
+			needed = planned[queue]
+		} else if slices.Contains(rebound, queue) {
+			needed = journal.Without(planned[queue], live[queue])
+		}
+		for _, b := range needed {
+			if _, err := keys.Bindable(it.now.Source, b, s.conn.BrokerVersion()); err != nil {
+				problems = append(problems, refusal(queue, "cannot take this move: %v", err))
+			}
+		}
+	}
+	return errors.Join(problems...)
 }
