@@ -30,6 +30,8 @@ func TestReconcile(t *testing.T) {
 		"allows for flowing traffic":              reconcileAllowsForFlowingTraffic,
 		"finds faults and their causes":           reconcileFindsFaults,
 		"takes nothing that waits for arrived":    reconcileSeesBacklogs,
+		"fails a bridge that holds its messages":  reconcileSeesAFrozenBridge,
+		"allows for a moved queue bound again":    reconcileSeesAQueueBoundAgain,
 		"says when it cannot tell":                reconcileSaysWhenItCannotTell,
 		"works without counters only by tracing":  reconcileWithoutCounters,
 		"traces each stage, and names the faulty": reconcileTraces,
@@ -165,7 +167,13 @@ func reconcileAllowsForFlowingTraffic(t *testing.T) {
 
 func reconcileFindsFaults(t *testing.T) {
 	w := newWorld(t)
-	w.bindEach("celery", "unsubscribed", "doubled", "moved", "fine", "shovelled", "source")
+	w.bindEach("celery", "unsubscribed", "doubled", "moved", "fine", "shovelled", "source", "federated")
+	upstream := newWorld(t)
+	upstream.queue("federated", nil)
+	w.setParameter("federation-upstream", "up", fmt.Sprintf(`{"uri":%q}`, upstream.localURI()))
+	w.policy("federate", "^federated$", 0, `{"federation-upstream":"up"}`)
+	pulled, err := w.channel.Consume("federated", "", true, false, false, false, nil)
+	check(t, err)
 	w.pollInterval = "1h" // so that the bridge does not notice the subscriptions going
 	w.rules = inMode("source", "skip") + inMode("moved", "moved")
 	w.setParameter("shovel", "feeder", fmt.Sprintf(`{"src-uri":%[1]q,"src-queue":"source","dest-uri":%[1]q,"dest-queue":"shovelled"}`, w.localURI()))
@@ -183,9 +191,16 @@ func reconcileFindsFaults(t *testing.T) {
 	w.sendNatively("topic://amq.direct/doubled", nativeNumbers(20)...)
 	w.feedEach(20, "doubled", "fine")
 	w.awaitDepth("shovelled", 4)
+	upstream.publish(text("", "federated", ""))
+	select {
+	case <-pulled:
+	case <-time.After(patience):
+		t.Fatal("federation brought nothing")
+	}
 	assertReceipt(p, map[string]string{
 		"celery": "missing 100/0; default exchange", "shovelled": `missing 4/0; shovel "feeder"`, "doubled": "extra 20/40; publish on the target too",
 		"unsubscribed": `missing 7/0; lacks subscription "amq.direct/unsubscribed"`, "moved": "missing 7/0; lacks subscription", "fine": "exact 20/20",
+		"federated": "missing 1/0; is federated",
 	})
 }
 
@@ -209,6 +224,29 @@ func reconcileSeesBacklogs(t *testing.T) {
 	if v.Tap.AtEnd < 9 || v.Parked != (reconcile.Backlog{AtEnd: 1}) || len(v.Problems) != 2 {
 		t.Errorf("tap %v, parked %v, problems %q", v.Tap, v.Parked, v.Problems)
 	}
+}
+
+func reconcileSeesAFrozenBridge(t *testing.T) {
+	w := newWorld(t)
+	w.bindEach("q")
+	bridge := w.bridge()
+	w.feedEach(1, "q")
+	w.awaitCounted("q", 1)
+	p := w.reconcile()
+	bridge.signal(syscall.SIGSTOP)
+	w.publish(numbered("amq.direct", "q", 0, 5)...)
+	assertReceipt(p, map[string]string{"q": "behind 5/0; tap held"})
+}
+
+func reconcileSeesAQueueBoundAgain(t *testing.T) {
+	w := newWorld(t)
+	w.bindEach("q")
+	w.bridge()
+	w.move("q", "moved")
+	p := w.reconcile()
+	w.bindEach("q")
+	w.feedEach(5, "q")
+	assertReceipt(p, map[string]string{"q": "cannot-tell; bound on RabbitMQ"})
 }
 
 func reconcileSaysWhenItCannotTell(t *testing.T) {

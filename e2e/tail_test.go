@@ -139,12 +139,22 @@ func TestAStalledOrKilledTailHoldsNobodyUp(t *testing.T) {
 	leftover := w.scratchQueues()[0]
 	stalled := w.tail("q")
 	killed.kill()
+	settings := decode[struct {
+		Data struct {
+			RespectTTLEnabled bool
+			MaxTTL            int
+			DeadMsgQueue      string
+		}
+	}](t, w.semp(http.MethodGet, "/config"+twinPath(leftover), "")).Data
+	if !settings.RespectTTLEnabled || settings.MaxTTL == 0 || !strings.HasPrefix(settings.DeadMsgQueue, leftover) {
+		t.Errorf("the leftover would keep its copies, or pass them on: %+v", settings)
+	}
 	stalled.signal(syscall.SIGSTOP)
 
 	w.publish(text("amq.direct", "k", strings.Repeat("x", 2<<20)))
 	w.publish(slices.Repeat([]message{text("amq.direct", "k", strings.Repeat("x", 100<<10))}, 29)...)
 	w.awaitTwin("q", 30)
-	if log := bridge.output(); strings.Contains(log, "level=WARN msg=\"a twin") || strings.Contains(log, "refus") {
+	if log := bridge.output(); strings.Contains(log, "rejected") {
 		t.Errorf("the bridge was refused:\n%s", log)
 	}
 	w.publish(text("amq.direct", "k", "small enough"))
@@ -158,6 +168,7 @@ func TestAStalledOrKilledTailHoldsNobodyUp(t *testing.T) {
 	}
 	stalled.signal(syscall.SIGCONT)
 	stalled.awaitLog("in_all=20", 1)
+	eventually(t, "those that fitted", func() bool { return strings.Count(stalled.stdout.String(), "topic amq.direct/k") >= 11 })
 	next.signal(syscall.SIGHUP)
 	next.expect(0)
 	stalled.stop()

@@ -110,10 +110,10 @@ func (s stocks) stuck(it *subject) (count int64) {
 	return count
 }
 
-// stalled reports whether a queue held messages at both ends, and none was acknowledged between.
+// stalled reports whether the bridge holds messages of a queue, and has acknowledged none in the window.
 func (s stocks) stalled(queue string) bool {
 	before, after := s.opening.counters[queue], s.closing.counters[queue]
-	return s.opening.inFlight(queue) > 0 && s.closing.inFlight(queue) > 0 && before.Acknowledged == after.Acknowledged
+	return s.closing.inFlight(queue) > 0 && before.Acknowledged == after.Acknowledged
 }
 
 // stirred reports whether the queue shows any sign of traffic, counted or not.

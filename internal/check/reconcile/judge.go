@@ -8,6 +8,7 @@ import (
 
 const (
 	deadLettersUnseen = "dead letters can reach it, and RabbitMQ neither counts nor traces those"
+	reboundUnseen     = "it is moved and yet bound on RabbitMQ, which therefore counts its messages twice"
 	waitQueueUnseen   = "it is a wait queue, whose messages stay on RabbitMQ unless its twin has a consumer"
 )
 
@@ -34,7 +35,7 @@ func (w *window) judge(it *subject) Queue {
 	_, exists := w.closing.after[it.Endpoint]
 	switch stuck := w.stocks().stuck(it); {
 	case it.rebound && m.routed > 0:
-		return q.with(CannotTell, "it is moved and yet bound on RabbitMQ, which therefore counts its messages twice")
+		return q.with(CannotTell, reboundUnseen)
 	case m.routed > m.most():
 		return w.judgeShortfall(it, q, m)
 	case !exists:
@@ -137,7 +138,8 @@ func (w *window) judgeAll(subjects []*subject) (queues []Queue, unsettled bool) 
 			continue
 		}
 		m := w.measure(it)
-		hopeless := q.Verdict == CannotTell && w.takesMore(it, m) != ""
+		_, hasTwin := w.closing.after[it.Endpoint]
+		hopeless := !hasTwin || q.Verdict == CannotTell && (it.waits || it.rebound || w.takesMore(it, m) != "")
 		vague := 2*m.least() < m.routed
 		unsettled = unsettled || !hopeless && (vague || !q.Verdict.passes())
 	}

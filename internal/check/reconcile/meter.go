@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -87,6 +88,10 @@ func (m *meter) prepare(ctx context.Context) (err error) {
 	if m.clock, err = startClock(ctx, m.conn, name); err != nil {
 		return err
 	}
+	tapped, err := m.api.QueueBindings(ctx, m.Plan.Name, tapQueue)
+	if err != nil {
+		return err
+	}
 	bindings := m.Plan.LegacyBindings()
 	for i, it := range m.subjects {
 		if it.SelectorBy == mapper.ByEndpoint {
@@ -97,7 +102,7 @@ func (m *meter) prepare(ctx context.Context) (err error) {
 		}
 		m.margin = settle // what was routed before the stand-in was bound must have arrived
 		it.standIn = fmt.Sprintf("%s.%d", name, i)
-		if err := m.bindStandIn(ctx, it.standIn, bindings[it.Name]); err != nil {
+		if err := m.bindStandIn(ctx, it.standIn, m.Plan.TapBindings(bindings[it.Name]), tapped); err != nil {
 			it.unseen = "RabbitMQ has no counter for a moved queue, and none could be made: " + err.Error()
 		}
 	}
@@ -113,11 +118,14 @@ func (m *meter) prepare(ctx context.Context) (err error) {
 }
 
 // bindStandIn uses only bindings that the tap has too, so no publisher's message is routed otherwise.
-func (m *meter) bindStandIn(ctx context.Context, queue string, bindings []amqpside.Binding) error {
+func (m *meter) bindStandIn(ctx context.Context, queue string, bindings, tapped []amqpside.Binding) error {
+	if len(journal.Without(bindings, tapped)) > 0 {
+		return errors.New("the tap lacks some of its bindings: see `topicbridge status`")
+	}
 	if err := m.conn.DeclareCounter(ctx, queue); err != nil {
 		return err
 	}
-	for _, b := range m.Plan.TapBindings(bindings) {
+	for _, b := range bindings {
 		if err := m.conn.Bind(ctx, queue, b); err != nil {
 			return err
 		}

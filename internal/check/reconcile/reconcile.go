@@ -158,10 +158,16 @@ func (o Options) review(ctx context.Context, s *site, seen *observation) ([]Queu
 	}
 	queues := seen.queues
 	for i, it := range s.subjects {
-		if now, known := stages[it.Name]; known && now != it.stage {
+		q := queues[i]
+		switch now, known := stages[it.Name]; {
+		case known && now != it.stage:
 			queues[i] = it.row().with(CannotTell, fmt.Sprintf("its stage changed to %s in the window", now))
-		} else {
-			queues[i] = queues[i].with(queues[i].Verdict, c.explain(it, queues[i])...)
+		case !known && s.wasInEffect(it) && q.Verdict != CannotTell:
+			queues[i] = it.row().with(CannotTell, "it left the plan in the window")
+		case it.standIn != "" && q.Verdict == Missing && s.isBound(ctx, it):
+			queues[i] = it.row().with(CannotTell, reboundUnseen)
+		default:
+			queues[i] = q.with(q.Verdict, c.explain(it, q)...)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(stages)) {
@@ -171,6 +177,16 @@ func (o Options) review(ctx context.Context, s *site, seen *observation) ([]Queu
 		}
 	}
 	return queues, nil
+}
+
+// wasInEffect tells a queue that the journal had at the start from one that only the config would add.
+func (s *site) wasInEffect(it *subject) bool {
+	return len(s.Versions) > 0 && s.Versions.Plan().Stages[it.Name] != ""
+}
+
+func (s *site) isBound(ctx context.Context, it *subject) bool {
+	bindings, err := s.api.QueueBindings(ctx, s.Plan.Name, it.Name)
+	return err == nil && len(bindings) > 0
 }
 
 // compareDiffering reads the twins that differ. It only adds to the reasons, so its failure is only logged.

@@ -113,11 +113,15 @@ func (t *tracer) observe(ctx context.Context, length time.Duration) (seen *obser
 	if err != nil {
 		return nil, returning, err
 	}
-	if err := t.awaitStragglers(ctx); err != nil {
-		return nil, returning, err
-	}
-	if seen.stocks.closing, returning.AtEnd, err = t.takeStocks(ctx); err != nil {
-		return nil, returning, err
+	// Even with nothing outstanding it waits once, since a second copy may follow the first.
+	for waiting := true; waiting; {
+		if err := pause(ctx, settle); err != nil {
+			return nil, returning, err
+		}
+		if seen.stocks.closing, returning.AtEnd, err = t.takeStocks(ctx); err != nil {
+			return nil, returning, err
+		}
+		waiting = t.outstanding(seen.stocks) && time.Since(seen.to) < stragglerWait
 	}
 	seen.stocks.closing.previous, seen.stocks.closing.ago = atClosing, time.Since(seen.to)
 	t.refreshWatches(ctx)
@@ -153,22 +157,13 @@ func (t *tracer) takeStocks(ctx context.Context) (s stock, returning int64, err 
 	return s, int64(depth), err
 }
 
-// awaitStragglers waits for a moment even if there are none, since a second copy may follow the first.
-func (t *tracer) awaitStragglers(ctx context.Context) error {
-	began := time.Now()
-	err := pause(ctx, settle)
-	for err == nil && t.outstanding() && time.Since(began) < stragglerWait {
-		err = pause(ctx, briskPoll)
-	}
-	return err
-}
-
-func (t *tracer) outstanding() bool {
+// outstanding reports whether some message has not arrived, or the statistics, which may be old, say so.
+func (t *tracer) outstanding(s stocks) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.ContainsFunc(t.subjects, func(it *subject) bool {
 		c := t.comparisons[it.Name]
-		return c.outstanding > 0 && c.blind == "" && it.unseen == "" && !it.waits
+		return slices.ContainsFunc(it.carriers(), s.stalled) || c.outstanding > 0 && c.blind == "" && it.unseen == "" && !it.waits
 	})
 }
 

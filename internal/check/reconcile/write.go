@@ -44,7 +44,8 @@ func (v Vhost) writeText(out io.Writer) {
 		width = max(width, min(term.Width(term.Clean(q.Name)), widestName))
 	}
 	fmt.Fprintf(out, "\n"+row, term.Pad("QUEUE", width), "STAGE", "ROUTED", "TWIN TOOK", "VERDICT")
-	for _, q := range v.Queues {
+	// What needs attention comes last, where a long receipt ends.
+	for _, q := range slices.SortedStableFunc(slices.Values(v.Queues), func(a, b Queue) int { return a.Verdict.rank() - b.Verdict.rank() }) {
 		fmt.Fprintf(out, row, term.Pad(term.Clean(q.Name), width), q.Stage, countText(q.Routed), countText(q.Taken), q.verdictText())
 		for _, detail := range q.details() {
 			fmt.Fprintf(out, "      %s\n", strings.Join(term.Wrap(term.Clean(detail), 100), "\n        "))
@@ -75,6 +76,17 @@ func countText(count *int64) string {
 		return "-"
 	}
 	return strconv.FormatInt(*count, 10)
+}
+
+func (v Verdict) rank() int {
+	switch {
+	case v == NoTraffic:
+		return 0
+	case v.passes():
+		return 1
+	default:
+		return 2
+	}
 }
 
 func (v Verdict) words() string { return strings.ReplaceAll(string(v), "-", " ") }
