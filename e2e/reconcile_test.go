@@ -293,7 +293,7 @@ func (w *world) publishOverAMQP10(address string) {
 }
 
 func reconcileWithoutCounters(t *testing.T) {
-	node, err := devbroker.Start(t.Context(), devbroker.Options{Config: "management_agent.disable_metrics_collector = true"})
+	node, err := devbroker.Start(t.Context(), devbroker.Options{Config: "management.disable_stats = true"})
 	check(t, err)
 	t.Cleanup(func() { check(t, node.Close()) })
 	w := newWorldOn(t, node)
