@@ -3,12 +3,14 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"testing"
 
+	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
@@ -65,5 +67,25 @@ func TestAFailedStartGivesOneMessageAndNoSecret(t *testing.T) {
 				t.Error("a failed start left a tap behind")
 			}
 		})
+	}
+}
+
+func TestAVhostThatRefusesIsToldFromOneThatIsBusy(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	address, username, password := w.login()
+	dial := func(vhost string) error {
+		conn, err := tap.Dial(t.Context(), tap.Options{Nodes: []tap.Node{{Address: address, Username: username, Password: password}}, Vhost: vhost})
+		if err == nil {
+			conn.Close()
+		}
+		return err
+	}
+	if err := dial(w.vhost + "-missing"); !errors.Is(err, tap.ErrRefused) {
+		t.Errorf("a missing vhost: %v", err)
+	}
+	w.api(http.MethodPut, "vhost-limits", "/max-connections", `{"value":0}`)
+	if err := dial(w.vhost); err == nil || errors.Is(err, tap.ErrRefused) {
+		t.Errorf("a vhost at its limit on connections: %v", err)
 	}
 }

@@ -132,11 +132,18 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 		return nil, fmt.Errorf("RabbitMQ at %s did not answer: %w", node.Address, ctx.Err())
 	case errors.Is(err, amqp.ErrCredentials), errors.Is(err, amqp.ErrSASL):
 		return nil, fmt.Errorf("RabbitMQ at %s: %w for user %q: check the username and password", node.Address, ErrRefused, node.Username)
-	case errors.Is(err, amqp.ErrVhost):
+	case refusesVhost(err):
 		return nil, fmt.Errorf("RabbitMQ at %s: %w to vhost %q for user %q: check that it exists and the user has permissions on it", node.Address, ErrRefused, o.Vhost, node.Username)
 	default:
 		return nil, fmt.Errorf("no AMQP 0-9-1 handshake with %s: %w", node.Address, err)
 	}
+}
+
+// refusesVhost tells a vhost that is missing or forbidden from one that is at a limit
+// on connections, which has the same code and passes.
+func refusesVhost(err error) bool {
+	refusal, ok := errors.AsType[*amqp.Error](err)
+	return errors.Is(err, amqp.ErrVhost) || ok && refusal.Code == amqp.NotAllowed && !strings.Contains(refusal.Reason, "connection limit")
 }
 
 // Close ends the connection. RabbitMQ requeues what was not acknowledged.
