@@ -83,7 +83,7 @@ type Admin interface {
 	CompareSome(ctx context.Context, p *mapper.VhostPlan, part Part) (*State, error)
 	// Apply makes one change. Making it twice does no harm.
 	Apply(ctx context.Context, c Change) error
-	// Endpoints reads those that exist and are wanted, by name.
+	// Endpoints reads those that exist and are wanted, by name. It leaves out those of watches.
 	Endpoints(ctx context.Context, vpn string, wanted func(name string) bool) (map[string]Endpoint, error)
 	// Depths counts the messages in each endpoint, those with consumers included.
 	Depths(ctx context.Context, vpn string) (map[string]int, error)

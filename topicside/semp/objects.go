@@ -82,17 +82,9 @@ func (c *Client) List(ctx context.Context, collection Path) ([]Object, error) {
 // messages each holds, by the attribute that names it.
 func (c *Client) Depths(ctx context.Context, collection Path, nameAttribute string) (map[string]int, error) {
 	depths := map[string]int{}
-	err := c.eachPage(ctx, collection, func(page *envelope) error {
-		var objects []Object
-		var counts []struct{ Msgs struct{ Count int } }
-		if err := errors.Join(json.Unmarshal(page.Data, &objects), json.Unmarshal(page.Collections, &counts)); err != nil || len(counts) != len(objects) {
-			return errors.Join(errors.New("the answer has no message counts"), err)
-		}
-		for i, object := range objects {
-			name, _ := object[nameAttribute].(string)
-			depths[name] = counts[i].Msgs.Count
-		}
-		return nil
+	err := c.EachEndpoint(ctx, collection, func(endpoint Object, depth int) {
+		name, _ := endpoint[nameAttribute].(string)
+		depths[name] = depth
 	})
 	return depths, err
 }

@@ -8,21 +8,13 @@ import (
 )
 
 func (a *admin) Loads(ctx context.Context, vpn string) (map[string]target.Load, error) {
-	depths, err := a.Depths(ctx, vpn)
-	if err != nil {
-		return nil, unansweredIsDown(err)
-	}
 	loads := map[string]target.Load{}
 	for _, kind := range endpointKinds {
-		objects, err := a.listIfThere(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection))
-		if err != nil {
+		err := a.client.EachEndpoint(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection), func(endpoint semp.Object, depth int) {
+			loads[idOf(kind, endpoint)[0]] = loadOf(endpoint, depth)
+		})
+		if err != nil && !semp.Is(err, semp.CodeNotFound) {
 			return nil, unansweredIsDown(err)
-		}
-		for _, object := range objects {
-			name := idOf(kind, object)[0]
-			if depth, counted := depths[name]; counted { // or it has only just been made
-				loads[name] = loadOf(object, depth)
-			}
 		}
 	}
 	return loads, nil

@@ -22,7 +22,8 @@ func (a *admin) Endpoints(ctx context.Context, vpn string, wanted func(string) b
 		}
 		for _, object := range objects {
 			name := idOf(kind, object)[0]
-			if !wanted(name) {
+			// A watch refuses nothing and nobody depends on it, so it is no subscriber of a topic.
+			if target.IsWatch(name) || !wanted(name) {
 				continue
 			}
 			subscriptions := texts([]semp.Object{object}, "destinationTopic")

@@ -52,7 +52,7 @@ func (b *broker) Admin() (target.Admin, error) {
 	if b.admin == nil {
 		return nil, fmt.Errorf(`vhost %q has no target with SEMP: add target { semp { url = "http://user:password@host:8080" } } to the config`, b.vhost)
 	}
-	return withoutWatches{b.admin}, nil
+	return b.admin, nil
 }
 
 func (b *broker) Close() {

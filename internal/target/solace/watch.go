@@ -178,11 +178,3 @@ func (w *watch) Close() error {
 	}
 	return w.scratch.remove()
 }
-
-// withoutWatches hides the scratch queues of watches. They refuse nothing and nobody
-// depends on them, so they must not count as subscribers of a topic.
-type withoutWatches struct{ *admin }
-
-func (a withoutWatches) Endpoints(ctx context.Context, vpn string, wanted func(string) bool) (map[string]target.Endpoint, error) {
-	return a.admin.Endpoints(ctx, vpn, func(name string) bool { return !target.IsWatch(name) && wanted(name) })
-}
