@@ -111,6 +111,12 @@ func (o *observation) judgeTarget(found *problemList) {
 			judgeEndpoint(found, q.Name, fmt.Sprintf("the twin of queue %q", q.Name), o.census.loads[q.Twin.Name])
 		}
 	}
+	for _, dead := range o.CatchAlls {
+		if load := o.census.loads[dead.Name]; isFull(load.Intake) {
+			found.add(full, "", "%s is full or nearly, at %d of %d bytes, and the target deletes the rejected messages that do not fit: empty it, or raise its quota",
+				dead.Name, load.Used, load.Quota)
+		}
+	}
 	if o.Return == nil {
 		return
 	}

@@ -165,6 +165,10 @@ func (r *reader) readTarget(ctx context.Context, t target.Target) error {
 	if p.Return != nil {
 		seen.Return = seen.census.endpoint(p.Return.Endpoint)
 	}
+	seen.CatchAlls = []Endpoint{}
+	for _, name := range target.CatchAlls(p.VhostPlan) {
+		seen.CatchAlls = append(seen.CatchAlls, *seen.census.endpoint(name))
+	}
 	if seen.census.admin == nil {
 		return nil
 	}

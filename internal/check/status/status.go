@@ -26,6 +26,8 @@ type Vhost struct {
 	Parked   int       `json:"parked"`
 	// Return is null if the plan has no return path.
 	Return *Endpoint `json:"return_queue"`
+	// CatchAlls are the dead message queues of the twins that have none of their own.
+	CatchAlls []Endpoint `json:"catch_alls"`
 	// Waiting lists the twins that have not caught up after refusing messages.
 	Waiting []Waiting `json:"waiting"`
 	Drift   []string  `json:"drift"`
@@ -68,7 +70,7 @@ func (l Load) hasConsumers() bool { return l.Consumers != nil && *l.Consumers > 
 // lacksConsumers is false, like hasConsumers, if they are unseen.
 func (l Load) lacksConsumers() bool { return l.Consumers != nil && *l.Consumers == 0 }
 
-// Endpoint is a twin or the return queue.
+// Endpoint is a twin, the return queue or a catch-all.
 type Endpoint struct {
 	Name string `json:"name"`
 	Load

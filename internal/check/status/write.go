@@ -87,6 +87,11 @@ func (p printer) targetRows(v *Vhost) {
 	if v.Return != nil {
 		p.row("return", v.Return.hasConsumers(), v.Return.Name+": "+v.Return.describe())
 	}
+	for _, dead := range v.CatchAlls {
+		if dead.holdsMessages() {
+			p.row("dead", false, dead.Name+": "+dead.describe())
+		}
+	}
 	if len(v.Orphans) > 0 {
 		p.row("orphans", false, term.Count(len(v.Orphans), "twin")+" with no queue; apply --remove-orphans deletes them", v.orphanLines()...)
 	}
