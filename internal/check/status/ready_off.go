@@ -217,9 +217,9 @@ func (q *inquiry) checkWaitQueues() {
 	}
 }
 
-// hasLaggingCounts reports whether there may be messages that no queue would tell of at once.
+// hasLaggingCounts reports whether there may be messages that no list would have at once.
 func (q *inquiry) hasLaggingCounts() bool {
-	return q.hasBridge() || slices.ContainsFunc(q.standing.Live.Queues, func(queue amqpside.Queue) bool { return queue.Type == amqpside.Stream })
+	return q.hasBridge() || slices.ContainsFunc(q.standing.Live.Queues, func(queue amqpside.Queue) bool { return queue.Type != amqpside.Classic })
 }
 
 func (q *inquiry) checkEmpty(ctx context.Context) error {
