@@ -229,18 +229,12 @@ func (q *inquiry) checkEmpty(ctx context.Context) error {
 	if err := q.checkLegacyQueuesEmpty(ctx); err != nil {
 		return err
 	}
+	if err := q.checkTap(ctx); err != nil {
+		return err
+	}
 	waited := q.Waiting
 	if err := q.readOwnQueues(ctx, q.standing, q.gauge); err != nil {
 		return err
-	}
-	switch t := q.Tap; {
-	case t == nil:
-	case t.Held == nil:
-		q.object("cannot see how many messages the bridge holds")
-	case t.Depth > 0 && q.plan.Return != nil:
-		q.object("the tap holds %s; if the return path keeps it busy, give that up with cutover --prune", term.Count(t.Depth, "message"))
-	case t.Depth > 0:
-		q.object("the tap holds %s", term.Count(t.Depth, "message"))
 	}
 	if len(waited) == 0 && len(q.Waiting) > 0 {
 		q.object("copies have begun to wait on RabbitMQ for a twin")

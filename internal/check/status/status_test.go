@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
@@ -89,6 +90,36 @@ func TestOnlyTheBridgesUserProductAndNameTogetherPassForIt(t *testing.T) {
 		applications, undecided := clients{peers: peers, users: []string{"bridge"}, behind: behind, overdue: overdue}.sort()
 		if got := fmt.Sprint(addresses(applications), addresses(undecided)); got != want {
 			t.Errorf("behind=%v: got %s, want %s", behind, got, want)
+		}
+	}
+}
+
+func TestABusyTapIsThroughOnlyOnceWhatItHeldIsAcknowledged(t *testing.T) {
+	const never = -1
+	for _, c := range []struct {
+		name   string
+		sample func(second int) tapSample
+		want   int
+	}{
+		{"flowing", func(s int) tapSample { return tapSample{held: 40, acks: int64(10 * s)} }, 15},
+		{"empty for a moment", func(s int) tapSample { return tapSample{held: max(3-s, s-3)} }, 3},
+		{"stuck", func(int) tapSample { return tapSample{held: 1, acks: 500} }, never},
+		{"stuck, with earlier acks reported late", func(s int) tapSample { return tapSample{held: 1, acks: int64(100 * min(s, 10))} }, never},
+		{"behind a backlog", func(s int) tapSample { return tapSample{ready: 9, held: 1, acks: int64(100 * s)} }, never},
+		{"counting anew", func(s int) tapSample { return tapSample{held: 1, acks: int64(100 - s)} }, never},
+	} {
+		var p passage
+		got, start := never, time.Now()
+		for second := 0; second < 30 && got == never; second++ {
+			s := c.sample(second)
+			s.began = start.Add(time.Duration(second) * time.Second)
+			s.ended = s.began
+			if p.note(s) {
+				got = second
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s: through at second %d, want %d", c.name, got, c.want)
 		}
 	}
 }
