@@ -14,7 +14,7 @@ import (
 
 func TestTheGuidesCommandsWork(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newWorldOn(t, privateNode(t)) // it asks whether the whole broker may be switched off
 	w.importSaga()
 	check(t, w.conn.Close())
 	guide, err := os.ReadFile("../docs/migration.md")

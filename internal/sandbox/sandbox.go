@@ -32,11 +32,11 @@ const (
 	MostSubscriptions = math.MaxUint32
 )
 
-// Manager is a SEMP user, and Access one of its access levels.
-type (
-	Manager = sempserver.Manager
-	Access  = sempserver.Access
-)
+// Manager is a SEMP user.
+type Manager = sempserver.Manager
+
+// Access is an access level of a Manager.
+type Access = sempserver.Access
 
 // The access levels.
 const (
