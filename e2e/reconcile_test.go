@@ -26,15 +26,16 @@ func TestReconcile(t *testing.T) {
 	t.Parallel()
 	var running sync.WaitGroup
 	for name, test := range map[string]func(*testing.T){
-		"is exact in every stage":                 reconcileIsExactInEveryStage,
-		"allows for flowing traffic":              reconcileAllowsForFlowingTraffic,
-		"finds faults and their causes":           reconcileFindsFaults,
-		"takes nothing that waits for arrived":    reconcileSeesBacklogs,
-		"fails a bridge that holds its messages":  reconcileSeesAFrozenBridge,
-		"allows for a moved queue bound again":    reconcileSeesAQueueBoundAgain,
-		"says when it cannot tell":                reconcileSaysWhenItCannotTell,
-		"works without counters only by tracing":  reconcileWithoutCounters,
-		"traces each stage, and names the faulty": reconcileTraces,
+		"is exact in every stage":                   reconcileIsExactInEveryStage,
+		"allows for flowing traffic":                reconcileAllowsForFlowingTraffic,
+		"finds faults and their causes":             reconcileFindsFaults,
+		"takes nothing that waits for arrived":      reconcileSeesBacklogs,
+		"fails a bridge that holds its messages":    reconcileSeesAFrozenBridge,
+		"allows for a moved queue bound again":      reconcileSeesAQueueBoundAgain,
+		"says when it cannot tell":                  reconcileSaysWhenItCannotTell,
+		"works without counters only by tracing":    reconcileWithoutCounters,
+		"traces each stage, and names the faulty":   reconcileTraces,
+		"traces the twin, and not only its watcher": reconcileTracesDiscards,
 	} {
 		running.Go(func() { t.Run(name, test) })
 	}
@@ -179,6 +180,8 @@ func reconcileFindsFaults(t *testing.T) {
 	w.setParameter("shovel", "feeder", fmt.Sprintf(`{"src-uri":%[1]q,"src-queue":"source","dest-uri":%[1]q,"dest-queue":"shovelled"}`, w.localURI()))
 	w.useExport()
 	w.unbind("amq.direct", "moved", "moved")
+	w.bindEach("late", "late-and-skipped")
+	w.rules += inMode("*-skipped", "skip")
 	w.bridge()
 
 	p := w.reconcile()
@@ -200,7 +203,7 @@ func reconcileFindsFaults(t *testing.T) {
 	assertReceipt(p, map[string]string{
 		"celery": "missing 100/0; default exchange", "shovelled": `missing 4/0; shovel "feeder"`, "doubled": "extra 20/40; publish on the target too",
 		"unsubscribed": `missing 7/0; lacks subscription "amq.direct/unsubscribed"`, "moved": "missing 7/0; lacks subscription", "fine": "exact 20/20",
-		"federated": "missing 1/0; is federated",
+		"federated": "missing 1/0; is federated", "late": "cannot-tell; the definitions file lacks it",
 	})
 }
 
@@ -365,4 +368,25 @@ func reconcileTraces(t *testing.T) {
 	if left := w.scratchQueues(); len(left) > 0 {
 		t.Errorf("%q are left", left)
 	}
+}
+
+func reconcileTracesDiscards(t *testing.T) {
+	w := newWorld(t)
+	queues := []string{"fine", "full", "shut", "unsubscribed"}
+	w.bindEach(queues...)
+	w.pollInterval = "1h" // so that the bridge repairs nothing
+	w.bridge()
+	w.api(http.MethodPut, "vhosts", "", `{"tracing":true}`)
+	w.fillTwin("full")
+	w.patchTwin("full", `{"rejectMsgToSenderOnDiscardBehavior":"never"}`)
+	w.patchTwin("shut", `{"rejectMsgToSenderOnDiscardBehavior":"when-queue-enabled","ingressEnabled":false}`)
+
+	p := w.reconcile("--trace")
+	w.semp(http.MethodDelete, "/config"+twinPath("unsubscribed")+"/subscriptions/amq.direct%2Funsubscribed", "")
+	for _, queue := range queues {
+		w.publish(text("amq.direct", queue, strings.Repeat("x", 500)))
+	}
+	assertReceipt(p, map[string]string{
+		"fine": "exact 1/1", "full": "missing 1/0; discarded", "shut": "missing 1/0; discarded", "unsubscribed": "missing 1/0; lacks subscription",
+	})
 }

@@ -19,7 +19,7 @@ func (p *prover) judgeTies(q *mapper.QueuePlan, legacy amqpside.Queue, f *feed, 
 	if routing.Verdict != Exact && routing.Verdict != Bridged {
 		return routing
 	}
-	if policy := federating(p.plan.Router.Policies().QueuePolicies(legacy)); policy != "" {
+	if policy := Federating(p.plan.Router.Policies().QueuePolicies(legacy)); policy != "" {
 		return unknown(FederatedQueue, "policy %q federates it, and the tap cannot see what federation brings", policy)
 	}
 	if shovel := p.plan.Source.Shovelled[q.Name]; shovel != "" {
@@ -49,14 +49,14 @@ func (p *prover) tieOf(x amqpside.Exchange) tie {
 		return tie{BrokersExchange, fmt.Sprintf("RabbitMQ itself publishes to exchange %q", x.Name)}
 	}
 	// RabbitMQ federates no internal exchange.
-	if policy := federating(p.plan.Router.Policies().ExchangePolicies(x)); policy != "" && !x.Internal {
+	if policy := Federating(p.plan.Router.Policies().ExchangePolicies(x)); policy != "" && !x.Internal {
 		return tie{FederatedExchange, fmt.Sprintf("policy %q federates exchange %q, and only RabbitMQ fetches its messages from upstream", policy, x.Name)}
 	}
 	return tie{}
 }
 
-// federating names a policy that has an upstream, or returns "". RabbitMQ may pick any of those given.
-func federating(policies []*amqpside.Policy) string {
+// Federating names a policy that has an upstream, or returns "". RabbitMQ may pick any of those given.
+func Federating(policies []*amqpside.Policy) string {
 	for _, policy := range policies {
 		for key := range policy.Definition {
 			if strings.HasPrefix(key, "federation-upstream") {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -209,5 +210,26 @@ func (c *comparison) judgeAgreement(it *subject, q Queue, t totals, s stocks) Qu
 		return q.with(WithinTolerance, "some messages look just like others from outside the window")
 	default:
 		return q.with(CannotTell, "its messages look just like others from outside the window: try a longer one")
+	}
+}
+
+// confirm holds a match against the twin's own counter. A watcher is not the twin: it also gets what
+// the twin discards, and what the twin has stopped subscribing to since the watcher last looked.
+func confirm(q Queue, first, last target.Tally) Queue {
+	if !q.Verdict.matches() {
+		return q
+	}
+	taken := last.Taken - first.Taken
+	short := *q.Routed - q.Tolerance - taken
+	switch {
+	case first.Taken == target.Unknown || last.Taken == target.Unknown:
+		return q.with(CannotTell, twinUncounted)
+	case wasReset(first, last) || short > 0 && outgrewItsCounter(first, last):
+		return q.with(CannotTell, twinReset)
+	case short > 0:
+		q.Taken, q.Tolerance, q.Difference = &taken, 0, short
+		return q.with(Missing, "they reached the target, but its twin did not count them: it discarded them, or lacked a subscription for a while")
+	default:
+		return q
 	}
 }

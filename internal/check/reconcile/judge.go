@@ -9,6 +9,8 @@ import (
 const (
 	deadLettersUnseen = "dead letters can reach it, and RabbitMQ neither counts nor traces those"
 	reboundUnseen     = "it is moved and yet bound on RabbitMQ, which therefore counts its messages twice"
+	twinUncounted     = "the target shows no spooledMsgCount for its twin"
+	twinReset         = "its twin's counter was reset: the statistics were cleared, or the twin was made anew"
 	waitQueueUnseen   = "it is a wait queue, whose messages stay on RabbitMQ unless its twin has a consumer"
 )
 
@@ -66,7 +68,7 @@ func (w *window) judge(it *subject) Queue {
 func (w *window) judgeShortfall(it *subject, q Queue, m measure) Queue {
 	short := m.routed - m.most()
 	switch {
-	case w.outgrewItsCounter(it.Endpoint):
+	case outgrewItsCounter(w.opening.before[it.Endpoint], w.closing.after[it.Endpoint]):
 		return q.with(CannotTell, "its twin's counter was reset: the twin grew by more than it counts")
 	case it.waits:
 		return q.with(CannotTell, waitQueueUnseen)

@@ -154,6 +154,30 @@ func TestWhereDeadLettersCanGo(t *testing.T) {
 	}
 }
 
+func TestATracedMatchNeedsTheTwinsOwnCount(t *testing.T) {
+	first := target.Tally{Taken: 50, Newest: 50, Depth: 5}
+	for name, c := range map[string]struct {
+		alike      int64
+		last       target.Tally
+		want       Verdict
+		difference int64
+	}{
+		"all taken":         {0, target.Tally{Taken: 60, Newest: 60}, Exact, 0},
+		"traffic around it": {0, target.Tally{Taken: 64, Newest: 64}, Exact, 0},
+		"all discarded":     {0, first, Missing, 10},
+		"one discarded":     {0, target.Tally{Taken: 59, Newest: 59}, Missing, 1},
+		"some look alike":   {1, target.Tally{Taken: 59, Newest: 59}, Exact, 0},
+		"a reset":           {0, target.Tally{Taken: 3, Newest: 60}, CannotTell, 0},
+		"a covered reset":   {0, target.Tally{Taken: 52, Newest: 60, Depth: 15}, CannotTell, 0},
+		"no counter":        {0, target.Tally{Taken: target.Unknown}, CannotTell, 0},
+	} {
+		traced := Queue{Verdict: Exact, Routed: new(int64(10)), Tolerance: c.alike}
+		if q := confirm(traced, first, c.last); q.Verdict != c.want || q.Difference != c.difference {
+			t.Errorf("%s: %s by %d, because %q", name, q.Verdict, q.Difference, q.Reasons)
+		}
+	}
+}
+
 // Each script has events before, in and after the window. A capital letter is a message that RabbitMQ
 // routed, and the small one its arrival at the twin. After "!" that is as a dead letter, after "+" from a producer on the target.
 func TestVerdictsByTrace(t *testing.T) {

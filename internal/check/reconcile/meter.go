@@ -11,7 +11,6 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/journal"
-	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -36,7 +35,6 @@ type meter struct {
 	*site
 	window
 	clock *clock
-	kinds []*target.Kind
 	// margin is how long before a sampling a reading of the twins must have ended, to count as before it.
 	margin time.Duration
 
@@ -67,7 +65,7 @@ func (s *site) count(ctx context.Context, length time.Duration) (*observation, e
 	if s.counting.Off {
 		return nil, blindError{errors.New("RabbitMQ's message counters are switched off: use --trace")}
 	}
-	m := &meter{site: s, kinds: []*target.Kind{target.Queue}, margin: samplingTime}
+	m := &meter{site: s, margin: samplingTime}
 	if err := m.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -94,9 +92,6 @@ func (m *meter) prepare(ctx context.Context) (err error) {
 	}
 	bindings := m.Plan.LegacyBindings()
 	for i, it := range m.subjects {
-		if it.SelectorBy == mapper.ByEndpoint {
-			m.kinds = []*target.Kind{target.Queue, target.TopicEndpoint}
-		}
 		if it.Mode != mapper.Moved || it.unseen != "" {
 			continue
 		}
@@ -268,7 +263,7 @@ func (m *meter) isCluster(c counters) bool {
 }
 
 func (m *meter) readTwins(ctx context.Context) error {
-	now, err := m.admin.Tallies(ctx, m.Plan.VPN, m.kinds...)
+	now, err := m.tally(ctx)
 	if err == nil {
 		m.noteTwins(twinReading{tallies: now, ended: time.Now()})
 	}

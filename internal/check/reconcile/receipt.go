@@ -67,7 +67,10 @@ const (
 	CannotTell      Verdict = "cannot-tell"
 )
 
-func (v Verdict) passes() bool { return v == Exact || v == WithinTolerance || v == NoTraffic }
+// matches reports whether messages were routed, and have arrived.
+func (v Verdict) matches() bool { return v == Exact || v == WithinTolerance }
+
+func (v Verdict) passes() bool { return v.matches() || v == NoTraffic }
 
 // Queue is the receipt of one queue.
 type Queue struct {

@@ -13,10 +13,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // Options steer a reconciliation.
@@ -39,7 +41,8 @@ var (
 	}
 	traceAssumes = []string{
 		"Messages are told apart by exchange, routing key, message id, correlation id and body.",
-		"Tracing is on for every node, and a copy of a twin's subscriptions gets what the twin gets.",
+		"Tracing is on for every node.",
+		"A copy of each twin's subscriptions is watched. The twin's own count confirms that, but for a few seconds of flowing traffic.",
 	}
 )
 
@@ -170,10 +173,33 @@ func (o Options) review(ctx context.Context, s *site, seen *observation) ([]Queu
 			queues[i] = q.with(q.Verdict, c.explain(it, q)...)
 		}
 	}
+	if len(o.Queues) > 0 {
+		return queues, nil
+	}
 	for _, name := range slices.Sorted(maps.Keys(stages)) {
-		if _, known := s.Plan.Stages[name]; !known && len(o.Queues) == 0 && c.replanned {
+		if _, known := s.Plan.Stages[name]; !known && c.replanned {
 			newcomer := subject{QueuePlan: versions.Plan().Queue(name), stage: stages[name]}
 			queues = append(queues, newcomer.row().with(CannotTell, "it joined the plan in the window"))
+		}
+	}
+	unplanned, err := s.unplanned()
+	joined := func(q Queue) bool { return c.replanned && stages[q.Name] != "" }
+	return append(queues, slices.DeleteFunc(unplanned, joined)...), err
+}
+
+// unplanned gives a row to each queue that the definitions file lacks, and the config does not skip.
+func (s *site) unplanned() (queues []Queue, err error) {
+	if s.Live == nil || s.Config.Source.Follows() {
+		return nil, nil
+	}
+	onBroker, err := estate.New(s.Config, &amqpside.Topology{Vhosts: []amqpside.Vhost{*s.Live}})
+	if err != nil {
+		return nil, err
+	}
+	for _, q := range onBroker.Plan.Vhosts[0].Queues {
+		if q.Mode != mapper.Skip && s.Plan.Queue(q.Name) == nil {
+			row := Queue{Name: q.Name, Stage: "unplanned"}
+			queues = append(queues, row.with(CannotTell, "it has no twin, since the definitions file lacks it: export again, and reload the bridge"))
 		}
 	}
 	return queues, nil

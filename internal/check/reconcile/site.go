@@ -12,6 +12,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/retry"
 	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // site is one vhost on both brokers.
@@ -54,6 +55,15 @@ func (s *site) close() {
 	if s.target != nil {
 		s.target.Close()
 	}
+}
+
+// tally reads the twins' own counters.
+func (s *site) tally(ctx context.Context) (tallies, error) {
+	kinds := []*target.Kind{target.Queue}
+	if slices.ContainsFunc(s.subjects, func(it *subject) bool { return it.SelectorBy == mapper.ByEndpoint }) {
+		kinds = append(kinds, target.TopicEndpoint)
+	}
+	return s.admin.Tallies(ctx, s.Plan.VPN, kinds...)
 }
 
 func (s *site) takeStock(ctx context.Context) (taken stock, err error) {

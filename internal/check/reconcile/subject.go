@@ -5,6 +5,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/keys"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -60,7 +61,7 @@ func subjectsOf(s *journal.Standing, names []string) []*subject {
 			QueuePlan: q, stage: stage, deadLetters: reached[q.Name], leased: has("expires"),
 			waits:     stage.Drains() && slices.Contains(waitQueues, q.Name),
 			rebound:   q.Mode == mapper.Moved && len(bound[q.Name]) > 0,
-			federated: slices.ContainsFunc(p.Router.Policies().QueuePolicies(p.Legacy(q.Name)), federates),
+			federated: prover.Federating(p.Router.Policies().QueuePolicies(p.Legacy(q.Name))) != "",
 		}
 		if !stage.Rests(q.Mode) {
 			it.unseen = "its cut-over is not finished"
@@ -68,10 +69,6 @@ func subjectsOf(s *journal.Standing, names []string) []*subject {
 		subjects = append(subjects, it)
 	}
 	return subjects
-}
-
-func federates(p *amqpside.Policy) bool {
-	return p.Definition["federation-upstream"] != nil || p.Definition["federation-upstream-set"] != nil
 }
 
 // row starts the queue's receipt.

@@ -48,6 +48,8 @@ type tracer struct {
 	watches  map[string]target.Watch // by queue
 	// listening runs the goroutines that receive from the watches.
 	listening sync.WaitGroup
+	// before and after are the twins' own counters, on both sides of all that is traced in the window.
+	before, after tallies
 
 	mu          sync.Mutex
 	phase       phase
@@ -91,7 +93,8 @@ func (s *site) trace(ctx context.Context, length time.Duration) (seen *observati
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, it := range s.subjects {
-		seen.queues = append(seen.queues, t.comparisons[it.Name].judge(it, seen.stocks, returning))
+		q := t.comparisons[it.Name].judge(it, seen.stocks, returning)
+		seen.queues = append(seen.queues, confirm(q, t.before[it.Endpoint], t.after[it.Endpoint]))
 	}
 	return seen, nil
 }
@@ -99,6 +102,9 @@ func (s *site) trace(ctx context.Context, length time.Duration) (seen *observati
 func (t *tracer) observe(ctx context.Context, length time.Duration) (seen *observation, returning Backlog, err error) {
 	seen = new(observation)
 	if seen.stocks.opening, returning.AtStart, err = t.takeStocks(ctx); err != nil {
+		return nil, returning, err
+	}
+	if t.before, err = t.tally(ctx); err != nil {
 		return nil, returning, err
 	}
 	// What was routed before both brokers were heard must have arrived.
@@ -126,7 +132,8 @@ func (t *tracer) observe(ctx context.Context, length time.Duration) (seen *obser
 	seen.stocks.closing.previous, seen.stocks.closing.ago = atClosing, time.Since(seen.to)
 	t.refreshWatches(ctx)
 	t.enter(lastTraces)
-	if t.Plan.Return != nil {
+	t.after, err = t.tally(ctx)
+	if err == nil && t.Plan.Return != nil {
 		err = pause(ctx, settle)
 	}
 	return seen, returning, err

@@ -97,11 +97,11 @@ func (w *window) unreadable(it *subject) string {
 	case w.resetQueues[it.Name] || w.resetQueues[it.standIn]:
 		return "RabbitMQ's counter was reset: the queue was declared anew, or a node or its statistics were restarted"
 	case first.Taken == target.Unknown || last.Taken == target.Unknown:
-		return "the target shows no spooledMsgCount for its twin"
+		return twinUncounted
 	case there != stillThere:
 		return "its twin was made or deleted in the window"
 	case w.resetTwins[it.Endpoint]:
-		return "its twin's counter was reset: the statistics were cleared, or the twin was made anew"
+		return twinReset
 	}
 	return ""
 }
@@ -144,18 +144,20 @@ func resetQueues(earlier counters, readAt time.Time, later edge) (queues []strin
 // resetTwins names the twins whose counters started again between two readings.
 func resetTwins(earlier, later tallies) (twins []string) {
 	for name, was := range earlier {
-		now, exists := later[name]
-		tookUncounted := now.Taken == was.Taken && now.Newest != was.Newest
-		if !exists || now.Taken < was.Taken || now.Newest < was.Newest || tookUncounted {
+		if now, exists := later[name]; !exists || wasReset(was, now) {
 			twins = append(twins, name)
 		}
 	}
 	return twins
 }
 
+func wasReset(first, last target.Tally) bool {
+	tookUncounted := last.Taken == first.Taken && last.Newest != first.Newest
+	return last.Taken < first.Taken || last.Newest < first.Newest || tookUncounted
+}
+
 // outgrewItsCounter reports whether a twin's depth rose by more than it counts as taken, as it does
 // after a reset that traffic has covered up. A broker need not read both at one instant, so this is no proof.
-func (w *window) outgrewItsCounter(twin string) bool {
-	first, last := w.opening.before[twin], w.closing.after[twin]
+func outgrewItsCounter(first, last target.Tally) bool {
 	return last.Depth-first.Depth > last.Taken-first.Taken
 }
