@@ -200,3 +200,29 @@ func TestDoctorFindsThePoliciesThatRunRefuses(t *testing.T) {
 	check(t, os.WriteFile(path, []byte(strings.ReplaceAll(w.export(), rabbit.Version, other)), 0o600))
 	fromFile.doctor(2).has("rabbitmq.version", checkup.Fail, other, "Export")
 }
+
+func TestDoctorIsNotReadyForAnEstateThatTheBridgeCannotServe(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.withoutSEMP() // which spares the target's trials
+	w.bindEach("federated", "waived", "consumed")
+	w.policy("federate", "^(federated|waived)$", 0, `{"federation-upstream-set":"all"}`)
+	w.useExport()
+	w.bindEach("late")
+	w.rules = inMode("consumed", "drain") + "waive \"federated-queue\" {\nobject = \"waived\"\nreason = \"its upstream is gone\"\n}\n"
+	w.publish(text("", "consumed", ""))
+	w.hold("consumed")
+	w.api(http.MethodPut, "vhost-limits", "/max-queues", `{"value":9}`)
+
+	d := w.doctor(2)
+	if c := d.has("rabbitmq.routing", checkup.Fail, `queue "federated"`, `mode = "drain"`); strings.Contains(c.Observed, `"waived"`) {
+		t.Errorf("a waived finding counts: %s", c.Observed)
+	}
+	d.has("rabbitmq.plan", checkup.Fail, "still have consumers", `"consumed"`)
+	d.has("rabbitmq.drift", checkup.Fail, `queue "late" is on RabbitMQ`)
+	d.has("rabbitmq.queue-limit", checkup.Fail, "4 of its 9 queues", "at least 10")
+
+	w.api(http.MethodPut, "vhost-limits", "/max-queues", `{"value":10}`)
+	w.rules = inMode("federated", "drain") + inMode("waived", "skip") + inMode("late", "skip")
+	w.doctor(2).passes("rabbitmq.routing", "rabbitmq.plan", "rabbitmq.drift", "rabbitmq.queue-limit")
+}

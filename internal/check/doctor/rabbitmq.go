@@ -56,7 +56,7 @@ func (d *doctor) examineRabbitMQ(ctx context.Context, api, topology checkup.Chec
 		addresses = append(addresses, node.Address)
 	}
 	broker.Address = strings.Join(addresses, ", ")
-	broker.Checks = []checkup.Check{in.check, api, topology, d.checkVersion(broker.Version, in.obstacle())}
+	broker.Checks = []checkup.Check{in.check, api, topology, d.checkRouting(), d.checkVersion(broker.Version, in.obstacle())}
 	if d.source.Management != nil {
 		broker.Checks = append(broker.Checks, d.checkEvents(ctx, in, api))
 	}

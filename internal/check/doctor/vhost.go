@@ -23,6 +23,12 @@ func (d *doctor) examineVhost(ctx context.Context, v *vhost, in entry) (checks [
 		version = conn.BrokerVersion()
 	}
 	checks = []checkup.Check{opening, d.checkPlan(ctx, v, conn), d.checkPolicies(ctx, v, conn)}
+	if d.source.Management != nil {
+		checks = append(checks, d.checkQueueLimit(ctx, v))
+		if !d.source.Follows() {
+			checks = append(checks, d.checkDrift(v))
+		}
+	}
 
 	purposes := purposesOf(v.standing, d.source.Management != nil)
 	var answers map[tap.Permission]error
@@ -77,12 +83,15 @@ func (d *doctor) checkPlan(ctx context.Context, v *vhost, conn *tap.Conn) checku
 		return c.Skipped(noManagement)
 	}
 	err := errors.Join(v.fault, s.CheckTarget(s.Versions), bridge.CheckModes(s.Wanted.Plan, d.source.Queues()))
+	if conn != nil {
+		err = errors.Join(err, checkDrainsFree(ctx, conn, s))
+	}
 	if d.source.Management == nil && conn != nil {
 		err = errors.Join(err, bridge.CheckJournalFree(ctx, conn))
 	}
 	switch {
 	case err != nil:
-		return c.Failed(strings.ReplaceAll(err.Error(), "\n", "; "), "Correct the config as that says.")
+		return c.Failed(strings.ReplaceAll(err.Error(), "\n", "; "), "Do as that says, and run doctor again.")
 	case d.source.Management == nil && conn == nil:
 		return c.Skipped(checkup.Obstacle{Why: "without a connection, nothing tells whether queues have been cut over here", Fix: runAgain})
 	case len(s.Versions) == 0:
