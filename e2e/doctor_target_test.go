@@ -144,7 +144,7 @@ func TestDoctorFindsWhatIsWrongWithTheTarget(t *testing.T) {
 		d.failsOnly(doctor.Target)
 		d.passes("target.access", "target.port")
 		d.has("target.global-access", checkup.Fail, "client profile", "mesh-manager")
-		d.has("target.endpoints", checkup.NotChecked, "at least")
+		d.has("target.endpoints", checkup.NotChecked, "that could be seen")
 	})
 	run("the plan does not fit", func(w *world) {
 		w.useSandbox(sandbox.Options{MaxEndpoints: 3, MaxSubscriptions: 2})
