@@ -15,6 +15,8 @@ BENCH ?=
 SEEDS ?= 200
 FIRST ?= 1
 ACTIONS ?= 20
+
+# PARALLEL tests or chaos runs go at once. Many only wait, as for RabbitMQ's statistics.
 PARALLEL ?= 4
 
 .PHONY: help build test test-cluster chaos lint apidiff demo bench dist
@@ -29,7 +31,7 @@ test: ## Run every test, against a real RabbitMQ
 	@scripts/need-proton.sh
 	@scripts/need-chromium.sh
 	@scripts/promtool.sh --version >/dev/null
-	go test -race -tags e2e -count=1 -timeout 30m ./...
+	go test -race -tags e2e -count=1 -timeout 30m -parallel $(PARALLEL) ./...
 	go test -C e2e/oracles -tags e2e -count=1 -timeout 10m ./...
 
 test-cluster: ## Kill the tap's leader in a three-node RabbitMQ cluster

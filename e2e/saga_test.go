@@ -200,7 +200,7 @@ func (g *saga) switchOff() {
 		return p.cmd.ProcessState.Success()
 	})
 	check(t, g.broker.Stop(t.Context()))
-	defer func() { check(t, g.broker.Restart(t.Context())) }()
+	g.switchedOff = true
 	g.flow()
 	g.source.halt()
 	g.running.stop()

@@ -33,6 +33,8 @@ type world struct {
 	queues  []string
 	sandbox *sandbox.Sandbox
 	program string // the binary that commands run
+	// switchedOff is set once the test has stopped its own broker for good.
+	switchedOff bool
 
 	// The parts of the config. Tests change them before they run a command.
 	sourceURL, managementURL string
@@ -48,7 +50,11 @@ func newWorldOn(t testing.TB, broker *devbroker.Broker) *world {
 	w.program = binary
 	w.pollInterval = "200ms"
 	check(t, broker.CreateVhost(t.Context(), w.vhost))
-	t.Cleanup(func() { check(t, broker.DeleteVhost(context.Background(), w.vhost)) })
+	t.Cleanup(func() {
+		if !w.switchedOff {
+			check(t, broker.DeleteVhost(context.Background(), w.vhost))
+		}
+	})
 	w.sourceURL = broker.VhostURL(w.vhost)
 	w.connect()
 	w.startSandbox()
