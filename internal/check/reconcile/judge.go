@@ -52,6 +52,8 @@ func (w *window) judge(it *subject) Queue {
 	switch {
 	case m.least() > m.routed:
 		return w.judgeSurplus(it, q, m)
+	case it.Mode == mapper.Mirror && w.gained(it) > m.most()+m.owedAtEnd:
+		return q.with(CannotTell, "it got more than its twin took, in messages that RabbitMQ does not count, as from AMQP 1.0, MQTT or stream publishers: use --trace")
 	case m.routed == 0:
 		return w.judgeSilence(it, q)
 	case m.least() == 0:
@@ -120,9 +122,6 @@ func (w *window) judgeSurplus(it *subject, q Queue, m measure) Queue {
 }
 
 func (w *window) judgeSilence(it *subject, q Queue) Queue {
-	if it.Mode == mapper.Mirror && w.filledUncounted(it.Name) {
-		return q.with(CannotTell, "it got messages that RabbitMQ does not count, as from AMQP 1.0, MQTT or stream publishers: use --trace")
-	}
 	if before := w.opening.counters[it.Name].Published - w.earlier.counters[it.Name].Published; before > 0 {
 		return q.with(NoTraffic, fmt.Sprintf("it got %s just before the window, which this receipt does not cover", messages(before)))
 	}

@@ -41,6 +41,19 @@ func TestVerdictsByCounters(t *testing.T) {
 			w.closing.previous, w.closing.ago = counters{tapQueue: {Acknowledged: 100 - lastAcknowledged}}, samplingPeriod
 		}
 	}
+	legacyAtEnd := func(c management.Counters, more ...change) change {
+		return func(w *window, s *subject) {
+			c.Published = w.closing.counters["q"].Published
+			w.closing.counters["q"] = c
+			for _, change := range more {
+				change(w, s)
+			}
+		}
+	}
+	stream := func(_ *window, s *subject) { s.stream = true }
+	lagging := func(w *window, _ *subject) {
+		w.opening.history = map[string][]management.Sample{"q": {{Count: 70}, {Count: 68}}}
+	}
 	twinAtEnd := func(twin string, tally target.Tally) change {
 		return func(w *window, _ *subject) { w.closing.after[twin] = tally }
 	}
@@ -51,40 +64,46 @@ func TestVerdictsByCounters(t *testing.T) {
 		difference    int64
 		reason        string
 	}{
-		"equal":              {10, 10, nil, Exact, 0, ""},
-		"silent":             {0, 0, nil, NoTraffic, 0, ""},
-		"one lost":           {10, 9, nil, Missing, 1, ""},
-		"one more":           {10, 11, nil, Extra, 1, ""},
-		"only the twin":      {0, 3, nil, Extra, 3, ""},
-		"in the tap":         {10, 4, atEnd(tapQueue, tap.Depth{Ready: 6}), Behind, 6, "topicbridge.tap held 6"},
-		"lost beyond it":     {10, 1, atEnd(tapQueue, tap.Depth{Ready: 6}), Missing, 3, ""},
-		"in a full window":   {10, 0, atEnd(tapQueue, tap.Depth{Ready: 5, Consumers: 1}), Behind, 10, ""},
-		"held by the bridge": {10, 8, inFlight(0), Behind, 2, "tap held 2"},
-		"others in flight":   {10, 8, inFlight(50), Missing, 2, ""},
-		"parked":             {10, 9, atEnd(parkedQueue, tap.Depth{Ready: 1}), Behind, 1, "parked held 1 more"},
-		"waiting, no more":   {0, 0, atEnd(overflow, tap.Depth{Ready: 2}), Behind, 2, "overflow.q held 2"},
-		"an old backlog":     {10, 10, func(w *window, _ *subject) { w.opening.depths[tapQueue] = tap.Depth{Ready: 10} }, CannotTell, 0, "longer"},
-		"a replay":           {0, 4, func(w *window, _ *subject) { w.opening.depths[parkedQueue] = tap.Depth{Ready: 4} }, NoTraffic, 0, ""},
-		"uncounted":          {10, 14, func(w *window, _ *subject) { w.closing.counters[tapQueue] = management.Counters{Acknowledged: 4} }, CannotTell, 0, "AMQP 1.0"},
-		"dead letters":       {10, 10, deadLetters, CannotTell, 0, "dead letters"},
-		"too few even so":    {10, 9, deadLetters, Missing, 1, ""},
-		"no dead letters":    {0, 0, deadLetters, NoTraffic, 0, ""},
-		"a selector":         {10, 10, selects, CannotTell, 0, "selector"},
-		"all left out":       {0, 10, selects, NoTraffic, 0, "selector"},
-		"dead messages":      {10, 10, twinAtEnd("other", target.Tally{Taken: 1, DeadMessageQueue: "q"}), CannotTell, 0, "dead message queue"},
-		"no counter":         {0, 0, twinAtEnd("q", target.Tally{Taken: target.Unknown}), CannotTell, 0, "spooledMsgCount"},
-		"a covered reset":    {10, 4, twinAtEnd("q", target.Tally{Taken: 504, Depth: 10}), CannotTell, 0, "reset"},
-		"moved, and more":    {10, 12, moved, CannotTell, 0, "producers on the target"},
-		"moved, and fewer":   {10, 8, moved, Missing, 2, ""},
-		"producers moved":    {0, 12, moved, NoTraffic, 0, "producers on the target"},
-		"bound again":        {10, 10, func(_ *window, s *subject) { s.rebound = true }, CannotTell, 0, "twice"},
-		"a wait queue":       {10, 0, func(_ *window, s *subject) { s.waits = true }, CannotTell, 0, "wait queue"},
-		"a queue that went":  {0, 0, func(w *window, _ *subject) { delete(w.closing.counters, "q") }, CannotTell, 0, "no such queue"},
-		"a twin that went":   {0, 0, func(w *window, _ *subject) { delete(w.closing.after, "q") }, CannotTell, 0, "deleted"},
-		"filled, uncounted":  {0, 0, func(w *window, _ *subject) { w.closing.counters["q"] = management.Counters{Published: 70, Messages: 1} }, CannotTell, 0, "does not count"},
-		"just before":        {0, 0, func(w *window, _ *subject) { w.earlier.counters["q"] = management.Counters{Published: 60} }, NoTraffic, 0, "10 messages just before"},
-		"still to come back": {10, 13, func(w *window, _ *subject) { w.returnQueue, w.closing.after["r"] = "r", target.Tally{Depth: 3} }, CannotTell, 0, "return queue"},
-		"came back late":     {13, 10, func(w *window, _ *subject) { w.returnQueue, w.opening.after["r"] = "r", target.Tally{Depth: 3} }, CannotTell, 0, "return queue"},
+		"equal":                {10, 10, nil, Exact, 0, ""},
+		"silent":               {0, 0, nil, NoTraffic, 0, ""},
+		"one lost":             {10, 9, nil, Missing, 1, ""},
+		"one more":             {10, 11, nil, Extra, 1, ""},
+		"only the twin":        {0, 3, nil, Extra, 3, ""},
+		"in the tap":           {10, 4, atEnd(tapQueue, tap.Depth{Ready: 6}), Behind, 6, "topicbridge.tap held 6"},
+		"lost beyond it":       {10, 1, atEnd(tapQueue, tap.Depth{Ready: 6}), Missing, 3, ""},
+		"in a full window":     {10, 0, atEnd(tapQueue, tap.Depth{Ready: 5, Consumers: 1}), Behind, 10, ""},
+		"held by the bridge":   {10, 8, inFlight(0), Behind, 2, "tap held 2"},
+		"others in flight":     {10, 8, inFlight(50), Missing, 2, ""},
+		"parked":               {10, 9, atEnd(parkedQueue, tap.Depth{Ready: 1}), Behind, 1, "parked held 1 more"},
+		"waiting, no more":     {0, 0, atEnd(overflow, tap.Depth{Ready: 2}), Behind, 2, "overflow.q held 2"},
+		"an old backlog":       {10, 10, func(w *window, _ *subject) { w.opening.depths[tapQueue] = tap.Depth{Ready: 10} }, CannotTell, 0, "longer"},
+		"a replay":             {0, 4, func(w *window, _ *subject) { w.opening.depths[parkedQueue] = tap.Depth{Ready: 4} }, NoTraffic, 0, ""},
+		"uncounted":            {10, 14, func(w *window, _ *subject) { w.closing.counters[tapQueue] = management.Counters{Acknowledged: 4} }, CannotTell, 0, "AMQP 1.0"},
+		"dead letters":         {10, 10, deadLetters, CannotTell, 0, "dead letters"},
+		"too few even so":      {10, 9, deadLetters, Missing, 1, ""},
+		"no dead letters":      {0, 0, deadLetters, NoTraffic, 0, ""},
+		"a selector":           {10, 10, selects, CannotTell, 0, "selector"},
+		"all left out":         {0, 10, selects, NoTraffic, 0, "selector"},
+		"dead messages":        {10, 10, twinAtEnd("other", target.Tally{Taken: 1, DeadMessageQueue: "q"}), CannotTell, 0, "dead message queue"},
+		"no counter":           {0, 0, twinAtEnd("q", target.Tally{Taken: target.Unknown}), CannotTell, 0, "spooledMsgCount"},
+		"a covered reset":      {10, 4, twinAtEnd("q", target.Tally{Taken: 504, Depth: 10}), CannotTell, 0, "reset"},
+		"moved, and more":      {10, 12, moved, CannotTell, 0, "producers on the target"},
+		"moved, and fewer":     {10, 8, moved, Missing, 2, ""},
+		"producers moved":      {0, 12, moved, NoTraffic, 0, "producers on the target"},
+		"bound again":          {10, 10, func(_ *window, s *subject) { s.rebound = true }, CannotTell, 0, "twice"},
+		"a wait queue":         {10, 0, func(_ *window, s *subject) { s.waits = true }, CannotTell, 0, "wait queue"},
+		"a queue that went":    {0, 0, func(w *window, _ *subject) { delete(w.closing.counters, "q") }, CannotTell, 0, "no such queue"},
+		"a twin that went":     {0, 0, func(w *window, _ *subject) { delete(w.closing.after, "q") }, CannotTell, 0, "deleted"},
+		"filled, uncounted":    {0, 0, legacyAtEnd(management.Counters{Messages: 1}), CannotTell, 0, "does not count"},
+		"delivered, uncounted": {0, 0, legacyAtEnd(management.Counters{Delivered: 1}), CannotTell, 0, "does not count"},
+		"filled with more":     {10, 10, legacyAtEnd(management.Counters{Messages: 11}), CannotTell, 0, "does not count"},
+		"more consumed":        {10, 10, legacyAtEnd(management.Counters{Acknowledged: 11}), CannotTell, 0, "does not count"},
+		"redelivered":          {10, 10, legacyAtEnd(management.Counters{Delivered: 30, Acknowledged: 10}), Exact, 0, ""},
+		"a stream read twice":  {10, 10, legacyAtEnd(management.Counters{Messages: 10, Acknowledged: 20}, stream), Exact, 0, ""},
+		"a depth that lagged":  {10, 10, legacyAtEnd(management.Counters{Messages: 12}, lagging), Exact, 0, ""},
+		"just before":          {0, 0, func(w *window, _ *subject) { w.earlier.counters["q"] = management.Counters{Published: 60} }, NoTraffic, 0, "10 messages just before"},
+		"still to come back":   {10, 13, func(w *window, _ *subject) { w.returnQueue, w.closing.after["r"] = "r", target.Tally{Depth: 3} }, CannotTell, 0, "return queue"},
+		"came back late":       {13, 10, func(w *window, _ *subject) { w.returnQueue, w.opening.after["r"] = "r", target.Tally{Depth: 3} }, CannotTell, 0, "return queue"},
 	} {
 		w, it := paused(c.routed, c.taken), mirrored()
 		if c.change != nil {

@@ -25,6 +25,7 @@ type subject struct {
 	// rebound is set if it is moved, and yet bound on RabbitMQ.
 	rebound   bool
 	federated bool
+	stream    bool
 	// leased is set if asking for its depth would put off its expiry.
 	leased bool
 }
@@ -61,6 +62,7 @@ func subjectsOf(s *journal.Standing, names []string) []*subject {
 			QueuePlan: q, stage: stage, deadLetters: reached[q.Name], leased: has("expires"),
 			waits:     stage.Drains() && slices.Contains(waitQueues, q.Name),
 			rebound:   q.Mode == mapper.Moved && len(bound[q.Name]) > 0,
+			stream:    p.Legacy(q.Name).Type == amqpside.Stream,
 			federated: prover.Federating(p.Router.Policies().QueuePolicies(p.Legacy(q.Name))) != "",
 		}
 		if !stage.Rests(q.Mode) {

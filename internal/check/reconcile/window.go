@@ -117,15 +117,25 @@ func (w *window) isDeadMessageQueue(twin string) bool {
 	return false
 }
 
-// filledUncounted reports whether a queue got messages although its counter has long stood still.
-// Its depth lags behind that counter, so after a recent publish it proves nothing.
-func (w *window) filledUncounted(queue string) bool {
-	opening, closing := w.opening.counters[queue], w.closing.counters[queue]
-	moved := func(s management.Sample) bool { return s.Count != closing.Published }
-	if !opening.Measured || opening.Published != closing.Published || slices.ContainsFunc(w.opening.history[queue], moved) {
-		return false
+// gained is the least that a queue got in the window, to judge by its depth and its consumers.
+// Unlike its count of publishes, those show messages of any origin.
+func (w *window) gained(it *subject) int64 {
+	opening, closing := w.opening.counters[it.Name], w.closing.counters[it.Name]
+	if !opening.Measured {
+		return 0
 	}
-	return closing.Messages > opening.Messages || opening.Messages == 0 && closing.Delivered > opening.Delivered
+	var recent int64 // its depth lags, and may lack these
+	for _, s := range w.opening.history[it.Name] {
+		recent = max(recent, opening.Published-s.Count)
+	}
+	passed := closing.Messages
+	if !it.stream { // each of whose consumers acknowledges every message
+		passed = max(passed, closing.Acknowledged-opening.Acknowledged)
+	}
+	if closing.Delivered > opening.Delivered {
+		passed = max(passed, 1) // the others may be redeliveries
+	}
+	return passed - opening.Messages - recent
 }
 
 // resetQueues names the queues whose counters started again between two samplings. One that
