@@ -20,6 +20,7 @@ func TestRedact(t *testing.T) {
 		`Message VPN "default", as default:default`: `Message VPN "default", as ****`,
 		`{"password_hash": "a\"b", "name": "q"}`:    `{"password_hash": "****", "name": "q"}`,
 		"amqps://other:its/own@host/v":              "amqps://****@host/v",
+		"open /etc/http:/u:its-own@host/api":        "open /etc/http:/****@host/api",
 		"Authorization: Bearer abcdefgh.ijklmnop":   "Authorization: Bearer ****",
 		"http://host:8080/SEMP and #P2P/QUE/a@b":    "http://host:8080/SEMP and #P2P/QUE/a@b",
 	} {

@@ -26,7 +26,7 @@ type login struct{ username, password string }
 // What is a secret by its place, whoever's it is.
 var (
 	secretField    = regexp.MustCompile(`(?i)("[\w-]*(?:password|passphrase|secret|hash|token|credential|privatekey)[\w-]*"\s*:\s*")(?:[^"\\]|\\.)*`)
-	urlCredentials = regexp.MustCompile(`(://)[^/\s"@:]*:[^\s"]*@`)
+	urlCredentials = regexp.MustCompile(`(://?)[^/\s"@:]*:[^\s"]*@`) // one that is taken for a path loses a slash
 	httpLogin      = regexp.MustCompile(`\b(Basic|Bearer) [\w+/.~-]{12,}=*`)
 )
 
