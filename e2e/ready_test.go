@@ -232,3 +232,50 @@ func TestFederationKeepsRabbitMQOn(t *testing.T) {
 	w.cli("status", "--ready", "amq.direct").expect(2, `queue "q" is federated`)
 	w.readyOff().expect(2, `queue "q" is federated`, `exchange "amq.direct" is federated`).assertSilentOn("amq.topic")
 }
+
+func TestAConsumerThatHasComeBackKeepsItsProducers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	bridge := w.moveTheOnlyQueue()
+	w.publish(text("", "q", "for the bridge to drain"))
+	w.awaitTwin("q", 1)
+	w.cli("status", "--ready", "amq.direct").expect(0, "Yes")
+
+	const reason = `"q" still has consumers on RabbitMQ`
+	w.bind("amq.direct", "k", "q", nil)
+	_, err := w.channel.Consume("q", "", true, false, false, false, nil)
+	check(t, err)
+	eventually(t, "a no", func() bool {
+		p := w.cli("status", "--ready", "amq.direct")
+		return p.exitCode() == 2 && strings.Contains(p.output(), reason)
+	})
+	bridge.stop()
+	w.cli("status", "--ready", "amq.direct").expect(2, reason)
+}
+
+func TestNothingMovesToATargetThatTakesNoMessages(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.moveTheOnlyQueue().stop()
+	check(t, w.conn.Close())
+	setVPN := func(attributes string) { w.semp(http.MethodPatch, "/config/msgVpns/default", attributes) }
+	assertNo := func(reason string) {
+		t.Helper()
+		w.cli("status", "--ready", "amq.direct").expect(2, reason)
+		w.cli("status").expect(2, reason)
+	}
+
+	w.patchTwin("q", `{"maxMsgSpoolUsage":0}`)
+	assertNo("keeps only its last message")
+	w.enlargeTwin("q")
+	setVPN(`{"maxMsgSpoolUsage":1}`)
+	w.sendNatively("queue://q", native(strings.Repeat("x", 1<<20-200), nil))
+	assertNo(`Message VPN "default" is full`)
+	setVPN(`{"maxMsgSpoolUsage":0}`)
+	assertNo("has no spool")
+	setVPN(`{"maxMsgSpoolUsage":100,"enabled":false}`)
+	assertNo("cannot be used from here")
+	eventually(t, "the closed target to be all that keeps RabbitMQ on", func() bool {
+		return strings.Contains(w.readyOff().expect(2).output(), "cannot be used from here")
+	})
+}

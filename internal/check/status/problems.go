@@ -46,7 +46,7 @@ const (
 
 // mayPass reports whether a healthy bridge shows the problem for a moment.
 func (p Problem) mayPass() bool {
-	return p.Code == holding || p.Code == tapUnbound || p.Code == undrained
+	return p.Code == holding || p.Code == tapUnbound || p.Code == blind || p.Code == undrained
 }
 
 // observation is all that was seen of a vhost.
@@ -103,12 +103,10 @@ func (o *observation) judgeTarget(found *problemList) {
 	if t := o.Target; t != nil && !t.Matches {
 		found.add(targetDiffers, "", "the target differs from the plan by %s: see apply --prune --dry-run", term.Count(len(t.Differences), "change"))
 	}
-	if vpn := o.census.vpn; isFull(vpn) {
-		found.add(full, "", "Message VPN %q is full or nearly, at %d of %d bytes", o.plan.VPN, vpn.Used, vpn.Quota)
-	}
+	o.census.judgeVPN(found, o.plan.VPN)
 	for _, q := range o.Queues {
 		if q.Twin != nil {
-			judgeEndpoint(found, q.Name, fmt.Sprintf("the twin of queue %q", q.Name), o.census.loads[q.Twin.Name])
+			o.census.judgeTwin(found, o.plan, q.Name, q.Twin.Name)
 		}
 	}
 	for _, dead := range o.CatchAlls {
@@ -123,6 +121,24 @@ func (o *observation) judgeTarget(found *problemList) {
 	judgeEndpoint(found, "", "the return queue", o.census.loads[o.Return.Name])
 	if o.Return.lacksConsumers() {
 		found.add(returnUnread, "", "no bridge reads the return queue, so what is published on the target does not reach RabbitMQ: run or reload the bridge")
+	}
+}
+
+func (c *census) judgeVPN(found *problemList, name string) {
+	if isFull(c.vpn) {
+		found.add(full, "", "Message VPN %q is full or nearly, at %d of %d bytes", name, c.vpn.Used, c.vpn.Quota)
+	} else if c.admin != nil && !c.vpn.Missing && c.vpn.Quota == 0 {
+		found.add(full, "", "Message VPN %q has no spool, so it refuses every message: raise its maxMsgSpoolUsage", name)
+	}
+}
+
+func (c *census) judgeTwin(found *problemList, p *journal.Plan, queue, twin string) {
+	subject := fmt.Sprintf("the twin of queue %q", queue)
+	load, exists := c.loads[twin]
+	judgeEndpoint(found, queue, subject, load)
+	// A queue that drops messages itself may have been given such a twin on purpose.
+	if exists && load.Quota == 0 && p.Queue(queue) != nil && !p.MayDrop(queue) {
+		found.add(full, queue, "%s has a quota of 0, so it keeps only its last message: raise that", subject)
 	}
 }
 

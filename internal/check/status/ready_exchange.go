@@ -4,9 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
-	"github.com/topicbridge/topicbridge/internal/journal"
 )
 
 func (q *inquiry) askExchange(ctx context.Context, name string) error {
@@ -36,27 +36,39 @@ func (q *inquiry) askExchange(ctx context.Context, name string) error {
 		case returns || q.proofs[queue].Verdict == prover.Differs:
 		case why != "":
 			q.object("%s, and exchange %q lacks return = true", why, name)
-		case stage == journal.Adopted:
-			if err := q.checkAdopted(ctx, queue); err != nil {
+		default:
+			if err := q.checkLeft(ctx, queue); err != nil {
 				return err
 			}
 		}
 	}
+	q.checkOpen(ctx)
 	return nil
 }
 
-// checkAdopted is for a queue that is moved on the config's word alone: no cutover has seen its consumers stop.
-func (q *inquiry) checkAdopted(ctx context.Context, queue string) error {
+// checkLeft objects to a moved queue whose consumers never left RabbitMQ, or have come back.
+func (q *inquiry) checkLeft(ctx context.Context, queue string) error {
 	if _, live := q.routing.queues[queue]; !live {
 		return nil
 	}
 	load, err := q.gauge.ask(ctx, queue)
-	if load.hasConsumers() {
-		q.object("moved queue %q still has consumers on RabbitMQ", queue)
-	} else if load.Consumers == nil && !load.isMissing() {
+	switch {
+	case load.isMissing():
+	case load.Consumers == nil:
 		q.object("cannot see whether moved queue %q still has consumers on RabbitMQ", queue)
+	case *load.Consumers > q.drainers(queue):
+		q.object("moved queue %q still has consumers on RabbitMQ", queue)
 	}
 	return err
+}
+
+// drainers is how many of a queue's consumers may be bridges. One that meets another consumer stands back, and says so.
+func (q *inquiry) drainers(queue string) int {
+	standsBack := func(notice string) bool { return strings.Contains(notice, "queue "+queue+": ") }
+	if !q.hasBridge() || !q.plan.Stages[queue].Drains() || slices.ContainsFunc(q.gauge.notices(), standsBack) {
+		return 0
+	}
+	return q.Tap.Consumers
 }
 
 // checkReturn goes by the plan in effect and by the target, not by the config.
@@ -75,7 +87,9 @@ func (q *inquiry) checkReturn(ctx context.Context, exchange string) error {
 	if !q.census.endpoint(q.plan.Return.Endpoint).hasConsumers() {
 		q.object("no bridge is consuming from the return queue")
 	}
-	q.checkEndpoint("the return queue", q.plan.Return.Endpoint)
+	q.objectTo(func(found *problemList) {
+		judgeEndpoint(found, "", "the return queue", q.census.loads[q.plan.Return.Endpoint])
+	})
 	q.checkNotices()
 	return nil
 }

@@ -70,6 +70,9 @@ func MaySwitchOff(ctx context.Context, e *estate.Estate, open target.Opener, sco
 	if err := s.ask(ctx); err != nil {
 		return nil, err
 	}
+	for _, q := range s.inquiries {
+		q.checkOpen(ctx)
+	}
 	r.Ready = len(r.Reasons) == 0
 	return r, nil
 }

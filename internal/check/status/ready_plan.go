@@ -43,6 +43,7 @@ func beginInquiry(ctx context.Context, answer *Readiness, s *journal.Standing, o
 	}
 	q.checkPlan()
 	q.checkMovedQueues()
+	q.objectTo(func(found *problemList) { q.census.judgeVPN(found, q.plan.VPN) })
 	return q, nil
 }
 
@@ -140,10 +141,10 @@ func (q *inquiry) dependence(name string, way path) string {
 	}
 }
 
-// checkEndpoint objects to a twin or a return queue that would refuse its producers, or starve its consumers.
-func (q *inquiry) checkEndpoint(subject, name string) {
+// objectTo objects to each problem that status would have with some part of the target.
+func (q *inquiry) objectTo(judge func(*problemList)) {
 	var found problemList
-	judgeEndpoint(&found, "", subject, q.census.loads[name])
+	judge(&found)
 	for _, problem := range found {
 		q.object("%s", problem.Reason)
 	}
@@ -151,6 +152,16 @@ func (q *inquiry) checkEndpoint(subject, name string) {
 
 func (q *inquiry) checkTwin(queue string) {
 	if _, twinned := q.plan.Stages[queue]; twinned {
-		q.checkEndpoint(fmt.Sprintf("the twin of queue %q", queue), q.plan.Queue(queue).Endpoint)
+		q.objectTo(func(found *problemList) { q.census.judgeTwin(found, q.plan, queue, q.plan.Queue(queue).Endpoint) })
+	}
+}
+
+// checkOpen makes sure that the target lets a producer in. That can take long, so it is left out if the answer is no anyway.
+func (q *inquiry) checkOpen(ctx context.Context) {
+	if len(q.answer.Reasons) > 0 || q.census.admin == nil {
+		return
+	}
+	if err := dial(ctx, q.target); err != nil {
+		q.object("the target cannot be used from here: %v", err)
 	}
 }

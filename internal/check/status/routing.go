@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/journal"
 )
 
@@ -81,21 +82,15 @@ func (r *routing) reachAll() map[string]path {
 	return r.reach(slices.Sorted(maps.Keys(r.outlets))...)
 }
 
-func federates(policies []*amqpside.Policy) bool {
-	return slices.ContainsFunc(policies, func(p *amqpside.Policy) bool {
-		return p.Definition["federation-upstream"] != nil || p.Definition["federation-upstream-set"] != nil
-	})
-}
-
 func (r *routing) isFederated(queue string) bool {
 	q, live := r.queues[queue]
-	return live && federates(r.policies.QueuePolicies(q))
+	return live && prover.Federating(r.policies.QueuePolicies(q)) != ""
 }
 
 // federatedExchanges leaves out those that lead nowhere, as a policy for all matches the built-in ones too.
 func (r *routing) federatedExchanges() (names []string) {
 	for _, x := range r.live.Exchanges {
-		if !x.Internal && federates(r.policies.ExchangePolicies(x)) && len(r.reach(x.Name)) > 0 {
+		if !x.Internal && prover.Federating(r.policies.ExchangePolicies(x)) != "" && len(r.reach(x.Name)) > 0 {
 			names = append(names, x.Name)
 		}
 	}

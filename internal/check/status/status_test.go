@@ -46,7 +46,7 @@ func TestAMovedQueueBehindADelayStillNeedsRabbitMQ(t *testing.T) {
 		},
 	}
 	plan := planOf(t, live, journal.Moved)
-	live.Bindings = live.Bindings[:3] // a moved queue is unbound
+	live.Queues, live.Bindings = nil, live.Bindings[:3] // the legacy queue has been deleted
 	routing, err := newRouting(&live, plan)
 	if err != nil {
 		t.Fatal(err)
