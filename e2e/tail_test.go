@@ -223,6 +223,19 @@ func TestATailIsNotTakenForAListener(t *testing.T) {
 	}
 }
 
+func TestTailWarnsThatItHidesTheRefusalOfAnUnwantedTopic(t *testing.T) {
+	t.Parallel()
+	const warning = "dropped and not refused"
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.cli("apply", "--yes", "--no-users").expect(0)
+	if strings.Contains(w.tail("q").output(), warning) {
+		t.Error("it warns under the default profile")
+	}
+	w.configure(`PATCH /clientProfiles/default {"rejectMsgToSenderOnNoSubscriptionMatchEnabled":true}`)
+	w.tail("q").awaitLog(warning, 1)
+}
+
 func TestTailSaysWhyItCannotWatch(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
