@@ -6,7 +6,10 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	goamqp "github.com/Azure/go-amqp"
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -106,6 +109,102 @@ func TestRejectedMessagesStayOutOfAMirrorThatWillBeEmptied(t *testing.T) {
 	w.openCatchAll(catchAll)
 	w.assertTwinHolds(catchAll, "early")
 	w.assertTwinHolds("dead", "late")
+}
+
+func TestAKilledCutoverDoesNotDiscardWhatWasRejectedMeanwhile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.queue("q", deadLettersTo("dead"))
+	w.bind("amq.direct", "k", "q", nil)
+	w.bind("amq.direct", "dead", "dead", nil)
+	w.rules = inMode("q", "drain")
+	w.cli("apply", "--yes").expect(0)
+	w.cli("run").awaitLog("msg=bridging", 1)
+	var redirected atomic.Bool
+	doomed := w.with(w.rules)
+	doomed.interceptSEMP(func(rw http.ResponseWriter, r *http.Request, sandbox http.Handler) {
+		sandbox.ServeHTTP(rw, r)
+		if r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, twinPath("q")) {
+			redirected.Store(true)
+			<-r.Context().Done()
+		}
+	})
+	cutover := doomed.startMove("dead", "drain")
+	eventually(t, "the twin to get its dead message queue", redirected.Load)
+	cutover.kill()
+
+	w.publish(text("amq.direct", "k", "rejected"))
+	w.rejectFrom("queue://q", nil)
+	w.move("dead", "drain")
+	if got := twinBodies(w.takeTwin("dead")); !slices.Equal(got, []string{"rejected"}) {
+		t.Errorf("the dead message queue has %q", got)
+	}
+}
+
+func TestAMirrorThatGetsRejectedMessagesIsNotDiscarded(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.queue("q", deadLettersTo("dead"))
+	w.bind("amq.direct", "k", "q", nil)
+	w.bind("amq.direct", "dead", "dead", nil)
+	w.rules = inMode("q", "drain")
+	w.released().bridge().stop()
+	w.cli("run").awaitLog("msg=bridging", 1)
+	w.publish(text("amq.direct", "k", "rejected"))
+	w.rejectFrom("queue://q", nil)
+
+	w.startMove("dead", "drain").expect(1, `dead message queue of "q"`, "topicbridge apply")
+	w.cli("apply", "--yes").expect(0)
+	w.assertTwinHolds("dead", "rejected")
+	w.move("dead", "drain")
+}
+
+func TestWhatExpiresDuringARollbackGoesBackToo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.queue("q", deadLettersTo("dead"))
+	w.queue("dead", nil)
+	w.bind("amq.direct", "k", "q", nil)
+	w.bridge()
+	w.startMove("*", "drain").expect(0)
+	var expired atomic.Int64
+	w.interceptSEMP(func(rw http.ResponseWriter, r *http.Request, sandbox http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/monitor"+twinPath("q")) { // just before it is found empty
+			m := native("expired", nil)
+			m.Header = &goamqp.MessageHeader{Durable: true, TTL: time.Millisecond}
+			w.sendNatively("queue://q", m)
+			eventually(t, "it to expire", func() bool { return w.twinDepth("q") == 0 })
+			expired.Add(1)
+		}
+		sandbox.ServeHTTP(rw, r)
+	})
+	w.startMove("*", "mirror").expect(0)
+	if stranded := w.twinDepth("dead"); stranded > 0 || expired.Load() == 0 {
+		t.Errorf("%d of %d dead messages are left in a mirror", stranded, expired.Load())
+	}
+}
+
+func TestAnOrphanStaysWhileItIsADeadMessageQueue(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.queue("q", deadLettersTo("dead"))
+	w.queue("dead", nil)
+	w.bind("amq.direct", "k", "q", nil)
+	bridge := w.bridge()
+	w.startMove("*", "drain").expect(0)
+	w.publish(text("amq.direct", "k", "rejected"))
+	w.awaitTwin("q", 1)
+	w.startMove("*", "skip", "--prune").expect(0)
+	w.rules = inMode("*", "skip")
+	removeOrphans := func() string { return w.cli("apply", "--yes", "--remove-orphans").expect(0).output() }
+	eventually(t, "the orphans to be judged", func() bool { return !strings.Contains(removeOrphans(), "flushed") })
+	bridge.stop() // its config would mirror them again
+
+	w.rejectFrom("queue://q", nil)
+	w.assertTwinHolds("dead", "rejected")
+	removeOrphans()
+	removeOrphans()
+	w.assertQueuesOnTarget(catchAll)
 }
 
 func TestATopicEndpointKeepsWhatIsRejected(t *testing.T) {

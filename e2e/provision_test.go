@@ -202,6 +202,23 @@ func TestALimitThatCannotBeSeenIsSaidToBeUnseenAndStopsNothingElse(t *testing.T)
 	w.cli("run", "--apply").expect(1, "meets a limit")
 }
 
+func TestASubscriptionIsNotPrunedUntilThereIsRoomForItsReplacement(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.useManagedSandbox(sandbox.Options{MaxSubscriptions: 2}, "tenant")
+	_, err := w.sandbox.AddVPN("hidden")
+	check(t, err)
+	w.semp(http.MethodPost, "/config/msgVpns/hidden/queues", `{"queueName":"theirs"}`)
+	w.semp(http.MethodPost, "/config/msgVpns/hidden/queues/theirs/subscriptions", `{"subscriptionTopic":"theirs"}`)
+	w.bind("amq.topic", "a.b", "q", nil)
+	w.rules = inMode("q", "moved")
+	w.cli("apply", "--yes", "--no-users").expect(0)
+	w.bind("amq.topic", "a.*", "q", nil)
+	w.cli("apply", "--yes", "--no-users", "--prune").expect(1, "has no room", "Made 0 of 2 changes")
+	w.sendNatively("topic://amq.topic/a/b", native("from a moved producer", nil))
+	w.assertTwinHolds("q", "from a moved producer")
+}
+
 func TestABridgeThatMeetsALimitKeepsTheOthersFlowing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -301,6 +318,41 @@ func TestMirrorsCannotFillTheSpoolUnannounced(t *testing.T) {
 	w.assertAttribute(twinPath("beside"), "maxMsgSpoolUsage", "5000")
 	w.patchTwin("beside", `{"maxMsgSpoolUsage":3}`) // now it is the operator's
 	w.cli("apply", "--yes").expect(0, "No changes")
+}
+
+func TestAMirrorsQuotaIsLiftedWhateverTheCutoversConfigSays(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for _, queue := range []string{"forgotten", "changed"} {
+		w.bind("amq.direct", "k", queue, nil)
+	}
+	bounded := w.with("")
+	bounded.setInTarget("mirror_quota_mb = 1")
+	bounded.bridge()
+	w.cli("apply", "--yes").expect(0, "No changes")
+	w.move("forgotten", "drain")
+	w.setInTarget("mirror_quota_mb = 2")
+	w.move("changed", "drain")
+	for _, twin := range w.queues {
+		w.assertAttribute(twinPath(twin), "maxMsgSpoolUsage", "5000")
+	}
+	w.patchTwin("changed", `{"maxMsgSpoolUsage":2}`) // the operator's, though the config has the same
+	w.cli("apply", "--yes").expect(0, "No changes")
+}
+
+func TestADrainingTwinIsNotFedTwiceByAnOldSubscription(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.topic", "a.*", "q", nil)
+	w.cli("apply", "--yes", "--no-users").expect(0)
+	w.rules = inMode("q", "drain") + `exchange "amq.topic" { tap = ["a.*"] }`
+	w.cli("run", "--apply").expect(1, "twice", "apply --prune")
+	w.cli("apply", "--yes", "--no-users", "--prune").expect(0)
+	w.configure(`POST /queues/q/subscriptions {"subscriptionTopic":"the/operators/own"}`)
+	bridge := w.bridge("--no-users")
+
+	w.configure(`POST /queues/q/subscriptions {"subscriptionTopic":"amq.topic/a/*"}`)
+	bridge.awaitLog("messages may arrive twice", 1)
 }
 
 func TestANewVPNGetsNoMoreSpoolThanTheBrokerHas(t *testing.T) {

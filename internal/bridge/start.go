@@ -89,7 +89,7 @@ func (v *vhost) examine(ctx context.Context) (*journal.Plan, error) {
 	tapped := err == nil
 	v.twins.hurry = v.manyTwins && tapped // a first start has nothing to deliver yet
 	v.twins.resumes = tapped || v.role != active
-	v.twins.mindsSpool = !v.queues.Temporary && !v.cuttingOver
+	v.twins.lasting = !v.queues.Temporary && !v.cuttingOver
 	return r.next, nil
 }
 

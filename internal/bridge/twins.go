@@ -32,8 +32,8 @@ type twins struct {
 	sweepTurn *semaphore.Weighted
 	// hurry lets delivery begin before every twin's subscriptions are read. It is set before the first admit.
 	hurry bool
-	// mindsSpool is set before the first admit, unless this is a trial or a cutover's bridge.
-	mindsSpool bool
+	// lasting is set before the first admit, unless this is a trial or a cutover's bridge.
+	lasting bool
 	// resumes is set if the vhost has been bridged before.
 	resumes bool
 	// surveyed is a reading for the first admit to go by.
@@ -144,6 +144,11 @@ func (t *twins) readAnew(ctx context.Context, d *deployment, p *journal.Plan) er
 	state, err := t.takeSurvey(ctx, p)
 	if err != nil {
 		return err
+	}
+	if t.lasting && !t.resumes { // later on, a cutover may be the cause, and needs its bridge
+		if err := state.CheckFedOnce(); err != nil {
+			return err
+		}
 	}
 	clear(d.endpoints)
 	clear(d.unread)

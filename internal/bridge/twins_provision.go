@@ -123,7 +123,7 @@ func checkRejections(p *journal.Plan, state *target.State) error {
 // watchSpool measures the spool again whenever the mirrors may hold more than at the last time.
 func (t *twins) watchSpool(ctx context.Context, state *target.State) error {
 	quota := state.MirrorQuota(nil)
-	if !t.mindsSpool || quota <= t.measuredQuota.Load() {
+	if !t.lasting || quota <= t.measuredQuota.Load() {
 		return nil
 	}
 	measured, err := target.Survey{t.site(state)}.MeasureFor(ctx, func(target.Site) []target.Change { return nil })
@@ -146,7 +146,7 @@ func warnOfSpool(log *slog.Logger, warnings []target.SpoolWarning) {
 // Only a first start is refused: any other has traffic waiting for the twins that are there.
 // If nothing is to be made, it returns the warnings, which can wait until the start has succeeded.
 func checkRoom(ctx context.Context, all []*twins, log *slog.Logger) (later []target.SpoolWarning, err error) {
-	all = slices.DeleteFunc(slices.Clone(all), func(t *twins) bool { return t.surveyed == nil || !t.mindsSpool })
+	all = slices.DeleteFunc(slices.Clone(all), func(t *twins) bool { return t.surveyed == nil || !t.lasting })
 	isNew := func(t *twins) bool { return !t.resumes }
 	adds := func(t *twins) bool { return target.DemandOf(t.due(t.surveyed)) != target.Demand{} }
 	adding := slices.ContainsFunc(all, adds)

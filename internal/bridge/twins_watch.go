@@ -14,7 +14,7 @@ import (
 
 // watch reads the whole target again and again, for changes made behind the bridge's back.
 func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duration, stats *vhostStats) {
-	var failure, incomplete, rejections retry.Warning
+	var failure, incomplete, rejections, doubling retry.Warning
 	for t.admin != nil && retry.Sleep(ctx, poll) {
 		if t.deployed.Load().partial() { // checkRest is at it
 			continue
@@ -38,6 +38,7 @@ func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duratio
 		}
 		if newest.Settled() {
 			rejections.Note(ctx, t.log, rejectionsAtRisk, checkRejections(newest.Plan, state))
+			doubling.Note(ctx, t.log, "messages may arrive twice", state.CheckFedOnce())
 		}
 		if t.apply && newest.Settled() {
 			changed = append(changed, t.toRestore(state)...)

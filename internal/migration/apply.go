@@ -139,6 +139,17 @@ func (p *Provisioning) findOrphans(ctx context.Context, s *journal.Standing, t t
 		return err
 	}
 	orphans, err := s.Orphans(ctx, admin)
+	if err != nil || len(orphans) == 0 {
+		return err
+	}
+	deadQueues, err := admin.DeadQueues(ctx, s.Plan.VPN)
+	if err != nil {
+		return err
+	}
+	senderTo := map[string]string{}
+	for _, endpoint := range slices.Sorted(maps.Keys(deadQueues)) {
+		senderTo[deadQueues[endpoint]] = endpoint
+	}
 	for _, o := range orphans {
 		stillFed := slices.ContainsFunc(s.Versions, func(v *journal.Version) bool { return v.Plan.Stages[o.Queue] != "" })
 		switch {
@@ -148,11 +159,13 @@ func (p *Provisioning) findOrphans(ctx context.Context, s *journal.Standing, t t
 			p.Kept = append(p.Kept, fmt.Sprintf("orphan %q stays: it has consumers", o.Twin))
 		case o.Messages > 0 && o.Stage.HoldsOriginals():
 			p.Kept = append(p.Kept, fmt.Sprintf("orphan %q stays: its %d messages are not copies, so consume them first", o.Twin, o.Messages))
+		case senderTo[o.Twin] != "": // without it, the target would delete what is rejected there
+			p.Kept = append(p.Kept, fmt.Sprintf("orphan %q stays while it is the dead message queue of %q", o.Twin, senderTo[o.Twin]))
 		default:
 			p.Orphans = append(p.Orphans, OrphanRemoval{Vhost: s.Plan.Name, OrphanState: o, admin: admin, vpn: s.Plan.VPN, broker: t.Address().Admin})
 		}
 	}
-	return err
+	return nil
 }
 
 // Close drops idle connections.

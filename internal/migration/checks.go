@@ -46,6 +46,7 @@ func (s surveyor) check(ctx context.Context, it *itinerary) error {
 		s.checkGivingUp(ctx, it),
 		s.checkUnknown(ctx, it),
 		s.checkBindable(it),
+		s.checkOnlyCopies(ctx, it),
 		checkKinds(it),
 		checkGoal(it, goal),
 	)

@@ -41,8 +41,11 @@ func (x *executor) take(ctx context.Context, s Step) error {
 	case pruneBindings:
 		return x.pruneBindings(ctx, s.Queues)
 	case "":
-		_, err := x.stages.store(ctx, change{queues: s.Queues, from: s.move.from, to: s.move.to})
-		return err
+		p, err := x.stages.store(ctx, change{queues: s.Queues, from: s.move.from, to: s.move.to})
+		if err != nil || !s.move.beginsOriginals() {
+			return err
+		}
+		return x.sendDeadLettersTo(ctx, p, s.Queues)
 	default:
 		p, err := x.stages.store(ctx, change{queues: s.Queues, from: s.move.from, to: s.move.from})
 		if err != nil {

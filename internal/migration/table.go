@@ -42,6 +42,11 @@ type move struct {
 	ofWaitQueue bool
 }
 
+// beginsOriginals reports whether the twin takes originals after the move, and did not before.
+func (m move) beginsOriginals() bool {
+	return m.from == journal.Skipped || m.from == journal.Emptying && m.to == journal.Draining
+}
+
 // moves are in the order in which a cutover takes them, each for all its queues at once.
 var moves = []move{
 	{from: journal.Skipped, to: journal.Draining, actions: []action{realSettings}, storing: "start draining the legacy queue"},

@@ -26,7 +26,7 @@ func isOnReturnQueue(c target.Change) bool {
 }
 
 // provision makes those changes that the stage calls for and which allows: to the queues' twins,
-// to their part in the return queue, and to where they and others send dead letters.
+// to their part in the return queue, and to the catch-alls.
 func (x *executor) provision(ctx context.Context, queues []string, stage journal.Stage, which func(target.Change) bool) error {
 	versions, wanted, err := x.stages.read(ctx)
 	if err != nil {
@@ -36,20 +36,23 @@ func (x *executor) provision(ctx context.Context, queues []string, stage journal
 	if err != nil {
 		return err
 	}
-	twins := map[string]bool{}
-	for _, queue := range queues {
-		twins[p.Queue(queue).Endpoint] = true
-	}
-	senders := target.DeadLetteringTo(p.VhostPlan, twins)
-	part := target.Part{Endpoints: slices.AppendSeq(slices.Clone(senders), maps.Keys(twins))}
+	twins := twinsOf(p, queues)
+	part := target.Part{Endpoints: slices.Collect(maps.Keys(twins))}
 	if p.Return != nil {
 		part.Endpoints = append(part.Endpoints, p.Return.Endpoint)
 	}
 	return x.change(ctx, p, part, func(c target.Change) bool {
 		byName, isByName := strings.CutPrefix(c.Resource.Name(), topicside.QueueTopicPrefix)
-		forDeadLetters := c.Resource.Role == target.CatchAll || c.KeepsRejected() && slices.Contains(senders, c.Endpoint())
-		return (twins[c.Endpoint()] || isOnReturnQueue(c) && isByName && twins[byName] || forDeadLetters) && which(c)
+		return (twins[c.Endpoint()] || isOnReturnQueue(c) && isByName && twins[byName] || c.Resource.Role == target.CatchAll) && which(c)
 	})
+}
+
+func twinsOf(p *journal.Plan, queues []string) map[string]bool {
+	twins := map[string]bool{}
+	for _, queue := range queues {
+		twins[p.Queue(queue).Endpoint] = true
+	}
+	return twins
 }
 
 func (x *executor) change(ctx context.Context, p *journal.Plan, part target.Part, which func(target.Change) bool) error {
@@ -120,7 +123,7 @@ func (x *executor) putBack(ctx context.Context, p *journal.Plan, queues []string
 	if err := errors.Join(checkNotOwed(ctx, x.source, p.Name, queues), checkTwinsUnread(ctx, x.admin, p, queues)); err != nil {
 		return err
 	}
-	for _, queue := range queues {
+	for _, queue := range sendersFirst(p, queues) {
 		if err := x.declare(ctx, p, queue); err != nil {
 			return err
 		}

@@ -95,7 +95,11 @@ func expressions(r *target.Resource) map[string]string {
 			"serviceAmqpTlsListenPort":       vpn + ".amqp_tls_port",
 		}
 	case r.Role == target.Mirror:
-		return map[string]string{r.Kind.QuotaAttribute(): "var.mirror_quota_mb"}
+		unbounded, _ := r.Attributes[target.DeadMsgQueue].(string)
+		return map[string]string{
+			r.Kind.QuotaAttribute(): "var.mirror_quota_mb",
+			target.DeadMsgQueue:     fmt.Sprintf("var.mirror_quota_mb < %d ? %s : %s", target.DefaultQuota, quoted(target.BoundedMark), quoted(unbounded)),
+		}
 	default:
 		return nil
 	}

@@ -62,7 +62,7 @@ variable "create_users" {
 }
 
 variable "mirror_quota_mb" {
-  description = "The quota of each new mirrored twin. Give the config's mirror_quota_mb, so that a cutover lifts it"
+  description = "The quota of each new mirrored twin, which a cutover lifts. Give the config's mirror_quota_mb"
   type        = number
   default     = 5000
 }

@@ -101,6 +101,17 @@ func TestTerraformParsesBackToTheSameValues(t *testing.T) {
 	}
 }
 
+func TestTerraformMarksABoundedMirrorSoThatACutoverLiftsItsQuota(t *testing.T) {
+	bounded := &hcl.EvalContext{Variables: map[string]cty.Value{"var": cty.ObjectVal(map[string]cty.Value{"mirror_quota_mb": cty.NumberIntVal(10)})}}
+	vpn := addResource(nil, target.VPN, nil, "default")
+	twin := addResource(vpn, target.Queue, nil, "q")
+	twin.Role = target.Mirror
+	mirror := parseModule(t, &Report{Vhosts: []Vhost{{resources: vpn}}})[addressOf(twin)]
+	if got, problems := mirror.Attributes["dead_msg_queue"].Expr.Value(bounded); !got.RawEquals(cty.StringVal(target.BoundedMark)) {
+		t.Errorf("its dead message queue is %#v (%v)", got, problems)
+	}
+}
+
 func TestTerraformDeclaresASharedVPNOnce(t *testing.T) {
 	r := &Report{}
 	for _, queue := range []string{"a", "b"} {

@@ -84,7 +84,7 @@ func catchAlls(p *mapper.VhostPlan, inUse []string) (queues []*Resource) {
 			continue
 		}
 		// It holds messages from twins that only their owners may read, so it starts closed.
-		initial := semp.Object{"egressEnabled": true, "accessType": "non-exclusive", "permission": "no-access", "maxMsgSize": maxMessageSize}
+		initial := semp.Object{"egressEnabled": true, "accessType": "non-exclusive", "permission": "no-access", "maxMsgSize": MaxMessageSize}
 		if name == ExpiredQueue(p) {
 			initial[Queue.QuotaAttribute()], initial[DeadMsgQueue] = expiredQuota, nowhere(p)
 			initial["respectTtlEnabled"], initial["maxTtl"] = true, expiredSeconds

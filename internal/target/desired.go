@@ -19,8 +19,8 @@ const (
 // defaultEndpoints is how many a new VPN allows, unless it is told otherwise.
 const defaultEndpoints = 1000
 
-// maxMessageSize is the most that Solace allows. Its default is less than RabbitMQ's.
-const maxMessageSize int64 = 30_000_000
+// MaxMessageSize is the most that Solace allows. Its default is less than RabbitMQ's.
+const MaxMessageSize int64 = 30_000_000
 
 // Desired returns the vhost's Message VPN with everything the plan needs in it.
 func Desired(p *mapper.VhostPlan, twins []settings.Twin, users []access.User) *Resource {
@@ -97,7 +97,7 @@ func Differing(before, after *mapper.VhostPlan) (endpoints []string) {
 func addEndpoint(vpn *Resource, q *mapper.QueuePlan, twin settings.Twin) *Resource {
 	attributes := semp.Object{IngressEnabled: true, "egressEnabled": true, DiscardBehaviour: "always", "permission": "consume"}
 	maps.Copy(attributes, twin.Attributes)
-	initial := semp.Object{"maxMsgSize": maxMessageSize}
+	initial := semp.Object{"maxMsgSize": MaxMessageSize}
 	if q.SelectorBy == mapper.ByEndpoint {
 		attributes["permission"] = "modify-topic" // binding sets the subscription
 		initial["maxBindCount"] = int64(1000)     // the default of 1 allows no second consumer

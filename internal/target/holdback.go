@@ -45,6 +45,8 @@ type Holdback struct {
 	// missing holds the objects that were not created, and unready those that are not as planned.
 	missing map[string]bool
 	unready map[string]Obstacle
+	// unsubscribed holds the queues that lack a planned subscription.
+	unsubscribed map[string]bool
 	// refused spares the broker the requests that are like one that it has refused.
 	refused map[likeness]Obstacle
 }
@@ -59,7 +61,8 @@ func likenessOf(c Change) likeness { return likeness{c.Resource.vpn(), c.Resourc
 
 func (h *Holdback) prepare() {
 	if h.missing == nil {
-		h.missing, h.unready, h.refused = map[string]bool{}, map[string]Obstacle{}, map[likeness]Obstacle{}
+		h.missing, h.unsubscribed = map[string]bool{}, map[string]bool{}
+		h.unready, h.refused = map[string]Obstacle{}, map[likeness]Obstacle{}
 	}
 }
 
@@ -116,6 +119,10 @@ func (h *Holdback) awaited(c Change) Obstacle {
 	if dead, redirects := c.To[DeadMsgQueue].(string); redirects && h.missing[r.sibling(Queue, dead).key()] {
 		return Waits
 	}
+	// The missing one may be its replacement. A mirror can do without both, but producers on the target feed any other.
+	if c.Action == Remove && h.unsubscribed[r.Parent.key()] && r.Parent.Role != Mirror {
+		return Waits
+	}
 	if r.Kind != ClientUsername {
 		return ""
 	}
@@ -136,6 +143,9 @@ func (h *Holdback) hold(admin Admin, held Held) {
 	r := held.Resource
 	if held.Action == Create {
 		h.missing[r.key()] = true
+	}
+	if held.Action == Create && r.Kind == Subscription {
+		h.unsubscribed[r.Parent.key()] = true
 	}
 	h.unready[r.key()] = Waits
 	if r.Parent != nil && r.Parent.Kind == ACLProfile {

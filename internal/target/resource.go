@@ -44,8 +44,6 @@ type Resource struct {
 	Children []*Resource
 	// Filter is a topic endpoint's subscription and selector, which SEMP cannot set.
 	Filter Filter
-	// mirrorQuota is what a twin had while it was mirrored. Any other quota is the operator's.
-	mirrorQuota int64
 }
 
 // Role is what an endpoint holds. Other objects, and the return queue, have none.
@@ -87,8 +85,8 @@ func (r *Resource) Correction(actual semp.Object) Change {
 			update.From[name], update.To[name] = have, want
 		}
 	}
-	if quota := r.Kind.QuotaAttribute(); r.mirrorQuota > 0 && actual[quota] == r.mirrorQuota {
-		update.From[quota], update.To[quota] = r.mirrorQuota, DefaultQuota
+	if actual[DeadMsgQueue] == BoundedMark {
+		r.correctBounded(update, actual)
 	}
 	return update
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
@@ -24,16 +25,29 @@ func (k *Kind) QuotaAttribute() string {
 	return "maxMsgSpoolUsage"
 }
 
+// BoundedMark is the dead message queue of a mirror that has the config's quota, and is never made.
+// By it the target itself tells that quota from an operator's, whatever the config says by then.
+const BoundedMark = amqpside.ReservedPrefix + "nowhere.bounded"
+
 // BoundMirrors gives the VPN's mirrored twins a quota in MB, which they lose once they hold originals.
 func BoundMirrors(vpn *Resource, quota int64) {
 	for _, r := range vpn.Children {
-		_, own := r.Attributes[r.Kind.QuotaAttribute()]
-		switch {
-		case r.Role == Mirror:
-			r.Attributes[r.Kind.QuotaAttribute()] = quota
-		case r.Role == Originals && !own && quota != DefaultQuota:
-			r.mirrorQuota = quota
+		if r.Role == Mirror {
+			r.Attributes[r.Kind.QuotaAttribute()], r.Attributes[DeadMsgQueue] = quota, BoundedMark
 		}
+	}
+}
+
+// correctBounded adapts the update of a twin that has been a bounded mirror so far.
+func (r *Resource) correctBounded(update Change, actual semp.Object) {
+	quota := r.Kind.QuotaAttribute()
+	_, planned := r.Attributes[quota]
+	switch {
+	case r.Role == Mirror: // the mark stays as long as the quota may
+		delete(update.From, DeadMsgQueue)
+		delete(update.To, DeadMsgQueue)
+	case !planned && r.Quota(actual) < DefaultQuota:
+		update.From[quota], update.To[quota] = actual[quota], DefaultQuota
 	}
 }
 

@@ -78,6 +78,30 @@ func (s *State) CheckComplete() error {
 		"Run `topicbridge apply`, or `topicbridge run --apply`", s.Plan.VPN, listSome(missing))
 }
 
+// CheckFedOnce names the subscriptions by which a draining twin gets a second copy
+// of what the bridge publishes for the tap's extra keys.
+func (s *State) CheckFedOnce() error {
+	if !slices.ContainsFunc(s.Plan.Exchanges, func(x mapper.ExchangePlan) bool { return x.TapAll || len(x.TapKeys) > 0 }) {
+		return nil
+	}
+	draining := map[string]bool{}
+	for _, q := range s.Plan.Queues {
+		draining[q.Endpoint] = q.Mode == mapper.Drain
+	}
+	var doubling []Change
+	for _, c := range s.Changes {
+		isItsTopic := func(x mapper.ExchangePlan) bool { return strings.HasPrefix(c.Resource.Name()+"/", x.Topic+"/") }
+		if c.Action == Remove && draining[c.Endpoint()] && slices.ContainsFunc(s.Plan.Exchanges, isItsTopic) {
+			doubling = append(doubling, c)
+		}
+	}
+	if len(doubling) == 0 {
+		return nil
+	}
+	return fmt.Errorf("a draining twin that is subscribed gets what matches a tap key twice: %s. "+
+		"Unless a cutover is at work on it, run `topicbridge apply --prune`", listSome(doubling))
+}
+
 func listSome(changes []Change) string {
 	const shown = 5
 	var texts []string

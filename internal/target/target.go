@@ -89,6 +89,8 @@ type Admin interface {
 	Depths(ctx context.Context, vpn string) (map[string]int, error)
 	// Depth is Depths for one endpoint. One that is missing has none.
 	Depth(ctx context.Context, vpn, endpoint string) (int, error)
+	// DeadQueues names each endpoint's dead message queue, whether or not that exists.
+	DeadQueues(ctx context.Context, vpn string) (map[string]string, error)
 	// Intake reads an endpoint's, or for "" that of the whole Message VPN.
 	Intake(ctx context.Context, vpn, endpoint string) (Intake, error)
 	// RefusesUnwanted reports whether the bridge's publishing is refused, rather

@@ -94,13 +94,12 @@ func (q *scratchQueue) path(api semp.Path) semp.Path {
 
 // create makes the queue with its ingress off. With an owner, nobody else may read it.
 func (q *scratchQueue) create(ctx context.Context, owner string) error {
-	const largestMessage = 30_000_000
 	attributes := semp.Object{
 		target.Queue.IDs[0]: q.name, target.IngressEnabled: false, "egressEnabled": true,
 		"accessType": "exclusive", "maxBindCount": int64(1), "permission": "consume",
-		target.DiscardBehaviour: "never", "maxMsgSpoolUsage": q.quota, "maxMsgSize": min(q.quota*target.Megabyte, largestMessage),
+		target.DiscardBehaviour: "never", "maxMsgSpoolUsage": q.quota, "maxMsgSize": min(q.quota*target.Megabyte, target.MaxMessageSize),
 		// The default dead message queue may exist, and be somebody's.
-		"respectTtlEnabled": true, "maxTtl": scratchTTL, "deadMsgQueue": q.name + ".nowhere",
+		"respectTtlEnabled": true, "maxTtl": scratchTTL, target.DeadMsgQueue: q.name + ".nowhere",
 	}
 	if owner != "" {
 		attributes["owner"], attributes["permission"] = owner, "no-access"
