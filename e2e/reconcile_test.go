@@ -35,6 +35,7 @@ func TestReconcile(t *testing.T) {
 		"says when it cannot tell":                  reconcileSaysWhenItCannotTell,
 		"works without counters only by tracing":    reconcileWithoutCounters,
 		"traces each stage, and names the faulty":   reconcileTraces,
+		"reads a queue that only dead letters feed": reconcileBesideDeadLetters,
 		"traces the twin, and not only its watcher": reconcileTracesDiscards,
 	} {
 		running.Go(func() { t.Run(name, test) })
@@ -389,4 +390,19 @@ func reconcileTracesDiscards(t *testing.T) {
 	assertReceipt(p, map[string]string{
 		"fine": "exact 1/1", "full": "missing 1/0; discarded", "shut": "missing 1/0; discarded", "unsubscribed": "missing 1/0; lacks subscription",
 	})
+}
+
+// Such a queue has statistics, but none of publishes.
+func reconcileBesideDeadLetters(t *testing.T) {
+	w := newWorld(t)
+	w.queue("expiring", amqp.Table{"x-message-ttl": 0, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"})
+	w.queue("dead", nil)
+	w.bindEach("q")
+	w.rules = inMode("expiring", "skip") + inMode("dead", "skip")
+	w.bridge()
+	w.publish(text("", "expiring", ""))
+	w.hold("dead")
+	p := w.reconcile()
+	w.feedEach(3, "q")
+	assertReceipt(p, map[string]string{"q": "exact 3/3"})
 }

@@ -2,6 +2,7 @@ package management
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -29,11 +30,27 @@ type queueCounters struct {
 	Members    []string
 	// For a queue that is down, the API gives an empty string in place of a number.
 	Messages       any
-	Unacknowledged any `json:"messages_unacknowledged"`
-	Stats          struct {
-		Publish, Ack int64
-		Delivered    int64 `json:"deliver_get"`
-	} `json:"message_stats"`
+	Unacknowledged any          `json:"messages_unacknowledged"`
+	Stats          messageStats `json:"message_stats"`
+}
+
+// messageStats are a queue's or an exchange's.
+type messageStats struct {
+	Publish, Ack int64
+	Delivered    int64 `json:"deliver_get"`
+	In           int64 `json:"publish_in"`
+	Details      struct {
+		Samples []struct{ Sample, Timestamp int64 }
+	} `json:"publish_details"`
+}
+
+// UnmarshalJSON takes the empty list that the API gives for statistics with none of the columns asked for.
+func (s *messageStats) UnmarshalJSON(text []byte) error {
+	if string(text) == "[]" {
+		return nil
+	}
+	type plain messageStats
+	return json.Unmarshal(text, (*plain)(s))
 }
 
 // Counters reads those of all the queues of a vhost, by name.
@@ -61,9 +78,7 @@ func (c *Client) Published(ctx context.Context, vhost, queue string) (int64, err
 // PublishedByName counts what has been published to a vhost's default exchange.
 func (c *Client) PublishedByName(ctx context.Context, vhost string) (int64, error) {
 	type item struct {
-		Stats struct {
-			In int64 `json:"publish_in"`
-		} `json:"message_stats"`
+		Stats messageStats `json:"message_stats"`
 	}
 	exchange, err := get[item](ctx, c, path("exchanges", vhost, "amq.default")+"?columns=name,message_stats.publish_in")
 	return exchange.Stats.In, err
@@ -80,11 +95,7 @@ type Sample struct {
 func (c *Client) PublishedHistory(ctx context.Context, vhost string, age time.Duration) (map[string][]Sample, error) {
 	type item struct {
 		Name  string
-		Stats struct {
-			Details struct {
-				Samples []struct{ Sample, Timestamp int64 }
-			} `json:"publish_details"`
-		} `json:"message_stats"`
+		Stats messageStats `json:"message_stats"`
 	}
 	query := fmt.Sprintf("columns=name,message_stats.publish_details.samples&msg_rates_incr=1&msg_rates_age=%.0f", math.Ceil(age.Seconds()))
 	items, err := list[item](ctx, c, path("queues", vhost), query)
