@@ -161,7 +161,7 @@ func reconcileAllowsForFlowingTraffic(t *testing.T) {
 		Tests   int `xml:"tests,attr"`
 		Skipped int `xml:"skipped,attr"`
 	}
-	check(t, xml.Unmarshal([]byte(asJUnit.expect(0).stdout.String()), &suites))
+	check(t, xml.Unmarshal([]byte(asJUnit.expect(2, "Nothing was routed").stdout.String()), &suites))
 	if suites.Tests != 2 || suites.Skipped != 1 {
 		t.Errorf("JUnit has %+v", suites)
 	}

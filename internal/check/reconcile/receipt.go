@@ -114,3 +114,14 @@ func (q Queue) with(verdict Verdict, reasons ...string) Queue {
 func (v Vhost) passes() bool {
 	return len(v.Problems) == 0 && !slices.ContainsFunc(v.Queues, func(q Queue) bool { return !q.Verdict.passes() })
 }
+
+func (r *Receipt) hasFault() bool {
+	return slices.ContainsFunc(r.Vhosts, func(v Vhost) bool { return !v.passes() })
+}
+
+// hasMatch reports whether any message is known to have arrived. A window without one shows nothing.
+func (r *Receipt) hasMatch() bool {
+	return slices.ContainsFunc(r.Vhosts, func(v Vhost) bool {
+		return slices.ContainsFunc(v.Queues, func(q Queue) bool { return q.Verdict.matches() })
+	})
+}

@@ -82,7 +82,7 @@ func Run(ctx context.Context, o Options) (*Receipt, error) {
 	if err := running.Wait(); err != nil {
 		return nil, err
 	}
-	receipt.Passed = !slices.ContainsFunc(receipt.Vhosts, func(v Vhost) bool { return !v.passes() })
+	receipt.Passed = !receipt.hasFault() && receipt.hasMatch()
 	return receipt, nil
 }
 

@@ -132,6 +132,8 @@ func (m Message) String() string {
 	return fmt.Sprintf("%s, %s, at %s (routed %d, taken %d)", text, term.Count(m.Size, "byte"), m.FirstSeen.Format("15:04:05.000Z"), m.Routed, m.Taken)
 }
 
+const nothingRouted = "Nothing was routed in the window, so there was nothing to compare."
+
 func (r *Receipt) summary() string {
 	counts, problems := map[Verdict]int{}, 0
 	for _, v := range r.Vhosts {
@@ -150,10 +152,10 @@ func (r *Receipt) summary() string {
 	switch {
 	case problems > 0:
 		return fmt.Sprintf("FAIL. %s The bridge has %s.", queues, term.Count(problems, "problem"))
-	case !r.Passed:
+	case r.hasFault():
 		return "FAIL. " + queues
-	case counts[Exact]+counts[WithinTolerance] == 0:
-		return "Nothing was routed in the window, so there was nothing to compare. " + queues
+	case !r.hasMatch():
+		return "CANNOT TELL. " + nothingRouted + " " + queues
 	default:
 		return "PASS. " + queues
 	}
@@ -164,6 +166,9 @@ func (r *Receipt) WriteJUnit(w io.Writer) error {
 	var suites []junit.Suite
 	for _, v := range r.Vhosts {
 		shared := junit.Case{Name: "(bridge)", Failure: strings.Join(v.Problems, "; "), Details: cleanLines(v.facts()), Skipped: v.From.IsZero()}
+		if !r.hasFault() && !r.hasMatch() {
+			shared.Failure = nothingRouted
+		}
 		suite := junit.Suite{Name: term.Clean(v.Name), Cases: []junit.Case{shared}}
 		for _, q := range v.Queues {
 			counts := fmt.Sprintf("routed %s, twin took %s: %s", countText(q.Routed), countText(q.Taken), q.verdictText())
