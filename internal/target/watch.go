@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"log/slog"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -49,4 +50,17 @@ type WatchState struct {
 	// Dropped is the least that the twin has taken in and the watch will never see.
 	// It is exact once traffic has paused.
 	Dropped int64
+}
+
+// WarnOfHiddenRefusals is for whoever has begun to watch. It says nothing if the
+// client profile cannot be read: by default, none refuses.
+func WarnOfHiddenRefusals(ctx context.Context, log *slog.Logger, t Target, vpn string) {
+	admin, err := t.Admin()
+	if err != nil {
+		return
+	}
+	if refuses, _ := admin.RefusesUnwanted(ctx, vpn); refuses {
+		log.Warn("the client profile refuses topics that nothing subscribes to, and a scratch queue now subscribes to each watched twin's",
+			"consequence", "If the twin or a subscription of it is deleted meanwhile, its messages are dropped and not refused.")
+	}
 }

@@ -46,25 +46,13 @@ func Run(ctx context.Context, o Options) error {
 	defer t.Close()
 	watch, err := t.Watch(ctx, plan.VPN, queue)
 	if err == nil {
-		o.warnOfHiddenRefusals(ctx, t, plan.VPN)
+		target.WarnOfHiddenRefusals(ctx, o.Log, t, plan.VPN)
 		err = errors.Join(o.show(ctx, watch, queue), watch.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("queue %q: %w", queue.Name, err)
 	}
 	return nil
-}
-
-// warnOfHiddenRefusals says nothing if the profile cannot be read: by default, none refuses.
-func (o Options) warnOfHiddenRefusals(ctx context.Context, t target.Target, vpn string) {
-	admin, err := t.Admin()
-	if err != nil {
-		return
-	}
-	if refuses, _ := admin.RefusesUnwanted(ctx, vpn); refuses {
-		o.Log.Warn("the client profile refuses topics that nothing subscribes to, and tail now subscribes to this twin's",
-			"consequence", "If the twin or a subscription of it is deleted meanwhile, its messages are dropped and not refused.")
-	}
 }
 
 // find looks the queue up in the plans in effect, which also know moved queues that RabbitMQ no longer has.
