@@ -19,6 +19,9 @@ ACTIONS ?= 20
 # PARALLEL tests or chaos runs go at once. Many only wait, as for RabbitMQ's statistics.
 PARALLEL ?= 4
 
+# These try thousands of cases, which the race detector makes several times slower. e2e runs their code under it.
+EXHAUSTIVE = $(shell go list ./internal/analysis/prover ./internal/check/reconcile ./internal/target/solace/assumptions)
+
 .PHONY: help build test test-cluster chaos lint apidiff demo bench dist
 
 help: ## List the targets
@@ -31,7 +34,9 @@ test: ## Run every test, against a real RabbitMQ
 	@scripts/need-proton.sh
 	@scripts/need-chromium.sh
 	@scripts/promtool.sh --version >/dev/null
-	go test -race -tags e2e -count=1 -timeout 30m -parallel $(PARALLEL) ./...
+	@echo go test -race -tags e2e ./...
+	@go test -race -tags e2e -count=1 -timeout 30m -parallel $(PARALLEL) $(filter-out $(EXHAUSTIVE),$(shell go list -tags e2e ./...))
+	go test -tags e2e -count=1 $(EXHAUSTIVE)
 	go test -C e2e/oracles -tags e2e -count=1 -timeout 10m ./...
 
 test-cluster: ## Kill the tap's leader in a three-node RabbitMQ cluster

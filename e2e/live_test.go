@@ -20,7 +20,7 @@ import (
 // liveWorld has a topology in topotest's notation, and the embedded sandbox as its target.
 func liveWorld(t *testing.T, topology, rules string) *world {
 	t.Helper()
-	w := &world{program: binary, pollInterval: "200ms", t: t, broker: rabbit, sourceURL: rabbit.URL, managementURL: rabbit.ManagementURL, rules: rules}
+	w := &world{pollInterval: "200ms", t: t, broker: rabbit, sourceURL: rabbit.URL, managementURL: rabbit.ManagementURL, rules: rules}
 	w.useDefinitions(topotest.Definitions(topology))
 	return w
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -18,8 +19,18 @@ const patience = 60 * time.Second
 
 var (
 	rabbit *devbroker.Broker
-	binary string
+	// binary has the race detector if the tests have, and plainBinary never has.
+	binary, plainBinary string
 )
+
+// binaryFor spares the race detector, which multiplies their cost, the commands that the tests run
+// thousands of times. The chaos test runs cutover under it.
+func binaryFor(args []string) string {
+	if len(args) > 0 && slices.Contains([]string{"status", "apply", "cutover", "verify", "untap"}, args[0]) {
+		return plainBinary
+	}
+	return binary
+}
 
 func TestMain(m *testing.M) {
 	code, err := runTests(m)
@@ -39,6 +50,9 @@ func runTests(m *testing.M) (int, error) {
 	if binary, err = child.Build(dir); err != nil {
 		return 0, err
 	}
+	if plainBinary, err = child.BuildPlain(dir); err != nil {
+		return 0, err
+	}
 	if rabbit, err = devbroker.Start(context.Background(), devbroker.Options{Log: os.Stderr}); err != nil {
 		return 0, err
 	}
@@ -52,14 +66,16 @@ func check(t testing.TB, err error) {
 	}
 }
 
+// eventually looks less often the longer it has waited. Many a look starts a process, and a
+// wait for RabbitMQ's statistics would otherwise take a core from the other tests.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	deadline := time.After(patience)
-	for poll := time.Tick(10 * time.Millisecond); !holds(); {
-		select {
-		case <-poll:
-		case <-deadline:
+	const shortestPause, longestPause = 10 * time.Millisecond, 500 * time.Millisecond
+	for began := time.Now(); !holds(); {
+		waited := time.Since(began)
+		if waited > patience {
 			t.Fatalf("gave up waiting for %s", what)
 		}
+		time.Sleep(min(shortestPause+waited/10, longestPause))
 	}
 }

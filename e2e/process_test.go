@@ -46,7 +46,7 @@ func (w *transcript) String() string {
 
 func start(t testing.TB, args ...string) *process {
 	t.Helper()
-	return launch(t, exec.Command(binary, args...))
+	return launch(t, exec.Command(binaryFor(args), args...))
 }
 
 func launch(t testing.TB, cmd *exec.Cmd) *process {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -32,7 +33,7 @@ type world struct {
 	channel *amqp.Channel
 	queues  []string
 	sandbox *sandbox.Sandbox
-	program string // the binary that commands run
+	program string // the binary that commands run, if not this checkout's
 	// switchedOff is set once the test has stopped its own broker for good.
 	switchedOff bool
 
@@ -47,7 +48,6 @@ func newWorld(t testing.TB) *world { return newWorldOn(t, rabbit) }
 func newWorldOn(t testing.TB, broker *devbroker.Broker) *world {
 	t.Helper()
 	w := &world{t: t, broker: broker, vhost: "e2e-" + rand.Text()[:10], managementURL: broker.ManagementURL}
-	w.program = binary
 	w.pollInterval = "200ms"
 	check(t, broker.CreateVhost(t.Context(), w.vhost))
 	t.Cleanup(func() {
@@ -122,7 +122,7 @@ func (w *world) configText() string {
 
 func (w *world) command(args ...string) *exec.Cmd {
 	w.t.Helper()
-	return exec.Command(w.program, append(args, "-c", w.configFile())...)
+	return exec.Command(cmp.Or(w.program, binaryFor(args)), append(args, "-c", w.configFile())...)
 }
 
 func (w *world) cli(args ...string) *process {

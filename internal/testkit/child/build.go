@@ -10,12 +10,19 @@ import (
 
 // Build builds this checkout's binary in dir, with the race detector if the caller has it.
 func Build(dir string) (path string, err error) {
-	path = filepath.Join(dir, "topicbridge")
-	args := []string{"build", "-o", path}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	if output, err := exec.Command("go", append(args, "github.com/topicbridge/topicbridge/cmd/topicbridge")...).CombinedOutput(); err != nil {
+	info, ok := debug.ReadBuildInfo()
+	race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	return build(filepath.Join(dir, "topicbridge"), race)
+}
+
+// BuildPlain is Build without the race detector.
+func BuildPlain(dir string) (path string, err error) {
+	return build(filepath.Join(dir, "plain", "topicbridge"), false)
+}
+
+func build(path string, race bool) (string, error) {
+	cmd := exec.Command("go", "build", "-o", path, fmt.Sprint("-race=", race), "github.com/topicbridge/topicbridge/cmd/topicbridge")
+	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, output)
 	}
 	return path, nil
