@@ -144,3 +144,11 @@ attempts:
 	// A list that never rests is read in one piece.
 	return get[[]T](ctx, c, path+"?"+query)
 }
+
+// unmarshalColumns takes the empty list that the API gives for an object with none of the columns asked for.
+func unmarshalColumns[T any](text []byte, object *T) error {
+	if string(text) == "[]" {
+		return nil
+	}
+	return json.Unmarshal(text, object)
+}

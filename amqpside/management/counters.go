@@ -2,7 +2,6 @@ package management
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -44,13 +43,9 @@ type messageStats struct {
 	} `json:"publish_details"`
 }
 
-// UnmarshalJSON takes the empty list that the API gives for statistics with none of the columns asked for.
 func (s *messageStats) UnmarshalJSON(text []byte) error {
-	if string(text) == "[]" {
-		return nil
-	}
 	type plain messageStats
-	return json.Unmarshal(text, (*plain)(s))
+	return unmarshalColumns(text, (*plain)(s))
 }
 
 // Counters reads those of all the queues of a vhost, by name.

@@ -38,6 +38,12 @@ type vhost struct {
 	DefaultQueueType string `json:"default_queue_type"`
 }
 
+// UnmarshalJSON leaves nameless a vhost that is being deleted, of which 3.13 has no columns to give.
+func (v *vhost) UnmarshalJSON(text []byte) error {
+	type plain vhost
+	return unmarshalColumns(text, (*plain)(v))
+}
+
 // broker is what a reading needs that is not of one vhost.
 type broker struct {
 	version string
@@ -138,7 +144,7 @@ func (c *Client) visibleVhosts(ctx context.Context) ([]vhost, error) {
 	if errors.Is(err, ErrDenied) {
 		return nil, fmt.Errorf("the management API at %s refused user %q: check the password, and that the user has the management tag (%w)", c.options.URL, c.options.Username, ErrDenied)
 	}
-	return visible, err
+	return slices.DeleteFunc(visible, func(v vhost) bool { return v.Name == "" }), err
 }
 
 func hasVhost(vhosts []vhost, name string) bool {
