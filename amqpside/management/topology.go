@@ -36,6 +36,7 @@ const ScratchPrefix = "topicbridge-verify-"
 type vhost struct {
 	Name             string `json:"name"`
 	DefaultQueueType string `json:"default_queue_type"`
+	Tracing          *bool  `json:"tracing"`
 }
 
 // UnmarshalJSON leaves nameless a vhost that is being deleted, of which 3.13 has no columns to give.

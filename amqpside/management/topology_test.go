@@ -16,7 +16,7 @@ func TestAVhostThatIsBeingDeletedIsLeftOut(t *testing.T) {
 	client := New(Options{URL: server.URL})
 	defer client.Close()
 	got, err := client.visibleVhosts(t.Context())
-	if want := []vhost{{"/", "undefined"}}; err != nil || !slices.Equal(got, want) {
+	if want := []vhost{{Name: "/", DefaultQueueType: "undefined"}}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v, want %v", got, err, want)
 	}
 }
