@@ -6,6 +6,11 @@ set -eu
 version=$1
 shift
 
+# Its cache is keyed by content but holds absolute paths. Shared between checkouts, it gives findings
+# in files that may be gone, whose nolint comments it then cannot read.
+GOLANGCI_LINT_CACHE=$(cd "$(dirname "$0")/.." && pwd)/bin/golangci-lint-cache
+export GOLANGCI_LINT_CACHE
+
 if [ "$(golangci-lint version --short 2>/dev/null)" = "$version" ]; then
 	exec golangci-lint "$@"
 fi
