@@ -223,17 +223,20 @@ func TestATailIsNotTakenForAListener(t *testing.T) {
 	}
 }
 
-func TestTailWarnsThatItHidesTheRefusalOfAnUnwantedTopic(t *testing.T) {
+func TestWatchingDoesNotHideTheRefusalOfAnUnwantedTopic(t *testing.T) {
 	t.Parallel()
-	const warning = "dropped and not refused"
 	w := newWorld(t)
 	w.bind("amq.direct", "k", "q", nil)
 	w.cli("apply", "--yes", "--no-users").expect(0)
-	if strings.Contains(w.tail("q").output(), warning) {
-		t.Error("it warns under the default profile")
-	}
+	w.api(http.MethodPut, "vhosts", "", `{"tracing":true}`)
 	w.configure(`PATCH /clientProfiles/default {"rejectMsgToSenderOnNoSubscriptionMatchEnabled":true}`)
-	w.tail("q").awaitLog(warning, 1)
+	w.cli("tail", "q").expect(1, "dropped and not refused", "--force")
+	w.cli("reconcile", "--for", "1h", "--trace").expect(1, "dropped and not refused", "--force")
+	if made := w.scratchQueues(); len(made) > 0 {
+		t.Errorf("a refusal left %q", made)
+	}
+	w.tail("q", "--force").stop()
+	w.reconcile("--trace", "--force")
 }
 
 func TestTailSaysWhyItCannotWatch(t *testing.T) {

@@ -30,6 +30,7 @@ Exit status: 0 all arrived, 1 could not do the job, 2 a twin differs or it canno
 	format := addFormat(cmd, "json", "junit")
 	cmd.Flags().DurationVar(&o.For, "for", 0, "watch for `DURATION`, such as 5m")
 	cmd.Flags().BoolVar(&o.Trace, "trace", false, "compare message by message, using RabbitMQ's firehose")
+	cmd.Flags().BoolVar(&o.Force, "force", false, "trace although the bridge's client profile refuses topics that nothing subscribes to")
 	cmd.Flags().StringArrayVar(&o.Queues, "queue", nil, "reconcile the queue `NAME` only; may be repeated")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

@@ -33,6 +33,7 @@ Exit status: 0 ended as asked, 1 could not watch.`,
 	format := addFormat(cmd, "json")
 	cmd.Flags().IntVar(&o.Count, "count", 0, "stop after `N` messages")
 	cmd.Flags().BoolVar(&o.Format.Bodies, "bodies", false, "print the bodies too")
+	cmd.Flags().BoolVar(&o.Force, "force", false, "watch although the bridge's client profile refuses topics that nothing subscribes to")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if o.Count < 0 {

@@ -2,7 +2,8 @@ package target
 
 import (
 	"context"
-	"log/slog"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -52,15 +53,20 @@ type WatchState struct {
 	Dropped int64
 }
 
-// WarnOfHiddenRefusals is for whoever has begun to watch. It says nothing if the
-// client profile cannot be read: by default, none refuses.
-func WarnOfHiddenRefusals(ctx context.Context, log *slog.Logger, t Target, vpn string) {
+// CheckHidesNoRefusal comes before a watch. Where the target refuses a topic that nothing subscribes
+// to, that keeps the messages of a twin which is deleted, and a scratch queue is a subscriber.
+func CheckHidesNoRefusal(ctx context.Context, t Target, vpn string) error {
 	admin, err := t.Admin()
 	if err != nil {
-		return
+		return err
 	}
-	if refuses, _ := admin.RefusesUnwanted(ctx, vpn); refuses {
-		log.Warn("the client profile refuses topics that nothing subscribes to, and a scratch queue now subscribes to each watched twin's",
-			"consequence", "If the twin or a subscription of it is deleted meanwhile, its messages are dropped and not refused.")
+	refuses, err := admin.RefusesUnwanted(ctx, vpn)
+	if err != nil {
+		return fmt.Errorf("cannot read the bridge's client profile, to tell whether watching is safe: %w", err)
 	}
+	if refuses {
+		return errors.New("the bridge's client profile refuses topics that nothing subscribes to, and watching adds a subscriber: " +
+			"if the twin or a subscription of it were deleted meanwhile, its messages would be dropped and not refused. Pass --force to watch all the same")
+	}
+	return nil
 }

@@ -27,6 +27,8 @@ type Options struct {
 	Open   target.Opener
 	For    time.Duration
 	Trace  bool
+	// Force traces although that may hide a refusal from the bridge.
+	Force bool
 	// Queues names those to reconcile. If it is empty, all that have twins are.
 	Queues []string
 	// Version is that of topicbridge, for the receipt.
@@ -123,6 +125,11 @@ func (o Options) reconcile(ctx context.Context, s *site) (Vhost, error) {
 	v := Vhost{
 		Name: s.Plan.Name, Problems: []string{}, Target: Target{VPN: s.Plan.VPN, API: s.target.Address().Admin},
 		RabbitMQ: RabbitMQ{Cluster: s.counting.Cluster, Version: s.counting.Version, API: s.Config.Source.Management.URL},
+	}
+	if o.Trace && !o.Force {
+		if err := target.CheckHidesNoRefusal(ctx, s.target, s.Plan.VPN); err != nil {
+			return v, err
+		}
 	}
 	observe := s.count
 	if o.Trace {

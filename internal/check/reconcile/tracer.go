@@ -289,7 +289,6 @@ func (t *tracer) openWatches(ctx context.Context) error {
 	if len(t.watches) == 0 {
 		return failure
 	}
-	target.WarnOfHiddenRefusals(ctx, t.log, t.target, t.Plan.VPN)
 	return ctx.Err()
 }
 

@@ -30,7 +30,9 @@ type Options struct {
 	Open   target.Opener
 	Queue  string
 	// Count ends it after that many messages, unless it is zero.
-	Count  int
+	Count int
+	// Force watches although that may hide a refusal from the bridge.
+	Force  bool
 	Format Format
 	Out    io.Writer
 	Log    *slog.Logger
@@ -44,9 +46,13 @@ func Run(ctx context.Context, o Options) error {
 	}
 	t := o.Open(plan.Name)
 	defer t.Close()
+	if !o.Force {
+		if err := target.CheckHidesNoRefusal(ctx, t, plan.VPN); err != nil {
+			return err
+		}
+	}
 	watch, err := t.Watch(ctx, plan.VPN, queue)
 	if err == nil {
-		target.WarnOfHiddenRefusals(ctx, o.Log, t, plan.VPN)
 		err = errors.Join(o.show(ctx, watch, queue), watch.Close())
 	}
 	if err != nil {
