@@ -74,6 +74,12 @@ func TestWhatFederationAndShovelsBring(t *testing.T) {
 
 	bridge := w.bridge()
 	w.cli("verify", "--deployed").expect(2, `policy "federate" federates it`, `shovel "over" names it`)
+	w.assertProblems("bypassed federated-queue", "bypassed shovelled")
+	w.with(`waive "federated-queue" { reason = "its upstream is idle" }`).assertProblems("bypassed shovelled")
+	const assumption = "no shovel sends straight to a queue"
+	narrow := w.with(w.rules)
+	narrow.actAs("management", everything)
+	narrow.cli("verify").expect(2, assumption)
 	eventually(t, "the binding upstream", func() bool {
 		return strings.Contains(string(upstream.api(http.MethodGet, "exchanges", "/federated-exchange/bindings/source", "")), `"routing_key":"a"`)
 	})
@@ -99,7 +105,8 @@ func TestWhatFederationAndShovelsBring(t *testing.T) {
 	for _, queue := range []string{"federated-queue", "shovelled"} {
 		w.assertTwinHolds(queue, "far", "near", "later")
 	}
-	w.cli("verify", "--deployed").expect(0, "3 bridged")
+	w.cli("verify", "--deployed").expect(0, "3 bridged").assertSilentOn(assumption)
+	w.with(fmt.Sprintf(advised, "drain")).assertProblems()
 	w.cutover(fmt.Sprintf(advised, "moved")).expect(1, `"federated-queue" has the verdict unknown`, `"shovelled" has the verdict unknown`)
 	bridge.stop()
 }

@@ -78,6 +78,19 @@ func (e *Estate) Users(p *mapper.VhostPlan) ([]access.User, []findings.Finding) 
 	return access.Map(p, bridge)
 }
 
+// Waive gives findings the config's reasons to accept them, and describes the waivers that match none.
+func (e *Estate) Waive(found []findings.Finding) (unused []string) {
+	waivable := make([]config.Waivable, len(found))
+	for i, f := range found {
+		waivable[i] = config.Waivable{Code: f.Code, Vhost: f.Vhost, Object: f.Object}
+	}
+	reasons, unused := e.Config.Waive(waivable)
+	for i, reason := range reasons {
+		found[i].Waived = reason
+	}
+	return unused
+}
+
 // Drift describes how the live vhost differs from the config's plan for it.
 func Drift(c *config.Config, configured, inEffect *mapper.VhostPlan, live *amqpside.Vhost) ([]string, error) {
 	onBroker, err := New(c, &amqpside.Topology{Vhosts: []amqpside.Vhost{*live}})

@@ -14,7 +14,6 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/analysis/settings"
-	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -146,6 +145,9 @@ func New(e *estate.Estate, deployed map[string]*prover.Deployment) *Report {
 		"messages have no CC or BCC header",
 		"topics fit Solace's limits of 250 bytes and 128 levels",
 	}}
+	if slices.Contains(e.Unread, "shovels and federation") {
+		r.Assumptions = append(r.Assumptions, "no shovel sends straight to a queue: RabbitMQ shows shovels only to a user with the policymaker tag")
+	}
 	for _, p := range e.Plan.Vhosts {
 		r.addVhost(e, p, deployed[p.Name])
 	}
@@ -163,14 +165,7 @@ func (r *Report) addConfigFindings(e *estate.Estate) {
 		general.Add(findings.UnusedConfig, findings.Object{Kind: "config", Name: unused.Block}, "%s matches nothing", unused.Block)
 	}
 	r.Findings, general.Found = append(r.Findings, general.Found...), nil
-	waivable := make([]config.Waivable, len(r.Findings))
-	for i, f := range r.Findings {
-		waivable[i] = config.Waivable{Code: f.Code, Vhost: f.Vhost, Object: f.Object}
-	}
-	reasons, unused := e.Config.Waive(waivable)
-	for i, reason := range reasons {
-		r.Findings[i].Waived = reason
-	}
+	unused := e.Waive(r.Findings)
 	for _, waiver := range unused {
 		general.Add(findings.UnusedConfig, findings.Object{Kind: "config", Name: waiver}, "%s matches no finding", waiver)
 	}

@@ -32,6 +32,21 @@ func (in *inspector) inspectRouting(proofs []prover.Result) {
 	}
 }
 
+// Bypassed finds the mirrored queues that RabbitMQ feeds past the tap. It proves nothing, so it is quick.
+func Bypassed(plan *mapper.VhostPlan) []Finding {
+	in := &inspector{List: List{Vhost: plan.Name}, plan: plan}
+	for _, legacy := range plan.Source.Queues {
+		q := plan.Queue(legacy.Name)
+		if q == nil || q.Mode != mapper.Mirror {
+			continue
+		}
+		if bypass, found := prover.Bypass(plan, legacy); found {
+			in.explainVerdict(q, bypass, nil)
+		}
+	}
+	return in.Found
+}
+
 var kindOfCause = map[prover.Cause]*Kind{
 	prover.PluginExchange:    pluginExchange,
 	prover.AmbiguousArgument: ambiguousArgument,

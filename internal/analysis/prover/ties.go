@@ -19,11 +19,8 @@ func (p *prover) judgeTies(q *mapper.QueuePlan, legacy amqpside.Queue, f *feed, 
 	if routing.Verdict != Exact && routing.Verdict != Bridged {
 		return routing
 	}
-	if policy := Federating(p.plan.Router.Policies().QueuePolicies(legacy)); policy != "" {
-		return unknown(FederatedQueue, "policy %q federates it, and the tap cannot see what federation brings", policy)
-	}
-	if shovel := p.plan.Source.Shovelled[q.Name]; shovel != "" {
-		return unknown(ShovelledQueue, "shovel %q names it as its destination, and the tap cannot see what that brings", shovel)
+	if bypass, found := Bypass(p.plan, legacy); found {
+		return bypass
 	}
 	tied := slices.DeleteFunc(slices.Clone(f.order), func(x *exchange) bool { return x.tie.cause == 0 })
 	slices.SortStableFunc(tied, func(a, b *exchange) int { return cmp.Compare(a.tie.cause, b.tie.cause) })
@@ -33,6 +30,17 @@ func (p *prover) judgeTies(q *mapper.QueuePlan, legacy amqpside.Queue, f *feed, 
 		}
 	}
 	return routing
+}
+
+// Bypass gives the verdict on a queue that RabbitMQ itself feeds past the tap.
+func Bypass(plan *mapper.VhostPlan, legacy amqpside.Queue) (result Result, found bool) {
+	if policy := Federating(plan.Router.Policies().QueuePolicies(legacy)); policy != "" {
+		return unknown(FederatedQueue, "policy %q federates it, and the tap cannot see what federation brings", policy), true
+	}
+	if shovel := plan.Source.Shovelled[legacy.Name]; shovel != "" {
+		return unknown(ShovelledQueue, "shovel %q names it as its destination, and the tap cannot see what that brings", shovel), true
+	}
+	return Result{}, false
 }
 
 // tie is what an exchange does besides routing. The zero value is nothing.

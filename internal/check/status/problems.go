@@ -7,6 +7,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/explain"
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -35,6 +36,7 @@ const (
 	halfCutOver   Code = "half-cut-over"
 	rebound       Code = "rebound"
 	blind         Code = "blind"
+	bypassed      Code = "bypassed"
 	drift         Code = "drift"
 	unreachable   Code = "unreachable"
 	targetDiffers Code = "target-differs"
@@ -57,6 +59,7 @@ type observation struct {
 	notices []string
 	// lacked are the plan's bindings that the tap does not have.
 	lacked      []amqpside.Binding
+	bypasses    []findings.Finding
 	census      *census
 	dialFailure error
 }
@@ -168,6 +171,11 @@ func (o *observation) judgeRouting(found *problemList) {
 	}
 	for _, b := range o.blindNow() {
 		found.add(blind, b.Queue, "the twin of queue %q may be missing messages from %s on, since %s", b.Queue, b.From.Format(time.RFC3339), b.Cause)
+	}
+	for _, f := range o.bypasses {
+		if f.Waived == "" {
+			found.add(bypassed, f.Object, "%s: drain it, or waive %s", f.Message, f.Code)
+		}
 	}
 	for _, queue := range o.Rebound {
 		found.add(rebound, queue, "moved queue %q is bound again on RabbitMQ: cutover unbinds it", queue)

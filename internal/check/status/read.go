@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -108,6 +109,8 @@ func (r *reader) read(ctx context.Context) (listed bool, err error) {
 	if err := r.readTarget(ctx, t); err != nil {
 		return false, err
 	}
+	r.seen.bypasses = findings.Bypassed(r.standing.Plan.VhostPlan)
+	r.estate.Waive(r.seen.bypasses)
 	r.seen.Problems, r.seen.Unseen = r.seen.problems(), r.unseen()
 	return true, ctx.Err()
 }
