@@ -81,11 +81,11 @@ func TestAVhostThatRefusesIsToldFromOneThatIsBusy(t *testing.T) {
 		}
 		return err
 	}
-	if err := dial(w.vhost + "-missing"); !errors.Is(err, tap.ErrRefused) {
+	if err := dial(w.vhost + "-missing"); !errors.Is(err, tap.ErrRefused) || !errors.Is(err, tap.ErrVhostRefused) {
 		t.Errorf("a missing vhost: %v", err)
 	}
 	w.api(http.MethodPut, "vhost-limits", "/max-connections", `{"value":0}`)
-	if err := dial(w.vhost); err == nil || errors.Is(err, tap.ErrRefused) {
+	if err := dial(w.vhost); !errors.Is(err, tap.ErrConnectionLimit) || errors.Is(err, tap.ErrRefused) {
 		t.Errorf("a vhost at its limit on connections: %v", err)
 	}
 }

@@ -34,8 +34,12 @@ const Product = "topicbridge"
 // The answers that callers tell apart.
 var (
 	// ErrRefused means that the credentials, the vhost or the permissions are wrong.
-	ErrRefused  = errors.New("access refused")
-	ErrNotFound = errors.New("not found")
+	ErrRefused = errors.New("access refused")
+	// ErrVhostRefused is the ErrRefused of a vhost that is missing or forbidden. The credentials were taken.
+	ErrVhostRefused = fmt.Errorf("%w to vhost", ErrRefused)
+	// ErrConnectionLimit means that the credentials were taken, but the user or the vhost may have no more connections.
+	ErrConnectionLimit = errors.New("no more connections are allowed")
+	ErrNotFound        = errors.New("not found")
 	// ErrLocked means that the queue is exclusive to another connection.
 	ErrLocked = errors.New("in use by another connection")
 	// ErrPrecondition means that a request contradicts what exists, or is invalid.
@@ -125,6 +129,8 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 	}
 	_ = socket.Close()
 	_ = writes.Close() // it may be reading an alert
+	refusal, answered := errors.AsType[*amqp.Error](err)
+	notAllowed := answered && refusal.Code == amqp.NotAllowed
 	switch alert := watched.alert.Load(); {
 	case alert != nil:
 		return nil, fmt.Errorf("TLS with RabbitMQ at %s: %w", node.Address, alert)
@@ -132,18 +138,13 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 		return nil, fmt.Errorf("RabbitMQ at %s did not answer: %w", node.Address, ctx.Err())
 	case errors.Is(err, amqp.ErrCredentials), errors.Is(err, amqp.ErrSASL):
 		return nil, fmt.Errorf("RabbitMQ at %s: %w for user %q: check the username and password", node.Address, ErrRefused, node.Username)
-	case refusesVhost(err):
-		return nil, fmt.Errorf("RabbitMQ at %s: %w to vhost %q for user %q: check that it exists and the user has permissions on it", node.Address, ErrRefused, o.Vhost, node.Username)
+	case notAllowed && strings.Contains(refusal.Reason, "connection limit"): // unlike a vhost's refusal, it passes
+		return nil, fmt.Errorf("RabbitMQ at %s: %w: %w", node.Address, ErrConnectionLimit, err)
+	case notAllowed, errors.Is(err, amqp.ErrVhost):
+		return nil, fmt.Errorf("RabbitMQ at %s: %w %q for user %q: check that it exists and the user has permissions on it", node.Address, ErrVhostRefused, o.Vhost, node.Username)
 	default:
 		return nil, fmt.Errorf("no AMQP 0-9-1 handshake with %s: %w", node.Address, err)
 	}
-}
-
-// refusesVhost tells a vhost that is missing or forbidden from one that is at a limit
-// on connections, which has the same code and passes.
-func refusesVhost(err error) bool {
-	refusal, ok := errors.AsType[*amqp.Error](err)
-	return errors.Is(err, amqp.ErrVhost) || ok && refusal.Code == amqp.NotAllowed && !strings.Contains(refusal.Reason, "connection limit")
 }
 
 // Close ends the connection. RabbitMQ requeues what was not acknowledged.

@@ -84,7 +84,7 @@ func (d *doctor) logIn(ctx context.Context) (in entry) {
 		case err == nil:
 			in.nodes, in.version = append(in.nodes, node), cmp.Or(in.version, conn.BrokerVersion())
 			conn.Close()
-		case refusesVhost(err):
+		case errors.Is(err, tap.ErrVhostRefused), errors.Is(err, tap.ErrConnectionLimit):
 			in.nodes = append(in.nodes, node)
 		default:
 			problems = append(problems, err.Error())
@@ -108,11 +108,6 @@ func (d *doctor) logIn(ctx context.Context) (in entry) {
 	return in
 }
 
-// refusesVhost tells a refusal that came after the credentials were taken, in RabbitMQ's words or in Dial's.
-func refusesVhost(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), "NOT_ALLOWED - ") || strings.Contains(err.Error(), tap.ErrRefused.Error()+" to vhost"))
-}
-
 func (d *doctor) checkEvents(ctx context.Context, in entry, api checkup.Check) checkup.Check {
 	const vhost = "/"
 	c := checkup.Check{
@@ -123,7 +118,7 @@ func (d *doctor) checkEvents(ctx context.Context, in entry, api checkup.Check) c
 		return c.Skipped(in.obstacle())
 	}
 	conn, err := in.dial(ctx, vhost)
-	if refusesVhost(err) {
+	if errors.Is(err, tap.ErrVhostRefused) {
 		return c.Failed(`the user cannot open the vhost "/", where the exchange is`,
 			fmt.Sprintf(`This shows the user every vhost's events: rabbitmqctl set_permissions -p / %s '^topicbridge\.events\.' '^topicbridge\.events\.' '^(topicbridge\.events\..*|amq\.rabbitmq\.event)$'`,
 				shellQuote(in.nodes[0].Username)))
