@@ -92,13 +92,19 @@ func TestNoTwinWithOriginalsDeletesWhatItsConsumerRejects(t *testing.T) {
 	w.cli("apply", "--yes").expect(0, "No changes")
 }
 
-func TestRejectedMessagesStayOutOfAMirrorThatWillBeEmptied(t *testing.T) {
-	t.Parallel()
+// withMirroredDeadLetters has a draining queue "q" that dead-letters to a mirrored one, "dead".
+func withMirroredDeadLetters(t *testing.T) *world {
 	w := newWorld(t)
 	w.queue("q", deadLettersTo("dead"))
 	w.bind("amq.direct", "k", "q", nil)
 	w.bind("amq.direct", "dead", "dead", nil)
 	w.rules = inMode("q", "drain")
+	return w
+}
+
+func TestRejectedMessagesStayOutOfAMirrorThatWillBeEmptied(t *testing.T) {
+	t.Parallel()
+	w := withMirroredDeadLetters(t)
 	w.cli("apply", "--yes").expect(0)
 	w.cli("run").awaitLog("msg=bridging", 1)
 	w.publish(text("amq.direct", "k", "early"))
@@ -113,11 +119,7 @@ func TestRejectedMessagesStayOutOfAMirrorThatWillBeEmptied(t *testing.T) {
 
 func TestAKilledCutoverDoesNotDiscardWhatWasRejectedMeanwhile(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.queue("q", deadLettersTo("dead"))
-	w.bind("amq.direct", "k", "q", nil)
-	w.bind("amq.direct", "dead", "dead", nil)
-	w.rules = inMode("q", "drain")
+	w := withMirroredDeadLetters(t)
 	w.cli("apply", "--yes").expect(0)
 	w.cli("run").awaitLog("msg=bridging", 1)
 	var redirected atomic.Bool
@@ -143,11 +145,7 @@ func TestAKilledCutoverDoesNotDiscardWhatWasRejectedMeanwhile(t *testing.T) {
 
 func TestAMirrorThatGetsRejectedMessagesIsNotDiscarded(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.queue("q", deadLettersTo("dead"))
-	w.bind("amq.direct", "k", "q", nil)
-	w.bind("amq.direct", "dead", "dead", nil)
-	w.rules = inMode("q", "drain")
+	w := withMirroredDeadLetters(t)
 	w.released().bridge().stop()
 	w.cli("run").awaitLog("msg=bridging", 1)
 	w.publish(text("amq.direct", "k", "rejected"))
