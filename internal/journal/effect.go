@@ -127,7 +127,7 @@ func (s *Standing) Orphans(ctx context.Context, admin target.Admin) (found []Orp
 	if err != nil {
 		return nil, err
 	}
-	depths, err := admin.Depths(ctx, p.VPN)
+	loads, err := admin.Loads(ctx, p.VPN)
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +140,7 @@ func (s *Standing) Orphans(ctx context.Context, admin target.Admin) (found []Orp
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, OrphanState{Orphan: o, Kind: endpoint.Kind, Messages: depths[o.Twin], Consumers: consumers})
+		found = append(found, OrphanState{Orphan: o, Kind: endpoint.Kind, Messages: int(loads[o.Twin].Depth), Consumers: consumers})
 	}
 	return found, nil
 }

@@ -142,13 +142,13 @@ func (p *Provisioning) findOrphans(ctx context.Context, s *journal.Standing, t t
 	if err != nil || len(orphans) == 0 {
 		return err
 	}
-	deadQueues, err := admin.DeadQueues(ctx, s.Plan.VPN)
+	loads, err := admin.Loads(ctx, s.Plan.VPN)
 	if err != nil {
 		return err
 	}
 	senderTo := map[string]string{}
-	for _, endpoint := range slices.Sorted(maps.Keys(deadQueues)) {
-		senderTo[deadQueues[endpoint]] = endpoint
+	for _, endpoint := range slices.Sorted(maps.Keys(loads)) {
+		senderTo[loads[endpoint].DeadMessageQueue] = endpoint
 	}
 	for _, o := range orphans {
 		stillFed := slices.ContainsFunc(s.Versions, func(v *journal.Version) bool { return v.Plan.Stages[o.Queue] != "" })

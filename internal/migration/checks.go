@@ -182,9 +182,9 @@ func (s surveyor) checkUnknown(ctx context.Context, it *itinerary) error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	depths, err := s.admin.Depths(ctx, it.now.VPN)
+	loads, err := s.admin.Loads(ctx, it.now.VPN)
 	for _, queue := range unknown {
-		if depth := depths[it.now.Queue(queue).Endpoint]; depth > 0 {
+		if depth := loads[it.now.Queue(queue).Endpoint].Depth; depth > 0 {
 			err = errors.Join(err, refusal(queue, "has no stage in the journal, and nothing tells whether the %d messages in its twin are copies: "+
 				"first run the bridge with the mode that the queue has had so far", depth))
 		}

@@ -48,13 +48,13 @@ func (s surveyor) checkOnlyCopies(ctx context.Context, it *itinerary) error {
 	if len(discarded) == 0 {
 		return nil
 	}
-	deadQueues, err := s.admin.DeadQueues(ctx, it.now.VPN)
+	loads, err := s.admin.Loads(ctx, it.now.VPN)
 	if err != nil {
 		return err
 	}
 	var problems []error
-	for _, sender := range slices.Sorted(maps.Keys(deadQueues)) {
-		if dead := deadQueues[sender]; discarded[dead] && it.now.StageOfTwin(sender).HoldsOriginals() {
+	for _, sender := range slices.Sorted(maps.Keys(loads)) {
+		if dead := loads[sender].DeadMessageQueue; discarded[dead] && it.now.StageOfTwin(sender).HoldsOriginals() {
 			problems = append(problems, fmt.Errorf("twin %q is the dead message queue of %q, so more than copies would be discarded: "+
 				"give that another, with `topicbridge apply` or by hand, and take any dead messages that you need out of the twin", dead, sender))
 		}

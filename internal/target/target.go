@@ -73,7 +73,6 @@ type Delivery struct {
 // Admin reads and changes a broker's objects.
 type Admin interface {
 	Bounds
-	Counters
 	Census
 	// CheckPort fails if publishing would reach another Message VPN.
 	CheckPort(ctx context.Context, vpn string) error
@@ -85,12 +84,8 @@ type Admin interface {
 	Apply(ctx context.Context, c Change) error
 	// Endpoints reads those that exist and are wanted, by name. It leaves out those of watches.
 	Endpoints(ctx context.Context, vpn string, wanted func(name string) bool) (map[string]Endpoint, error)
-	// Depths counts the messages in each endpoint, those with consumers included.
-	Depths(ctx context.Context, vpn string) (map[string]int, error)
-	// Depth is Depths for one endpoint. One that is missing has none.
+	// Depth counts an endpoint's messages, those with consumers included. One that is missing has none.
 	Depth(ctx context.Context, vpn, endpoint string) (int, error)
-	// DeadQueues names each endpoint's dead message queue, whether or not that exists.
-	DeadQueues(ctx context.Context, vpn string) (map[string]string, error)
 	// Intake reads an endpoint's, or for "" that of the whole Message VPN.
 	Intake(ctx context.Context, vpn, endpoint string) (Intake, error)
 	// RefusesUnwanted reports whether the bridge's publishing is refused, rather

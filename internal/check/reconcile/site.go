@@ -63,7 +63,12 @@ func (s *site) tally(ctx context.Context) (tallies, error) {
 	if slices.ContainsFunc(s.subjects, func(it *subject) bool { return it.SelectorBy == mapper.ByEndpoint }) {
 		kinds = append(kinds, target.TopicEndpoint)
 	}
-	return s.admin.Tallies(ctx, s.Plan.VPN, kinds...)
+	loads, err := s.admin.Loads(ctx, s.Plan.VPN, kinds...)
+	counted := tallies{}
+	for endpoint, load := range loads {
+		counted[endpoint] = load.Tally
+	}
+	return counted, err
 }
 
 func (s *site) takeStock(ctx context.Context) (taken stock, err error) {

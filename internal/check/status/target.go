@@ -45,7 +45,7 @@ func (c *census) endpoint(name string) *Endpoint {
 	load, exists := c.loads[name]
 	e.Exists = &exists
 	if exists {
-		e.Messages, e.Consumers = &load.Messages, load.Consumers
+		e.Messages, e.Consumers = new(int(load.Depth)), load.Consumers
 	}
 	return e
 }
@@ -144,7 +144,7 @@ func (v *Vhost) readOrphans(ctx context.Context, p *journal.Plan, c *census) err
 			}
 			load.Consumers = &consumers
 		}
-		v.Orphans = append(v.Orphans, Orphan{Queue: o.Queue, Twin: o.Twin, Messages: load.Messages, Consumers: *load.Consumers})
+		v.Orphans = append(v.Orphans, Orphan{Queue: o.Queue, Twin: o.Twin, Messages: int(load.Depth), Consumers: *load.Consumers})
 	}
 	return nil
 }

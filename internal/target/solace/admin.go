@@ -103,20 +103,6 @@ func (a *admin) planVPN(ctx context.Context, vpn *target.Resource) error {
 	return a.openAMQPPort(ctx, vpn)
 }
 
-func (a *admin) DeadQueues(ctx context.Context, vpn string) (map[string]string, error) {
-	dead := map[string]string{}
-	for _, kind := range endpointKinds {
-		endpoints, err := a.listIfThere(ctx, inVPN(semp.Config, vpn).Join(kind.Collection))
-		if err != nil {
-			return nil, err
-		}
-		for _, endpoint := range endpoints {
-			dead[idOf(kind, endpoint)[0]], _ = endpoint[target.DeadMsgQueue].(string)
-		}
-	}
-	return dead, nil
-}
-
 func (a *admin) Apply(ctx context.Context, c target.Change) error {
 	var err error
 	switch r := c.Resource; c.Action {

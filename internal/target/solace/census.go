@@ -7,9 +7,14 @@ import (
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
-func (a *admin) Loads(ctx context.Context, vpn string) (map[string]target.Load, error) {
+const spooledCount = "spooledMsgCount"
+
+func (a *admin) Loads(ctx context.Context, vpn string, kinds ...*target.Kind) (map[string]target.Load, error) {
+	if len(kinds) == 0 {
+		kinds = endpointKinds
+	}
 	loads := map[string]target.Load{}
-	for _, kind := range endpointKinds {
+	for _, kind := range kinds {
 		err := a.client.EachEndpoint(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection), func(endpoint semp.Object, depth int) {
 			loads[idOf(kind, endpoint)[0]] = loadOf(endpoint, depth)
 		})
@@ -21,9 +26,19 @@ func (a *admin) Loads(ctx context.Context, vpn string) (map[string]target.Load, 
 }
 
 func loadOf(object semp.Object, depth int) target.Load {
-	load := target.Load{Intake: intakeOf(object), Messages: depth, EgressOff: object["egressEnabled"] == false}
+	load := target.Load{Intake: intakeOf(object), Tally: tallyOf(object, depth), EgressOff: object["egressEnabled"] == false}
 	if bound, listed := object["bindCount"].(int64); listed {
 		load.Consumers = new(int(bound))
 	}
 	return load
+}
+
+func tallyOf(object semp.Object, depth int) target.Tally {
+	tally := target.Tally{Taken: target.Unknown, Depth: int64(depth)}
+	if taken, shown := object[spooledCount].(int64); shown {
+		tally.Taken = taken
+	}
+	tally.Newest, _ = object["lastSpooledMsgId"].(int64)
+	tally.DeadMessageQueue, _ = object[target.DeadMsgQueue].(string)
+	return tally
 }

@@ -2,7 +2,6 @@ package solace
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -57,18 +56,6 @@ func texts(objects []semp.Object, attribute string) (values []string) {
 	}
 	slices.Sort(values)
 	return values
-}
-
-func (a *admin) Depths(ctx context.Context, vpn string) (map[string]int, error) {
-	all := map[string]int{}
-	for _, kind := range endpointKinds {
-		depths, err := a.client.Depths(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection), kind.IDs[0])
-		if err != nil && !semp.Is(err, semp.CodeNotFound) {
-			return nil, err
-		}
-		maps.Copy(all, depths)
-	}
-	return all, nil
 }
 
 func (a *admin) Depth(ctx context.Context, vpn, endpoint string) (int, error) {
