@@ -58,18 +58,22 @@ var management = []assumption{{
 	fix:         "If a proxy stands before SEMP, have it pass paths on without decoding them. Otherwise attach the output of doctor --format json to a bug report.",
 }}
 
+func (t *trial) awaitEmpty(kind *target.Kind, short string) {
+	t.await(func() string {
+		if used := number(t.monitor(kind, short), "msgSpoolUsage"); used > 0 {
+			return fmt.Sprintf("the %s still holds %d bytes", kind.Name, used)
+		}
+		return ""
+	})
+}
+
 func tryDeleteMessages(t *trial) {
 	t.addQueue("q", nil, "a")
 	t.publish("a", "a")
 	if !t.over() {
 		t.did("delete a queue's messages", t.client.Do(t.ctx, t.queuePath(semp.Action, "q").Join("deleteMsgs")))
 	}
-	t.await(func() string {
-		if used := number(t.monitor(target.Queue, "q"), "msgSpoolUsage"); used > 0 {
-			return fmt.Sprintf("the queue still holds %d bytes", used)
-		}
-		return ""
-	})
+	t.awaitEmpty(target.Queue, "q")
 	t.expect("a consumer afterwards", t.take("q"))
 }
 
@@ -145,6 +149,7 @@ func trySpooledCount(t *trial) {
 	earlier := t.awaitSpooled(target.Queue, "q", 3, "a refusal, two messages by topic and one by name")
 	t.crashConsumer("q")
 	t.take("q")
+	t.awaitEmpty(target.Queue, "q") // until then, a depth would pass for the count
 	later := t.awaitSpooled(target.Queue, "q", 4, "a fourth message, a redelivery, and consuming them all")
 	if later <= earlier {
 		t.fail("lastSpooledMsgId went from %d to %d with a new message", earlier, later)
@@ -157,6 +162,7 @@ func tryEndpointSpooledCount(t *trial) {
 	t.send(t.topic("a"), labelled("wanted", wanted))
 	t.send(t.topic("a"), labelled(marker, wanted))
 	t.readSelected(c)
+	t.awaitEmpty(target.TopicEndpoint, "te")
 	t.awaitSpooled(target.TopicEndpoint, "te", 2, "consuming the two of three messages that match")
 }
 

@@ -147,6 +147,7 @@ func badBrokers() []badBroker {
 		{"spooled-count", "it is the depth", rewriting(`"spooledMsgCount":\d+(.*"msgs":\{"count":(\d+))`, `"spooledMsgCount":$2$1`), outcomes{"endpoint-spooled-count": fail}},
 		{"spooled-count", "the last id never moves", rewriting(`"lastSpooledMsgId":\d+`, `"lastSpooledMsgId":0`), nil},
 		{"endpoint-spooled-count", "it has none", rewriting(`"spooledMsgCount":\d+,("topicEndpointName")`, "$1"), nil},
+		{"endpoint-spooled-count", "it is the depth, which falls late", countingALateDepth(), nil},
 		{"semp-codes", "existing is a general error", rewriting(`"code":10\b`, `"code":2`), nil},
 		{"subscriptions-as-written", "they are listed decoded", rewriting(`("subscriptionTopic":"[^"]*)%2F`, "$1/"), nil},
 		{"subscriptions-as-written", "a proxy decodes the path", misbehaviour{asked: func(_ *stage, r *request) {
@@ -232,6 +233,21 @@ func overriding(attribute string, from, to any) misbehaviour {
 func rewriting(pattern, replacement string) misbehaviour {
 	compiled := regexp.MustCompile(pattern)
 	return misbehaviour{answering: func(_ *request, answer string) string { return compiled.ReplaceAllString(answer, replacement) }}
+}
+
+// countingALateDepth gives a topic endpoint's depth as its count. The first reading lags, and has two messages still there.
+func countingALateDepth() misbehaviour {
+	var caughtUp atomic.Bool
+	counts := regexp.MustCompile(`"(spooledMsgCount|msgSpoolUsage)":\d+`)
+	return misbehaviour{answering: func(r *request, answer string) string {
+		if !strings.Contains(r.path, "/topicEndpoints/") || !counts.MatchString(answer) {
+			return answer
+		}
+		if caughtUp.Swap(true) {
+			return counts.ReplaceAllString(answer, `"$1":0`)
+		}
+		return counts.ReplaceAllString(answer, `"$1":2`)
+	}}
 }
 
 func swallowing(method, suffix string) misbehaviour {
