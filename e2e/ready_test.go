@@ -144,9 +144,10 @@ func TestAMessageThatTheBridgeHasJustTakenKeepsRabbitMQOn(t *testing.T) {
 	w := newWorld(t)
 	link := newProxy(t, w.sandbox.AMQPAddr())
 	w.target = w.sandboxTarget(link.address, `timeout = "10m"`)
+	get := w.listen()
 	w.moveTheOnlyQueue()
 	w.publishNumbers(0, 1)
-	w.awaitTwin("q", 1)
+	w.awaitMetric(get, `messages_total\{exchange="amq.direct",outcome="bridged",.*\} 1`) // the twin has it before the bridge hears so
 	link.set(stalled)
 	w.publishNumbers(1, 1)
 	w.awaitDepth(tapQueue, 0)
