@@ -16,6 +16,8 @@ type VhostOptions struct {
 	Naming    Naming
 	Exchanges map[string]ExchangeOptions // by exchange name
 	Queues    map[string]QueueOptions    // by queue name
+	// Replies carries the answers to requests across, in both directions.
+	Replies bool `json:",omitempty"`
 }
 
 // ExchangeOptions steer how one exchange is mapped and tapped.

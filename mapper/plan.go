@@ -35,6 +35,8 @@ type VhostPlan struct {
 	Tap []amqpside.Binding
 	// Return is nil unless some exchange asks for it.
 	Return *ReturnPlan
+	// Replies tells whether the answers to requests are carried across.
+	Replies bool
 
 	readsHeaders map[string]bool // by exchange: headers can change where its messages go
 }
@@ -100,7 +102,7 @@ func planVhost(v amqpside.Vhost, vpn string, sharesVPN bool, options VhostOption
 	if err := options.Naming.Check(); err != nil {
 		return nil, err
 	}
-	p := &VhostPlan{Name: v.Name, VPN: vpn, Source: &v}
+	p := &VhostPlan{Name: v.Name, VPN: vpn, Source: &v, Replies: options.Replies}
 	if err := p.planQueues(options, sharesVPN); err != nil {
 		return nil, err
 	}

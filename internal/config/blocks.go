@@ -11,6 +11,7 @@ import (
 type fileBlock struct {
 	Listen    string          `hcl:"listen,optional"`
 	ListenAt  hcl.Range       `hcl:"listen,attr_value_range"`
+	Replies   *bool           `hcl:"replies,optional"`
 	Source    *sourceBlock    `hcl:"source,block"`
 	Target    *targetBlock    `hcl:"target,block"`
 	Naming    *namingBlock    `hcl:"naming,block"`
@@ -23,6 +24,7 @@ type fileBlock struct {
 type vhostBlock struct {
 	Label     string          `hcl:"name,label"`
 	At        hcl.Range       `hcl:",def_range"`
+	Replies   *bool           `hcl:"replies,optional"`
 	Target    *targetBlock    `hcl:"target,block"`
 	Naming    *namingBlock    `hcl:"naming,block"`
 	Exchanges []exchangeBlock `hcl:"exchange,block"`

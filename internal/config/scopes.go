@@ -52,6 +52,7 @@ func (l label) String() string {
 type scope struct {
 	label
 	target    *Target
+	replies   *bool // nil unless it is given
 	naming    func(*mapper.Naming)
 	exchanges []rule[mapper.ExchangeOptions]
 	queues    []rule[mapper.QueueOptions]
@@ -59,10 +60,10 @@ type scope struct {
 }
 
 func (c *checker) scopes(top fileBlock) []scope {
-	everywhere := vhostBlock{Label: "*", Target: top.Target, Naming: top.Naming, Exchanges: top.Exchanges, Queues: top.Queues, Waivers: top.Waivers}
+	everywhere := vhostBlock{Label: "*", Replies: top.Replies, Target: top.Target, Naming: top.Naming, Exchanges: top.Exchanges, Queues: top.Queues, Waivers: top.Waivers}
 	var scopes []scope
 	for _, b := range append([]vhostBlock{everywhere}, top.Vhosts...) {
-		s := scope{label: newLabel("vhost", b.Label, b.At), target: c.target(b.Target), naming: c.namingRule(b.Naming)}
+		s := scope{label: newLabel("vhost", b.Label, b.At), target: c.target(b.Target), replies: b.Replies, naming: c.namingRule(b.Naming)}
 		for _, x := range b.Exchanges {
 			s.exchanges = append(s.exchanges, c.exchangeRule(x))
 		}
@@ -165,6 +166,9 @@ func (c *Config) vhostOptions(v *amqpside.Vhost, used map[hcl.Range]bool) mapper
 		}
 		used[s.at] = true
 		s.naming(&o.Naming)
+		if s.replies != nil {
+			o.Replies = *s.replies
+		}
 		for _, x := range v.Exchanges {
 			applyRules(s.exchanges, x.Name, o.Exchanges, used)
 		}
