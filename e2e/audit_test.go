@@ -14,7 +14,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/topicbridge/topicbridge/internal/check/audit"
+	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 )
 
 // audit switches tracing on, and returns once the audit is listening.
@@ -34,13 +34,13 @@ func auditedWith(exchange, key string, headers amqp.Table) message {
 // flags with their counts and example keys. The vhost's own flags are under "".
 func assertAudited(t *testing.T, p *process, want map[string]string) {
 	t.Helper()
-	describe := func(flags audit.Flags) (text string) {
+	describe := func(flags traffic.Flags) (text string) {
 		for _, f := range flags {
 			text += fmt.Sprintf(" %s:%d:%.8s", f.Code, f.Count, f.Example.RoutingKey)
 		}
 		return text
 	}
-	v := decode[audit.Report](t, []byte(p.stdout.String())).Vhosts[0]
+	v := decode[traffic.Report](t, []byte(p.stdout.String())).Vhosts[0]
 	got := map[string]string{}
 	if len(v.Flags) > 0 {
 		got[""] = strings.TrimSpace(describe(v.Flags))

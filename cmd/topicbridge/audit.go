@@ -55,11 +55,11 @@ Exit status: 0 all agree, 1 could not audit or saw no message, 2 something flagg
 		if report == nil {
 			return err
 		}
-		write := report.WriteText
+		write := audit.WriteText
 		if *format == "json" {
-			write = report.WriteJSON
+			write = audit.WriteJSON
 		}
-		if err = errors.Join(err, saveSample(o, *save), write(cmd.OutOrStdout())); err == nil && report.Flagged() > 0 {
+		if err = errors.Join(err, saveSample(o, *save), write(cmd.OutOrStdout(), report)); err == nil && report.Flagged() > 0 {
 			return errDifference
 		}
 		return err

@@ -16,6 +16,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/access"
 	"github.com/topicbridge/topicbridge/internal/analysis/drift"
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
+	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -28,6 +29,8 @@ type Estate struct {
 	Unread []string
 	// UnusedBlocks describes the config's blocks that match nothing.
 	UnusedBlocks []config.Unused
+	// Traffic is what audits saw. It is nil unless ReadTraffic was given some.
+	Traffic *traffic.Report
 }
 
 // LoadConfig reads a config, whose waivers must name known findings.

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 	"github.com/topicbridge/topicbridge/internal/estate"
 )
 
@@ -28,7 +29,7 @@ type Options struct {
 
 // Run listens to every vhost of the plan. If it fails once it is listening, it
 // returns what it saw together with the error.
-func Run(ctx context.Context, o Options) (*Report, error) {
+func Run(ctx context.Context, o Options) (*traffic.Report, error) {
 	if len(o.Estate.Config.Source.Nodes) == 0 {
 		return nil, errors.New(`audit needs a running RabbitMQ: give a config with -c FILE whose source has "urls"`)
 	}
@@ -58,7 +59,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		}
 	}).Stop()
 
-	report := &Report{FormatVersion: 1, Vhosts: make([]Vhost, len(listeners))}
+	report := &traffic.Report{FormatVersion: traffic.FormatVersion, Vhosts: make([]traffic.Vhost, len(listeners))}
 	failures := make([]error, len(listeners))
 	var running sync.WaitGroup
 	for i, l := range listeners {

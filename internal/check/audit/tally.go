@@ -9,6 +9,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
+	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -30,8 +31,8 @@ type tally struct {
 	plan        *mapper.VhostPlan
 	decider     *mapper.Decider
 	keptHeaders map[string]bool
-	vhost       Vhost // its Queues are in the plan's order
-	unplanned   map[string]*Queue
+	vhost       traffic.Vhost // its Queues are in the plan's order
+	unplanned   map[string]*traffic.Queue
 }
 
 func newTally(plan *mapper.VhostPlan) (*tally, error) {
@@ -41,10 +42,10 @@ func newTally(plan *mapper.VhostPlan) (*tally, error) {
 	}
 	t := &tally{
 		plan: plan, decider: decider, keptHeaders: routingHeaders(plan.Source),
-		vhost: Vhost{Name: plan.Name, Queues: []Queue{}, Flags: Flags{}}, unplanned: map[string]*Queue{},
+		vhost: traffic.Vhost{Name: plan.Name, Queues: []traffic.Queue{}, Flags: traffic.Flags{}}, unplanned: map[string]*traffic.Queue{},
 	}
 	for _, q := range plan.Queues {
-		t.vhost.Queues = append(t.vhost.Queues, Queue{Name: q.Name, Mode: q.Mode, Flags: Flags{}})
+		t.vhost.Queues = append(t.vhost.Queues, traffic.Queue{Name: q.Name, Mode: q.Mode, Flags: traffic.Flags{}})
 	}
 	return t, nil
 }
@@ -78,7 +79,7 @@ func (t *tally) add(o observation) probe.Probe {
 	slices.Sort(involved)
 	reachedAny := o.reachedSkippable || len(o.unplanned) > 0
 	for _, name := range slices.Compact(involved) {
-		if i, ok := slices.BinarySearchFunc(t.vhost.Queues, name, func(q Queue, name string) int { return cmp.Compare(q.Name, name) }); ok {
+		if i, ok := slices.BinarySearchFunc(t.vhost.Queues, name, func(q traffic.Queue, name string) int { return cmp.Compare(q.Name, name) }); ok {
 			c.judge(&t.vhost.Queues[i], i)
 			reachedAny = true
 		}
@@ -87,7 +88,7 @@ func (t *tally) add(o observation) probe.Probe {
 		t.addUnplanned(name, c.example)
 	}
 	if c.exchangeUnknown() && !reachedAny {
-		t.vhost.Flags.raise(unknownExchange, c.example)
+		t.vhost.Flags.Raise(traffic.UnknownExchange, c.example)
 	}
 	return c.example
 }
@@ -112,16 +113,16 @@ func (t *tally) example(trace tap.Trace) probe.Probe {
 func (t *tally) addUnplanned(name string, example probe.Probe) {
 	if t.unplanned[name] == nil {
 		if len(t.unplanned) == maxUnplanned {
-			t.vhost.Flags.raise(unknownQueue, example)
+			t.vhost.Flags.Raise(traffic.UnknownQueue, example)
 			return
 		}
-		t.unplanned[name] = &Queue{Name: name, Flags: Flags{}}
+		t.unplanned[name] = &traffic.Queue{Name: name, Flags: traffic.Flags{}}
 	}
 	t.unplanned[name].Messages++
-	t.unplanned[name].Flags.raise(unknownQueue, example)
+	t.unplanned[name].Flags.Raise(traffic.UnknownQueue, example)
 }
 
-func (t *tally) result() Vhost {
+func (t *tally) result() traffic.Vhost {
 	v := t.vhost
 	for _, name := range slices.Sorted(maps.Keys(t.unplanned)) {
 		v.Queues = append(v.Queues, *t.unplanned[name])
@@ -141,7 +142,7 @@ type comparison struct {
 func (c *comparison) exchangeUnknown() bool { return c.exchange == nil && c.Visible.Exchange != "" }
 
 // judge counts the message for the queue at that index of the plan.
-func (c *comparison) judge(q *Queue, index int) {
+func (c *comparison) judge(q *traffic.Queue, index int) {
 	planned, bridged := slices.Contains(c.planned.RabbitMQ, index), slices.Contains(c.bridge.RabbitMQ, index)
 	// The tap stands in for a moved queue, which may be gone from RabbitMQ.
 	routed := slices.Contains(c.Queues, q.Name) || q.Mode == mapper.Moved && planned && c.reachedTap
@@ -155,15 +156,15 @@ func (c *comparison) judge(q *Queue, index int) {
 			q.Straight++
 		}
 	case routed && c.Visible.Exchange == "":
-		q.Flags.raise(defaultExchange, c.example)
+		q.Flags.Raise(traffic.DefaultExchange, c.example)
 	case routed && c.exchangeUnknown():
-		q.Flags.raise(unknownExchange, c.example)
+		q.Flags.Raise(traffic.UnknownExchange, c.example)
 	case routed && !planned:
-		q.Flags.raise(driftExtra, c.example)
+		q.Flags.Raise(traffic.DriftExtra, c.example)
 	case planned && !routed:
-		q.Flags.raise(driftMissing, c.example)
+		q.Flags.Raise(traffic.DriftMissing, c.example)
 	case routed && !bridged:
-		q.Flags.raise(bccMissed, c.example)
+		q.Flags.Raise(traffic.BCCMissed, c.example)
 	case routed:
 		if slices.Contains(c.bridge.Subscribed, index) {
 			q.Subscribed++
@@ -172,19 +173,19 @@ func (c *comparison) judge(q *Queue, index int) {
 		}
 		c.checkKey(q)
 	case bridged && c.planned.Tapped: // the bridge can only misroute what the tap takes
-		q.Flags.raise(bccAlternate, c.example)
+		q.Flags.Raise(traffic.BCCAlternate, c.example)
 	}
 }
 
-func (c *comparison) checkKey(q *Queue) {
+func (c *comparison) checkKey(q *traffic.Queue) {
 	key := c.Visible.RoutingKey
 	switch topic := c.exchange.TopicFor(key); {
 	case strings.Count(topic, "/") >= topicside.MaxTopicLevels:
-		q.Flags.raise(keyTooDeep, c.example)
+		q.Flags.Raise(traffic.KeyTooDeep, c.example)
 	case !topicside.Fits(topic):
-		q.Flags.raise(keyTooLong, c.example)
+		q.Flags.Raise(traffic.KeyTooLong, c.example)
 	}
 	if promised := c.exchange.MaxKeyWords; promised > 0 && len(amqpside.Words(key)) > promised {
-		q.Flags.raise(overMaxKeyWords, c.example)
+		q.Flags.Raise(traffic.OverMaxKeyWords, c.example)
 	}
 }

@@ -7,19 +7,20 @@ import (
 	"io"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 // WriteJSON writes the whole report.
-func (r *Report) WriteJSON(w io.Writer) error {
+func WriteJSON(w io.Writer, r *traffic.Report) error {
 	return term.WriteJSON(w, r)
 }
 
 // WriteText writes the queues that had traffic or flags, and counts the others.
-func (r *Report) WriteText(w io.Writer) error {
+func WriteText(w io.Writer, r *traffic.Report) error {
 	out := bufio.NewWriter(w)
 	for _, v := range r.Vhosts {
-		v.writeText(out)
+		writeVhost(out, v)
 		fmt.Fprintln(out)
 	}
 	switch seen := term.Count(r.Messages(), "message"); {
@@ -31,13 +32,13 @@ func (r *Report) WriteText(w io.Writer) error {
 	return out.Flush()
 }
 
-func (v Vhost) writeText(out io.Writer) {
+func writeVhost(out io.Writer, v traffic.Vhost) {
 	fmt.Fprintf(out, "vhost %s: %s\n", term.Clean(v.Name), term.Count(v.Messages, "message"))
 	if v.TracesMissed {
 		fmt.Fprintln(out, "  The audit fell behind and its bounded queue dropped traces: the counts are too low.")
 	}
-	v.Flags.writeText(out)
-	active := slices.DeleteFunc(slices.Clone(v.Queues), func(q Queue) bool { return q.Messages == 0 && len(q.Flags) == 0 })
+	writeFlags(out, v.Flags)
+	active := slices.DeleteFunc(slices.Clone(v.Queues), func(q traffic.Queue) bool { return q.Messages == 0 && len(q.Flags) == 0 })
 	const row, widestName = "  %s  %-9s %9v %16v %9v\n", 40
 	width := len("QUEUE")
 	for _, q := range active {
@@ -48,15 +49,15 @@ func (v Vhost) writeText(out io.Writer) {
 	}
 	for _, q := range active {
 		fmt.Fprintf(out, row, term.Pad(term.Clean(q.Name), width), cmp.Or(q.Mode, "unplanned"), q.Messages, q.Subscribed, q.Straight)
-		q.Flags.writeText(out)
+		writeFlags(out, q.Flags)
 	}
 	if idle := len(v.Queues) - len(active); idle > 0 {
 		fmt.Fprintf(out, "  No traffic, and so no evidence, for %s.\n", term.Count(idle, "queue"))
 	}
 }
 
-func (f Flags) writeText(out io.Writer) {
-	for _, flag := range f {
+func writeFlags(out io.Writer, flags traffic.Flags) {
+	for _, flag := range flags {
 		fmt.Fprintf(out, "    ! %s, %s: %s\n      for example %s\n",
 			flag.Code, term.Count(flag.Count, "message"), flag.Meaning, term.Clean(flag.Example.String()))
 	}

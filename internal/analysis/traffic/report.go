@@ -1,0 +1,114 @@
+// Package traffic holds what an audit saw, as its JSON has it.
+package traffic
+
+import (
+	"slices"
+
+	"github.com/topicbridge/topicbridge/internal/analysis/probe"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// FormatVersion changes only when a field of the JSON changes its meaning.
+const FormatVersion = 1
+
+// Report is what an audit saw.
+type Report struct {
+	FormatVersion int     `json:"format_version"`
+	Vhosts        []Vhost `json:"vhosts"`
+}
+
+// Vhost is the traffic of one vhost.
+type Vhost struct {
+	Name     string `json:"name"`
+	Messages int    `json:"messages"`
+	// TracesMissed is set if the audit fell behind, so that the counts are too low.
+	TracesMissed bool    `json:"traces_missed"`
+	Queues       []Queue `json:"queues"`
+	// Flags are those that belong to no listed queue.
+	Flags Flags `json:"flags"`
+	// Seconds is how long the audit listened. An older audit's file has zero.
+	Seconds float64 `json:"seconds"`
+	// Clients is nil in an older audit's file: they were not observed.
+	Clients *Clients `json:"clients,omitempty"`
+}
+
+// Queue is the traffic of one queue.
+type Queue struct {
+	Name string      `json:"name"`
+	Mode mapper.Mode `json:"mode"` // empty if the plan lacks the queue
+	// Messages is how many RabbitMQ gave it. Of those, the twin would get
+	// Subscribed by subscription and Straight by its name.
+	Messages   int   `json:"messages"`
+	Subscribed int   `json:"subscribed"`
+	Straight   int   `json:"straight"`
+	Flags      Flags `json:"flags"`
+}
+
+// Flags holds one Flag of each kind that was raised, in the order first seen.
+type Flags []Flag
+
+// Flag counts the messages that show one kind of problem.
+type Flag struct {
+	Kind
+	Count   int         `json:"count"`
+	Example probe.Probe `json:"example"`
+}
+
+// Kind is a kind of problem.
+type Kind struct {
+	Code    string `json:"code"`
+	Meaning string `json:"meaning"`
+}
+
+// The kinds.
+var (
+	BCCMissed       = Kind{"bcc", `routed by a BCC key, which the tap cannot see, so the twin misses it; mode "drain" carries it`}
+	BCCAlternate    = Kind{"bcc-alternate", "a BCC key kept it from the alternate exchange, but the bridge cannot see that and would give it to this twin"}
+	DefaultExchange = Kind{"default-exchange", `published to the default exchange, which cannot be tapped, so the twin misses it; mode "drain" carries it`}
+	KeyTooLong      = Kind{"key-too-long", "its topic would have too many bytes, so only the bridge can deliver it"}
+	KeyTooDeep      = Kind{"key-too-deep", "its topic would have too many levels, so only the bridge can deliver it"}
+	OverMaxKeyWords = Kind{"over-max-key-words", "its key has more words than max_key_words promises, so the proof does not cover it"}
+	DriftExtra      = Kind{"drift-extra", "RabbitMQ routed it here, and the plan does not"}
+	DriftMissing    = Kind{"drift-missing", "the plan routes it here, and RabbitMQ did not"}
+	UnknownQueue    = Kind{"unknown-queue", "routed to a queue that the plan lacks"}
+	UnknownExchange = Kind{"unknown-exchange", "published to an exchange that the plan lacks"}
+)
+
+// Raise counts one more message of that kind.
+func (f *Flags) Raise(k Kind, example probe.Probe) {
+	if i := slices.IndexFunc(*f, func(flag Flag) bool { return flag.Code == k.Code }); i >= 0 {
+		(*f)[i].Count++
+	} else {
+		*f = append(*f, Flag{Kind: k, Count: 1, Example: example})
+	}
+}
+
+// Vhost returns the traffic of a vhost, or nil if it was not audited. r may be nil.
+func (r *Report) Vhost(name string) *Vhost {
+	if r == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(r.Vhosts, func(v Vhost) bool { return v.Name == name }); i >= 0 {
+		return &r.Vhosts[i]
+	}
+	return nil
+}
+
+// Messages is the number of messages seen.
+func (r *Report) Messages() (n int) {
+	for _, v := range r.Vhosts {
+		n += v.Messages
+	}
+	return n
+}
+
+// Flagged is the number of flags raised.
+func (r *Report) Flagged() (n int) {
+	for _, v := range r.Vhosts {
+		n += len(v.Flags)
+		for _, q := range v.Queues {
+			n += len(q.Flags)
+		}
+	}
+	return n
+}
