@@ -15,6 +15,7 @@ const module = "github.com/topicbridge/topicbridge/"
 var layers = [][]string{
 	{"selector", "internal/checkup", "internal/coalesce", "internal/edges", "internal/fanout", "internal/recent", "internal/memory", "internal/retry", "internal/report/term", "internal/report/junit"},
 	{"amqpside", "topicside", "internal/sandbox"},
+	{"internal/frameworks"},
 	{"mapper", "internal/relay"},
 	{"internal/config", "internal/analysis"},
 	{"internal/estate"},
@@ -36,7 +37,7 @@ var onlyFor = map[string][]string{
 
 // pure packages depend on no broker's client, even through others.
 var (
-	pure    = []string{"amqpside", "topicside", "mapper", "selector", "internal/relay", "internal/analysis/prover"}
+	pure    = []string{"amqpside", "topicside", "mapper", "selector", "internal/frameworks", "internal/relay", "internal/analysis/prover"}
 	clients = []string{"github.com/Azure/go-amqp", "github.com/rabbitmq/amqp091-go", "net/http"}
 )
 
