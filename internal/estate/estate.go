@@ -83,13 +83,15 @@ func (e *Estate) Users(p *mapper.VhostPlan) ([]access.User, []findings.Finding) 
 
 // Waive gives findings the config's reasons to accept them, and describes the waivers that match none.
 func (e *Estate) Waive(found []findings.Finding) (unused []string) {
-	waivable := make([]config.Waivable, len(found))
-	for i, f := range found {
+	all := findings.Unfolded(found)
+	waivable := make([]config.Waivable, len(all))
+	for i, f := range all {
 		waivable[i] = config.Waivable{Code: f.Code, Vhost: f.Vhost, Object: f.Object}
 	}
 	reasons, unused := e.Config.Waive(waivable)
-	for i, reason := range reasons {
-		found[i].Waived = reason
+	for i, f := range all {
+		f.Waived = reasons[i]
+		f.InheritWaiver()
 	}
 	return unused
 }

@@ -182,7 +182,8 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	found := findings.OfVhost(p, proofs, e.Config.Source.Queues())
 	twins, aboutSettings := settings.Map(p)
 	users, aboutUsers := e.Users(p)
-	r.Findings = append(r.Findings, slices.Concat(found, aboutSettings, aboutUsers)...)
+	all := findings.List{Vhost: p.Name, Found: slices.Concat(found, aboutSettings, aboutUsers)}
+	r.Findings = append(r.Findings, all.Found...)
 	advice, unseen := map[string][]string{}, map[string]string{}
 	for _, f := range found {
 		if f.BarsExact {

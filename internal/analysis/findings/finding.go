@@ -40,6 +40,8 @@ type Finding struct {
 	Fix         string `json:"fix"`
 	// Waived is the config's reason for accepting it.
 	Waived string `json:"waived,omitempty"`
+	// Covers holds the findings that this one stands for.
+	Covers []Finding `json:"covers,omitempty"`
 	// BarsExact marks a reason why a queue's verdict is not exact.
 	BarsExact bool `json:"-"`
 }
@@ -64,12 +66,17 @@ type inspector struct {
 	bySource map[string][]amqpside.Binding // built on demand
 }
 
-// Add records a finding, and returns it for a more specific fix.
-func (l *List) Add(k *Kind, about Object, format string, args ...any) *Finding {
-	l.Found = append(l.Found, Finding{
+// New makes a finding, and does not record it.
+func (l *List) New(k *Kind, about Object, format string, args ...any) Finding {
+	return Finding{
 		Code: k.Code, Severity: k.Severity, Vhost: l.Vhost, Kind: about.Kind, Object: about.Name,
 		Message: fmt.Sprintf(format, args...), Consequence: k.Consequence, Fix: k.Fix,
-	})
+	}
+}
+
+// Add records a finding, and returns it for a more specific fix.
+func (l *List) Add(k *Kind, about Object, format string, args ...any) *Finding {
+	l.Found = append(l.Found, l.New(k, about, format, args...))
 	return &l.Found[len(l.Found)-1]
 }
 
