@@ -45,6 +45,7 @@ type VhostCounts struct {
 	Exchanges map[string]ExchangeCounts
 	// Waiting counts the copies in each overflow queue.
 	Waiting map[Overflow]int
+	Replies map[ReplyKind]uint64
 }
 
 // ExchangeCounts counts the messages that were published to one exchange.
@@ -79,7 +80,7 @@ type vhostStats struct {
 
 func (s *Stats) vhost(p *mapper.VhostPlan) *vhostStats {
 	v := &vhostStats{
-		totals:    VhostCounts{Name: p.Name, Waiting: map[Overflow]int{}},
+		totals:    VhostCounts{Name: p.Name, Waiting: map[Overflow]int{}, Replies: map[ReplyKind]uint64{}},
 		exchanges: map[string]*exchangeCounters{}, queues: map[string]*queueCounters{},
 		held: map[string]string{}, hindered: map[string]string{},
 	}
@@ -117,6 +118,7 @@ func (v *vhostStats) snapshot() VhostCounts {
 	defer v.mu.Unlock()
 	counts := v.totals
 	counts.Copies, counts.Waiting = v.copies.load(), maps.Clone(counts.Waiting)
+	counts.Replies = maps.Clone(counts.Replies)
 	if len(v.held) > 0 {
 		counts.Held = slices.Min(slices.Collect(maps.Values(v.held)))
 	}

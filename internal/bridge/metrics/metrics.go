@@ -61,6 +61,7 @@ var (
 	messages   = describe("messages_total", "Messages acknowledged to RabbitMQ, by outcome: bridged or parked.", "exchange", "outcome")
 	copies     = describe("copies_total", "Copies for twins, by way: subscription, direct or parked.", "way")
 	returned   = describe("returned_total", "Messages carried from the target to RabbitMQ.")
+	replies    = describe("replies_total", "Replies to requests that crossed, by direction and outcome: delivered, caller_gone, forged or parked.", "direction", "outcome")
 	retries    = describe("retries_total", "Pauses after the target failed or refused a message.")
 	reconnects = describe("reconnects_total", "Attempts to connect to RabbitMQ again.")
 	gaps       = describe("tap_gaps_total", "Times the tap or an overflow queue was found deleted, each with messages missed.")
@@ -103,6 +104,9 @@ func emitTotals(series emitter, v bridge.VhostCounts) {
 	}
 	series.byWay(copies, v.Copies)
 	series.counter(returned, v.Returned)
+	for _, kind := range bridge.ReplyKinds() {
+		series.counter(replies, v.Replies[kind], string(kind.Direction), string(kind.Outcome))
+	}
 	series.counter(retries, v.Retries)
 	series.counter(reconnects, v.Reconnects)
 	series.counter(gaps, v.Gaps)
