@@ -1,7 +1,6 @@
 package amqp10
 
 import (
-	"bytes"
 	"fmt"
 	"net/url"
 	"reflect"
@@ -83,53 +82,18 @@ func toWire(d Dialect, to topicside.Destination, m *topicside.Message) *amqp.Mes
 		ReplyTo:         optional(&w.replyTo),
 		ContentType:     optional(&m.ContentType),
 		ContentEncoding: optional(&m.ContentEncoding),
-	}
-	if m.MessageID != "" {
-		w.properties.MessageID = m.MessageID
-	}
-	if m.CorrelationID != "" {
-		w.properties.CorrelationID = m.CorrelationID
+		GroupID:         optional(&m.GroupID),
+		MessageID:       wireID(m.MessageID, m.MessageIDType),
+		CorrelationID:   wireID(m.CorrelationID, m.CorrelationIDType),
 	}
 	if !m.CreationTime.IsZero() {
 		w.properties.CreationTime = &m.CreationTime
 	}
 	w.message = amqp.Message{Header: &w.header, Properties: &w.properties, ApplicationProperties: m.Properties, Data: w.data[:]}
-	if m.Structured {
-		setStructuredBody(&w.message, m.Body)
+	if m.Structured || m.ValueType != "" {
+		setValue(&w.message, m)
 	}
 	return &w.message
-}
-
-// setStructuredBody leaves the body as bytes if they encode no value, as when an
-// application has copied a message's headers onto another.
-func setStructuredBody(wire *amqp.Message, encoded []byte) {
-	var decoded amqp.Message
-	if decoded.UnmarshalBinary(encoded) == nil && (decoded.Value != nil || decoded.Sequence != nil) {
-		wire.Data, wire.Value, wire.Sequence = nil, decoded.Value, decoded.Sequence
-	}
-}
-
-func bodyOf(wire *amqp.Message) (body []byte, structured bool, err error) {
-	switch value := wire.Value.(type) {
-	case string:
-		return []byte(value), false, nil
-	case []byte:
-		return value, false, nil
-	case nil:
-		if wire.Sequence == nil {
-			return joinSections(wire.Data), false, nil
-		}
-	}
-	body, err = (&amqp.Message{Value: wire.Value, Sequence: wire.Sequence}).MarshalBinary()
-	return body, true, err
-}
-
-// joinSections does not copy the usual body, which has one.
-func joinSections(sections [][]byte) []byte {
-	if len(sections) == 1 {
-		return sections[0]
-	}
-	return bytes.Join(sections, nil)
 }
 
 func optional(text *string) *string {
@@ -150,9 +114,10 @@ func fromWire(wire *amqp.Message) (to topicside.Destination, m *topicside.Messag
 	if p := wire.Properties; p != nil {
 		to = parseAddress(orZero(p.To), wire.Annotations[toAnnotation])
 		m.ReplyTo = parseAddress(orZero(p.ReplyTo), wire.Annotations[replyToAnnotation])
-		m.MessageID, m.CorrelationID = idText(p.MessageID), idText(p.CorrelationID)
+		m.MessageID, m.MessageIDType = readID(p.MessageID)
+		m.CorrelationID, m.CorrelationIDType = readID(p.CorrelationID)
 		m.Subject, m.ContentType, m.ContentEncoding = orZero(p.Subject), orZero(p.ContentType), orZero(p.ContentEncoding)
-		m.CreationTime = orZero(p.CreationTime)
+		m.CreationTime, m.GroupID = orZero(p.CreationTime), orZero(p.GroupID)
 	}
 	return to, m, nil
 }
@@ -162,15 +127,4 @@ func orZero[T any](pointer *T) (value T) {
 		value = *pointer
 	}
 	return value
-}
-
-func idText(id any) string {
-	switch v := id.(type) {
-	case nil:
-		return ""
-	case []byte:
-		return string(v)
-	default:
-		return fmt.Sprint(v)
-	}
 }
