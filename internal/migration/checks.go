@@ -8,16 +8,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/analysis/refusals"
 	"github.com/topicbridge/topicbridge/internal/analysis/settings"
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/retry"
 	"github.com/topicbridge/topicbridge/internal/target"
-	"github.com/topicbridge/topicbridge/mapper"
 )
 
 func refusal(queue, format string, args ...any) error {
@@ -26,8 +25,8 @@ func refusal(queue, format string, args ...any) error {
 
 // check gives every reason why the cutover could lose messages, or could not finish.
 func (s surveyor) check(ctx context.Context, it *itinerary) error {
-	if s.source.Queues().Shared { // its markers would flush only one of the consumers
-		return errors.New("a cutover takes one active bridge: turn competing_consumers off")
+	if s.source.Queues().Shared {
+		return errors.New(refusals.CompetingBridges)
 	}
 	wanted := it.wanted
 	wanted.Stages = it.goals
@@ -221,17 +220,11 @@ func hasWaitingCopies(ctx context.Context, conn *tap.Conn, queue string) (bool, 
 // checkKinds refuses the queues and twins that cannot take their moves.
 func checkKinds(it *itinerary) error {
 	var problems []error
-	draining, emptied, goingBack := it.queuesWhose(func(m move) bool { return m.to.Drains() }), it.queuesThat(discard, putBack), it.queuesThat(putBack)
+	draining, discarded, goingBack := it.queuesWhose(func(m move) bool { return m.to.Drains() }), it.queuesThat(discard), it.queuesThat(putBack)
 	for i, q := range it.now.Queues {
-		switch legacy := it.now.Source.Queues[i]; {
-		case legacy.Type == amqpside.Stream && slices.Contains(draining, q.Name):
-			problems = append(problems, refusal(q.Name, "is a stream, which consuming does not empty, so it cannot be drained"))
-		case legacy.AutoDelete && slices.Contains(it.queuesThat(discard), q.Name):
-			problems = append(problems, refusal(q.Name, "is auto-delete, so RabbitMQ would delete it with its backlog when the bridge stopped draining it"))
-		case q.Options.SelectorBy == mapper.ByEndpoint && slices.Contains(emptied, q.Name):
-			problems = append(problems, refusal(q.Name, `has a topic endpoint for a twin, which cannot be drained into: use selector_by = "consumer" or "bridge"`))
-		case q.Twin().Selector != "" && slices.Contains(goingBack, q.Name):
-			problems = append(problems, refusal(q.Name, "has a twin that also holds what its consumer's selector passed over, which must not go back"))
+		step := refusals.Step{Drains: slices.Contains(draining, q.Name), Discards: slices.Contains(discarded, q.Name), PutsBack: slices.Contains(goingBack, q.Name)}
+		if why := refusals.OfKind(it.now.Source.Queues[i], &q, step); why != "" {
+			problems = append(problems, refusal(q.Name, "%s", why))
 		}
 	}
 	return errors.Join(problems...)
@@ -250,8 +243,11 @@ func checkGoal(it *itinerary, goal *journal.Plan) error {
 		if dead, _ := twins[i].Attributes["deadMsgQueue"].(string); goal.StageOfTwin(dead) == journal.Mirrored {
 			problems = append(problems, refusal(q.Name, "dead-letters to queue %q, whose mirrored twin nobody reads: move both together", dead))
 		}
-		if slices.Contains(moving, q.Name) && proofs[i].Verdict != prover.Exact && proofs[i].Verdict != prover.Bridged {
-			problems = append(problems, refusal(q.Name, "has the verdict %s, so it must stay in drain mode", proofs[i].Verdict))
+		if !slices.Contains(moving, q.Name) {
+			continue
+		}
+		if why := refusals.OfVerdict(proofs[i].Verdict); why != "" {
+			problems = append(problems, refusal(q.Name, "%s", why))
 		}
 	}
 	return errors.Join(problems...)
