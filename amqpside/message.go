@@ -37,6 +37,8 @@ type Properties struct {
 	Type            string
 	UserID          string
 	AppID           string
+	// ClusterID is read, but cannot be published.
+	ClusterID string
 }
 
 // Persistent is the DeliveryMode of a message that survives a restart.

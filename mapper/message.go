@@ -20,6 +20,7 @@ const (
 	propTypes           = bridgePrefix + "types"
 	propAppID           = bridgePrefix + "app_id"
 	propUserID          = bridgePrefix + "user_id"
+	propClusterID       = bridgePrefix + "cluster_id"
 	propReplyTo         = bridgePrefix + "reply_to"
 	propExpiration      = bridgePrefix + "expiration"
 	propDeliveryMode    = bridgePrefix + "delivery_mode"
@@ -29,12 +30,6 @@ const (
 	propType            = bridgePrefix + "type"
 	propContentType     = bridgePrefix + "content_type"
 	propContentEncoding = bridgePrefix + "content_encoding"
-)
-
-// headerBody is set to structuredBody on RabbitMQ's form of a Structured message.
-const (
-	headerBody     = "x-topicbridge-body"
-	structuredBody = "amqp-1.0"
 )
 
 // What propTypes says of a property that does not have its original type.
@@ -49,19 +44,20 @@ const (
 // Convert maps a RabbitMQ message to the target's form. Restore reverses it.
 // The body is shared, not copied.
 func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
+	m, form := unwrapBody(m)
 	props := propertyWriter{values: make(map[string]any, len(m.Headers)+3)}
 	props.set(propExchange, m.Exchange)
 	props.set(propRoutingKey, m.RoutingKey)
 	props.setText(propAppID, m.AppID)
 	props.setText(propUserID, m.UserID)
+	props.setText(propClusterID, m.ClusterID)
 	props.setText(propReplyTo, m.ReplyTo)
 	props.setText(propExpiration, m.Expiration)
 	if m.DeliveryMode != 0 && m.DeliveryMode != amqpside.Persistent {
 		props.set(propDeliveryMode, int32(m.DeliveryMode))
 	}
-	structured := m.Headers[headerBody] == structuredBody
 	for name, value := range m.Headers {
-		if name != headerReturned && (name != headerBody || !structured) {
+		if name != headerReturned && (name != headerBody || !form.byHeader) {
 			props.setHeader(name, value)
 		}
 	}
@@ -73,12 +69,12 @@ func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
 		MessageID:       props.field(propMessageID, m.MessageID, utf8.ValidString),
 		CorrelationID:   props.field(propCorrelationID, m.CorrelationID, utf8.ValidString),
 		Subject:         props.field(propType, m.Type, utf8.ValidString),
-		ContentType:     props.field(propContentType, m.ContentType, func(t string) bool { return isASCII(t) && !posesAsText(m) }),
+		ContentType:     props.field(propContentType, m.ContentType, func(t string) bool { return isASCII(t) && (!form.isBytes() || !posesAsText(m)) }),
 		ContentEncoding: props.field(propContentEncoding, m.ContentEncoding, isASCII),
 		ReplyTo:         p.replyTo(m.ReplyTo),
 		Body:            m.Body,
-		Structured:      structured,
 	}
+	convertAMQP10(m, form, out, &props)
 	if out.ContentType != m.ContentType {
 		out.ContentType = "application/octet-stream"
 	}

@@ -30,13 +30,14 @@ func Restore(m *topicside.Message) (*amqpside.Message, error) {
 			ContentType:     text(propContentType, m.ContentType),
 			ContentEncoding: text(propContentEncoding, m.ContentEncoding),
 			Priority:        m.Priority,
-			CorrelationID:   text(propCorrelationID, m.CorrelationID),
+			CorrelationID:   text(propCorrelationID, restoreID(m.CorrelationID, m.CorrelationIDType, values[headerCorrelationID])),
 			ReplyTo:         text(propReplyTo, ""),
 			Expiration:      text(propExpiration, expiration(m.TTL)),
-			MessageID:       text(propMessageID, m.MessageID),
+			MessageID:       text(propMessageID, restoreID(m.MessageID, m.MessageIDType, values[headerMessageID])),
 			Type:            text(propType, m.Subject),
 			UserID:          text(propUserID, ""),
 			AppID:           text(propAppID, ""),
+			ClusterID:       text(propClusterID, ""),
 		},
 	}
 	if mode, ok := values[propDeliveryMode].(int32); ok {
@@ -49,9 +50,7 @@ func Restore(m *topicside.Message) (*amqpside.Message, error) {
 	} else if !m.CreationTime.IsZero() {
 		out.Timestamp = time.Unix(m.CreationTime.Unix(), 0)
 	}
-	if m.Structured {
-		values[headerBody] = structuredBody
-	}
+	restoreBody(m, values, out)
 	for property, value := range values {
 		if header, ok := HeaderName(property); ok {
 			if out.Headers == nil {

@@ -149,6 +149,10 @@ func (p *VhostPlan) publishable(m *topicside.Message) (*amqpside.Message, error)
 		out.Headers["x-topicbridge-user-id"] = out.UserID
 		out.UserID = ""
 	}
+	if out.ClusterID != "" { // the client library has no way to publish it
+		out.Headers["x-topicbridge-cluster-id"] = out.ClusterID
+		out.ClusterID = ""
+	}
 	if m.ReplyTo.Queue {
 		out.ReplyTo = m.ReplyTo.Name
 		if q := p.queueOf(m.ReplyTo.Name); q != nil {

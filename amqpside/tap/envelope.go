@@ -45,6 +45,7 @@ func textFields(m *amqpside.Message) map[string]*string {
 		"exchange": &m.Exchange, "routing_key": &m.RoutingKey, "content_type": &m.ContentType,
 		"content_encoding": &m.ContentEncoding, "correlation_id": &m.CorrelationID, "reply_to": &m.ReplyTo,
 		"expiration": &m.Expiration, "message_id": &m.MessageID, "type": &m.Type, "user_id": &m.UserID, "app_id": &m.AppID,
+		"cluster_id": &m.ClusterID,
 	}
 }
 

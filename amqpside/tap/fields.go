@@ -35,6 +35,7 @@ const (
 	hasType
 	hasUserID
 	hasAppID
+	hasClusterID
 )
 
 // decoder reads AMQP 0-9-1 fields. Once it has failed, it gives zero values.
@@ -77,6 +78,7 @@ func decodeProperties(encoded []byte, m *amqpside.Message) error {
 	m.Type = text(hasType)
 	m.UserID = text(hasUserID)
 	m.AppID = text(hasAppID)
+	m.ClusterID = text(hasClusterID)
 	if d.failed {
 		return errMalformed
 	}

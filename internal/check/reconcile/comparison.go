@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/sections"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -21,7 +22,11 @@ type fingerprint [16]byte
 func fingerprintOf(m *amqpside.Message) fingerprint {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q%q%q%q", m.Exchange, m.RoutingKey, m.MessageID, m.CorrelationID)
-	hash.Write(m.Body)
+	if body, encoded := sections.Parse(m.Body); encoded {
+		fmt.Fprint(hash, body.Digest) // an AMQP 1.0 value comes from the target in another encoding
+	} else {
+		hash.Write(m.Body)
+	}
 	return fingerprint(hash.Sum(nil))
 }
 
