@@ -71,7 +71,8 @@ const (
 // Mode is a queue's stage in the migration.
 type Mode string
 
-// The modes. Exclusive and server-named queues default to Skip, others to Mirror.
+// The modes. Exclusive and server-named queues, and those that a framework makes
+// for one process, default to Skip, others to Mirror.
 const (
 	Mirror Mode = "mirror" // consumers are on RabbitMQ, and the tap feeds the twin
 	Drain  Mode = "drain"  // consumers are on the target, fed from the legacy queue

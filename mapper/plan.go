@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -145,7 +146,7 @@ func (p *VhostPlan) planQueues(options VhostOptions, sharesVPN bool) error {
 	p.Queues = make([]QueuePlan, len(names))
 	for i, q := range p.Source.Queues {
 		mode := Mirror
-		if q.Exclusive || q.ServerNamed() {
+		if frameworks.Private(q) {
 			mode = Skip
 		}
 		o := options.Queues[q.Name]

@@ -35,6 +35,17 @@ func (c *Client) ExchangeArguments(ctx context.Context, vhost, name string) (amq
 	return item.Arguments, err
 }
 
+// QueueLifetime reads what decides when a queue is deleted: its flags and its arguments.
+func (c *Client) QueueLifetime(ctx context.Context, vhost, name string) (amqpside.Queue, error) {
+	type item struct {
+		Durable, Exclusive bool
+		AutoDelete         bool `json:"auto_delete"`
+		Arguments          amqpside.Table
+	}
+	q, err := get[item](ctx, c, path("queues", vhost, name)+"?columns=durable,exclusive,auto_delete,arguments")
+	return amqpside.Queue{Name: name, Durable: q.Durable, Exclusive: q.Exclusive, AutoDelete: q.AutoDelete, Arguments: q.Arguments}, err
+}
+
 // Unacknowledged counts the messages that a queue's consumers hold, as of the
 // broker's last statistics, which are some seconds old.
 func (c *Client) Unacknowledged(ctx context.Context, vhost, queue string) (int, error) {

@@ -19,7 +19,9 @@ type Framework struct {
 	Replies   ReplyStyle
 
 	// exchanges matches the names that only this framework gives to exchanges.
-	exchanges  *regexp.Regexp
+	exchanges *regexp.Regexp
+	// broadcasts matches the names of the exchanges that its per-process queues share.
+	broadcasts *regexp.Regexp
 	perProcess []ownQueue
 	shared     []shape
 }
@@ -61,6 +63,11 @@ func PerProcess(q amqpside.Queue) *Framework {
 		}
 	}
 	return nil
+}
+
+// NamedPerProcess reports whether a per-process queue could have the name.
+func NamedPerProcess(name string) bool {
+	return PerProcess(amqpside.Queue{Name: name, AutoDelete: true}) != nil
 }
 
 // Private reports whether a queue belongs to one client: it is exclusive, server-named or

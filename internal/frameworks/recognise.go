@@ -56,7 +56,7 @@ func Recognise(v *amqpside.Vhost) Found {
 		}
 	}
 	for _, f := range All {
-		if f.exchanges != nil && slices.ContainsFunc(v.Exchanges, func(x amqpside.Exchange) bool { return f.exchanges.MatchString(x.Name) }) {
+		if slices.ContainsFunc(v.Exchanges, f.ownsExchange) {
 			r.present[f] = true
 		}
 		for _, s := range f.shared {

@@ -11,17 +11,18 @@ const (
 )
 
 var (
-	anyName    = whole(`.+`)
-	ownFanout  = hop{kind: amqpside.Fanout, exchange: "$0"}
-	ownTopic   = hop{kind: amqpside.Topic, key: "$0"}
-	nsbDelayed = hop{kind: amqpside.Topic, like: whole(`nsb\.(v2\.)?delay-delivery`), key: "#.$0"}
+	anyName       = whole(`.+`)
+	celeryControl = whole(`celeryev|(reply\.)?celery\.pidbox`)
+	ownFanout     = hop{kind: amqpside.Fanout, exchange: "$0"}
+	ownTopic      = hop{kind: amqpside.Topic, key: "$0"}
+	nsbDelayed    = hop{kind: amqpside.Topic, like: whole(`nsb\.(v2\.)?delay-delivery`), key: "#.$0"}
 )
 
 // All is the table of frameworks. A queue that fits two of them belongs to the first.
 var All = []*Framework{
 	{
 		Name: "Celery", ID: "celery", Replies: ByReplyTo,
-		exchanges: whole(`celeryev|(reply\.)?celery\.pidbox`),
+		exchanges: celeryControl, broadcasts: celeryControl,
 		perProcess: []ownQueue{
 			{whole(`celeryev\.` + uuid), endsUnused},
 			{whole(`.+\.celery\.pidbox`), endsUnused}, // a worker's, and those for the workers' answers
@@ -36,6 +37,7 @@ var All = []*Framework{
 	},
 	{
 		Name: "oslo.messaging", ID: "oslo-messaging", Replies: InBody,
+		broadcasts: whole(`.+_fanout`),
 		perProcess: []ownQueue{
 			{whole(`reply_` + osloID), endsUnused},
 			{whole(`.+_fanout_` + osloID), endsUnused},

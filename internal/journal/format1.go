@@ -45,7 +45,8 @@ func (j *Journal) readFormat1(ctx context.Context, listed listing, number int64,
 	inputs := Inputs{Options: j.format1.options(topology), SharesVPN: j.format1.Plan.SharedRoot != "", Stages: map[string]Stage{}}
 	for _, q := range topology.Queues {
 		stage, cutOver := stages[q.Name]
-		if !cutOver && configuredMode(q, inputs.Options) == mapper.Skip {
+		// Whatever wrote this format gave per-process queues a twin.
+		if !cutOver && modeWithTwin(q, inputs.Options) == mapper.Skip {
 			continue
 		}
 		if !cutOver {

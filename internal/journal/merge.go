@@ -234,33 +234,7 @@ func (m *merge) finishTopology() error {
 	if m.Whole {
 		return nil
 	}
-	return m.dropFleetingQueues()
-}
-
-func isFleeting(q amqpside.Queue) bool { return q.Exclusive || q.AutoDelete || q.ServerNamed() }
-
-// dropFleetingQueues leaves out the skipped queues that end with their clients, so
-// that reply queues make no new version. One that holds back an alternate exchange stays.
-func (m *merge) dropFleetingQueues() error {
-	v := &m.topology
-	policies, err := amqpside.NewResolver(v)
-	if err != nil {
-		return err
-	}
-	fleeting := map[string]bool{}
-	for _, q := range v.Queues {
-		_, twinned := m.inputs.Stages[q.Name]
-		fleeting[q.Name] = !twinned && isFleeting(q)
-	}
-	for _, b := range v.Bindings {
-		if x, _ := v.Exchange(b.Source); !b.ToExchange && fleeting[b.Destination] && policies.Alternate(x) != "" {
-			fleeting[b.Destination] = false
-		}
-	}
-	v.Queues = slices.DeleteFunc(v.Queues, func(q amqpside.Queue) bool { return fleeting[q.Name] })
-	v.Bindings = slices.DeleteFunc(v.Bindings, func(b amqpside.Binding) bool { return !b.ToExchange && fleeting[b.Destination] })
-	maps.DeleteFunc(m.inputs.Options.Queues, func(name string, _ mapper.QueueOptions) bool { return fleeting[name] })
-	return nil
+	return m.dropFleeting()
 }
 
 // keepWhatClientsRelyOn keeps the return path, the names that clients on the target

@@ -6,6 +6,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -38,6 +39,9 @@ func (w Wanted) Modes(p *Plan) map[string]mapper.Mode {
 	modes := map[string]mapper.Mode{}
 	for _, q := range topology.Queues {
 		modes[q.Name] = configuredMode(q, options)
+		if stage, known := p.Stage(q.Name); known && stage != Mirrored {
+			modes[q.Name] = modeWithTwin(q, options)
+		}
 	}
 	return modes
 }
@@ -78,10 +82,19 @@ func (w Wanted) options(v amqpside.Vhost) mapper.VhostOptions {
 }
 
 func configuredMode(q amqpside.Queue, options mapper.VhostOptions) mapper.Mode {
-	if q.Exclusive || q.ServerNamed() {
+	if frameworks.Private(q) {
 		return cmp.Or(options.Queues[q.Name].Mode, mapper.Skip)
 	}
 	return cmp.Or(options.Queues[q.Name].Mode, mapper.Mirror)
+}
+
+// modeWithTwin is the mode of a queue that has a twin already. A per-process queue
+// that the config says nothing of is rolled back to a mirror, before it is skipped.
+func modeWithTwin(q amqpside.Queue, options mapper.VhostOptions) mapper.Mode {
+	if frameworks.PerProcess(q) != nil && !q.Exclusive {
+		return cmp.Or(options.Queues[q.Name].Mode, mapper.Mirror)
+	}
+	return configuredMode(q, options)
 }
 
 // Next returns the plan that follows last, which may be nil. If nothing changes, that is last itself.

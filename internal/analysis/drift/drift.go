@@ -7,6 +7,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/explain"
+	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -40,12 +41,13 @@ func facts(p, inEffect *mapper.VhostPlan) (lines []string) {
 		mode := cmp.Or(inEffect.Queue(q.Name), q).Mode
 		return mode != mapper.Skip && mode != mapper.Moved
 	}
+	inert := inertExchanges(p, inEffect)
 	for _, x := range p.Source.Exchanges {
 		line := fmt.Sprintf("%s exchange %q", x.Type, x.Name)
 		if alternate := p.Router.Alternate(x.Name); alternate != "" {
 			line += fmt.Sprintf(" with alternate %q", alternate)
 		}
-		if !x.IsBrokers() {
+		if !x.IsBrokers() && !inert[x.Name] {
 			lines = append(lines, line)
 		}
 	}
@@ -58,9 +60,22 @@ func facts(p, inEffect *mapper.VhostPlan) (lines []string) {
 		if x, _ := p.Source.Exchange(b.Source); x.RoutesAs() != amqpside.Headers {
 			b.Arguments = nil
 		}
-		if p.Router.Connects(b) && (b.ToExchange || counts(p.Queue(b.Destination))) {
+		if p.Router.Connects(b) && (b.ToExchange && !inert[b.Destination] || !b.ToExchange && counts(p.Queue(b.Destination))) {
 			lines = append(lines, fmt.Sprintf("binding %s from %q to %q", explain.BindingLabel(b), b.Source, b.Destination))
 		}
 	}
 	return lines
+}
+
+// inertExchanges names those that come and go with a framework's processes, and feed no twin.
+func inertExchanges(p, inEffect *mapper.VhostPlan) map[string]bool {
+	hasTwin := func(queue string) bool {
+		q := cmp.Or(inEffect.Queue(queue), p.Queue(queue))
+		return q != nil && q.Mode != mapper.Skip
+	}
+	inert := frameworks.Inert(p.Source, p.Router.Policies(), frameworks.ServesProcesses, hasTwin)
+	for _, b := range inEffect.Tap {
+		delete(inert, b.Source)
+	}
+	return inert
 }

@@ -96,7 +96,7 @@ func (l *listener) standingOf(ctx context.Context, name string) (standing, error
 		return s, nil
 	}
 	options, _ := l.config.Options(&amqpside.Topology{Vhosts: []amqpside.Vhost{{Name: l.plan.Name, Queues: []amqpside.Queue{queue}}}})
-	if options.Vhosts[l.plan.Name].Queues[name].Mode == mapper.Skip {
+	if options.Vhosts[l.plan.Name].Queues[name].Mode == mapper.Skip || isPerProcess(ctx, l.config.Source, l.plan.Name, name) {
 		s = skippable
 	} else {
 		switch exclusive, err := l.conn.IsExclusive(ctx, name); {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
+	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -83,7 +84,8 @@ func (s *subject) scratchTopology(name string) amqpside.Vhost {
 		v.Exchanges = append(v.Exchanges, x)
 	}
 	for _, q := range s.topology.Queues {
-		v.Queues = append(v.Queues, amqpside.Queue{Name: q.Name, Type: amqpside.Classic, Exclusive: q.Exclusive})
+		// Without its arguments, a per-process queue would not be skipped.
+		v.Queues = append(v.Queues, amqpside.Queue{Name: q.Name, Type: amqpside.Classic, Exclusive: frameworks.Private(q)})
 	}
 	slices.SortFunc(v.Exchanges, func(a, b amqpside.Exchange) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(v.Queues, func(a, b amqpside.Queue) int { return cmp.Compare(a.Name, b.Name) })

@@ -13,6 +13,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/internal/retry"
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -200,9 +201,9 @@ func (q *inquiry) unskipped(bound map[string]path) []string {
 	names := slices.Collect(maps.Keys(q.plan.Stages))
 	for _, queue := range live.Queues {
 		_, isBound := bound[queue.Name]
-		isFleeting := queue.Exclusive || queue.ServerNamed()
 		isSkipped := options.Vhosts[live.Name].Queues[queue.Name].Mode == mapper.Skip
-		if isFleeting && isBound || !isFleeting && !isSkipped {
+		isGivenUp := isSkipped && !queue.Exclusive && !queue.ServerNamed()
+		if !isGivenUp && (isBound || !frameworks.Private(queue)) {
 			names = append(names, queue.Name)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -119,11 +120,14 @@ func (q *inquiry) prove(ctx context.Context) error {
 func (q *inquiry) dependence(name string, way path) string {
 	live, planned, proof := q.routing.queues[name], q.plan.Queue(name), q.proofs[name]
 	isMoved := planned != nil && planned.Mode == mapper.Moved
+	maker := frameworks.PerProcess(live)
 	switch {
 	case live.Exclusive:
 		return fmt.Sprintf("exclusive queue %q is still bound on RabbitMQ", name)
 	case live.ServerNamed() && !isMoved:
 		return fmt.Sprintf("server-named queue %q is still bound on RabbitMQ", name)
+	case maker != nil && (planned == nil || planned.Mode == mapper.Skip):
+		return fmt.Sprintf("queue %q, of a process that uses %s, is still bound on RabbitMQ", name, maker.Name)
 	case planned == nil:
 		return fmt.Sprintf("queue %q is on RabbitMQ, but not in the plan", name)
 	case way.plugin != nil:
