@@ -276,24 +276,12 @@ func reconcileSaysWhenItCannotTell(t *testing.T) {
 		"cut": "cannot-tell; stage changed to draining", "selecting": "cannot-tell 1/1; selector", "uncounted": "no-traffic",
 	}
 	if strings.HasPrefix(w.broker.Version, "4.") { // earlier ones pass AMQP 1.0 through a channel, which counts
-		w.publishOverAMQP10("/exchanges/amq.direct/uncounted")
+		w.publishOverAMQP10("/exchanges/amq.direct/uncounted", native("over 1.0", nil))
 		w.awaitTwin("uncounted", 1)
 		want["uncounted"] = "cannot-tell 0/1; AMQP 1.0"
 	}
 	w.move("cut", "drain")
 	assertReceipt(p, want)
-}
-
-func (w *world) publishOverAMQP10(address string) {
-	w.t.Helper()
-	conn, err := goamqp.Dial(w.t.Context(), w.broker.URL, &goamqp.ConnOptions{HostName: "vhost:" + w.vhost})
-	check(w.t, err)
-	defer conn.Close()
-	session, err := conn.NewSession(w.t.Context(), nil)
-	check(w.t, err)
-	sender, err := session.NewSender(w.t.Context(), address, nil)
-	check(w.t, err)
-	check(w.t, sender.Send(w.t.Context(), native("over 1.0", nil), nil))
 }
 
 func reconcileWithoutCounters(t *testing.T) {
@@ -345,6 +333,9 @@ func reconcileTraces(t *testing.T) {
 	w.sendNatively("topic://amq.direct/moved", native("from a moved producer", nil))
 	for _, a := range []string{"1", "2"} {
 		w.publish(message{"amq.headers", "", amqp.Publishing{Headers: amqp.Table{"a": a}, Body: []byte(a)}})
+	}
+	if strings.HasPrefix(w.broker.Version, "4.") { // the twin shows these in another encoding
+		w.publishOverAMQP10("/exchanges/amq.direct/mirrored", amqp10Samples()...)
 	}
 	w.feedEach(10, "draining", "moved")
 	flow.awaitMore()
