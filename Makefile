@@ -31,7 +31,7 @@ build: ## Build bin/topicbridge, a static binary
 	CGO_ENABLED=0 go build -o bin/topicbridge ./cmd/topicbridge
 
 test: ## Run every test, against a real RabbitMQ
-	@scripts/need-proton.sh
+	@scripts/need-clients.sh
 	@scripts/need-chromium.sh
 	@scripts/promtool.sh --version >/dev/null
 	@echo go test -race -tags e2e ./...
