@@ -43,6 +43,8 @@ type QueueOptions struct {
 	// Owner is the only client username that may consume from the twin. If it is
 	// empty, any may.
 	Owner string
+	// Delays says whether the queue only delays messages.
+	Delays Delays `json:",omitempty"`
 	// SelectorBy asks who should apply the selector. By default the bridge does.
 	SelectorBy SelectorBy
 	// Subscriptions and Selector, unless nil, replace the planner's.

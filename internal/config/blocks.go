@@ -124,6 +124,8 @@ type queueBlock struct {
 	MaxSubscriptionsAt hcl.Range `hcl:"max_subscriptions,attr_value_range"`
 	MirrorTTL          *string   `hcl:"mirror_ttl,optional"`
 	MirrorTTLAt        hcl.Range `hcl:"mirror_ttl,attr_value_range"`
+	Delays             *string   `hcl:"delays,optional"`
+	DelaysAt           hcl.Range `hcl:"delays,attr_value_range"`
 	Owner              *string   `hcl:"owner,optional"`
 	SelectorBy         *string   `hcl:"selector_by,optional"`
 	SelectorByAt       hcl.Range `hcl:"selector_by,attr_value_range"`

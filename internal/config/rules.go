@@ -70,6 +70,7 @@ func (c *checker) queueRule(b queueBlock) rule[mapper.QueueOptions] {
 	maxSubscriptions := c.between(b.MaxSubscriptions, b.MaxSubscriptionsAt, 1, 500_000)
 	mirrorTTL := c.duration(b.MirrorTTL, b.MirrorTTLAt, time.Second)
 	selectorBy := oneOf(c, b.SelectorBy, b.SelectorByAt, mapper.ByBridge, mapper.ByEndpoint, mapper.ByConsumer)
+	delays := oneOf(c, b.Delays, b.DelaysAt, mapper.DelaysYes, mapper.DelaysNo, mapper.DelaysReplaced)
 	subscriptions := c.handWritten(b)
 	label := newLabel("queue", b.Label, b.At)
 	label.asserts = b.Subscriptions != nil || b.Selector != nil
@@ -78,6 +79,7 @@ func (c *checker) queueRule(b queueBlock) rule[mapper.QueueOptions] {
 			o.Owner = *b.Owner
 		}
 		setIf(b.SelectorBy != nil, &o.SelectorBy, selectorBy)
+		setIf(b.Delays != nil, &o.Delays, delays)
 		setIf(b.Selector != nil, &o.Selector, b.Selector)
 		setIf(b.Subscriptions != nil, &o.Subscriptions, subscriptions)
 		setIf(b.Mode != nil, &o.Mode, mode)

@@ -125,12 +125,15 @@ func (p *Plan) WaitQueues() []string {
 	return p.queuesWhoseTwin(func(t settings.Twin) bool { return t.Waits })
 }
 
-// KeepingAll names the queues that dead-letter what expires, but whose twins would keep it.
-// Any of them is a wait queue if its messages have an expiration of their own.
+// KeepingAll names WaitQueues, and the queues that are wait queues if their messages have
+// an expiration of their own: they dead-letter what expires, but their twins would keep it.
 func (p *Plan) KeepingAll() []string {
-	return p.queuesWhoseTwin(func(t settings.Twin) bool {
-		return t.Waits || t.Attributes["respectTtlEnabled"] == false && !t.Retries // a loop's work queue is none
-	})
+	return p.queuesWhoseTwin(func(t settings.Twin) bool { return t.MayWait })
+}
+
+// DelayQueues names those of WaitQueues that are taken to have no consumers at all.
+func (p *Plan) DelayQueues() []string {
+	return p.queuesWhoseTwin(func(t settings.Twin) bool { return t.Delays })
 }
 
 func (p *Plan) queuesWhoseTwin(holds func(settings.Twin) bool) (queues []string) {

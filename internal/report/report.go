@@ -183,6 +183,10 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	twins, aboutSettings := settings.Map(p)
 	users, aboutUsers := e.Users(p)
 	all := findings.List{Vhost: p.Name, Found: slices.Concat(found, aboutSettings, aboutUsers)}
+	mechanisms := settings.Mechanisms(p)
+	for _, m := range mechanisms {
+		m.Fold(&all)
+	}
 	r.Findings = append(r.Findings, all.Found...)
 	advice, unseen := map[string][]string{}, map[string]string{}
 	for _, f := range found {
@@ -210,6 +214,9 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 			Name: q.Name, Endpoint: q.Endpoint, Topic: queueTopic(q), Settings: settingRows(twins[i]), Mode: q.Mode, Verdict: proofs[i].Verdict, Bindings: mapped(bindings[q.Name], newBinding),
 			Subscriptions: list(q.Subscriptions), Selector: q.Selector, SelectorBy: q.SelectorBy,
 			Witness: newWitness(proofs[i].Witness), Reason: proofs[i].Reason, Unseen: unseen[q.Name], Advice: list(advice[q.Name]),
+		}
+		for _, m := range mechanisms {
+			v.Queues[i].noteDelay(m)
 		}
 		r.Summary.count(&v.Queues[i])
 	}

@@ -151,7 +151,7 @@ var (
 		`Dead-letter through a named exchange, or set mode = "drain" on the receiving queue when its consumers move.`)
 	RetryLoop = kind("retry-loop", Warning, "Failed messages come back through a wait queue.",
 		"The twin has no such loop, and no delay: what a moved consumer rejects is kept in topicbridge.dead and does not come back, and what it releases comes back at once. "+
-			"The wait queue stays on RabbitMQ until it is empty and unused, so that what waits there comes back: it is drained only while its own twin has consumers.",
+			"A cutover leaves the wait queue on RabbitMQ, so that what waits there comes back.",
 		`Have moved consumers wait by themselves, and then settle a failed message as "modified" rather than "rejected". Count attempts by its delivery count.`)
 	SettingRounded = kind("setting-rounded", Info, "A limit is rounded up to Solace's unit.",
 		"The twin keeps messages at least as long as RabbitMQ does.",

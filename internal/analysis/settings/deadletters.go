@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -40,6 +41,8 @@ type letter struct {
 
 func literalLetter(key string) letter { return letter{keys.Literal(key), key} }
 
+func anyLetter() letter { return letter{keys.Topic("#"), "#"} }
+
 type outlet struct {
 	amqpside.Binding
 	keys        keys.Set
@@ -57,9 +60,9 @@ type tracer struct {
 	leads   map[string]bool // by exchange, the answers of leadsToAQueue
 }
 
-func traceDeadLetters(p *mapper.VhostPlan) []fate {
+func (t *tracer) fates() []fate {
+	p := t.plan
 	fates := make([]fate, len(p.Queues))
-	t := newTracer(p)
 	for i, q := range p.Queues {
 		if t.settings[q.Name] != nil {
 			fates[i] = t.fateOf(q.Name)
@@ -144,18 +147,28 @@ func (t *tracer) add(b amqpside.Binding) {
 	t.literal[b.Source][b.RoutingKey] = append(t.literal[b.Source][b.RoutingKey], o)
 }
 
+// exchangeOf returns the dead-letter exchange of a queue that has one.
+func (t *tracer) exchangeOf(queue string) string {
+	exchange, _ := t.settings[queue].Text("dead-letter-exchange")
+	return exchange
+}
+
 // expires reports whether a queue that dead-letters has a TTL.
 func (t *tracer) expires(queue string) bool {
 	millis, given := t.settings[queue].Number("message-ttl")
 	return given && millis >= 0
 }
 
-func (t *tracer) fateOf(queue string) fate {
-	letters := t.arriving[queue]
-	if len(letters) == 0 {
-		letters = []letter{literalLetter(queue)} // by the default exchange
+// lettersOf returns the keys with which messages come to a queue.
+func (t *tracer) lettersOf(queue string) []letter {
+	if len(t.arriving[queue]) == 0 {
+		return []letter{literalLetter(queue)} // by the default exchange
 	}
-	letters, reached, sure := t.deadLetter(queue, letters)
+	return t.arriving[queue]
+}
+
+func (t *tracer) fateOf(queue string) fate {
+	letters, reached, sure := t.deadLetter(queue, t.lettersOf(queue), several)
 	switch {
 	case len(reached) == 0:
 		return t.fateOfOtherKeys(queue)
@@ -169,7 +182,7 @@ func (t *tracer) fateOf(queue string) fate {
 
 	next := t.plan.Queue(reached[0])
 	if delay, waits := t.settings[next.Name].Number("message-ttl"); waits {
-		if _, back, sure := t.deadLetter(next.Name, letters); sure && slices.Equal(back, []string{queue}) {
+		if _, back, sure := t.deadLetter(next.Name, letters, several); sure && slices.Equal(back, []string{queue}) {
 			return fate{waitQueue: next, delayMillis: delay}
 		}
 	}
@@ -182,7 +195,7 @@ func (t *tracer) fateOf(queue string) fate {
 // fateOfOtherKeys is for a queue whose dead letters go nowhere by the keys of its
 // own bindings. A message that came by CC, BCC or the queue's name has others.
 func (t *tracer) fateOfOtherKeys(queue string) fate {
-	exchange, _ := t.settings[queue].Text("dead-letter-exchange")
+	exchange := t.exchangeOf(queue)
 	_, replaced := t.settings[queue].Text("dead-letter-routing-key")
 	if replaced || !t.leadsToAQueue(exchange) {
 		return fate{}
@@ -197,32 +210,44 @@ func (t *tracer) leadsToAQueue(exchange string) bool {
 		return true // a key may name any queue
 	}
 	if _, known := t.leads[exchange]; !known {
-		found := map[string]bool{}
-		t.follow(exchange, letter{keys.Topic("#"), "#"}, false, map[visit]bool{}, found)
-		t.leads[exchange] = len(found) > 0
+		found := reach{queues: map[string]bool{}, enough: 1}
+		t.follow(exchange, anyLetter(), false, map[visit]bool{}, found)
+		t.leads[exchange] = len(found.queues) > 0
 	}
 	return t.leads[exchange]
 }
 
+// reach gathers the queues that dead letters may get to. The search may end once it has enough.
+type reach struct {
+	queues map[string]bool
+	enough int
+}
+
+// How many queues are enough.
+const (
+	several    = 2
+	everyQueue = math.MaxInt
+)
+
 // deadLetter sends letters on from a queue. It returns the keys they then have,
 // the queues that any may reach, and whether each surely reaches one.
-func (t *tracer) deadLetter(queue string, letters []letter) (sent []letter, reached []string, sure bool) {
-	exchange, _ := t.settings[queue].Text("dead-letter-exchange")
+func (t *tracer) deadLetter(queue string, letters []letter, enough int) (sent []letter, reached []string, sure bool) {
+	exchange := t.exchangeOf(queue)
 	if key, replaced := t.settings[queue].Text("dead-letter-routing-key"); replaced {
 		letters = []letter{literalLetter(key)}
 	}
-	found := map[string]bool{}
+	found := reach{queues: map[string]bool{}, enough: enough}
 	sure = true
 	for _, l := range letters {
 		if exchange != "" {
 			sure = t.follow(exchange, l, true, map[visit]bool{}, found) && sure
 		} else if l.keys.IsLiteral() && t.plan.Queue(l.text) != nil {
-			found[l.text] = true
+			found.queues[l.text] = true
 		} else if sure = false; !l.keys.IsLiteral() {
-			found[queue] = true // whatever queue the key happens to name
+			found.queues[queue] = true // whatever queue the key happens to name
 		}
 	}
-	return letters, slices.Sorted(maps.Keys(found)), sure
+	return letters, slices.Sorted(maps.Keys(found.queues)), sure
 }
 
 type visit struct {
@@ -232,8 +257,8 @@ type visit struct {
 
 // follow adds the queues that the letter may reach to found, and reports whether
 // all its keys surely reach one.
-func (t *tracer) follow(exchange string, l letter, sure bool, seen map[visit]bool, found map[string]bool) (arrives bool) {
-	if seen[visit{exchange, sure}] || len(found) > 1 {
+func (t *tracer) follow(exchange string, l letter, sure bool, seen map[visit]bool, found reach) (arrives bool) {
+	if seen[visit{exchange, sure}] || len(found.queues) >= found.enough {
 		return false
 	}
 	seen[visit{exchange, sure}] = true
@@ -253,7 +278,7 @@ func (t *tracer) follow(exchange string, l letter, sure bool, seen map[visit]boo
 		if o.ToExchange {
 			arrives = t.follow(o.Destination, l, sure && all, seen, found) || arrives
 		} else if t.plan.Queue(o.Destination) != nil {
-			found[o.Destination], arrives = true, arrives || sure && all
+			found.queues[o.Destination], arrives = true, arrives || sure && all
 		}
 	}
 	if alternate := t.plan.Router.Alternate(exchange); alternate != "" && !allMatch {

@@ -104,7 +104,7 @@ func (m *queueMapper) mapDeadLettering() {
 	var attributes semp.Object
 	switch f := m.fate; {
 	case f.isWaitQueue:
-		m.note(findings.RetryLoop, "is a wait queue, and stays on RabbitMQ until it is empty and unused")
+		m.note(findings.RetryLoop, "is a wait queue, and stays on RabbitMQ")
 	case f.problem != "":
 		m.note(findings.DeadLettering, "%s", f.problem)
 		if f.queue != nil {
@@ -117,6 +117,9 @@ func (m *queueMapper) mapDeadLettering() {
 		m.note(findings.DeadLettersDropped, "dead-letters to exchange %s, which leads to no queue", show(m.left["dead-letter-exchange"].Value))
 	default:
 		attributes = semp.Object{"deadMsgQueue": f.queue.Endpoint}
+		if f.expires && !m.Delays && m.plan.Options.Delays == "" && m.plan.Mode == mapper.Mirror {
+			m.note(findings.MayDelay, "expires messages into queue %q", f.queue.Name)
+		}
 	}
 	for _, key := range []string{"dead-letter-exchange", "dead-letter-routing-key", "dead-letter-strategy"} {
 		m.set(key, attributes)

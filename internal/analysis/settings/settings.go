@@ -21,12 +21,14 @@ type Twin struct {
 	// Attributes are what to provision in the queue's present mode.
 	Attributes semp.Object
 	Rows       []Row // sorted by name
-	// Waits is set, in every mode, if the queue dead-letters what outlives its TTL
-	// and the twin would not pass that on likewise. Unless a consumer takes them
-	// from the twin, such messages must be left on RabbitMQ.
+	// Delays is set, in every mode, for a delay queue of a Mechanism.
+	Delays bool
+	// Waits is set, in every mode, for a delay queue, and for any other that dead-letters
+	// what outlives its TTL where the twin would not pass that on likewise. Unless a
+	// consumer takes them from the twin, such messages must be left on RabbitMQ.
 	Waits bool
-	// Retries is set, in every mode, if what the queue's consumers reject comes back through a wait queue.
-	Retries bool
+	// MayWait is set with Waits, and also if that is so of the messages that have an expiration.
+	MayWait bool
 }
 
 // Row tells what becomes of one setting.
@@ -55,16 +57,29 @@ const (
 // Map returns the settings of each twin, in the order of the plan's queues.
 func Map(p *mapper.VhostPlan) ([]Twin, []findings.Finding) {
 	list := &findings.List{Vhost: p.Name}
-	fates := traceDeadLetters(p)
+	g := newDeadLetterGraph(p)
+	fates := g.fates
+	delays, fed := map[string]bool{}, map[string]bool{}
+	for _, m := range g.mechanisms() {
+		for _, queue := range m.Queues {
+			delays[queue] = true
+		}
+		for _, queue := range m.Feeds {
+			fed[queue] = true
+		}
+	}
 	twins := make([]Twin, len(p.Queues))
 	for i := range p.Queues {
-		twin := Twin{Waits: fates[i].waits(), Retries: fates[i].waitQueue != nil}
-		if p.Queues[i].Mode == mapper.Skip {
+		q := &p.Queues[i]
+		hasConsumers := fed[q.Name] || fates[i].waitQueue != nil || q.Options.Delays == mapper.DelaysNo
+		twin := Twin{Delays: delays[q.Name], Waits: delays[q.Name] || fates[i].waits()}
+		twin.MayWait = twin.Waits || fates[i].keepsAll() && !hasConsumers
+		if q.Mode == mapper.Skip {
 			twins[i] = twin
 			continue
 		}
 		m := &queueMapper{
-			Twin: twin, list: list, vhost: p.Source, queue: p.Source.Queues[i], plan: &p.Queues[i], fate: fates[i],
+			Twin: twin, list: list, vhost: p.Source, queue: p.Source.Queues[i], plan: q, fate: fates[i],
 			left: p.Router.Policies().Settings(p.Source.Queues[i]),
 		}
 		twins[i] = m.mapAll()

@@ -1,0 +1,102 @@
+package settings
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// deadLetterGraph has an edge from each queue to every other that its dead letters may reach.
+type deadLetterGraph struct {
+	*tracer
+	fates []fate // in the order of the plan's queues
+	// receivers and senders are the edges' far ends, by queue.
+	receivers, senders map[string][]string
+	// sources are the exchanges that each queue is bound to, sorted.
+	sources map[string][]string
+	// published holds the exchanges that have, or are downstream of, publishers for sure.
+	published map[string]bool
+}
+
+func newDeadLetterGraph(p *mapper.VhostPlan) *deadLetterGraph {
+	t := newTracer(p)
+	g := &deadLetterGraph{tracer: t, fates: t.fates(), receivers: map[string][]string{}, senders: map[string][]string{}, sources: map[string][]string{}}
+	if len(t.settings) == 0 {
+		return g
+	}
+	for _, queue := range slices.Sorted(maps.Keys(t.settings)) {
+		for _, receiver := range t.receiversOf(queue) {
+			g.link(queue, receiver)
+		}
+	}
+	for i, f := range g.fates {
+		// The key that takes a retry back may be one that it got from its work queue.
+		if work := p.Queues[i].Name; f.waitQueue != nil && !slices.Contains(g.receivers[f.waitQueue.Name], work) {
+			g.link(f.waitQueue.Name, work)
+		}
+	}
+	for queue, bindings := range t.plan.Router.QueueBindings() {
+		for _, b := range bindings {
+			g.sources[queue] = append(g.sources[queue], b.Source)
+		}
+		g.sources[queue] = slices.Compact(slices.Sorted(slices.Values(g.sources[queue])))
+	}
+	g.findPublished()
+	return g
+}
+
+func (g *deadLetterGraph) link(sender, receiver string) {
+	if sender != receiver {
+		g.receivers[sender] = append(g.receivers[sender], receiver)
+		g.senders[receiver] = append(g.senders[receiver], sender)
+	}
+}
+
+// findPublished takes an exchange to have publishers if nothing else explains it: neither
+// dead letters nor another exchange lead to it. What lies behind a dead-letter exchange is left open.
+func (g *deadLetterGraph) findPublished() {
+	deadLettered, explained, downstream := map[string]bool{}, map[string]bool{}, map[string][]string{}
+	for queue := range g.settings {
+		deadLettered[g.exchangeOf(queue)] = true
+	}
+	for _, x := range g.plan.Source.Exchanges {
+		explained[g.plan.Router.Alternate(x.Name)] = true
+	}
+	for _, b := range g.plan.Source.Bindings {
+		if b.ToExchange {
+			explained[b.Destination] = true
+			downstream[b.Source] = append(downstream[b.Source], b.Destination)
+		}
+	}
+	g.published = map[string]bool{}
+	var mark func(exchange string)
+	mark = func(exchange string) {
+		if g.published[exchange] || deadLettered[exchange] {
+			return
+		}
+		g.published[exchange] = true
+		for _, next := range downstream[exchange] {
+			mark(next)
+		}
+	}
+	for _, x := range g.plan.Source.Exchanges {
+		if !explained[x.Name] {
+			mark(x.Name)
+		}
+	}
+}
+
+// isPublishedTo reports whether a queue is bound for more than dead letters.
+func (g *deadLetterGraph) isPublishedTo(queue string) bool {
+	return slices.ContainsFunc(g.sources[queue], func(exchange string) bool { return g.published[exchange] })
+}
+
+// receiversOf names all the queues that a queue's dead letters may reach.
+func (t *tracer) receiversOf(queue string) []string {
+	_, reached, _ := t.deadLetter(queue, t.lettersOf(queue), everyQueue)
+	if len(reached) == 0 && t.exchangeOf(queue) != "" { // it may be reached by CC or by name, with any key
+		_, reached, _ = t.deadLetter(queue, []letter{anyLetter()}, everyQueue)
+	}
+	return reached
+}

@@ -1,0 +1,36 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/analysis/settings"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// noteDelay keeps a queue of a delay mechanism from passing as exact: equal routing
+// says nothing of when a message arrives, or whether it is passed on.
+func (q *Queue) noteDelay(m settings.Mechanism) {
+	_, delays := slices.BinarySearch(m.Queues, q.Name)
+	_, fed := slices.BinarySearch(m.Feeds, q.Name)
+	switch {
+	case m.Replaced || q.Mode == mapper.Skip:
+	case delays:
+		q.tie("it only delays messages, which needs RabbitMQ")
+	case fed && m.Loop: // its producers lose nothing by moving
+		q.Unseen = fmt.Sprintf("the retries that come back from %s, which its twin will not have", m)
+	case fed:
+		q.tie(fmt.Sprintf("only RabbitMQ brings it what has waited in %s", m))
+	}
+}
+
+func (q *Queue) tie(reason string) {
+	if q.Verdict == prover.Exact {
+		q.Verdict = prover.Bridged
+	}
+	if q.Verdict == prover.Bridged && q.Reason == "" {
+		q.Reason = reason
+		q.Advice = append(q.Advice, `Once no application needs the delay, give the delay queues delays = "replaced".`)
+	}
+}
