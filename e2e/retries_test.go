@@ -54,20 +54,14 @@ func TestRetriesThatWaitDuringADrainComeBack(t *testing.T) {
 	}
 }
 
-func TestAWaitQueueMovesOnceItIsEmptyAndCanBeSignedOff(t *testing.T) {
+func TestARetryLoopNeedsRabbitMQUntilItIsEmpty(t *testing.T) {
 	t.Parallel()
 	w := retryLoop(t, 30)
 	bridge := w.bridge()
-	w.rules = inMode("*", "moved")
-	cutover := w.startMove("*", "moved")
-	eventually(t, "the work queue to move", func() bool { return len(w.boundKeys("work")) == 0 })
+	w.move("*", "moved")
 	w.cli("status", "--ready", "off").expect(2, `"wait" holds 30`)
-	if cutover.hasExited() {
-		t.Fatal("the cutover did not wait for the retries")
-	}
 
 	w.deadLetter("wait", 30)
-	cutover.expect(0)
 	w.awaitReadyOff()
 	w.assertOnce("work", numbers(0, 30), bridge)
 	if stranded := w.twinDepth("wait"); stranded != 0 {

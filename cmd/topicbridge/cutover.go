@@ -40,7 +40,7 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 		go tuneCollector(cmd.Context(), e.Config.Source.MaxMemory())
 		out, log := cmd.OutOrStdout(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 		o := migration.CutoverOptions{Estate: e, Open: targetsOf(e), Quiet: *quiet, Timeout: *timeout, Prune: *prune, Log: log}
-		var due []*migration.Cutover
+		var all, due []*migration.Cutover
 		for _, p := range e.Plan.Vhosts {
 			if idle, err := hasNoQueues(cmd.Context(), e, p); err != nil {
 				return fmt.Errorf("vhost %q: %w", p.Name, err)
@@ -52,13 +52,17 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 				return fmt.Errorf("vhost %q: %w", p.Name, err)
 			}
 			defer c.Close()
+			all = append(all, c)
 			if len(c.Steps) > 0 {
 				due = append(due, c)
+			}
+			if len(c.Steps) > 0 || c.Staying.Count() > 0 {
 				fmt.Fprintf(out, "vhost %q\n", p.Name)
 			}
 			for i, step := range c.Steps {
 				fmt.Fprintf(out, "  %2d. %s\n", i+1, describeStep(step))
 			}
+			explainStaying(out, c.Staying)
 			if err := warnOfListeners(cmd.Context(), out, c); err != nil {
 				return fmt.Errorf("vhost %q: %w", p.Name, err)
 			}
@@ -68,7 +72,7 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 		}
 		switch {
 		case len(due) == 0:
-			fmt.Fprintln(out, "Nothing to do: every queue is in its configured mode.")
+			fmt.Fprintln(out, "Nothing to do:", standingAfter(all))
 			return nil
 		case *dryRun:
 			return nil
@@ -83,7 +87,7 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 				return err
 			}
 		}
-		fmt.Fprintln(out, "Done: every queue is in its configured mode.")
+		fmt.Fprintln(out, "Done:", standingAfter(all))
 		return nil
 	}
 	return cmd

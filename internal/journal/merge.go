@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -35,6 +36,8 @@ type merge struct {
 	listed, live, stored view
 	hasFile              bool
 	configured           mapper.VhostOptions
+	// delayQueues are those of the config's own plan.
+	delayQueues func() []string
 
 	topology amqpside.Vhost
 	inputs   Inputs
@@ -47,6 +50,7 @@ func newMerge(w Wanted, last *Plan) *merge {
 	if last == nil {
 		m.last = &Plan{VhostPlan: &mapper.VhostPlan{Source: new(amqpside.Vhost)}}
 	}
+	m.delayQueues = sync.OnceValue((&Plan{VhostPlan: w.Plan}).DelayQueues)
 	m.stored = newView(applications(m.last.VhostPlan))
 	switch {
 	case w.Live == nil:
@@ -114,10 +118,19 @@ func (m *merge) stageOf(q amqpside.Queue) Stage {
 	if !known && mode == mapper.Moved && !m.hasFile && (m.last.encoded != nil || isFleeting(q)) {
 		return Mirrored
 	}
+	if !known && mode == mapper.Moved && m.stillDelays(q.Name) {
+		return Draining
+	}
 	if !known || stage == Mirrored && mode == mapper.Skip {
 		return firstStage(mode)
 	}
 	return stage
+}
+
+// stillDelays reports whether a delay queue is at work on RabbitMQ. The tap would fill its twin with copies that never leave.
+func (m *merge) stillDelays(queue string) bool {
+	_, live := m.live.queues[queue]
+	return live && len(Without(m.listed.bindings[queue], m.live.bindings[queue])) == 0 && slices.Contains(m.delayQueues(), queue)
 }
 
 func (m *merge) addQueue(q amqpside.Queue) {

@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/config"
@@ -46,10 +47,14 @@ func (w Wanted) Modes(p *Plan) map[string]mapper.Mode {
 	return modes
 }
 
-// Due names the queues whose stage is not their configured mode.
+// Due names the queues whose stage is not their configured mode. A delay queue is as far moved as it can be once it drains.
 func (w Wanted) Due(p *Plan) (queues []string) {
+	delayQueues := sync.OnceValue(p.DelayQueues)
 	for name, mode := range w.Modes(p) {
 		stage, known := p.Stage(name)
+		if stage == Draining && mode == mapper.Moved && slices.Contains(delayQueues(), name) {
+			continue
+		}
 		if known && !stage.Rests(mode) && (stage != Mirrored || mode != mapper.Skip) {
 			queues = append(queues, name)
 		}

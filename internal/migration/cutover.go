@@ -35,6 +35,8 @@ type CutoverOptions struct {
 type Cutover struct {
 	// Steps is what Run will do. It is empty if the vhost is as configured.
 	Steps []Step
+	// Staying is where the steps fall short of the config.
+	Staying Staying
 
 	options CutoverOptions
 	plan    *mapper.VhostPlan
@@ -78,11 +80,22 @@ func PlanCutover(ctx context.Context, o CutoverOptions, p *mapper.VhostPlan) (*C
 	stages := &stageStore{journal: c.api.Journal(wanted), api: c.api, wanted: wanted, conn: c.conn, wait: wait, nudges: source.Tap(p.Name, "cutover")}
 	c.survey = surveyor{stages: stages, conn: c.conn, admin: admin, source: source, prune: o.Prune}
 	c.steps = executor{stages: stages, conn: c.conn, target: c.target, admin: admin, source: source, quiet: o.Quiet, wait: wait, log: o.Log}
-	if c.Steps, c.demand, err = c.survey.steps(ctx); err != nil {
+	if c.Steps, err = c.look(ctx); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
+}
+
+// look returns the steps as the brokers stand now.
+func (c *Cutover) look(ctx context.Context) (steps []Step, err error) {
+	it, err := c.survey.itinerary(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.Staying = it.staying
+	steps, c.demand, err = c.survey.steps(ctx, it)
+	return steps, err
 }
 
 // Close disconnects, and gives up the lock.
@@ -103,14 +116,13 @@ func (c *Cutover) Run(ctx context.Context, started func(Step)) error {
 		return err
 	}
 	// Another cutover may have run since the steps were shown.
-	steps, demand, err := c.survey.steps(ctx)
+	steps, err := c.look(ctx)
 	if err != nil || len(steps) == 0 {
 		return err
 	}
 	if slices.ContainsFunc(steps, func(s Step) bool { return !s.isAmong(c.Steps) }) {
 		return errors.New("the queues no longer stand as they did when the steps were shown, so nothing was done: another cutover may have run")
 	}
-	c.demand = demand
 	if err := CheckTarget(ctx, c); err != nil {
 		return err
 	}

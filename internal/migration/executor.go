@@ -78,8 +78,6 @@ func (x *executor) act(ctx context.Context, s Step, p *journal.Plan) error {
 		return x.flushReturn(ctx, p)
 	case awaitQuiet:
 		return x.awaitQuiet(ctx, queues)
-	case awaitUnused:
-		return x.awaitUnused(ctx, queues)
 	case awaitEmpty:
 		return x.awaitEmpty(ctx, queues)
 	case unbind:

@@ -92,27 +92,6 @@ func (x *executor) awaitQuiet(ctx context.Context, queues []string) error {
 	return err
 }
 
-// awaitUnused waits until the queues have all been empty for the quiet time.
-func (x *executor) awaitUnused(ctx context.Context, queues []string) error {
-	lastUsed := time.Now()
-	return x.wait.Until(ctx, "the wait queues to be empty and unused", func() (string, error) {
-		for _, queue := range queues {
-			depth, err := x.legacyDepth(ctx, queue)
-			if err != nil {
-				return "", err
-			}
-			if depth.Ready > 0 {
-				lastUsed = time.Now()
-				return fmt.Sprintf("queue %q holds %d messages, which wait on RabbitMQ unless its twin gets a consumer", queue, depth.Ready), nil
-			}
-		}
-		if time.Since(lastUsed) < x.quiet {
-			return "they have been in use just now", nil
-		}
-		return "", nil
-	})
-}
-
 // awaitSignal returns the subject of the first wanted signal, or "" if none comes in the time.
 func (x *executor) awaitSignal(ctx context.Context, limit time.Duration, kind string, subjects []string) (string, error) {
 	for over := time.After(limit); ; {

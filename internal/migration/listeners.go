@@ -30,6 +30,8 @@ func (c *Cutover) TapGaps(ctx context.Context) ([]findings.TapGap, error) {
 	if err != nil {
 		return nil, err
 	}
+	delayQueues := now.DelayQueues() // nobody listens for a message that is not due
+	leaving = slices.DeleteFunc(leaving, func(queue string) bool { return slices.Contains(delayQueues, queue) })
 	draining, err := now.With(func(in *journal.Inputs) {
 		in.Options.Queues = maps.Clone(in.Options.Queues)
 		for _, queue := range leaving {

@@ -29,7 +29,8 @@ type itinerary struct {
 	// taking holds the queues that take each of moves.
 	taking [][]string
 	// goals holds the last stage of each queue that takes any.
-	goals map[string]journal.Stage
+	goals   map[string]journal.Stage
+	staying Staying
 }
 
 // queuesWhose returns those that take a move for which the condition holds.
@@ -49,11 +50,7 @@ func (it *itinerary) queuesThat(actions ...action) []string {
 }
 
 // steps also returns how the target differs from where they lead, if there are any.
-func (s surveyor) steps(ctx context.Context) ([]Step, *target.State, error) {
-	it, err := s.itinerary(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
+func (s surveyor) steps(ctx context.Context, it *itinerary) ([]Step, *target.State, error) {
 	steps, err := s.pruning(it)
 	if err != nil {
 		return nil, nil, err
@@ -117,8 +114,10 @@ func (s surveyor) positions(ctx context.Context, it *itinerary, versions journal
 	}
 	// A cutover that was killed may have stored a stage that no bridge has acted on.
 	unsettled := len(versions) == 0 || !versions.Newest().Settled() || versions.Newest().Untapped
-	waitQueues := it.now.WaitQueues()
 	modes, live := it.wanted.Modes(it.now), journal.BindingsByQueue(it.wanted.Live)
+	if it.staying, err = s.staying(ctx, it, modes); err != nil {
+		return nil, err
+	}
 
 	positions := map[string]position{}
 	for _, q := range it.now.Queues {
@@ -127,16 +126,12 @@ func (s surveyor) positions(ctx context.Context, it *itinerary, versions journal
 			continue
 		}
 		at := position{stage: stage, mode: modes[q.Name]}
-		if at.mode == mapper.Moved && slices.Contains(waitQueues, q.Name) {
-			consumers, err := s.admin.Consumers(ctx, it.now.VPN, q.Endpoint)
-			if err != nil {
-				return nil, err
-			}
-			at.waits = consumers == 0
+		if it.staying.has(q.Name) {
+			at.mode = mapper.Drain
 		}
 		switch stage {
 		case journal.Moved:
-			at.unfinished = len(live[q.Name]) > 0 && !at.waits
+			at.unfinished = len(live[q.Name]) > 0
 		case journal.Draining:
 			at.unfinished = differs[q.Endpoint] || unsettled || it.last.Stages[q.Name] == ""
 		default:

@@ -17,7 +17,6 @@ const (
 	discard        action = "discard the twin's copies"
 	realSettings   action = "give the twin its real settings"
 	awaitQuiet     action = "wait for the backlog, and watch for default-exchange traffic"
-	awaitUnused    action = "wait for the wait queue to be empty and unused; if it has consumers after all, start them on the twin now"
 	assignParked   action = "write down whom parked messages are owed to"
 	subscribe      action = "switch the twin's subscriptions on"
 	complete       action = "check that the twin has every subscription"
@@ -38,8 +37,6 @@ type move struct {
 	actions  []action
 	// storing says what storing the new stage brings about.
 	storing string
-	// ofWaitQueue marks the variant for a queue whose messages must wait on RabbitMQ.
-	ofWaitQueue bool
 }
 
 // beginsOriginals reports whether the twin takes originals after the move, and did not before.
@@ -65,9 +62,6 @@ var moves = []move{
 
 	{from: journal.Draining, to: journal.Moving, actions: []action{awaitQuiet, assignParked, subscribe}, storing: "feed the twin from the tap too"},
 	{from: journal.Moving, to: journal.Moved, actions: []action{complete, flushReturn, unbind, awaitEmpty}, storing: "leave the twin to the tap"},
-	// A wait queue comes last, since the others may still fill it, and keeps its bindings.
-	{from: journal.Draining, to: journal.Moving, actions: []action{awaitUnused, assignParked, subscribe}, storing: "feed the twin from the tap too", ofWaitQueue: true},
-	{from: journal.Moving, to: journal.Moved, actions: []action{complete, awaitEmpty}, storing: "sign the wait queue off, and leave it bound", ofWaitQueue: true},
 
 	{from: journal.Draining, to: journal.Skipped, storing: "stop feeding the twin for good"},
 	{from: journal.Returning, to: journal.Skipped, storing: "stop feeding the twin for good"},
@@ -92,8 +86,6 @@ var nextStage = map[journal.Stage]map[mapper.Mode]journal.Stage{
 type position struct {
 	stage journal.Stage
 	mode  mapper.Mode
-	// waits is set for a wait queue whose twin has no consumer.
-	waits bool
 	// unfinished is set if the brokers do not match the stage: a moved legacy queue is
 	// bound again, or a draining twin is still subscribed.
 	unfinished bool
@@ -102,10 +94,7 @@ type position struct {
 // path returns the indexes in moves that take a queue to its mode, in ascending order.
 func path(at position) (indexes []int) {
 	take := func(to journal.Stage) {
-		ofWaitQueue := at.waits && at.mode == mapper.Moved && (at.stage == journal.Draining || to == journal.Moved)
-		indexes = append(indexes, slices.IndexFunc(moves, func(m move) bool {
-			return m.from == at.stage && m.to == to && m.ofWaitQueue == ofWaitQueue
-		}))
+		indexes = append(indexes, slices.IndexFunc(moves, func(m move) bool { return m.from == at.stage && m.to == to }))
 		// Only a move's own actions remove subscriptions, and they come before its stage.
 		at.unfinished, at.stage = at.stage == journal.Moving && to == journal.Draining, to
 	}

@@ -20,8 +20,8 @@ func TestEveryStageReachesEveryModeInTheTablesOrder(t *testing.T) {
 	taken := map[int]bool{}
 	for _, stage := range allStages {
 		for _, mode := range allModes {
-			for flags := range 4 {
-				at := position{stage: stage, mode: mode, waits: flags&1 != 0, unfinished: flags&2 != 0}
+			for _, unfinished := range []bool{false, true} {
+				at := position{stage: stage, mode: mode, unfinished: unfinished}
 				end, last := stage, -1
 				for _, i := range path(at) {
 					if i <= last || moves[i].from != end {
@@ -33,7 +33,7 @@ func TestEveryStageReachesEveryModeInTheTablesOrder(t *testing.T) {
 				if end == journal.Adopted || !end.Rests(mode) && (end != journal.Mirrored || mode != mapper.Skip) {
 					t.Errorf("%+v ends at %s", at, end)
 				}
-				if again := path(position{stage: end, mode: mode, waits: at.waits}); len(again) > 0 {
+				if again := path(position{stage: end, mode: mode}); len(again) > 0 {
 					t.Errorf("%+v: a second cutover takes %v", at, again)
 				}
 			}
@@ -48,7 +48,6 @@ func TestEveryStageReachesEveryModeInTheTablesOrder(t *testing.T) {
 // action does, and nothing of the order in which the table takes them.
 type brokers struct {
 	stage journal.Stage
-	waits bool
 
 	legacyBound, subscribed bool
 	// mirrorSettings may expire what the twin holds. Real ones may dead-letter it.
@@ -69,7 +68,7 @@ func (b brokers) live() brokers {
 	b.copies = b.copies || b.stage == journal.Mirrored || b.subscribed && b.stage == journal.Emptying
 	b.originals = b.originals || b.stage.Drains() || b.stage == journal.Adopted
 	b.unseen = b.unseen || b.legacyBound && !b.fedByTap()
-	b.returning = b.returning || !b.subscribed && !b.waits
+	b.returning = b.returning || !b.subscribed
 	b.tapOnly = b.tapOnly || !b.legacyBound && b.fedByTap()
 	b.parkedTapOnly = b.parkedTapOnly || b.tapOnly
 	return b
@@ -149,12 +148,10 @@ func TestNoInterruptionOfAnyCutoverDoesHarm(t *testing.T) {
 		}
 		return b
 	}
-	for _, waits := range []bool{false, true} {
-		reach(brokers{stage: journal.Mirrored, waits: waits, legacyBound: true, subscribed: true, mirrorSettings: true}, "mirrored")
-		reach(brokers{stage: journal.Draining, waits: waits, legacyBound: true}, "first draining")
-		reach(brokers{stage: journal.Adopted, waits: waits, subscribed: true}, "adopted")
-		reach(brokers{stage: journal.Adopted, waits: waits, subscribed: true, legacyBound: true, unseen: true}, "adopted while bound")
-	}
+	reach(brokers{stage: journal.Mirrored, legacyBound: true, subscribed: true, mirrorSettings: true}, "mirrored")
+	reach(brokers{stage: journal.Draining, legacyBound: true}, "first draining")
+	reach(brokers{stage: journal.Adopted, subscribed: true}, "adopted")
+	reach(brokers{stage: journal.Adopted, subscribed: true, legacyBound: true, unseen: true}, "adopted while bound")
 	for ; len(open) > 0; open = open[1:] {
 		start := open[0]
 		if start.stage == journal.Moved {
@@ -164,8 +161,8 @@ func TestNoInterruptionOfAnyCutoverDoesHarm(t *testing.T) {
 		}
 		for _, mode := range allModes {
 			b, how := start, fmt.Sprintf("%s; to %s:", history[start], mode)
-			unfinished := b.stage == journal.Draining && b.subscribed || b.stage == journal.Moved && b.legacyBound && !b.waits
-			for _, i := range path(position{stage: b.stage, mode: mode, waits: b.waits, unfinished: unfinished}) {
+			unfinished := b.stage == journal.Draining && b.subscribed || b.stage == journal.Moved && b.legacyBound
+			for _, i := range path(position{stage: b.stage, mode: mode, unfinished: unfinished}) {
 				for _, a := range moves[i].actions {
 					var destroyed string
 					how += " " + string(a) + ","

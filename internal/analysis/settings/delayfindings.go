@@ -17,7 +17,7 @@ func some(queues []string) string {
 	case 2:
 		return fmt.Sprintf("queues %q and %q", queues[0], queues[1])
 	default:
-		return fmt.Sprintf("the %d queues %q to %q", len(queues), queues[0], queues[len(queues)-1])
+		return fmt.Sprintf("%d queues (%q … %q)", len(queues), queues[0], queues[len(queues)-1])
 	}
 }
 

@@ -27,10 +27,12 @@ func (q *inquiry) askExchange(ctx context.Context, name string) error {
 		}
 	}
 	reached := q.routing.reach(name)
+	q.checkDelaysBehind(name, reached)
 	for _, queue := range slices.Sorted(maps.Keys(reached)) {
 		way, stage := reached[queue], q.plan.Stages[queue]
 		q.checkTwin(queue)
 		switch why := q.dependence(queue, way); {
+		case q.onlyDelays(queue):
 		case way.plugin != nil && stage.OwnsBindings(): // the return path is no help to a queue that is not bound
 			q.object("%s", why)
 		case returns || q.proofs[queue].Verdict == prover.Differs:

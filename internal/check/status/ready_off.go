@@ -173,11 +173,12 @@ func (s *switchOff) checkOtherVhosts(ctx context.Context) error {
 func (q *inquiry) checkDependence(ctx context.Context) error {
 	reached := q.routing.reachAll()
 	for _, name := range q.unskipped(reached) {
-		if why := q.dependence(name, reached[name]); why != "" {
+		if why := q.dependence(name, reached[name]); why != "" && !q.onlyDelays(name) {
 			q.object("%s", why)
 		}
 		q.checkTwin(name)
 	}
+	q.checkDelaysReplaced()
 	q.checkWaitQueues()
 	for _, name := range q.routing.federatedExchanges() {
 		q.object("exchange %q is federated, and only RabbitMQ gets what its upstream brings", name)
@@ -215,7 +216,7 @@ func (q *inquiry) unskipped(bound map[string]path) []string {
 func (q *inquiry) checkWaitQueues() {
 	for _, name := range q.plan.KeepingAll() {
 		twin := q.census.endpoint(q.plan.Queue(name).Endpoint)
-		if q.plan.Stages[name] != "" && twin.holdsMessages() && !twin.hasConsumers() {
+		if q.plan.Stages[name] != "" && q.plan.Stages[name].HoldsOriginals() && twin.holdsMessages() && !twin.hasConsumers() {
 			q.object("the twin of queue %q holds %s with no consumer, and cannot dead-letter them as a wait queue does", name, term.Count(*twin.Messages, "message"))
 		}
 	}
@@ -231,6 +232,9 @@ func (q *inquiry) checkEmpty(ctx context.Context) error {
 		return err
 	}
 	if err := q.checkLegacyQueuesEmpty(ctx); err != nil {
+		return err
+	}
+	if err := q.checkNothingWaits(ctx); err != nil {
 		return err
 	}
 	if err := q.checkTap(ctx); err != nil {

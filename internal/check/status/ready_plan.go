@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/analysis/settings"
 	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -19,8 +20,10 @@ type inquiry struct {
 	standing *journal.Standing
 	plan     *journal.Plan
 	routing  *routing
-	gauge    *gauge
-	target   target.Target
+	// mechanisms are the plan's delay mechanisms.
+	mechanisms []settings.Mechanism
+	gauge      *gauge
+	target     target.Target
 	// These are empty if the plan has nothing on the target.
 	census *census
 	proofs map[string]prover.Result // of the twins as deployed, by queue
@@ -36,6 +39,7 @@ func beginInquiry(ctx context.Context, answer *Readiness, s *journal.Standing, o
 	if q.gauge, err = openGauge(ctx, s.Config.Source, q.Name, purpose); err != nil {
 		return nil, err
 	}
+	q.mechanisms = settings.Mechanisms(s.Plan.VhostPlan)
 	q.target = open(q.Name)
 	q.readJournal(s)
 	if err := errors.Join(q.gauge.list(ctx), q.readOwnQueues(ctx, s, q.gauge), q.readDrift(s), q.prove(ctx)); err != nil {

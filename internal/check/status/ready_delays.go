@@ -1,0 +1,58 @@
+package status
+
+import (
+	"context"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/internal/analysis/settings"
+	"github.com/topicbridge/topicbridge/internal/report/term"
+)
+
+const signOff = `once no application needs the delay, sign it off with delays = "replaced"`
+
+// onlyDelays reports whether a queue is answered for by its mechanism, and not by its twin.
+func (q *inquiry) onlyDelays(queue string) bool {
+	delays := slices.ContainsFunc(q.mechanisms, func(m settings.Mechanism) bool { return slices.Contains(m.Queues, queue) })
+	return delays && !q.census.endpoint(q.plan.Queue(queue).Endpoint).hasConsumers()
+}
+
+// checkDelaysReplaced objects to the mechanisms that applications may still publish to: that
+// none does now says little. Only its work queues fill a retry loop, and they have their own checks.
+func (q *inquiry) checkDelaysReplaced() {
+	for _, m := range q.mechanisms {
+		if !m.Replaced && !m.Loop {
+			q.object("only RabbitMQ delays messages in %s: %s", m, signOff)
+		}
+	}
+}
+
+// checkDelaysBehind objects to an exchange that leads into a mechanism.
+func (q *inquiry) checkDelaysBehind(exchange string, reached map[string]path) {
+	isReached := func(queue string) bool {
+		_, found := reached[queue]
+		return found
+	}
+	for _, m := range q.mechanisms {
+		if !m.Replaced && slices.ContainsFunc(m.Queues, isReached) {
+			q.object("exchange %q leads into a delay in %s, which a producer on the target would lose: %s", exchange, m, signOff)
+		}
+	}
+}
+
+// checkNothingWaits asks about the delay queues a second time, in the other order, since a
+// message may have passed from one that was yet to be counted to one that had been.
+func (q *inquiry) checkNothingWaits(ctx context.Context) error {
+	for _, name := range slices.Backward(q.plan.DelayQueues()) {
+		if _, live := q.gauge.listed[name]; !live || len(q.answer.Reasons) > 0 {
+			continue
+		}
+		load, err := q.gauge.ask(ctx, name)
+		if err != nil {
+			return err
+		}
+		if load.holdsMessages() {
+			q.object("queue %q holds %s on RabbitMQ", name, term.Count(*load.Messages, "message"))
+		}
+	}
+	return nil
+}
