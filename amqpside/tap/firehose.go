@@ -89,6 +89,10 @@ type Trace struct {
 	// Queues are where it was routed. For the default exchange they are just the
 	// keys, whether or not such queues exist.
 	Queues []string
+	// User published it, over the Connection with those two ends.
+	User, Connection string
+	// ReplyTo, CorrelationID and MessageID are those of its properties.
+	ReplyTo, CorrelationID, MessageID string
 }
 
 // ReadTrace reads a message of the firehose. It reports false for any other.
@@ -102,11 +106,17 @@ func ReadTrace(m *amqpside.Message) (Trace, bool) {
 	headers, _ := properties["headers"].(amqpside.Table)
 	delete(headers, "BCC")
 	cc := texts(headers["CC"])
-	return Trace{
+	trace := Trace{
 		Visible: amqpside.Message{Exchange: exchange, RoutingKey: keys[0], Headers: headers},
 		BCC:     slices.DeleteFunc(keys[1:], func(key string) bool { return slices.Contains(cc, key) }),
 		Queues:  texts(m.Headers["routed_queues"]),
-	}, true
+	}
+	trace.User, _ = m.Headers["user"].(string)
+	trace.Connection, _ = m.Headers["connection"].(string)
+	trace.ReplyTo, _ = properties["reply_to"].(string)
+	trace.CorrelationID, _ = properties["correlation_id"].(string)
+	trace.MessageID, _ = properties["message_id"].(string)
+	return trace, true
 }
 
 func texts(array any) []string {

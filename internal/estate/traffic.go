@@ -28,6 +28,10 @@ func (e *Estate) ReadTraffic(path string, stdin io.Reader) error {
 		}
 		return fmt.Errorf("%s has the traffic of no vhost of the plan, only of %s", name, strings.Trim(fmt.Sprintf("%q", audited), "[]"))
 	}
-	e.Traffic = seen
+	if e.Traffic == nil {
+		e.Traffic = seen
+	} else {
+		e.Traffic.Add(seen)
+	}
 	return nil
 }

@@ -1,6 +1,9 @@
 package traffic
 
-import "cmp"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Clients tells who published what in a vhost. Its lists are sorted.
 type Clients struct {
@@ -64,10 +67,25 @@ type Call struct {
 	Requests   int    `json:"requests"`
 }
 
+// Address says in words where the call wants its replies.
+func (c Call) Address() string {
+	switch c.Style {
+	case DirectReplyTo:
+		return "direct reply-to"
+	case TemporaryQueue:
+		return "a temporary reply queue"
+	case NamedQueue:
+		return fmt.Sprintf("the reply queue %q", c.ReplyQueue)
+	default:
+		return "the reply address in the body or a header"
+	}
+}
+
 // Answer counts the replies of one client to another.
 type Answer struct {
 	Server Client `json:"server"`
 	// Caller and Queue, which the request reached, are zero if the request was not observed.
+	// Caller alone is zero if the request came from the target.
 	Caller  Client `json:"caller"`
 	Queue   string `json:"queue"`
 	Style   Style  `json:"style"`

@@ -3,6 +3,7 @@ package traffic
 
 import (
 	"slices"
+	"time"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -28,8 +29,18 @@ type Vhost struct {
 	Flags Flags `json:"flags"`
 	// Seconds is how long the audit listened. An older audit's file has zero.
 	Seconds float64 `json:"seconds"`
+	// KeyLengths lets a promise be judged that the audit's config did not make.
+	KeyLengths []KeyLength `json:"key_lengths"`
 	// Clients is nil in an older audit's file: they were not observed.
 	Clients *Clients `json:"clients,omitempty"`
+}
+
+// KeyLength counts the messages to an exchange whose keys had a number of words.
+type KeyLength struct {
+	Exchange string `json:"exchange"`
+	Words    int    `json:"words"`
+	Messages int    `json:"messages"`
+	Example  string `json:"example"`
 }
 
 // Queue is the traffic of one queue.
@@ -42,6 +53,8 @@ type Queue struct {
 	Subscribed int   `json:"subscribed"`
 	Straight   int   `json:"straight"`
 	Flags      Flags `json:"flags"`
+	// IfMirrored are the flags that only its mode spared a drained or skipped queue.
+	IfMirrored Flags `json:"if_mirrored,omitempty"`
 }
 
 // Flags holds one Flag of each kind that was raised, in the order first seen.
@@ -92,6 +105,15 @@ func (r *Report) Vhost(name string) *Vhost {
 		return &r.Vhosts[i]
 	}
 	return nil
+}
+
+// Duration is how long the audit listened, as a person would say it.
+func (v *Vhost) Duration() time.Duration {
+	exact := time.Duration(v.Seconds * float64(time.Second))
+	if exact < time.Second {
+		return exact.Round(time.Millisecond)
+	}
+	return exact.Round(time.Second)
 }
 
 // Messages is the number of messages seen.

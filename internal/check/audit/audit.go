@@ -36,15 +36,18 @@ func Run(ctx context.Context, o Options) (*traffic.Report, error) {
 	if err := CheckTracing(ctx, o.Estate.Config.Source.Management, vhostNames(o.Estate), o.Log); err != nil {
 		return nil, err
 	}
+	directory := openDirectory(ctx, o.Estate.Config.Source.Management)
+	defer directory.close()
 	budget := &budget{limit: o.Count}
 	var listeners []*listener
+	var vhosts []*clients
 	for _, plan := range o.Estate.Plan.Vhosts {
-		l, err := newListener(ctx, o, plan, budget)
+		l, err := newListener(ctx, o, plan, budget, directory.latest)
 		if err != nil {
 			return nil, fmt.Errorf("vhost %q: %w", plan.Name, err)
 		}
 		defer l.conn.Close()
-		listeners = append(listeners, l)
+		listeners, vhosts = append(listeners, l), append(vhosts, l.clients)
 	}
 
 	ctx, stop := context.WithCancel(ctx)
@@ -59,19 +62,25 @@ func Run(ctx context.Context, o Options) (*traffic.Report, error) {
 		}
 	}).Stop()
 
-	report := &traffic.Report{FormatVersion: traffic.FormatVersion, Vhosts: make([]traffic.Vhost, len(listeners))}
+	report := &traffic.Report{FormatVersion: traffic.FormatVersion}
 	failures := make([]error, len(listeners))
 	var running sync.WaitGroup
+	if len(listeners) > 0 { // or nothing would end it
+		running.Go(func() { directory.follow(ctx, vhosts) })
+	}
 	for i, l := range listeners {
 		running.Go(func() {
 			defer stop() // the count was reached, or the report would be incomplete
 			if err := l.listen(ctx); err != nil {
 				failures[i] = fmt.Errorf("vhost %q: %w", l.tally.vhost.Name, err)
 			}
-			report.Vhosts[i] = l.tally.result()
 		})
 	}
 	running.Wait()
+	directory.finish(ctx, vhosts)
+	for _, l := range listeners {
+		report.Vhosts = append(report.Vhosts, l.result())
+	}
 	if err := errors.Join(failures...); err != nil || budget.taken.Load() > 0 {
 		return report, err
 	}

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -24,6 +26,7 @@ type listener struct {
 	budget    *budget
 	sample    *Sample
 	tally     *tally
+	clients   *clients
 	standings map[string]standing
 }
 
@@ -36,8 +39,9 @@ const (
 	absent
 )
 
-func newListener(ctx context.Context, o Options, plan *mapper.VhostPlan, b *budget) (l *listener, err error) {
+func newListener(ctx context.Context, o Options, plan *mapper.VhostPlan, b *budget, connections *listing) (l *listener, err error) {
 	l = &listener{config: o.Estate.Config, plan: plan, budget: b, sample: o.Sample, standings: map[string]standing{}}
+	l.clients = newClients(plan, l.config.Source.Nodes, connections)
 	if l.tally, err = newTally(plan); err != nil {
 		return nil, err
 	}
@@ -53,8 +57,22 @@ func newListener(ctx context.Context, o Options, plan *mapper.VhostPlan, b *budg
 
 // listen reads until ctx ends or the budget is spent.
 func (l *listener) listen(ctx context.Context) (err error) {
+	began := time.Now()
+	// What is read after the end was published before it.
+	ended := make(chan time.Time, 1)
+	stop := context.AfterFunc(ctx, func() { ended <- time.Now() })
 	l.tally.vhost.TracesMissed, err = Follow(ctx, l.firehose, l.budget.spent, l.observe)
+	if stop() {
+		ended <- time.Now()
+	}
+	l.tally.vhost.Seconds = (<-ended).Sub(began).Round(time.Millisecond).Seconds()
 	return err
+}
+
+func (l *listener) result() traffic.Vhost {
+	v := l.tally.result()
+	v.Clients = l.clients.result()
+	return v
 }
 
 func (l *listener) observe(ctx context.Context, m *amqpside.Message) error {
@@ -77,7 +95,8 @@ func (l *listener) observe(ctx context.Context, m *amqpside.Message) error {
 			o.unplanned = append(o.unplanned, name)
 		}
 	}
-	example := l.tally.add(o)
+	example, reached := l.tally.add(o)
+	l.clients.add(o, reached, m.Body, time.Now())
 	if l.sample != nil {
 		return l.sample.add(example)
 	}
@@ -88,7 +107,7 @@ func isOurs(name string) bool { return strings.HasPrefix(name, amqpside.Reserved
 
 func (l *listener) standingOf(ctx context.Context, name string) (standing, error) {
 	queue := amqpside.Queue{Name: name}
-	if queue.ServerNamed() || strings.HasPrefix(name, "amq.rabbitmq.reply-to") {
+	if queue.ServerNamed() || strings.HasPrefix(name, directReplyTo) {
 		return skippable, nil
 	}
 	s, known := l.standings[name]

@@ -33,6 +33,12 @@ type tally struct {
 	keptHeaders map[string]bool
 	vhost       traffic.Vhost // its Queues are in the plan's order
 	unplanned   map[string]*traffic.Queue
+	keyLengths  map[keyLength]*traffic.KeyLength
+}
+
+type keyLength struct {
+	exchange string
+	words    int
 }
 
 func newTally(plan *mapper.VhostPlan) (*tally, error) {
@@ -43,6 +49,7 @@ func newTally(plan *mapper.VhostPlan) (*tally, error) {
 	t := &tally{
 		plan: plan, decider: decider, keptHeaders: routingHeaders(plan.Source),
 		vhost: traffic.Vhost{Name: plan.Name, Queues: []traffic.Queue{}, Flags: traffic.Flags{}}, unplanned: map[string]*traffic.Queue{},
+		keyLengths: map[keyLength]*traffic.KeyLength{},
 	}
 	for _, q := range plan.Queues {
 		t.vhost.Queues = append(t.vhost.Queues, traffic.Queue{Name: q.Name, Mode: q.Mode, Flags: traffic.Flags{}})
@@ -64,8 +71,8 @@ func routingHeaders(v *amqpside.Vhost) map[string]bool {
 	return names
 }
 
-// add counts a message, and returns it in the form that is safe to show.
-func (t *tally) add(o observation) probe.Probe {
+// add counts a message. It returns it in the form that is safe to show, and the plan's queues that it reached.
+func (t *tally) add(o observation) (example probe.Probe, reached []string) {
 	t.vhost.Messages++
 	c := comparison{observation: o, example: t.example(o.Trace), exchange: t.plan.Exchange(o.Visible.Exchange)}
 	t.decider.Decide(&c.bridge, &o.Visible)
@@ -80,7 +87,9 @@ func (t *tally) add(o observation) probe.Probe {
 	reachedAny := o.reachedSkippable || len(o.unplanned) > 0
 	for _, name := range slices.Compact(involved) {
 		if i, ok := slices.BinarySearchFunc(t.vhost.Queues, name, func(q traffic.Queue, name string) int { return cmp.Compare(q.Name, name) }); ok {
-			c.judge(&t.vhost.Queues[i], i)
+			if c.judge(&t.vhost.Queues[i], i) {
+				reached = append(reached, name)
+			}
 			reachedAny = true
 		}
 	}
@@ -90,7 +99,18 @@ func (t *tally) add(o observation) probe.Probe {
 	if c.exchangeUnknown() && !reachedAny {
 		t.vhost.Flags.Raise(traffic.UnknownExchange, c.example)
 	}
-	return c.example
+	if c.exchange != nil {
+		t.addKey(c.exchange.Name, o.Visible.RoutingKey)
+	}
+	return c.example, reached
+}
+
+func (t *tally) addKey(exchange, key string) {
+	length := keyLength{exchange, len(amqpside.Words(key))}
+	if t.keyLengths[length] == nil {
+		t.keyLengths[length] = &traffic.KeyLength{Exchange: exchange, Words: length.words, Example: key}
+	}
+	t.keyLengths[length].Messages++
 }
 
 func (t *tally) example(trace tap.Trace) probe.Probe {
@@ -127,6 +147,10 @@ func (t *tally) result() traffic.Vhost {
 	for _, name := range slices.Sorted(maps.Keys(t.unplanned)) {
 		v.Queues = append(v.Queues, *t.unplanned[name])
 	}
+	for _, length := range t.keyLengths {
+		v.KeyLengths = append(v.KeyLengths, *length)
+	}
+	v.KeyLengths = traffic.SumKeyLengths(v.KeyLengths)
 	return v
 }
 
@@ -141,51 +165,66 @@ type comparison struct {
 
 func (c *comparison) exchangeUnknown() bool { return c.exchange == nil && c.Visible.Exchange != "" }
 
-// judge counts the message for the queue at that index of the plan.
-func (c *comparison) judge(q *traffic.Queue, index int) {
-	planned, bridged := slices.Contains(c.planned.RabbitMQ, index), slices.Contains(c.bridge.RabbitMQ, index)
+// judge counts the message for the queue at that index of the plan, and reports whether it got there.
+func (c *comparison) judge(q *traffic.Queue, index int) (routed bool) {
 	// The tap stands in for a moved queue, which may be gone from RabbitMQ.
-	routed := slices.Contains(c.Queues, q.Name) || q.Mode == mapper.Moved && planned && c.reachedTap
+	routed = slices.Contains(c.Queues, q.Name) || q.Mode == mapper.Moved && slices.Contains(c.planned.RabbitMQ, index) && c.reachedTap
 	if routed {
 		q.Messages++
 	}
+	flags := &q.Flags
+	if !q.Mode.Tapped() {
+		flags = &q.IfMirrored
+	}
+	problem, flagged := c.problem(index, routed)
+	if flagged {
+		flags.Raise(problem, c.example)
+	} else if routed {
+		c.checkKey(flags)
+	}
 	switch {
-	case q.Mode == mapper.Skip:
+	case !routed || q.Mode == mapper.Skip:
 	case q.Mode == mapper.Drain: // its twin gets whatever it got, by whichever way
-		if routed {
-			q.Straight++
-		}
+		q.Straight++
+	case flagged:
+	case slices.Contains(c.bridge.Subscribed, index):
+		q.Subscribed++
+	default:
+		q.Straight++
+	}
+	return routed
+}
+
+// problem tells why a tap would not give the queue's twin what RabbitMQ gave the queue.
+func (c *comparison) problem(index int, routed bool) (traffic.Kind, bool) {
+	planned, bridged := slices.Contains(c.planned.RabbitMQ, index), slices.Contains(c.bridge.RabbitMQ, index)
+	switch {
 	case routed && c.Visible.Exchange == "":
-		q.Flags.Raise(traffic.DefaultExchange, c.example)
+		return traffic.DefaultExchange, true
 	case routed && c.exchangeUnknown():
-		q.Flags.Raise(traffic.UnknownExchange, c.example)
+		return traffic.UnknownExchange, true
 	case routed && !planned:
-		q.Flags.Raise(traffic.DriftExtra, c.example)
+		return traffic.DriftExtra, true
 	case planned && !routed:
-		q.Flags.Raise(traffic.DriftMissing, c.example)
+		return traffic.DriftMissing, true
 	case routed && !bridged:
-		q.Flags.Raise(traffic.BCCMissed, c.example)
-	case routed:
-		if slices.Contains(c.bridge.Subscribed, index) {
-			q.Subscribed++
-		} else {
-			q.Straight++
-		}
-		c.checkKey(q)
-	case bridged && c.planned.Tapped: // the bridge can only misroute what the tap takes
-		q.Flags.Raise(traffic.BCCAlternate, c.example)
+		return traffic.BCCMissed, true
+	case !routed && bridged && c.planned.Tapped: // the bridge can only misroute what the tap takes
+		return traffic.BCCAlternate, true
+	default:
+		return traffic.Kind{}, false
 	}
 }
 
-func (c *comparison) checkKey(q *traffic.Queue) {
+func (c *comparison) checkKey(flags *traffic.Flags) {
 	key := c.Visible.RoutingKey
 	switch topic := c.exchange.TopicFor(key); {
 	case strings.Count(topic, "/") >= topicside.MaxTopicLevels:
-		q.Flags.Raise(traffic.KeyTooDeep, c.example)
+		flags.Raise(traffic.KeyTooDeep, c.example)
 	case !topicside.Fits(topic):
-		q.Flags.Raise(traffic.KeyTooLong, c.example)
+		flags.Raise(traffic.KeyTooLong, c.example)
 	}
 	if promised := c.exchange.MaxKeyWords; promised > 0 && len(amqpside.Words(key)) > promised {
-		q.Flags.Raise(traffic.OverMaxKeyWords, c.example)
+		flags.Raise(traffic.OverMaxKeyWords, c.example)
 	}
 }

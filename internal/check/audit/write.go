@@ -33,7 +33,7 @@ func WriteText(w io.Writer, r *traffic.Report) error {
 }
 
 func writeVhost(out io.Writer, v traffic.Vhost) {
-	fmt.Fprintf(out, "vhost %s: %s\n", term.Clean(v.Name), term.Count(v.Messages, "message"))
+	fmt.Fprintf(out, "vhost %s: %s in %s\n", term.Clean(v.Name), term.Count(v.Messages, "message"), v.Duration())
 	if v.TracesMissed {
 		fmt.Fprintln(out, "  The audit fell behind and its bounded queue dropped traces: the counts are too low.")
 	}
@@ -54,6 +54,7 @@ func writeVhost(out io.Writer, v traffic.Vhost) {
 	if idle := len(v.Queues) - len(active); idle > 0 {
 		fmt.Fprintf(out, "  No traffic, and so no evidence, for %s.\n", term.Count(idle, "queue"))
 	}
+	writeClients(out, v.Clients)
 }
 
 func writeFlags(out io.Writer, flags traffic.Flags) {
