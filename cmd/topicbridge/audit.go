@@ -20,11 +20,14 @@ func newAuditCommand(in *inputs) *cobra.Command {
 		Short: "Compare real traffic with the plan, without publishing anything",
 		Long: `Read RabbitMQ's firehose and compare where each message went with the plan. This
 finds what only traffic reveals: BCC, the default exchange, oversized keys and drift.
+It also records who publishes where, and who answers whom. Give its JSON to plan,
+verify, cutover and services with --traffic.
 Tracing must be on (rabbitmqctl trace_on -p VHOST); audit never switches it.
 It ends after --for or --count, or on Ctrl-C, and then reports.
 
 Exit status: 0 all agree, 1 could not audit or saw no message, 2 something flagged.`,
 		Example: `  topicbridge audit -c topicbridge.hcl --for 10m
+  topicbridge audit -c topicbridge.hcl --for 1h --format json > traffic.json
   topicbridge audit -c topicbridge.hcl --count 10000 --save messages.jsonl`,
 		Args: cobra.NoArgs,
 	}

@@ -6,9 +6,6 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// RepliesSetting is the line of config that carries replies.
-const RepliesSetting = "replies = true"
-
 // ServerMayMove reports whether the caller, still on RabbitMQ, would get the answers of a server on the target.
 func (c Call) ServerMayMove(p *mapper.VhostPlan) bool {
 	if c.Style == InBody {
@@ -32,14 +29,13 @@ func (c Call) ServerMayMove(p *mapper.VhostPlan) bool {
 // on RabbitMQ. No config helps a call of the style InBody.
 func (c Call) CallerNeeds(p *mapper.VhostPlan) []string {
 	var needs []string
-	switch x := p.Exchange(c.Exchange); {
-	case x != nil && !x.Return:
+	x := p.Exchange(c.Exchange)
+	if x != nil && !x.Return {
 		needs = append(needs, fmt.Sprintf("return = true on exchange %q", c.Exchange))
-	case x == nil && p.Return == nil:
-		needs = append(needs, "return = true on any exchange")
 	}
-	if !p.Replies && c.Style != NamedQueue {
-		needs = append(needs, RepliesSetting)
+	byNameIsLost := x == nil && p.Return == nil
+	if !p.Replies && (c.Style != NamedQueue || byNameIsLost) {
+		needs = append(needs, "replies = true")
 	}
 	return needs
 }

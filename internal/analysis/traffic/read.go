@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 )
@@ -25,7 +26,21 @@ func Read(r io.Reader) (*Report, error) {
 	if err := json.Unmarshal(text, report); err != nil {
 		return nil, locate(text, err)
 	}
+	for _, v := range report.Vhosts {
+		if v.hasNegativeCount() {
+			return nil, fmt.Errorf("vhost %q has a negative count, which no audit writes", v.Name)
+		}
+	}
 	return report, nil
+}
+
+// hasNegativeCount checks the counts that could cancel out another audit's evidence.
+func (v *Vhost) hasNegativeCount() bool {
+	negative := v.Messages < 0 || v.Seconds < 0
+	for _, q := range v.Queues {
+		negative = negative || slices.ContainsFunc(slices.Concat(q.Flags, q.IfMirrored), func(f Flag) bool { return f.Count < 0 })
+	}
+	return negative
 }
 
 // checkShape tells an audit from the files that are easily taken for one. Those would
@@ -67,14 +82,17 @@ func checkShape(text []byte) error {
 
 func locate(text []byte, err error) error {
 	offset := int64(len(text))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
+	mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case isSyntax:
 		offset = min(offset, syntax.Offset)
-	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	case isMismatch:
 		offset = min(offset, mismatch.Offset)
 		err = fmt.Errorf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
-	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the JSON is cut short")
-	} else {
+	default:
 		return err
 	}
 	return &amqpside.SyntaxError{Line: 1 + bytes.Count(text[:offset], []byte("\n")), Err: err}

@@ -53,7 +53,7 @@ type Queue struct {
 	Subscribed int   `json:"subscribed"`
 	Straight   int   `json:"straight"`
 	Flags      Flags `json:"flags"`
-	// IfMirrored are the flags that only its mode spared a drained or skipped queue.
+	// IfMirrored are the flags that it was spared only for being drained, skipped or not in the plan.
 	IfMirrored Flags `json:"if_mirrored,omitempty"`
 }
 

@@ -140,6 +140,9 @@ func (t *tally) addUnplanned(name string, example probe.Probe) {
 	}
 	t.unplanned[name].Messages++
 	t.unplanned[name].Flags.Raise(traffic.UnknownQueue, example)
+	if example.Exchange == "" {
+		t.unplanned[name].IfMirrored.Raise(traffic.DefaultExchange, example)
+	}
 }
 
 func (t *tally) result() traffic.Vhost {
