@@ -1,7 +1,9 @@
 package prover
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -29,6 +31,9 @@ type state struct {
 	loops bool
 	// accepts is what the headers must meet for a key that ends here to match.
 	accepts condition
+	// fewest is the fewest levels that lead from here to a match.
+	fewest int
+	alone  *language // of this state by itself; built on demand
 }
 
 type transition struct {
@@ -42,13 +47,23 @@ const indexFrom = 8
 func (p *prover) newState() *state {
 	p.budget.spend(2)
 	p.states++
-	return &state{id: p.states}
+	return &state{id: p.states, fewest: noKey}
 }
 
 // add makes the automaton accept the pattern's keys under the condition.
 func (p *prover) add(s *state, pattern []step, when condition) *state {
 	start := s
+	left := 0
 	for _, next := range pattern {
+		if !next.many {
+			left++
+		}
+	}
+	for _, next := range pattern {
+		s.fewest = min(s.fewest, left)
+		if !next.many {
+			left--
+		}
 		switch {
 		case next.many && s.loops:
 		case next.many:
@@ -69,8 +84,67 @@ func (p *prover) add(s *state, pattern []step, when condition) *state {
 			s = s.literal(next.Text)
 		}
 	}
-	s.accepts = p.or(s.accepts, when)
+	s.accepts, s.fewest = p.or(s.accepts, when), 0
 	return start
+}
+
+// shareEndings returns an equal automaton, in which a state that has the same
+// future as one seen before is that state. Keys that leave the same wildcards to
+// be matched, by whichever binding, then lead to one language.
+func (p *prover) shareEndings(s *state) *state {
+	if s == nil {
+		return nil
+	}
+	s.skip = p.shareEndings(s.skip)
+	future := fmt.Appendf(nil, "%t %d %p", s.loops, s.accepts, s.skip)
+	for _, transitions := range [][]transition{s.literals, s.prefixes} {
+		future = append(future, ';')
+		for i, t := range transitions {
+			transitions[i].to = p.shareEndings(t.to)
+			future = fmt.Appendf(future, "%q%d", t.level, transitions[i].to.id)
+		}
+	}
+	if s.index != nil {
+		for _, t := range s.literals {
+			s.index[t.level] = t.to
+		}
+	}
+	if p.byFuture[string(future)] == nil {
+		p.byFuture[string(future)] = s
+	}
+	return p.byFuture[string(future)]
+}
+
+// reads reports whether some level leads to another state.
+func (s *state) reads() bool { return len(s.literals) > 0 || len(s.prefixes) > 0 }
+
+// namesLevels reports whether it matters to the state which level comes next.
+func (s *state) namesLevels() bool {
+	return len(s.literals) > 0 || slices.ContainsFunc(s.prefixes, func(t transition) bool { return t.level != "" })
+}
+
+// enter appends s and what it skips to, unless they add nothing by themselves.
+func enter(states []*state, s *state) []*state {
+	for ; s != nil; s = s.skip {
+		if s.reads() || s.accepts != never && (s.skip == nil || s.skip.accepts != s.accepts) {
+			states = append(states, s)
+		}
+	}
+	return states
+}
+
+// advance appends the states that the level leads to.
+func (s *state) advance(states []*state, level string) []*state {
+	states = enter(states, s.literal(level))
+	for _, prefix := range s.prefixes {
+		if strings.HasPrefix(level, prefix.level) {
+			states = enter(states, prefix.to)
+		}
+	}
+	if s.loops {
+		states = append(states, s)
+	}
+	return states
 }
 
 func (s *state) addLiteral(t transition) {

@@ -13,7 +13,9 @@ import (
 // prover holds what the proofs of one vhost share.
 type prover struct {
 	*headerSpace
-	states int32
+	languages *languages
+	states    int32
+	byFuture  map[string]*state // the states of the links
 
 	exchanges  map[string]*exchange
 	bindingsTo map[string][]*amqpside.Binding // by queue
@@ -28,7 +30,6 @@ type exchange struct {
 	amqpside.Exchange
 	bindings []*amqpside.Binding // all that lead from it
 	inlets   []*link
-	matched  *state // accepts what any of the bindings does; built on demand
 	tie      tie
 }
 
@@ -36,7 +37,7 @@ type exchange struct {
 type link struct {
 	from, to *exchange
 	bindings []*amqpside.Binding // none for an alternate
-	passes   *state              // built on demand
+	passes   *language           // built on demand
 }
 
 func newProver(plan *mapper.VhostPlan, twins []topicside.Endpoint) *prover {
@@ -44,6 +45,7 @@ func newProver(plan *mapper.VhostPlan, twins []topicside.Endpoint) *prover {
 		headerSpace: &headerSpace{logic: newLogic(new(budget)), plan: plan, byName: map[string]*header{}},
 		exchanges:   map[string]*exchange{}, bindingsTo: map[string][]*amqpside.Binding{}, entries: map[string]*mapper.ExchangePlan{},
 	}
+	p.languages, p.byFuture = newLanguages(p.logic), map[string]*state{}
 	for i, x := range plan.Source.Exchanges {
 		p.exchanges[x.Name] = &exchange{Exchange: x, tie: p.tieOf(x)}
 		if entry := &plan.Exchanges[i]; plan.Router.IsEntry(x.Name) {
@@ -128,12 +130,13 @@ type feed struct {
 	bindings map[*exchange][]*amqpside.Binding // the queue's own
 	outlets  map[*exchange][]*link             // has every exchange of the feed
 	order    []*exchange                       // nearest to the queue first
+	routesTo map[*exchange]*routes             // built on demand
 	// doubt is an Unknown result if the feed cannot be modelled.
 	doubt Result
 }
 
 func (p *prover) feedOf(queue string) *feed {
-	f := &feed{bindings: map[*exchange][]*amqpside.Binding{}, outlets: map[*exchange][]*link{}}
+	f := &feed{bindings: map[*exchange][]*amqpside.Binding{}, outlets: map[*exchange][]*link{}, routesTo: map[*exchange]*routes{}}
 	include := func(x *exchange, outlets ...*link) {
 		known, included := f.outlets[x]
 		if f.outlets[x] = append(known, outlets...); !included {
@@ -202,68 +205,4 @@ func losesDetailInJSON(value any, nested bool) bool {
 	default:
 		return nested && v == "undefined"
 	}
-}
-
-// journey is a feed as seen from the exchange that a message is published to.
-type journey struct {
-	exchanges []*exchange // those it may reach, starting with the first
-	hops      []hop
-	reached   []condition
-}
-
-type hop struct {
-	from, to, track int
-	alternate       bool
-}
-
-// newJourney adds the links to the product. Set helps if the goal gains from a
-// message getting further.
-func (p *prover) newJourney(x *product, f *feed, entry string, helps bool) *journey {
-	j := &journey{exchanges: []*exchange{p.exchanges[entry]}}
-	index := map[*exchange]int{j.exchanges[0]: 0}
-	for from := 0; from < len(j.exchanges); from++ {
-		for _, l := range f.outlets[j.exchanges[from]] {
-			p.budget.spend(2)
-			if _, known := index[l.to]; !known {
-				index[l.to], j.exchanges = len(j.exchanges), append(j.exchanges, l.to)
-			}
-			h := hop{from: from, to: index[l.to], alternate: l.bindings == nil}
-			if h.alternate {
-				h.track = x.add(p.cached(&l.from.matched, l.from.bindings), !helps)
-			} else {
-				h.track = x.add(p.cached(&l.passes, l.bindings), helps)
-			}
-			j.hops = append(j.hops, h)
-		}
-	}
-	j.reached = make([]condition, len(j.exchanges))
-	return j
-}
-
-func (p *prover) cached(slot **state, bindings []*amqpside.Binding) *state {
-	if *slot == nil {
-		*slot = p.automaton(bindings...)
-	}
-	return *slot
-}
-
-// travel works out under which condition each exchange is reached. Every hop
-// sees the same key and headers, so this is plain reachability, cycles and all.
-func (p *prover) travel(j *journey, accepts []condition) []condition {
-	clear(j.reached)
-	j.reached[0] = always
-	for changed := true; changed; {
-		changed = false
-		p.budget.spend(len(j.hops) / 4)
-		for _, h := range j.hops {
-			passes := accepts[h.track]
-			if h.alternate {
-				passes = p.not(passes)
-			}
-			if reached := p.or(j.reached[h.to], p.and(j.reached[h.from], passes)); reached != j.reached[h.to] {
-				j.reached[h.to], changed = reached, true
-			}
-		}
-	}
-	return j.reached
 }

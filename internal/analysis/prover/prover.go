@@ -3,8 +3,9 @@
 //
 // It reads the bindings and the subscriptions as automata over the words of a
 // routing key, and the header conditions and selectors as boolean functions. It
-// then searches their product for a message on which the two sides disagree. It
-// shares no logic with the planner, whose mistakes it is there to catch.
+// joins those into a formula for the messages on which the two sides disagree, and
+// searches for one. It shares no logic with the planner, whose mistakes it is
+// there to catch.
 package prover
 
 import (
@@ -96,7 +97,10 @@ func Prove(plan *mapper.VhostPlan, deployed *Deployment) []Result {
 			allowed := min(left/2, baseBudget) + budgetPerBinding*(1+len(p.bindingsTo[q.Name])) +
 				budgetPerSubscription*min(len(twins[i].Subscriptions), 100)
 			*p.budget = budget(allowed)
-			results[i] = p.judge(q, plan.Source.Queues[i], twins[i])
+			p.languages.reset()
+			if !withinBudget(func() { results[i] = p.judge(q, plan.Source.Queues[i], twins[i]) }) {
+				results[i] = unknown(OutOfBudget, "the proof is too large for the prover's budget")
+			}
 			left = max(0, left-(allowed-max(0, int(*p.budget))))
 		}
 	}
@@ -115,18 +119,22 @@ func (b *budget) spend(steps int) {
 	}
 }
 
+// withinBudget runs a proof, and reports whether it came to its end.
+func withinBudget(proof func()) (finished bool) {
+	defer func() {
+		if r := recover(); r != nil && r != (exhausted{}) {
+			panic(r)
+		}
+	}()
+	proof()
+	return true
+}
+
 func unknown(cause Cause, format string, args ...any) Result {
 	return Result{Verdict: Unknown, Cause: cause, Reason: fmt.Sprintf(format, args...)}
 }
 
-func (p *prover) judge(q *mapper.QueuePlan, legacy amqpside.Queue, endpoint topicside.Endpoint) (result Result) {
-	defer func() {
-		if r := recover(); r == (exhausted{}) {
-			result = unknown(OutOfBudget, "the proof is too large for the prover's budget")
-		} else if r != nil {
-			panic(r)
-		}
-	}()
+func (p *prover) judge(q *mapper.QueuePlan, legacy amqpside.Queue, endpoint topicside.Endpoint) Result {
 	if w := p.eavesdropping(q, endpoint); w != nil {
 		return Result{Verdict: Differs, Witness: w}
 	}
@@ -189,10 +197,17 @@ func (p *prover) judgeDrained(q *mapper.QueuePlan, endpoint topicside.Endpoint, 
 	if twin.doubt != "" {
 		return unknown(Undecidable, "no difference was found, but %s", twin.doubt)
 	}
+	// The verdict is settled. A message that comes by a binding only shows it better.
+	var shown Result
 	if sources.doubt.Verdict != Unknown {
-		if m := p.findMiss(sources, twin, nil); m != nil {
-			return p.replay(Bridged, q, endpoint, m, Missing)
-		}
+		withinBudget(func() {
+			if m := p.findMiss(sources, twin, nil); m != nil {
+				shown = p.replay(Bridged, q, endpoint, m, Missing)
+			}
+		})
+	}
+	if shown.Verdict == Bridged {
+		return shown
 	}
 	return Result{Verdict: Bridged, Witness: p.byName(q, q.Name, "only draining the legacy queue brings it to the twin")}
 }

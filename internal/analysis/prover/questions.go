@@ -2,78 +2,98 @@ package prover
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// Each question is asked once per binding or subscription that could carry the
-// message. Anchored so, a search follows one pattern instead of every
-// combination of them.
-
 // findMiss looks for a shortest message that the queue gets and its twin does
 // not. If baseline is given, it must be one that baseline gets.
-func (p *prover) findMiss(f *feed, t, baseline *twin) (best *finding) {
-	for _, start := range f.order {
-		if p.plan.Router.IsEntry(start.Name) && (baseline == nil || baseline.views[p.plan.Exchange(start.Name)] != nil) {
-			best = p.findMissFrom(start, f, t, baseline, best)
+func (p *prover) findMiss(f *feed, t, baseline *twin) *finding {
+	return p.shortestOf(func(best *shortest) {
+		for _, start := range f.order {
+			if !p.plan.Router.IsEntry(start.Name) {
+				continue
+			}
+			entry := p.plan.Exchange(start.Name)
+			missed := p.languages.not(p.gets(t, entry))
+			if baseline != nil {
+				missed = p.languages.and(p.gets(baseline, entry), missed)
+			}
+			for q := range p.deliveries(f, start, missed) {
+				p.search(q, best)
+			}
 		}
-	}
-	return best
+	})
 }
 
-// findMissFrom is findMiss for the messages that start at one exchange. It returns best if it finds none shorter.
-func (p *prover) findMissFrom(start *exchange, f *feed, t, baseline *twin, best *finding) *finding {
-	entry := p.plan.Exchange(start.Name)
-	x := &product{tracks: []track{{helps: true}}}
-	journey := p.newJourney(x, f, start.Name, true)
-	twinGets := p.gets(x, t, entry, false)
-	baselineGets := func([]condition) condition { return always }
-	if baseline != nil {
-		baselineGets = p.gets(x, baseline, entry, true)
-	}
-	for i, last := range journey.exchanges {
-		x.goal = func(accepts []condition) condition {
-			if missed := p.andNot(baselineGets(accepts), twinGets(accepts)); missed != never {
-				return p.and(missed, p.travel(journey, accepts)[i])
+// deliveries asks, for each binding of the queue, for a message among some that
+// starts at the exchange and arrives by that binding.
+func (p *prover) deliveries(f *feed, start *exchange, among *language) iter.Seq[question] {
+	return func(yield func(question) bool) {
+		if among == p.languages.nothing {
+			return
+		}
+		entry := p.plan.Exchange(start.Name)
+		for _, last := range p.downstream(f, start) {
+			if len(f.bindings[last]) == 0 {
+				continue
 			}
-			return never
-		}
-		for _, b := range f.bindings[last] {
-			x.tracks[0].start = p.automaton(b)
-			best = p.search(x, entry, best)
+			goal := p.languages.and(p.reaching(f, start, last), among)
+			for _, b := range f.bindings[last] {
+				if !yield(question{entry, p.automaton(b), goal}) {
+					return
+				}
+			}
 		}
 	}
-	return best
+}
+
+// reaching is the messages that get from one exchange of the feed to another.
+func (p *prover) reaching(f *feed, start, last *exchange) *language {
+	if start == last {
+		return p.languages.everything
+	}
+	if f.routesTo[last] == nil {
+		f.routesTo[last] = newRoutes(f, func(x *exchange) *language {
+			if x == last {
+				return p.languages.everything
+			}
+			return p.languages.nothing
+		})
+	}
+	return p.arriving(f.routesTo[last], start)
 }
 
 // findExtra looks for a shortest message that the twin gets and its queue does not.
-func (p *prover) findExtra(f *feed, t *twin) (best *finding) {
+func (p *prover) findExtra(f *feed, t *twin) *finding {
+	ls := p.languages
+	own := map[*exchange]*language{}
+	toQueue := newRoutes(f, func(x *exchange) *language {
+		if own[x] == nil {
+			own[x] = ls.acceptedBy(p.automaton(f.bindings[x]...))
+		}
+		return own[x]
+	})
 	byName := func(a, b *mapper.ExchangePlan) int { return cmp.Compare(a.Name, b.Name) }
-	own := map[*exchange]*state{}
-	for _, entry := range slices.SortedFunc(maps.Keys(t.views), byName) {
-		x := &product{tracks: []track{{helps: true}}}
-		excepted := x.add(t.views[entry].excepted, false)
-		journey := p.newJourney(x, f, entry.Name, false)
-		firstOwn := len(x.tracks)
-		for _, last := range journey.exchanges {
-			if own[last] == nil {
-				own[last] = p.automaton(f.bindings[last]...)
-			}
-			x.add(own[last], false)
+	return p.shortestOf(func(best *shortest) {
+		for _, entry := range slices.SortedFunc(maps.Keys(t.views), byName) {
+			v := t.views[entry]
+			unwanted := ls.not(p.arriving(toQueue, p.exchanges[entry.Name]))
+			p.search(question{entry, v.subscribed, ls.and(p.admits(t, v), unwanted)}, best)
 		}
-		x.goal = func(accepts []condition) condition {
-			extra := p.andNot(t.selects, accepts[excepted])
-			for i, reached := range p.travel(journey, accepts) {
-				extra = p.andNot(extra, p.and(reached, accepts[firstOwn+i]))
-			}
-			return extra
-		}
-		for _, pattern := range t.views[entry].patterns {
-			x.tracks[0].start = p.add(p.newState(), pattern, always)
-			best = p.search(x, entry, best)
-		}
+	})
+}
+
+// shortestOf returns the best answer of some searches, or nil if there is none.
+// Any answer settles a verdict, so one that is found within the budget stands,
+// even if the search for a shorter one is not finished.
+func (p *prover) shortestOf(searches func(*shortest)) *finding {
+	var best shortest
+	if !withinBudget(func() { searches(&best) }) && best.finding == nil {
+		panic(exhausted{})
 	}
-	return best
+	return best.finding
 }

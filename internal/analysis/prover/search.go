@@ -1,7 +1,7 @@
 package prover
 
 import (
-	"encoding/binary"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,39 +10,33 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// track is one automaton of a product.
-type track struct {
-	start *state
-	// helps is set if the goal can only gain from the automaton accepting, and
-	// clear if it can only lose.
-	helps bool
+// question asks for a message to an exchange that the anchor accepts and that is
+// in the goal. One way through the anchor is enough, so the search follows each
+// by itself instead of every combination of them.
+type question struct {
+	exchange *mapper.ExchangePlan
+	anchor   *state
+	goal     *language
 }
 
-// product is a question: is there a message for which goal holds, given what
-// each track accepts? Track 0 is the anchor, a single pattern that must match.
-type product struct {
-	tracks []track
-	goal   func(accepts []condition) condition
+// place is what is left of a question after some key.
+type place struct {
+	anchor *state
+	goal   *language
 }
 
-func (x *product) add(start *state, helps bool) int {
-	x.tracks = append(x.tracks, track{start, helps})
-	return len(x.tracks) - 1
-}
-
-// thread is a live state of one track.
-type thread struct {
-	*state
-	track int32
-}
-
-// position is where all the tracks stand after some key.
+// position is a place, and the first key that led there.
 type position struct {
-	threads []thread // by track
-	parent  int
-	level   string
-	length  int
+	place
+	parent int
+	level  string
+	length int
 }
+
+// writable is false of the key of one empty word: that is the key of no words.
+func (at position) writable() bool { return at.length != 1 || at.level != emptyLevel }
+
+var emptyLevel = mapper.EncodeLevel("")
 
 // finding is a message that answers a question.
 type finding struct {
@@ -50,67 +44,68 @@ type finding struct {
 	words int
 }
 
-func (f *finding) shorterThan(other *finding) bool {
-	return other == nil || f.words < other.words || f.words == other.words && len(f.Headers) < len(other.Headers)
+// shortest keeps the best answer so far: that with the fewest words, then headers.
+type shortest struct{ *finding }
+
+func (s *shortest) offer(f *finding) {
+	if s.finding == nil || f.words < s.words || f.words == s.words && len(f.Headers) < len(s.Headers) {
+		s.finding = f
+	}
 }
 
-// search explores the product breadth first. It returns the shorter of best and
-// the shortest message to the exchange that meets the goal.
-func (p *prover) search(x *product, exchange *mapper.ExchangePlan, best *finding) *finding {
-	p.budget.spend(len(x.tracks))
-	var threads []thread
-	for i, t := range x.tracks {
-		threads = enter(threads, t.start, int32(i))
+// mostWords is the longest key to the exchange that could be a better answer.
+func (s *shortest) mostWords(exchange *mapper.ExchangePlan) int {
+	promised := cmp.Or(exchange.MaxKeyWords, noKey-1)
+	switch {
+	case s.finding == nil:
+		return promised
+	case len(s.Headers) == 0:
+		return min(promised, s.words-1)
+	default:
+		return min(promised, s.words)
 	}
-	positions := []position{{threads: threads}}
-	seen := map[string]bool{}
-	accepts := make([]condition, len(x.tracks))
-	var levels []string
+}
+
+// search tries keys breadth first, and offers best those that answer the question.
+func (p *prover) search(q question, best *shortest) {
+	hopeless := func(at position) bool {
+		return max(at.anchor.fewest, at.goal.fewest) > best.mostWords(q.exchange)-at.length
+	}
+	positions := []position{{place: place{q.anchor, q.goal}}}
+	seen := map[place]bool{}
+	var moves []transition
 	for i := 0; i < len(positions); i++ {
+		p.budget.spend(1)
 		at := positions[i]
-		if best != nil && at.length > best.words {
-			break
-		}
-		// A key of one empty word cannot be written: that is the key of no words.
-		if writable := at.length != 1 || at.level != emptyLevel; writable {
-			if holds := p.evaluate(x, at.threads, accepts); holds != never {
-				if found := p.message(exchange, positions, i, holds); found.shorterThan(best) {
-					best = found
-				}
-			}
-		}
-		if exchange.MaxKeyWords > 0 && at.length == exchange.MaxKeyWords {
+		if hopeless(at) {
 			continue
 		}
-		levels = p.levelsWorthTrying(levels[:0], x, at.threads)
-		for _, level := range levels {
-			next := position{p.advance(at.threads, level), i, level, at.length + 1}
-			if len(next.threads) == 0 || next.threads[0].track != 0 {
+		if holds := p.evaluate(at); holds != never {
+			best.offer(p.message(q.exchange, positions, i, holds))
+		}
+		moves = p.movesWorthTrying(moves[:0], at.place)
+		for _, move := range moves {
+			p.budget.spend(2)
+			next := position{place{move.to, p.languages.after(at.goal, move.level)}, i, move.level, at.length + 1}
+			if hopeless(next) || seen[next.place] {
 				continue
 			}
-			if id := identity(next); !seen[id] {
-				seen[id], positions = true, append(positions, next)
-			}
+			seen[next.place] = next.writable() // otherwise it stands for no other key
+			positions = append(positions, next)
 		}
 	}
-	return best
 }
 
-var emptyLevel = mapper.EncodeLevel("")
-
-func (p *prover) evaluate(x *product, threads []thread, accepts []condition) condition {
-	p.budget.spend(1 + len(accepts)/8)
-	clear(accepts)
-	for _, t := range threads {
-		accepts[t.track] = p.or(accepts[t.track], t.accepts)
-		if t.track > 0 && accepts[0] == never {
-			break
-		}
+// evaluate gives what the headers must meet for the position's key to be an answer.
+func (p *prover) evaluate(at position) condition {
+	anchored := at.anchor.accepts
+	if at.anchor.skip != nil {
+		anchored = p.or(anchored, at.anchor.skip.accepts)
 	}
-	if accepts[0] == never {
+	if anchored == never || !at.writable() {
 		return never
 	}
-	return p.and(accepts[0], x.goal(accepts))
+	return p.and(anchored, p.languages.atEnd(at.goal))
 }
 
 func (p *prover) message(exchange *mapper.ExchangePlan, positions []position, i int, headers condition) *finding {
@@ -121,75 +116,48 @@ func (p *prover) message(exchange *mapper.ExchangePlan, positions []position, i 
 	return &finding{amqpside.Message{Exchange: exchange.Name, RoutingKey: strings.Join(words, "."), Headers: p.example(headers)}, len(words)}
 }
 
-func enter(threads []thread, s *state, track int32) []thread {
-	for ; s != nil; s = s.skip {
-		threads = append(threads, thread{s, track})
-	}
-	return threads
-}
-
-func (p *prover) advance(threads []thread, level string) []thread {
-	p.budget.spend(4 + 2*len(threads))
-	next := make([]thread, 0, len(threads)+1)
-	for _, t := range threads {
-		next = enter(next, t.literal(level), t.track)
-		p.budget.spend(len(t.prefixes) / 8)
-		for _, prefix := range t.prefixes {
-			if strings.HasPrefix(level, prefix.level) {
-				next = enter(next, prefix.to, t.track)
+// movesWorthTrying picks a finite set of next levels that is as good as all of
+// them, each with the state that it takes the anchor to.
+func (p *prover) movesWorthTrying(moves []transition, at place) []transition {
+	for s := at.anchor; s != nil; s = s.skip {
+		if s.loops {
+			moves = p.appendWildcard(moves, transition{to: s}, at.goal)
+		}
+		for _, prefix := range s.prefixes {
+			moves = p.appendWildcard(moves, prefix, at.goal)
+		}
+		for _, literal := range s.literals {
+			if isLevel(literal.level) {
+				moves = append(moves, literal)
 			}
 		}
-		if t.loops {
-			next = append(next, t)
-		}
 	}
-	slices.SortFunc(next, func(a, b thread) int {
-		if a.track != b.track {
-			return int(a.track - b.track)
-		}
-		return int(a.id - b.id)
-	})
-	return slices.Compact(next)
+	return moves
 }
 
-func identity(at position) string {
-	id := make([]byte, 0, 64)
-	if at.length == 1 && at.level == emptyLevel {
-		id = append(id, 0) // it was not evaluated, so it stands for no other key
-	}
-	for _, t := range at.threads {
-		id = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(id, uint32(t.track)), uint32(t.id))
-	}
-	return string(id)
-}
-
-// levelsWorthTrying picks a finite set of next levels that is as good as all
-// of them. A level that no helping track names is no better than a fresh one
-// with the same prefixes, which keeps fewer hindering states alive.
-func (p *prover) levelsWorthTrying(levels []string, x *product, threads []thread) []string {
-	anchorIsOpen := slices.ContainsFunc(threads, func(t thread) bool { return t.track == 0 && (t.loops || len(t.prefixes) > 0) })
-	if anchorIsOpen {
-		levels = p.appendFresh(levels, "", threads)
-	}
-	for _, t := range threads {
-		if t.track > 0 && !anchorIsOpen {
-			break
-		}
-		if !x.tracks[t.track].helps {
+// appendWildcard adds the levels worth trying among those with a prefix. A level
+// that no helping state names is no better than a fresh one with the same
+// prefixes, which keeps fewer hindering states alive.
+func (p *prover) appendWildcard(moves []transition, wildcard transition, goal *language) []transition {
+	readers := p.languages.readersOf(goal)
+	moves = p.appendFresh(moves, wildcard, readers)
+	for _, r := range readers {
+		if !r.helps {
 			continue
 		}
-		for _, literal := range t.literals {
-			if isLevel(literal.level) {
-				levels = append(levels, literal.level)
+		p.budget.spend((len(r.literals) + len(r.prefixes)) / 4)
+		for _, literal := range r.literals {
+			if strings.HasPrefix(literal.level, wildcard.level) && isLevel(literal.level) {
+				moves = append(moves, transition{literal.level, wildcard.to})
 			}
 		}
-		for _, prefix := range t.prefixes {
-			if prefix.level != "" {
-				levels = p.appendFresh(levels, prefix.level, threads)
+		for _, prefix := range r.prefixes {
+			if strings.HasPrefix(prefix.level, wildcard.level) && prefix.level != wildcard.level {
+				moves = p.appendFresh(moves, transition{prefix.level, wildcard.to}, readers)
 			}
 		}
 	}
-	return levels
+	return moves
 }
 
 // isLevel reports whether some word of a routing key is encoded so.
@@ -201,8 +169,9 @@ func isLevel(level string) bool {
 }
 
 // appendFresh adds levels that start with the prefix and are otherwise unknown
-// to the threads. A prefix that stops inside an escape is finished in every way.
-func (p *prover) appendFresh(levels []string, prefix string, threads []thread) []string {
+// to the readers. A prefix that stops inside an escape is finished in every way.
+func (p *prover) appendFresh(moves []transition, wildcard transition, readers []reader) []transition {
+	prefix := wildcard.level
 	stems := []string{prefix}
 	if open := len(prefix) - strings.LastIndexByte(prefix, '%'); open <= min(2, len(prefix)) {
 		stems = nil
@@ -212,23 +181,23 @@ func (p *prover) appendFresh(levels []string, prefix string, threads []thread) [
 			}
 		}
 		if prefix == emptyLevel {
-			levels = append(levels, emptyLevel)
+			moves = append(moves, transition{emptyLevel, wildcard.to})
 		}
 	}
 	for _, stem := range stems {
 		for r := 'a'; ; r = nextLetter(r) {
-			p.budget.spend(len(threads))
+			p.budget.spend(len(readers))
 			level := stem + string(r)
-			named := func(t thread) bool { return t.literal(level) != nil || find(t.prefixes, level) != nil }
-			if !slices.ContainsFunc(threads, named) {
+			named := func(s reader) bool { return s.literal(level) != nil || find(s.prefixes, level) != nil }
+			if !slices.ContainsFunc(readers, named) {
 				if isLevel(level) {
-					levels = append(levels, level)
+					moves = append(moves, transition{level, wildcard.to})
 				}
 				break
 			}
 		}
 	}
-	return levels
+	return moves
 }
 
 // nextLetter goes on from z to scripts with letters to spare.

@@ -80,7 +80,11 @@ func (p *prover) passingThrough(x *exchange, q *mapper.QueuePlan, f *feed) *Witn
 	if !p.plan.Router.IsEntry(x.Name) && len(x.inlets) == 0 {
 		return nil
 	}
-	found := p.findMissFrom(x, f, new(twin), nil, nil)
+	found := p.shortestOf(func(best *shortest) {
+		for q := range p.deliveries(f, x, p.languages.everything) {
+			p.search(q, best)
+		}
+	})
 	if found == nil {
 		return nil
 	}

@@ -20,10 +20,7 @@ type twin struct {
 }
 
 // view is an endpoint's subscriptions as patterns over one exchange's keys.
-type view struct {
-	patterns             [][]step // of the subscriptions that are no exceptions
-	subscribed, excepted *state
-}
+type view struct{ subscribed, excepted *state }
 
 func (p *prover) newTwin(endpoint topicside.Endpoint) (*twin, error) {
 	t := &twin{views: map[*mapper.ExchangePlan]*view{}, selects: always}
@@ -63,7 +60,6 @@ func (p *prover) subscribe(t *twin, x *mapper.ExchangePlan, pattern []step, exce
 		p.add(v.excepted, pattern, always)
 	} else {
 		p.add(v.subscribed, pattern, always)
-		v.patterns = append(v.patterns, pattern)
 	}
 }
 
@@ -110,17 +106,21 @@ func keyPattern(s topicside.Subscription, x *mapper.ExchangePlan) (pattern []ste
 	return pattern, true
 }
 
-// gets adds the twin to the product, and returns when it gets a message.
-func (p *prover) gets(x *product, t *twin, entry *mapper.ExchangePlan, helps bool) func(accepts []condition) condition {
-	v := t.views[entry]
-	if t.sentTo {
-		return func([]condition) condition { return t.selects }
+// gets is the messages to the exchange that the twin gets.
+func (p *prover) gets(t *twin, entry *mapper.ExchangePlan) *language {
+	ls, v := p.languages, t.views[entry]
+	switch {
+	case t.sentTo:
+		return ls.when(t.selects)
+	case v == nil:
+		return ls.nothing
+	default:
+		return ls.and(ls.acceptedBy(v.subscribed), p.admits(t, v))
 	}
-	if v == nil {
-		return func([]condition) condition { return never }
-	}
-	subscribed, excepted := x.add(v.subscribed, helps), x.add(v.excepted, !helps)
-	return func(accepts []condition) condition {
-		return p.and(p.andNot(accepts[subscribed], accepts[excepted]), t.selects)
-	}
+}
+
+// admits is the messages that neither an exception nor the selector keeps from the twin.
+func (p *prover) admits(t *twin, v *view) *language {
+	ls := p.languages
+	return ls.and(ls.not(ls.acceptedBy(v.excepted)), ls.when(t.selects))
 }

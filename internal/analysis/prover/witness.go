@@ -39,7 +39,6 @@ func (p *prover) replay(verdict Verdict, q *mapper.QueuePlan, endpoint topicside
 	if len(m.RoutingKey) > amqpside.MaxKeyBytes {
 		return unknown(Undecidable, "the shortest difference has a key of over %d bytes", amqpside.MaxKeyBytes)
 	}
-	p.budget.spend(8 * len(endpoint.Subscriptions))
 	w := &Witness{Message: *m, Difference: difference, Path: p.plan.Router.Explain(m)[q.Name]}
 	twinGets := false
 	w.Topic = p.plan.Exchange(m.Exchange).TopicFor(m.RoutingKey)
