@@ -14,9 +14,10 @@ const module = "github.com/topicbridge/topicbridge/"
 // entry's and those of earlier layers. An entry also covers what is below its directory.
 var layers = [][]string{
 	{"selector", "internal/sections", "internal/checkup", "internal/coalesce", "internal/edges", "internal/fanout", "internal/recent", "internal/memory", "internal/retry", "internal/report/term", "internal/report/junit"},
+	{"internal/goamqp"},
 	{"amqpside", "topicside", "internal/sandbox"},
 	{"internal/frameworks"},
-	{"mapper", "internal/relay"},
+	{"mapper", "internal/relay", "internal/unconvertible"},
 	{"internal/config", "internal/analysis"},
 	{"internal/estate"},
 	{"internal/target"},
@@ -31,7 +32,7 @@ var onlyFor = map[string][]string{
 	"internal/sandbox":               {"cmd", "internal/sandbox"},
 	"internal/target/solace":         {"cmd", "internal/target/solace"},
 	"topicside/amqp10":               {"cmd", "internal/config", "internal/target/solace"},
-	"github.com/Azure/go-amqp":       {"topicside/amqp10"},
+	"github.com/Azure/go-amqp":       {"topicside/amqp10", "internal/goamqp", "internal/unconvertible"},
 	"github.com/rabbitmq/amqp091-go": {"amqpside/tap"},
 }
 

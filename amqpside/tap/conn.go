@@ -72,6 +72,10 @@ type Conn struct {
 	socket    net.Conn
 	frames    *frameReader
 	maxMemory int64
+	// closed yields why the connection ended, which Crashed keeps in crashed.
+	closed  <-chan *amqp.Error
+	crashMu sync.Mutex
+	crashed bool
 	// consumers counts those ever started, to give each a tag of its own.
 	consumers atomic.Uint64
 	getting   sync.Mutex // one basic.get at a time
@@ -125,7 +129,8 @@ func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 	})
 	if err == nil {
 		watched.expectHeartbeats(conn.Config.Heartbeat)
-		return &Conn{conn: conn, socket: socket, frames: frames, maxMemory: o.MaxMemory}, nil
+		closed := conn.NotifyClose(make(chan *amqp.Error, 1))
+		return &Conn{conn: conn, socket: socket, frames: frames, maxMemory: o.MaxMemory, closed: closed}, nil
 	}
 	_ = socket.Close()
 	_ = writes.Close() // it may be reading an alert
@@ -153,6 +158,20 @@ func (c *Conn) Close() {
 	defer cut.Stop()
 	_ = c.conn.Close() // a broken connection is closed all the same
 	_ = c.socket.Close()
+}
+
+// Crashed reports whether RabbitMQ has closed the connection for an internal error of its own.
+func (c *Conn) Crashed() bool {
+	c.crashMu.Lock()
+	defer c.crashMu.Unlock()
+	select {
+	case reason := <-c.closed:
+		if reason != nil && reason.Server && reason.Code == amqp.InternalError {
+			c.crashed = true
+		}
+	default:
+	}
+	return c.crashed
 }
 
 // BrokerVersion is the version that RabbitMQ announced, such as "4.2.5".

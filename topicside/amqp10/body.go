@@ -2,11 +2,10 @@ package amqp10
 
 import (
 	"bytes"
-	"reflect"
-	"time"
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/topicbridge/topicbridge/internal/goamqp"
 	"github.com/topicbridge/topicbridge/internal/sections"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -23,12 +22,12 @@ func setValue(wire *amqp.Message, m *topicside.Message) {
 	}
 	wire.Data = nil
 	if value := body.Value(); value != nil {
-		wire.Value = verbatim(value)
+		wire.Value = goamqp.Verbatim(value)
 	}
 	for _, items := range body.Sequences() {
 		list := make([]any, len(items))
 		for i, item := range items {
-			list[i] = verbatim(item)
+			list[i] = goamqp.Verbatim(item)
 		}
 		wire.Sequence = append(wire.Sequence, list)
 	}
@@ -36,22 +35,6 @@ func setValue(wire *amqp.Message, m *topicside.Message) {
 	if tail.UnmarshalBinary(m.Footer) == nil {
 		wire.Footer = tail.Footer
 	}
-}
-
-// verbatim has the client library send an encoded value as it is. Decoded and encoded
-// again, a map would lose its order, and its symbols would become strings.
-func verbatim(encoded []byte) any { return marshalerLike(amqp.Null{}.Marshal, encoded) }
-
-// marshalerLike takes the type of the library's buffer, which is internal, from one of its methods.
-func marshalerLike[B appender](_ func(B) error, encoded []byte) any { return encodedValue[B](encoded) }
-
-type appender interface{ Append([]byte) }
-
-type encodedValue[B appender] []byte
-
-func (v encodedValue[B]) Marshal(buffer B) error {
-	buffer.Append(v)
-	return nil
 }
 
 func bodyOf(wire *amqp.Message) (body []byte, structured bool, err error) {
@@ -65,58 +48,8 @@ func bodyOf(wire *amqp.Message) (body []byte, structured bool, err error) {
 			return joinSections(wire.Data), false, nil
 		}
 	}
-	for _, list := range wire.Sequence {
-		withWideArrays(list)
-	}
-	body, err = (&amqp.Message{Value: withWideArrays(wire.Value), Sequence: wire.Sequence}).MarshalBinary()
+	body, err = goamqp.EncodeBody(wire)
 	return body, true, err
-}
-
-// withWideArrays encodes, in place, the arrays in a value that the client library would damage.
-// It cuts negative numbers to one byte unless some other is over 127, and wraps dates after 2262.
-func withWideArrays(value any) any {
-	switch v := value.(type) {
-	case []int32:
-		return verbatim(sections.EncodeInts(v))
-	case []int64:
-		return verbatim(sections.EncodeLongs(v))
-	case []time.Time:
-		return verbatim(sections.EncodeTimestamps(v))
-	case []any:
-		for i := range v {
-			v[i] = withWideArrays(v[i])
-		}
-	case []map[any]any:
-		for _, entries := range v {
-			withWideArrays(entries)
-		}
-	case map[string]any:
-		for key := range v {
-			v[key] = withWideArrays(v[key])
-		}
-	case map[any]any:
-		for key := range v {
-			v[key] = withWideArrays(v[key])
-		}
-	case nil:
-	default:
-		return describedWithWideArrays(value)
-	}
-	return value
-}
-
-// describedWithWideArrays reaches into a described value, whose type the library keeps internal.
-func describedWithWideArrays(value any) any {
-	kind := reflect.TypeOf(value)
-	if kind.Name() != "DescribedType" {
-		return value
-	}
-	described := reflect.New(kind).Elem()
-	described.Set(reflect.ValueOf(value))
-	if inner := described.FieldByName("Value"); !inner.IsNil() {
-		inner.Set(reflect.ValueOf(withWideArrays(inner.Interface())))
-	}
-	return described.Interface()
 }
 
 // joinSections does not copy the usual body, which has one.
