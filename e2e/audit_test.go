@@ -101,6 +101,9 @@ func TestAuditFlagsDrift(t *testing.T) {
 	w.bind("x", "new", "q", nil)
 	w.bind("x", "late", "latecomer", nil)
 	w.bind("x", "late", "tmp.1", nil)
+	w.queue("w1@h.celery.pidbox", expiring)
+	w.bind("x", "late", "w1@h.celery.pidbox", nil)
+	w.bind("x", "late", "lasting.celery.pidbox", nil)
 	for _, name := range []string{"", "private"} {
 		q, err := w.channel.QueueDeclare(name, false, false, true, false, nil)
 		check(t, err)
@@ -112,7 +115,7 @@ func TestAuditFlagsDrift(t *testing.T) {
 	w.publish(text("x", "old", ""), text("x", "new", ""), text("x", "late", ""), text("", "latecomer", ""), text("y", "bound", ""), text("y", "unbound", ""))
 	assertAudited(t, p.expect(2), map[string]string{
 		"q": "2 0 0 drift-missing:1:old drift-extra:1:new unknown-exchange:1:bound", "latecomer": "2 0 0 unknown-queue:2:late",
-		"": "unknown-exchange:1:unbound",
+		"lasting.celery.pidbox": "1 0 0 unknown-queue:1:late", "": "unknown-exchange:1:unbound",
 	})
 }
 

@@ -84,6 +84,9 @@ func (e *Estate) Users(p *mapper.VhostPlan) ([]access.User, []findings.Finding) 
 // Waive gives findings the config's reasons to accept them, and describes the waivers that match none.
 func (e *Estate) Waive(found []findings.Finding) (unused []string) {
 	all := findings.Unfolded(found)
+	for _, p := range e.Plan.Vhosts {
+		all = append(all, findings.Unfolded(findings.Moot(p))...)
+	}
 	waivable := make([]config.Waivable, len(all))
 	for i, f := range all {
 		waivable[i] = config.Waivable{Code: f.Code, Vhost: f.Vhost, Object: f.Object}

@@ -17,6 +17,8 @@ type Framework struct {
 	// Transport names what lets its applications use the target. It is empty if nothing does.
 	Transport string
 	Replies   ReplyStyle
+	// Caveat and Advice are for its finding: what to know, and what to do.
+	Caveat, Advice string
 
 	// exchanges matches the names that only this framework gives to exchanges.
 	exchanges *regexp.Regexp
@@ -40,6 +42,9 @@ const (
 	// InBody has the address in the message's body, where the bridge does not look.
 	InBody
 )
+
+// NeedsBridge reports whether the bridge can bring such a reply from a server on the target, and has to.
+func (s ReplyStyle) NeedsBridge() bool { return s == ByReplyTo || s == ToEndpoint }
 
 // ownQueue describes the queues that a framework makes for one process. A name
 // alone is never enough, since a lasting queue that is left without a twin loses messages.

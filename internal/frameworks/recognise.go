@@ -14,6 +14,16 @@ type Found struct {
 	Queues map[string]Member
 }
 
+// Count returns how many queues belong to the framework.
+func (found Found) Count(f *Framework) (queues int) {
+	for _, member := range found.Queues {
+		if member.Framework == f {
+			queues++
+		}
+	}
+	return queues
+}
+
 // Member is a queue's place in its framework. That of any other queue is the zero value.
 type Member struct {
 	Framework  *Framework

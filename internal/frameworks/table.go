@@ -22,6 +22,8 @@ var (
 var All = []*Framework{
 	{
 		Name: "Celery", ID: "celery", Replies: ByReplyTo,
+		Caveat:    "Its producers can stay on RabbitMQ. Its events and remote control do not reach a worker on the target.",
+		Advice:    `Serve each task queue with a consumer of your own that reads Celery's messages, and set mode = "drain" on it for as long as Celery sends there. Or skip the queues, and give Celery another broker.`,
 		exchanges: celeryControl, broadcasts: celeryControl,
 		perProcess: []ownQueue{
 			{whole(`celeryev\.` + uuid), endsUnused},
@@ -37,6 +39,8 @@ var All = []*Framework{
 	},
 	{
 		Name: "oslo.messaging", ID: "oslo-messaging", Replies: InBody,
+		Caveat:     "A server on the target would also miss fanout casts, which go to per-process queues.",
+		Advice:     `Keep its RPC on RabbitMQ, with mode = "skip" on those queues. Notifications need no reply, so a consumer of your own can read them on the target.`,
 		broadcasts: whole(`.+_fanout`),
 		perProcess: []ownQueue{
 			{whole(`reply_` + osloID), endsUnused},
@@ -50,6 +54,8 @@ var All = []*Framework{
 	},
 	{
 		Name: "NServiceBus", ID: "nservicebus", Replies: ToEndpoint,
+		Caveat:    "Its delayed retries and saga timeouts wait in queues on RabbitMQ, and end with it.",
+		Advice:    `Port one endpoint at a time to a Solace client, with retries and timeouts of its own, and cut its queue over then. Keep RabbitMQ until the last is ported and no delayed message waits.`,
 		exchanges: whole(`nsb\.(v2\.)?delay-delivery`),
 		shared: []shape{
 			{name: whole(`nsb\.(v2\.)?delay-level-\d\d|Particular\.(ServiceControl|Monitoring).*`), telling: true},
@@ -60,6 +66,8 @@ var All = []*Framework{
 	},
 	{
 		Name: "MassTransit", ID: "masstransit", Replies: InBody,
+		Caveat:    "The library itself fills the _error and _skipped queues, so a ported consumer must handle its own failures.",
+		Advice:    `Port one consumer at a time to a Solace client that reads MassTransit's JSON envelope, and cut its queue over then. Port request clients together with the consumers that answer them.`,
 		exchanges: whole(`MassTransit(\.[\w.]+)?:.+`),
 		perProcess: []ownQueue{
 			{whole(`(.+_.+_|bus-.+-)` + newID + `(_error|_skipped)?`), endsUnused},
@@ -71,6 +79,8 @@ var All = []*Framework{
 	},
 	{
 		Name: "Spring Cloud Stream", ID: "spring-cloud-stream", Replies: NoReplies, Transport: "Solace's binder",
+		Caveat: "By default that makes queues and subscriptions under names of its own, and would not read the twins.",
+		Advice: `Point each consumer's queueNameExpression at its twin, and set provisionDurableQueue and addDestinationAsSubscriptionToQueue to false. Have producers send to the topics that the plan shows.`,
 		perProcess: []ownQueue{
 			{whole(`.+\.anonymous\.[\w-]{22}(-\d+)?(\.dlq)?`), endsUnused},
 		},
@@ -82,6 +92,8 @@ var All = []*Framework{
 	},
 	{
 		Name: "Rascal", ID: "rascal", Replies: ByReplyTo,
+		Caveat: "Its recovery strategies retry through RabbitMQ's exchanges and delay queues, which a ported consumer does not have.",
+		Advice: `Port one subscriber at a time to a Solace client, with retries of its own, and cut its queue over then. Publishers can stay on RabbitMQ.`,
 		shared: []shape{
 			{name: whole(`.+:.+`), route: []hop{{kind: amqpside.Topic, like: whole(`(.+:)?retry`), key: "$0.#"}}, telling: true},
 			{name: whole(`(.+:)?(delay|dead_letters):.+`), route: []hop{{kind: amqpside.Topic, exchange: "$1$2"}}},

@@ -99,6 +99,9 @@ func (q *Queue) facts() (facts []fact) {
 	for _, s := range q.Settings {
 		facts = append(facts, fact{Label: "setting", Text: s.describe()})
 	}
+	for _, note := range q.Notes {
+		facts = append(facts, fact{Label: "note", Text: note})
+	}
 	return facts
 }
 

@@ -24,15 +24,20 @@ func formatsOf(r *Report) map[string]func(io.Writer) error {
 
 func TestGoldenFiles(t *testing.T) {
 	for _, extension := range []string{"txt", "md", "tf"} {
-		path, got := filepath.Join("testdata", "sample."+extension), render(t, formatsOf(sample())[extension])
-		if *update {
-			if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
-				t.Fatal(err)
-			}
+		compareGolden(t, "sample."+extension, render(t, formatsOf(sample())[extension]))
+	}
+}
+
+func compareGolden(t *testing.T, name, got string) {
+	t.Helper()
+	path := filepath.Join("testdata", name)
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+			t.Fatal(err)
 		}
-		if want, err := os.ReadFile(path); err != nil || got != string(want) {
-			t.Errorf("%s differs (%v); -update rewrites it. Got:\n%s", path, err, got)
-		}
+	}
+	if want, err := os.ReadFile(path); err != nil || got != string(want) {
+		t.Errorf("%s differs (%v); -update rewrites it. Got:\n%s", path, err, got)
 	}
 }
 

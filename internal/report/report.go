@@ -15,6 +15,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/analysis/settings"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -32,6 +33,10 @@ type Report struct {
 	Assumptions []string           `json:"assumptions"`
 	Findings    []findings.Finding `json:"findings"`
 	Vhosts      []Vhost            `json:"vhosts"`
+
+	frameworks map[*frameworks.Framework]*frameworkUse
+	// lacksReplies is set if a vhost does not carry the replies of a framework that uses it.
+	lacksReplies bool
 }
 
 // Summary counts each queue once.
@@ -117,6 +122,10 @@ type Queue struct {
 	Unseen string `json:"unseen,omitempty"`
 	// Advice says what would make the queue exact.
 	Advice []string `json:"advice"`
+	// Framework is the ID of the one that the queue belongs to.
+	Framework string `json:"framework,omitempty"`
+	// Notes are the findings about the queue that another one covers.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Binding leads from an exchange to the object that lists it.
@@ -187,6 +196,8 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	for _, m := range mechanisms {
 		m.Fold(&all)
 	}
+	recognised := frameworks.Recognise(p.Source)
+	all.FoldFrameworks(p, recognised)
 	r.Findings = append(r.Findings, all.Found...)
 	advice, unseen := map[string][]string{}, map[string]string{}
 	for _, f := range found {
@@ -220,6 +231,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 		}
 		r.Summary.count(&v.Queues[i])
 	}
+	r.addFrameworks(&v, p.Replies, recognised, all.Found)
 	r.Vhosts = append(r.Vhosts, v)
 	for _, x := range p.Exchanges {
 		if x.MaxKeyWords > 0 {

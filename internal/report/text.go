@@ -30,6 +30,7 @@ func (r *Report) writeText(w io.Writer, screen term.Screen) error {
 	s := newSheet(w, screen)
 	s.summary(r)
 	open, waived := r.groups()
+	s.frameworks(r, open)
 	s.findings("Findings", open)
 	s.findings("Waived findings", waived)
 	for _, v := range r.Vhosts {

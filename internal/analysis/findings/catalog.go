@@ -71,7 +71,7 @@ var (
 	selectorDialect = kind("selector-dialect", Warning, "A hand-written selector uses `<>`, `NOT` or `/`.",
 		"Brokers disagree on these when a header has another type than the selector expects, and on dividing integers. The verdict follows JMS 1.1, and the target may not.",
 		"List what is wanted with =, IN and IS NOT NULL. Or make sure that each header always has one type, and try the selector on the target.")
-	DefaultExchangeLikely = kind("default-exchange-likely", Warning, "The queue is bound to a direct exchange that is named after one of its queues, as Celery does it.",
+	DefaultExchangeLikely = kind("default-exchange-likely", Warning, "The queue's framework sends to it by the default exchange, or it is bound to a direct exchange that is named after one of its queues.",
 		"Such clients often publish by the default exchange instead, which cannot be tapped. A mirrored twin then misses those messages, and the verdict does not cover them.",
 		`Run reconcile while it is mirrored, to see whether any are missed. If so, set mode = "drain" when its consumers move, and have producers send to the twin by name.`)
 	defaultExchangeOnly = kind("default-exchange-only", Warning, "The queue has no bindings.",
