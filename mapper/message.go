@@ -51,13 +51,12 @@ func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
 	props.setText(propAppID, m.AppID)
 	props.setText(propUserID, m.UserID)
 	props.setText(propClusterID, m.ClusterID)
-	props.setText(propReplyTo, m.ReplyTo)
 	props.setText(propExpiration, m.Expiration)
 	if m.DeliveryMode != 0 && m.DeliveryMode != amqpside.Persistent {
 		props.set(propDeliveryMode, int32(m.DeliveryMode))
 	}
 	for name, value := range m.Headers {
-		if name != headerReturned && (name != headerBody || !form.byHeader) {
+		if name != headerReturned && name != headerReplyTo && (name != headerBody || !form.byHeader) {
 			props.setHeader(name, value)
 		}
 	}
@@ -71,7 +70,7 @@ func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
 		Subject:         props.field(propType, m.Type, utf8.ValidString),
 		ContentType:     props.field(propContentType, m.ContentType, func(t string) bool { return isASCII(t) && (!form.isBytes() || !posesAsText(m)) }),
 		ContentEncoding: props.field(propContentEncoding, m.ContentEncoding, isASCII),
-		ReplyTo:         p.replyTo(m.ReplyTo),
+		ReplyTo:         p.convertReplyTo(m, &props),
 		Body:            m.Body,
 	}
 	convertAMQP10(m, form, out, &props)
@@ -86,19 +85,6 @@ func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
 	}
 	out.Properties = props.finish()
 	return out
-}
-
-func (p *VhostPlan) replyTo(queue string) topicside.Destination {
-	if queue == "" {
-		return topicside.Destination{}
-	}
-	if q := p.Queue(queue); q != nil {
-		queue = q.Endpoint
-	}
-	if topicside.CheckQueueName(queue) != nil {
-		return topicside.Destination{}
-	}
-	return topicside.Destination{Name: queue, Queue: true}
 }
 
 // ttl maps an expiration to the 32 bits of AMQP 1.0, where 0 means "never".

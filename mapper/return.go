@@ -19,8 +19,8 @@ const headerOrigin = "x-topicbridge-origin"
 // ReturnName is the return queue's name, after the vhost's root if it has one.
 const ReturnName = amqpside.ReservedPrefix + "return"
 
-// ReturnPlan describes the queue on the target that collects what applications
-// publish there and RabbitMQ should get too.
+// ReturnPlan describes a queue on the target that collects what applications
+// publish there and RabbitMQ should get.
 type ReturnPlan struct {
 	Endpoint      string
 	Subscriptions []string
@@ -42,7 +42,7 @@ func (p *VhostPlan) planReturn() {
 			subscriptions = append(subscriptions, topicside.QueueTopicPrefix+q.Endpoint)
 		}
 	}
-	p.Return = &ReturnPlan{strings.TrimPrefix(p.SharedRoot+"/"+ReturnName, "/"), subscriptions}
+	p.Return = &ReturnPlan{p.ownEndpoint(ReturnName), subscriptions}
 }
 
 // ToRabbitMQ maps what an application sent to a topic or a twin on the target
@@ -158,6 +158,9 @@ func (p *VhostPlan) publishable(m *topicside.Message) (*amqpside.Message, error)
 		if q := p.queueOf(m.ReplyTo.Name); q != nil {
 			out.ReplyTo = q.Name
 		}
+	}
+	if p.Replies {
+		SetReplyTo(out, out.ReplyTo, m.ReplyTo)
 	}
 	return out, nil
 }

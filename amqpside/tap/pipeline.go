@@ -22,26 +22,32 @@ type Pipeline struct {
 	returns    chan amqp.Return
 	unroutable chan bool
 	closed     func() *amqp.Error
+	// A tolerant pipeline has these in place of unroutable.
+	inquiries chan inquiry
+	ended     chan struct{}
 }
 
 // NewPipeline opens a pipeline. If it is mandatory, a message that reaches no
 // queue fails with ErrUnroutable, and so do those in flight with it.
 func (c *Conn) NewPipeline(ctx context.Context, mandatory bool) (*Pipeline, error) {
 	p := &Pipeline{conn: c, mandatory: mandatory, unroutable: make(chan bool)}
-	err := c.bounded(ctx, func() (err error) {
-		if p.channel, err = c.conn.Channel(); err != nil {
+	if err := p.open(ctx, p.watchReturns); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Pipeline) open(ctx context.Context, readReturns func()) error {
+	return p.conn.bounded(ctx, func() (err error) {
+		if p.channel, err = p.conn.conn.Channel(); err != nil {
 			return err
 		}
 		closed := p.channel.NotifyClose(make(chan *amqp.Error, 1))
 		p.closed = sync.OnceValue(func() *amqp.Error { return <-closed })
 		p.returns = p.channel.NotifyReturn(make(chan amqp.Return))
-		go p.watchReturns()
+		go readReturns()
 		return p.channel.Confirm(false)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
 }
 
 // watchReturns answers on unroutable until the channel closes, or the first return.
@@ -62,13 +68,14 @@ func (p *Pipeline) watchReturns() {
 type Confirm struct {
 	pipeline *Pipeline
 	deferred *amqp.DeferredConfirmation
+	key      string
 	// unfit is set if the message was not sent, because RabbitMQ cannot take it.
 	unfit error
 }
 
 // Send publishes m to its Exchange with its RoutingKey.
 func (p *Pipeline) Send(ctx context.Context, m *amqpside.Message) (*Confirm, error) {
-	confirm := &Confirm{pipeline: p, unfit: p.conn.checkFits(m)}
+	confirm := &Confirm{pipeline: p, key: m.RoutingKey, unfit: p.conn.checkFits(m)}
 	if confirm.unfit != nil {
 		return confirm, nil //nolint:nilerr // Wait gives it, as it gives RabbitMQ's own refusals
 	}
@@ -89,8 +96,8 @@ func (c *Confirm) Wait(ctx context.Context) error {
 		return c.unfit
 	}
 	// Confirms come many at a time, so most need no wait, and no timer.
-	if c.deferred.Acked() && c.pipeline.allRouted() {
-		return nil
+	if c.deferred.Acked() {
+		return c.await()
 	}
 	return c.pipeline.conn.bounded(ctx, c.await)
 }
@@ -99,7 +106,7 @@ func (c *Confirm) await() error {
 	p := c.pipeline
 	confirmed := c.deferred.Wait()
 	switch {
-	case confirmed && p.allRouted():
+	case confirmed && c.routed():
 		return nil
 	case p.channel.IsClosed():
 		return p.closeReason()
@@ -110,13 +117,17 @@ func (c *Confirm) await() error {
 	}
 }
 
-// allRouted reports false once a message has been returned, or may have been.
-func (p *Pipeline) allRouted() bool {
-	if !p.mandatory {
+// routed reports false if the message has been returned, or may have been.
+func (c *Confirm) routed() bool {
+	switch p := c.pipeline; {
+	case !p.mandatory:
 		return true
+	case p.inquiries != nil:
+		return p.wasRouted(c.key)
+	default:
+		_, routed := <-p.unroutable
+		return routed
 	}
-	_, routed := <-p.unroutable
-	return routed
 }
 
 func (p *Pipeline) closeReason() error {

@@ -33,6 +33,7 @@ type catchUpTools struct {
 	queues   tap.Queues
 	prefetch int
 	target   target.Target
+	signer   *replySigner
 	twins    *twins
 	journal  *journal.Journal
 	outbox   *outbox
@@ -178,7 +179,7 @@ func (c *catchUp) serve(stop context.Context) error {
 	defer c.stats.release(feedName)
 	report := c.stats.holding(feedName, "the twin", c.log)
 	err = relay.Run(ctx, relay.Feed[*waitingCopy, send]{
-		Source: feed, Router: feed, Gate: feed, Dial: dialTarget(c.target), Window: c.prefetch,
+		Source: feed, Router: feed, Gate: feed, Dial: dialTarget(c.target, c.signer), Window: c.prefetch,
 		Diagnose: c.twins.diagnoser.diagnose, MaxRefusals: maxRefusals,
 		Holding: func(cause error) {
 			c.setRefusing(cause != nil)

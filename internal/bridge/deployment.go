@@ -100,9 +100,16 @@ func twinsWhere(p *mapper.VhostPlan, holds func(*mapper.QueuePlan) bool) (twins 
 	return twins
 }
 
-// endpointsOf names the plan's twins and its return queue.
+// endpointsOf names the plan's twins and the bridge's own queues.
 func endpointsOf(p *journal.Plan) []string {
-	return append(twinsWhere(p.VhostPlan, isAnyQueue), returnQueueOf(p)...)
+	return append(twinsWhere(p.VhostPlan, isAnyQueue), ownQueuesOf(p)...)
+}
+
+func ownQueuesOf(p *journal.Plan) (names []string) {
+	for _, q := range p.OwnQueues() {
+		names = append(names, q.Endpoint)
+	}
+	return names
 }
 
 func returnQueueOf(p *journal.Plan) []string {

@@ -142,7 +142,7 @@ func (d *drain) serve(ctx context.Context, backlog int) error {
 	defer stopRelaying()
 	defer d.stats.release(d.feedName())
 	stop(relay.Run(relaying, relay.Feed[*legacyDelivery, send]{
-		Source: feed, Router: feed, Dial: dialTarget(d.target), Window: d.prefetch,
+		Source: feed, Router: feed, Dial: dialTarget(d.target, d.signer), Window: d.prefetch,
 		Diagnose: d.twins.diagnoser.diagnose, MaxRefusals: maxRefusals,
 		LastChance: feed.isLastChance, Holding: d.stats.holding(d.feedName(), "the target", d.log),
 	}))

@@ -19,6 +19,7 @@ type drainTools struct {
 	prefetch   int
 	poll       time.Duration
 	target     target.Target
+	signer     *replySigner
 	twins      *twins
 	duplicates duplicateFinder
 	outbox     *outbox

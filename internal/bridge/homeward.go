@@ -26,10 +26,14 @@ func dialHomeward(options tap.Options, mandatory bool) func(context.Context) (re
 
 func routeHomeward(job *homewardJob, m *amqpside.Message, unfit error) {
 	if unfit != nil {
-		job.Refusal = "it cannot be published on RabbitMQ: " + unfit.Error()
+		job.Refusal = unfitForRabbitMQ(unfit)
 		return
 	}
 	job.Copies = []relay.Copy[*amqpside.Message]{{Payload: m}}
+}
+
+func unfitForRabbitMQ(cause error) string {
+	return "it cannot be published on RabbitMQ: " + cause.Error()
 }
 
 func homewardEnvelope(job *homewardJob) *tap.Envelope {
@@ -37,8 +41,11 @@ func homewardEnvelope(job *homewardJob) *tap.Envelope {
 	if len(job.Copies) > 0 {
 		return &tap.Envelope{Message: *job.Copies[0].Payload, Reason: reason, Returning: true}
 	}
-	// RabbitMQ can never take it. Its exchange is one that no plan has, so that a replay leaves it parked.
-	d := job.Delivery
+	return unfitEnvelope(job.Delivery, reason)
+}
+
+// unfitEnvelope is for what RabbitMQ can never take. Its exchange is one that no plan has, so that a replay leaves it parked.
+func unfitEnvelope(d *target.Delivery, reason string) *tap.Envelope {
 	m, err := mapper.Restore(d.Message)
 	if err != nil {
 		m = &amqpside.Message{Body: d.Body, Headers: d.Properties}

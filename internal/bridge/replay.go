@@ -43,10 +43,11 @@ func Replay(ctx context.Context, source config.Source, p *journal.Plan, t target
 	// A replay does not wait for a broker that is down.
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	signer := newReplySigner(source.Tap(p.Name, "reply key"))
 	f := &replayFeed{plan: p, twins: newTwins(t, false, log), outbox: out, tally: &tally}
 	f.replaySource = newReplaySource(parked, func() {
 		err := relay.Run(ctx, relay.Feed[Parked, send]{
-			Source: f, Router: f, Gate: f, Dial: dialTarget(t), Window: source.Prefetch, Diagnose: f.diagnose, Holding: failUnlessRefused(fail),
+			Source: f, Router: f, Gate: f, Dial: dialTarget(t, signer), Window: source.Prefetch, Diagnose: f.diagnose, Holding: failUnlessRefused(fail),
 		})
 		if err != nil {
 			fail(err)

@@ -3,13 +3,11 @@ package bridge
 import (
 	"context"
 	"log/slog"
-	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/relay"
-	"github.com/topicbridge/topicbridge/internal/retry"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
@@ -27,47 +25,16 @@ type returnFeed struct {
 	log      *slog.Logger
 }
 
-// endpoint names the return queue of the plan in effect, or is "".
-func (f *returnFeed) endpoint() string {
-	if back := f.journal.Versions().Plan().Return; back != nil {
-		return back.Endpoint
-	}
-	return ""
-}
-
-// awaitOther returns when the plan's return queue is no longer that one, or when ctx ends.
-func (f *returnFeed) awaitOther(ctx context.Context, endpoint string) {
-	const check = 100 * time.Millisecond
-	for f.endpoint() == endpoint {
-		if !retry.Sleep(ctx, check) {
-			return
-		}
-	}
-}
-
 func (f *returnFeed) run(stop context.Context) error {
-	var failure retry.Warning
-	retry.Forever(stop, func() error { return f.serve(stop) }, func(err error) {
-		failure.Note(stop, f.log, "the return path is held up", err)
-	})
+	queue := ownQueue{journal: f.journal, of: func(p *mapper.VhostPlan) *mapper.ReturnPlan { return p.Return }}
+	queue.follow(stop, f.log, "the return path is held up", f.serve)
 	return nil
 }
 
-func (f *returnFeed) serve(stop context.Context) error {
+func (f *returnFeed) serve(ctx context.Context, endpoint string) error {
 	const name = "return"
 	// Each attempt gives the queues that do not refuse it another copy, so they are few.
 	const maxRefusals = 3
-	f.awaitOther(stop, "")
-	endpoint := f.endpoint()
-	if endpoint == "" {
-		return nil
-	}
-	ctx, cancel := context.WithCancel(stop)
-	defer cancel()
-	go func() {
-		f.awaitOther(ctx, endpoint)
-		cancel()
-	}()
 	source, err := openEndpoint(ctx, f.target, endpoint, f.window)
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	records, ordering, settled := journal.Over(v.conn), journal.OrderingOf(v.conn.BrokerVersion()), make(chan struct{}, 1)
 	waiting := newOverflows(catchUpTools{
 		conn: v.conn, queues: v.queues, prefetch: v.source.Prefetch, target: v.target, twins: v.twins, journal: v.journal,
-		outbox: out, stats: v.stats, log: v.log,
+		signer: v.signer, outbox: out, stats: v.stats, log: v.log,
 	}, v.source.Tap(v.name, "overflow"), v.api)
 	if err := waiting.resume(ctx, cmp.Or(v.journal.Versions().Plan(), v.planner.current().AsGiven())); err != nil {
 		return nil, err
@@ -48,13 +48,13 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	s := &session{conn: v.conn, outbox: out}
 	s.tap = &tapFeed{
 		consumer: consumer, window: v.source.Prefetch, target: v.target, stats: v.stats, log: v.log,
-		outbox: out, seen: &v.seenInTap, inherited: backlogs, overflows: waiting,
+		signer: v.signer, outbox: out, seen: &v.seenInTap, inherited: backlogs, overflows: waiting,
 		gate: &tapGate{journal: v.journal, records: records, twins: v.twins, ordering: ordering, settled: settled},
 	}
 	s.drains = &drains{
 		drainTools: drainTools{
 			conn: v.conn, prefetch: v.source.Prefetch, poll: v.source.Poll(), target: v.target, twins: v.twins,
-			outbox: out, stats: v.stats, log: v.log, presence: v.presence,
+			signer: v.signer, outbox: out, stats: v.stats, log: v.log, presence: v.presence,
 			duplicates: duplicateFinder{journal: v.journal, api: v.api, tap: v.queues.Tap, inherited: backlogs},
 		},
 		running: map[string]*drain{},
@@ -79,8 +79,20 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 		}
 		notices := &noticeWriter{conn: v.conn, stats: v.stats, log: v.log}
 		s.helpers = append(s.helpers, back.run, unfailing(notices.run))
+		s.helpers = append(s.helpers, v.replyingToRabbitMQ(s)...)
 	}
 	return s, nil
+}
+
+// replyingToRabbitMQ returns the helpers that serve the callers there.
+func (v *vhost) replyingToRabbitMQ(s *session) []func(context.Context) error {
+	v.signer.doubt()
+	replies := &replyFeed{
+		callers: callerFinder{signer: v.signer, api: v.api, conn: s.conn}, journal: v.journal, target: v.target,
+		rabbitMQ: v.source.Tap(v.name, "replies"), window: v.source.Prefetch, outbox: s.outbox, stats: v.stats, log: v.log,
+	}
+	keepKey := func(ctx context.Context) { v.signer.keepKey(ctx, s.conn, v.journal, v.source.Poll(), v.log) }
+	return []func(context.Context) error{unfailing(replies.run), unfailing(keepKey)}
 }
 
 func unfailing(helper func(context.Context)) func(context.Context) error {

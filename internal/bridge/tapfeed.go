@@ -21,6 +21,7 @@ type tapFeed struct {
 	consumer  *tap.Consumer
 	window    int
 	target    target.Target
+	signer    *replySigner
 	gate      *tapGate
 	overflows *overflows
 	outbox    *outbox
@@ -46,7 +47,7 @@ func (f *tapFeed) run(stop context.Context) error {
 func (f *tapFeed) dial(ctx context.Context) (relay.Sink[send], error) {
 	f.gate.upToDate = false // the target may have been restarted
 	f.overflows.hangUp()    // or its connection may be the one that failed
-	sink, err := dialTarget(f.target)(ctx)
+	sink, err := dialTarget(f.target, f.signer)(ctx)
 	if err != nil {
 		return nil, err
 	}

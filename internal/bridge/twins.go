@@ -128,7 +128,7 @@ func (t *twins) admit(ctx context.Context, p *journal.Plan) error {
 
 func (t *twins) compareAtStart(ctx context.Context, p *journal.Plan) (*target.State, error) {
 	if t.hurry {
-		return t.admin.CompareSome(ctx, p.VhostPlan, target.Part{List: true, Endpoints: returnQueueOf(p)})
+		return t.admin.CompareSome(ctx, p.VhostPlan, target.Part{List: true, Endpoints: ownQueuesOf(p)})
 	}
 	return t.admin.Compare(ctx, p.VhostPlan, t.usersToProvision())
 }
@@ -264,7 +264,7 @@ func (t *twins) partToRead(d *deployment, p *journal.Plan, plans planSet, why oc
 	}
 	// While twins are sent to by name, one that has gone refuses its messages.
 	if why == onConnection && !d.partial() {
-		part.List, part.Endpoints = true, append(part.Endpoints, returnQueueOf(p)...)
+		part.List, part.Endpoints = true, append(part.Endpoints, ownQueuesOf(p)...)
 	}
 	return part
 }

@@ -36,6 +36,7 @@ type vhost struct {
 	planner  *planner
 	target   target.Target
 	twins    *twins
+	signer   *replySigner // nil in a trial
 	// The origin marks that have come by outlast a connection.
 	seenInTap, seenReturning sightings
 
@@ -82,6 +83,11 @@ func newVhost(o Options, shared *sharedSource, p *mapper.VhostPlan) *vhost {
 	v.stats.follow(func() *journal.Plan { return v.journal.Versions().Plan() })
 	v.twins = newTwins(v.target, o.Apply, v.log)
 	v.twins.sweepTurn = shared.sweepTurn(v.target.Address())
+	if !v.queues.Temporary {
+		v.signer = newReplySigner(v.source.Tap(v.name, "reply key"))
+	} else if p.Replies {
+		v.log.Warn("a trial carries no replies, since it must leave RabbitMQ as it is")
+	}
 	v.manyTwins = hasManyTwins(o.Estate.Plan)
 	if !o.Trial {
 		v.twins.users = v.planner.current().users

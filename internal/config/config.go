@@ -79,6 +79,22 @@ type Target struct {
 	users *bool // nil unless it is given
 }
 
+// Username is the bridge's client username at the first of the target's URLs, or "" if there is none.
+func (t *Target) Username() string {
+	if t == nil || len(t.AMQP.Nodes) == 0 {
+		return ""
+	}
+	return UsernameOf(t.AMQP.Nodes[0])
+}
+
+// UsernameOf is the client username that Solace takes a login for.
+func UsernameOf(node amqp10.Node) string {
+	if node.Username == "" && node.TLS != nil && len(node.TLS.Certificates) > 0 && node.TLS.Certificates[0].Leaf != nil {
+		return node.TLS.Certificates[0].Leaf.Subject.CommonName
+	}
+	return cmp.Or(node.Username, "default")
+}
+
 // LeavesUsersOut reports whether client usernames and their profiles are somebody else's to provision.
 func (t *Target) LeavesUsersOut() bool { return t.users != nil && !*t.users }
 

@@ -49,10 +49,24 @@ func Desired(p *mapper.VhostPlan, twins []settings.Twin, users []access.User) *R
 		back := mapper.QueuePlan{Endpoint: p.Return.Endpoint, Subscriptions: p.Return.Subscriptions}
 		addEndpoint(vpn, &back, settings.Twin{Attributes: semp.Object{"accessType": "exclusive"}})
 	}
+	if replies := p.ReplyQueue(); replies != nil {
+		// It is closed to all but its owner, since a reply is for its caller alone.
+		back := mapper.QueuePlan{Endpoint: replies.Endpoint, Subscriptions: replies.Subscriptions}
+		addEndpoint(vpn, &back, settings.Twin{Attributes: semp.Object{"accessType": "exclusive", "permission": "no-access"}})
+	}
 	for _, user := range users {
 		addUser(vpn, user)
 	}
 	return vpn
+}
+
+// OwnReplies gives the VPN's reply queue to the bridge's client username, unless that is not known.
+func OwnReplies(vpn *Resource, username string) {
+	for _, r := range vpn.Children {
+		if r.Kind == Queue && r.IsReplyQueue() && username != "" {
+			r.Attributes["owner"] = username
+		}
+	}
 }
 
 // SizeNewVPN gives a VPN that is to be made no more spool than the broker has, in

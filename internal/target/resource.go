@@ -46,7 +46,7 @@ type Resource struct {
 	Filter Filter
 }
 
-// Role is what an endpoint holds. Other objects, and the return queue, have none.
+// Role is what an endpoint holds. Other objects, and the bridge's own queues, have none.
 type Role string
 
 // The roles.
@@ -116,9 +116,13 @@ func (r *Resource) profiles() (profiles []*Resource) {
 func (r *Resource) Name() string { return r.ID[len(r.ID)-1] }
 
 // IsReturnQueue tells the return queue from the twins.
-func (r *Resource) IsReturnQueue() bool {
-	return strings.HasSuffix("/"+r.Name(), "/"+mapper.ReturnName)
-}
+func (r *Resource) IsReturnQueue() bool { return r.isNamed(mapper.ReturnName) }
+
+// IsReplyQueue tells the reply queue from the twins.
+func (r *Resource) IsReplyQueue() bool { return r.isNamed(mapper.RepliesName) }
+
+// isNamed allows for a root before the name.
+func (r *Resource) isNamed(name string) bool { return strings.HasSuffix("/"+r.Name(), "/"+name) }
 
 func (r *Resource) isEndpoint() bool { return r.Kind == Queue || r.Kind == TopicEndpoint }
 

@@ -109,6 +109,9 @@ func (m *userMapper) grant() {
 	}
 	if write("amq.default") {
 		m.Publish = append(m.Publish, topicside.QueueTopicPrefix+strings.TrimPrefix(m.plan.SharedRoot+"/>", "/"))
+		if replies := m.plan.ReplyQueue(); replies != nil { // a server answers by the default exchange
+			m.Publish = append(m.Publish, replies.Subscriptions...)
+		}
 	}
 	m.grantQueues(read, subscribes)
 }

@@ -44,11 +44,19 @@ func destination(address string, capability kind, jmsTopic bool) broker.Destinat
 		to = broker.Destination{Name: name}
 	} else if name, ok := broker.QueueOfTopic(address); ok && capability != topicKind {
 		to = broker.Destination{Name: name}
+	} else if isLiteralTopic(address) {
+		to.IsTopic = true
 	}
 	if capability != unstated {
 		to.IsTopic = capability == topicKind
 	}
 	return to
+}
+
+// isLiteralTopic reports whether an address without a prefix is a topic all the same. Solace
+// takes one that starts with # literally. Only some of the broker's own queues have such names.
+func isLiteralTopic(address string) bool {
+	return strings.HasPrefix(address, "#P2P/") && !broker.Destination{Name: address}.IsTemporaryQueue()
 }
 
 func jmsAddress(d broker.Destination) wire.Address {

@@ -1,15 +1,14 @@
 package solace
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/checkup"
+	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/target"
-	"github.com/topicbridge/topicbridge/topicside/amqp10"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -21,13 +20,6 @@ type clientUser struct {
 	name, profileName, aclName string
 	profile                    semp.Object
 	publish, subscribe         acl
-}
-
-func usernameOf(node amqp10.Node) string {
-	if node.Username == "" && node.TLS != nil && len(node.TLS.Certificates) > 0 && node.TLS.Certificates[0].Leaf != nil {
-		return node.TLS.Certificates[0].Leaf.Subject.CommonName
-	}
-	return cmp.Or(node.Username, defaultUsername)
 }
 
 // checkProfiles returns no users unless it could read them all.
@@ -46,7 +38,7 @@ func (x *examiner) checkProfiles(ctx context.Context) ([]clientUser, checkup.Che
 	}
 	var logins []string
 	for _, node := range x.config.AMQP.Nodes {
-		logins = append(logins, usernameOf(node))
+		logins = append(logins, config.UsernameOf(node))
 	}
 	var users []clientUser
 	var problems, seen []string

@@ -1,0 +1,195 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	goamqp "github.com/Azure/go-amqp"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+)
+
+const (
+	repliesOn     = "replies = true\n"
+	replyQueue    = "topicbridge.replies"
+	replyKeyQueue = "topicbridge.reply-key"
+	directReplyTo = "amq.rabbitmq.reply-to"
+)
+
+// rabbitCaller is a client on RabbitMQ that awaits replies, on a connection of its own.
+type rabbitCaller struct {
+	*world
+	replyTo string
+	replies <-chan amqp.Delivery
+}
+
+// callerAt uses direct reply-to, or declares an exclusive queue. RabbitMQ names that if the name is "".
+func (w *world) callerAt(replyTo string) *rabbitCaller {
+	w.t.Helper()
+	c := &rabbitCaller{world: w.with(w.rules), replyTo: replyTo}
+	c.connect()
+	if replyTo != directReplyTo {
+		q, err := c.channel.QueueDeclare(replyTo, false, false, true, false, nil)
+		check(w.t, err)
+		c.replyTo = q.Name
+	}
+	var err error
+	c.replies, err = c.channel.Consume(c.replyTo, "", true, false, false, false, nil)
+	check(w.t, err)
+	return c
+}
+
+func (c *rabbitCaller) call(key, id string) {
+	c.t.Helper()
+	c.publish(requestFrom(c.replyTo, key, id))
+}
+
+func (c *rabbitCaller) expect(id string) amqp.Delivery {
+	c.t.Helper()
+	var got amqp.Delivery
+	eventually(c.t, fmt.Sprintf("a reply in %.40q", c.replyTo), func() bool {
+		select {
+		case got = <-c.replies:
+			return true
+		default:
+			return false
+		}
+	})
+	if got.CorrelationId != id || string(got.Body) != "answer" {
+		c.t.Errorf("%.40q got %q with the id %q, want the id %q", c.replyTo, got.Body, got.CorrelationId, id)
+	}
+	return got
+}
+
+func requestFrom(replyTo, key, id string) message {
+	m := text("amq.direct", key, "question")
+	m.ReplyTo, m.CorrelationId = replyTo, id
+	return m
+}
+
+// takeRequests empties a server's twin, once it has that many.
+func (w *world) takeRequests(twin string, count int) []*goamqp.Message {
+	w.t.Helper()
+	w.awaitTwin(twin, count)
+	return w.takeTwin(twin)
+}
+
+func answerTo(request *goamqp.Message) *goamqp.Message {
+	return &goamqp.Message{Value: "answer", Properties: &goamqp.MessageProperties{CorrelationID: request.Properties.CorrelationID}}
+}
+
+// answer sends to each request's reply-to exactly as it was delivered.
+func (w *world) answer(requests ...*goamqp.Message) {
+	w.t.Helper()
+	for _, request := range requests {
+		w.sendNatively(*request.Properties.ReplyTo, answerTo(request))
+	}
+}
+
+func (w *world) awaitRepliesHome(get func(string) (int, string), outcome string, count int) {
+	w.t.Helper()
+	w.awaitMetric(get, fmt.Sprintf(`replies_total\{direction="to_rabbitmq",outcome=%q,.*\} %d`, outcome, count))
+}
+
+func TestEveryKindOfCallerOnRabbitMQIsAnsweredAcrossARestart(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "tapped", "tapped", nil)
+	w.bind("amq.direct", "drained", "drained", nil)
+	w.queue("named", nil)
+	w.rules = repliesOn + inMode("drained", "drain")
+	bridge := w.bridge()
+
+	var callers []*rabbitCaller
+	for _, name := range []string{directReplyTo, "", "odd/*>%é #", strings.Repeat("long/", 51)} {
+		callers = append(callers, w.callerAt(name))
+	}
+	const binaryID = "\xff\x00id"
+	for _, c := range callers {
+		c.call("tapped", "first")
+		c.call("drained", binaryID)
+	}
+	w.publish(requestFrom("named", "tapped", "n"))
+	w.answer(w.takeRequests("tapped", len(callers)+1)...)
+	for _, c := range callers {
+		c.expect("first")
+	}
+	if got := w.peek("named", 1)[0]; got.CorrelationID != "n" || w.twinDepth("named") != 0 {
+		t.Errorf("the named queue got %+v, and its mirror holds %d", got, w.twinDepth("named"))
+	}
+
+	unanswered := w.takeRequests("drained", len(callers))
+	w.deleteQueue(replyKeyQueue)
+	w.awaitDepth(replyKeyQueue, 1)
+	bridge.kill()
+	for _, request := range unanswered { // as JMS does
+		if kind := request.Annotations["x-opt-jms-reply-to"]; kind != int8(1) {
+			t.Fatalf("the reply-to is of kind %v, and no topic", kind)
+		}
+		w.sendNatively("topic://"+*request.Properties.ReplyTo, answerTo(request))
+	}
+	w.bridge()
+	for _, c := range callers {
+		c.expect(binaryID)
+	}
+	w.assertNothingParked()
+}
+
+func TestRepliesReachNoQueueButTheirCallers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "server", nil)
+	w.queue("victim", nil)
+	w.rules = repliesOn + inMode("server", "drain") + inMode("victim", "skip") + `exchange "amq.direct" { return = true }` + "\n"
+	get := w.listen()
+	w.bridge()
+
+	leavers := []*rabbitCaller{w.callerAt(directReplyTo), w.callerAt("leaver")}
+	stayer := w.callerAt("stayer")
+	for _, c := range leavers {
+		c.call("k", "gone")
+		check(t, c.conn.Close())
+	}
+	w.awaitDepth("leaver", -1)
+	w.answer(w.takeRequests("server", len(leavers))...)
+	w.awaitRepliesHome(get, "caller_gone", len(leavers))
+
+	stayer.call("k", "id")
+	request := w.takeRequests("server", 1)[0]
+	address := *request.Properties.ReplyTo
+	w.sendNatively(strings.Replace(address, "stayer", "victim", 1), answerTo(request))
+	w.sendNatively(address+"/victim", answerTo(request))
+	w.sendNatively("queue://"+replyQueue, answerTo(request))
+	w.awaitRepliesHome(get, "forged", 3)
+
+	copied := answerTo(request)
+	keys := amqpside.MarshalValue([]any{"victim"})
+	copied.ApplicationProperties = map[string]any{
+		"CC": keys, "BCC": keys, "amqp_types": `{"CC":"tagged","BCC":"tagged"}`, "amqp_routing_key": "victim",
+	}
+	w.sendNatively(address, copied)
+	if aside, _ := stayer.expect("id").Headers["x-topicbridge-cc"].([]any); len(aside) != 1 {
+		t.Errorf("the reply's CC was set aside as %v", aside)
+	}
+
+	// A request from the target comes back through the drain, and gets no address for the queue that it names.
+	byField, byProperty := native("question", nil), native("question", map[string]any{"amqp_reply_to": "victim"})
+	byField.Properties = &goamqp.MessageProperties{ReplyTo: new("queue://victim")}
+	w.sendNatively("topic://amq.direct/k", byField, byProperty)
+	for _, m := range w.takeRequests("server", 2) {
+		if to := m.Properties.ReplyTo; to != nil && *to != "victim" {
+			t.Errorf("a client of the target was given the address %q", *to)
+		}
+	}
+
+	w.awaitRepliesHome(get, "delivered", 1)
+	eventually(t, "the reply queue to empty", func() bool { return w.twinDepth(replyQueue) == 0 })
+	if depth := w.depth("victim"); depth != 0 {
+		t.Errorf("the victim has %d messages", depth)
+	}
+	w.assertNothingParked()
+}

@@ -1,0 +1,185 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/relay"
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// replyCopy is a reply on its way to its caller.
+type replyCopy struct {
+	*reply
+	home *amqpside.Message
+	// twin is set if the caller has been cut over. It gets what a drain would make of home.
+	twin *send
+}
+
+type replyJob = relay.Job[*reply, replyCopy]
+
+// replyFeed takes what servers on the target answer to the callers on RabbitMQ.
+type replyFeed struct {
+	callers  callerFinder
+	journal  *journal.Journal
+	target   target.Target
+	rabbitMQ tap.Options
+	window   int
+	outbox   *outbox
+	stats    *vhostStats
+	log      *slog.Logger
+
+	warnedOfForgery bool
+}
+
+func (f *replyFeed) run(stop context.Context) {
+	queue := ownQueue{journal: f.journal, of: (*mapper.VhostPlan).ReplyQueue}
+	queue.follow(stop, f.log, "replies to callers on RabbitMQ are held up", f.serve)
+}
+
+func (f *replyFeed) serve(ctx context.Context, name string) error {
+	const feedName = "replies"
+	// A queue that is just being deleted refuses once. One that is full must not keep other callers waiting.
+	const maxRefusals = 2
+	if _, err := f.callers.signer.key(ctx); err != nil { // so that the first request need not wait for it
+		return err
+	}
+	endpoint, err := openEndpoint(ctx, f.target, name, f.window)
+	if err != nil {
+		return err
+	}
+	source := &replySource{endpoint: endpoint, replies: make(chan *reply, f.window)}
+	var takingIn sync.WaitGroup
+	defer takingIn.Wait()
+	defer endpoint.close()
+	// Taking in outlasts ctx, or the relay would take its end for a failure, and not settle.
+	receiving, stopReceiving := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopReceiving()
+	takingIn.Go(func() {
+		defer close(source.replies)
+		source.err = source.takeIn(receiving, func(batch []*reply) error {
+			return f.callers.find(receiving, f.journal.Versions().Plan().ReplyTopic(), batch)
+		})
+	})
+
+	defer f.stats.release(feedName)
+	return relay.Run(ctx, relay.Feed[*reply, replyCopy]{
+		Source: source, Router: f, Dial: f.dial,
+		Window: f.window, MaxRefusals: maxRefusals, Holding: f.stats.holding(feedName, "RabbitMQ", f.log),
+	})
+}
+
+// Route goes by the stage that the caller's queue has now, which may not be that of the request.
+func (f *replyFeed) Route(job *replyJob) {
+	r := job.Delivery
+	if job.Routed || r.queue == "" {
+		return
+	}
+	plan := f.journal.Versions().Plan()
+	home, err := plan.ToCaller(r.queue, r.Message)
+	if err != nil {
+		job.Refusal = unfitForRabbitMQ(err)
+		return
+	}
+	c := replyCopy{reply: r, home: home}
+	if isReadOnTarget(plan, r.queue) {
+		c.twin = &send{to: topicside.Destination{Name: plan.Queue(r.queue).Endpoint, Queue: true}, message: plan.Convert(home)}
+	}
+	job.Copies = []relay.Copy[replyCopy]{{Payload: c}}
+}
+
+// isReadOnTarget reports whether a queue's consumers are on the target, at a twin that can be sent to by name.
+func isReadOnTarget(p *journal.Plan, queue string) bool {
+	stage := p.Stages[queue]
+	return (stage.Drains() || stage == journal.Adopted) && p.Queue(queue).SelectorBy != mapper.ByEndpoint
+}
+
+func (f *replyFeed) Park(ctx context.Context, job *replyJob) error {
+	reason := strings.Join(job.Refusals(), "; ")
+	if len(job.Copies) == 0 {
+		return f.outbox.park(ctx, unfitEnvelope(job.Delivery.Delivery, reason))
+	}
+	c := job.Copies[0].Payload
+	if c.twin != nil {
+		return f.outbox.park(ctx, &tap.Envelope{Message: *c.home, Reason: reason, Routed: true, Owed: []string{c.queue}})
+	}
+	return f.outbox.park(ctx, &tap.Envelope{Message: *c.home, Reason: reason, Returning: true})
+}
+
+func (f *replyFeed) Finished(job *replyJob) {
+	outcome := job.Delivery.outcome
+	if job.Refusals() != nil {
+		outcome = ReplyParked
+	}
+	if outcome == ReplyForged && !f.warnedOfForgery {
+		f.warnedOfForgery = true
+		f.log.Warn("dropped a reply to an address that the bridge did not make, or made with a key that has been deleted; further ones are only counted")
+	}
+	f.stats.countReply(ToRabbitMQ, outcome)
+}
+
+func (f *replyFeed) dial(ctx context.Context) (relay.Sink[replyCopy], error) {
+	conn, err := tap.Dial(ctx, f.rabbitMQ)
+	if err != nil {
+		return nil, err
+	}
+	pipeline, err := conn.NewTolerantPipeline(ctx)
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	twins, err := dialTarget(f.target, nil)(ctx)
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return callerSink{conn: conn, pipeline: pipeline, twins: twins}, nil
+}
+
+// callerSink is RabbitMQ, and the target for the callers that have been cut over.
+type callerSink struct {
+	conn     *tap.Conn
+	pipeline *tap.Pipeline
+	twins    relay.Sink[send]
+}
+
+func (s callerSink) Send(ctx context.Context, c replyCopy) (topicside.Receipt, error) {
+	if c.twin != nil {
+		return s.twins.Send(ctx, *c.twin)
+	}
+	confirm, err := s.pipeline.Send(ctx, c.home)
+	if err != nil {
+		return nil, err
+	}
+	return callerReceipt{rabbitReceipt{confirm}, c.reply}, nil
+}
+
+func (s callerSink) Close() {
+	s.twins.Close()
+	s.conn.Close()
+}
+
+// callerReceipt takes a reply that has reached no queue for done.
+type callerReceipt struct {
+	rabbitReceipt
+	reply *reply
+}
+
+func (r callerReceipt) Wait(ctx context.Context) error {
+	err := r.rabbitReceipt.Wait(ctx)
+	if !errors.Is(err, tap.ErrUnroutable) {
+		return err
+	}
+	if !isDirectReplyTo(r.reply.queue) { // before 4.2, RabbitMQ returns even those that it delivers
+		r.reply.outcome = ReplyCallerGone
+	}
+	return nil
+}

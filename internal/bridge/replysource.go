@@ -1,0 +1,117 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
+)
+
+// reply is a delivery of the reply queue, with what is known of its caller.
+type reply struct {
+	*target.Delivery
+	// queue is the caller's. It is "" if there is none to send to.
+	queue string
+	// outcome holds unless the reply is parked.
+	outcome ReplyOutcome
+}
+
+func isDirectReplyTo(queue string) bool { return strings.HasPrefix(queue, "amq.rabbitmq.reply-to.") }
+
+// callerFinder does the slow part of receiving replies, so that the relay need not.
+type callerFinder struct {
+	signer *replySigner
+	api    *journal.Vhost // may be nil
+	conn   *tap.Conn
+}
+
+// find reads the addresses of replies that have come together.
+func (f callerFinder) find(ctx context.Context, root string, batch []*reply) error {
+	key, err := f.signer.key(ctx)
+	if err != nil {
+		return err
+	}
+	for _, r := range batch {
+		name, genuine := key.read(root, r.To)
+		if !genuine {
+			r.outcome = ReplyForged
+			continue
+		}
+		r.queue, err = f.signer.resolve(ctx, f.api, name)
+		if err != nil {
+			return err
+		}
+		r.outcome = ReplyDelivered
+		if r.queue == "" {
+			r.outcome = ReplyCallerGone
+		}
+	}
+	f.noteGoneDirectCallers(ctx, batch)
+	return nil
+}
+
+// noteGoneDirectCallers asks after those that use direct reply-to, since RabbitMQ confirms a reply to
+// one whether it is there or not. That is only for the count, so a large batch waits for few answers.
+func (f callerFinder) noteGoneDirectCallers(ctx context.Context, batch []*reply) {
+	const maxQuestions = 16
+	gone := map[string]bool{}
+	for _, r := range batch {
+		_, asked := gone[r.queue]
+		if isDirectReplyTo(r.queue) && !asked && len(gone) < maxQuestions {
+			depth, err := f.conn.Inspect(context.WithoutCancel(ctx), r.queue)
+			gone[r.queue] = errors.Is(err, tap.ErrNotFound) || err == nil && depth.Consumers == 0
+		}
+		if gone[r.queue] {
+			r.outcome = ReplyCallerGone
+		}
+	}
+}
+
+// replySource is the reply queue as the source of a relay.
+type replySource struct {
+	endpoint *endpointSource
+	replies  chan *reply
+	err      error // set before replies is closed
+}
+
+// takeIn runs until the endpoint fails or ctx ends.
+func (s *replySource) takeIn(ctx context.Context, find func([]*reply) error) error {
+	wire := s.endpoint.Deliveries()
+	for first := range wire {
+		batch := []*reply{{Delivery: first}}
+		for len(wire) > 0 {
+			if d, open := <-wire; open {
+				batch = append(batch, &reply{Delivery: d})
+			}
+		}
+		if err := find(batch); err != nil {
+			return err
+		}
+		for _, r := range batch {
+			select {
+			case s.replies <- r:
+			case <-ctx.Done():
+				return nil
+			}
+		}
+	}
+	return s.endpoint.Err()
+}
+
+func (s *replySource) Deliveries() <-chan *reply { return s.replies }
+
+func (s *replySource) Err() error { return s.err }
+
+func (s *replySource) Ack(ctx context.Context, oldest []*reply) error {
+	for _, r := range oldest {
+		if err := r.Accept(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *replySource) AckOne(ctx context.Context, r *reply) error { return r.Accept(ctx) }
