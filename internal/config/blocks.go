@@ -18,18 +18,21 @@ type fileBlock struct {
 	Exchanges []exchangeBlock `hcl:"exchange,block"`
 	Queues    []queueBlock    `hcl:"queue,block"`
 	Waivers   []waiveBlock    `hcl:"waive,block"`
+	Services  []serviceBlock  `hcl:"service,block"`
 	Vhosts    []vhostBlock    `hcl:"vhost,block"`
 }
 
 type vhostBlock struct {
 	Label     string          `hcl:"name,label"`
 	At        hcl.Range       `hcl:",def_range"`
+	Literal   bool            `hcl:"literal,optional"`
 	Replies   *bool           `hcl:"replies,optional"`
 	Target    *targetBlock    `hcl:"target,block"`
 	Naming    *namingBlock    `hcl:"naming,block"`
 	Exchanges []exchangeBlock `hcl:"exchange,block"`
 	Queues    []queueBlock    `hcl:"queue,block"`
 	Waivers   []waiveBlock    `hcl:"waive,block"`
+	Services  []serviceBlock  `hcl:"service,block"`
 }
 
 type waiveBlock struct {
@@ -37,6 +40,15 @@ type waiveBlock struct {
 	At     hcl.Range `hcl:",def_range"`
 	Object *string   `hcl:"object,optional"`
 	Reason string    `hcl:"reason"`
+}
+
+type serviceBlock struct {
+	Label       string    `hcl:"name,label"`
+	At          hcl.Range `hcl:",def_range"`
+	Literal     bool      `hcl:"literal,optional"`
+	Users       []string  `hcl:"users,optional"`
+	Connections []string  `hcl:"connections,optional"`
+	Queues      []string  `hcl:"queues,optional"`
 }
 
 type sourceBlock struct {
@@ -108,6 +120,7 @@ type namingBlock struct {
 type exchangeBlock struct {
 	Label         string    `hcl:"name,label"`
 	At            hcl.Range `hcl:",def_range"`
+	Literal       bool      `hcl:"literal,optional"`
 	MaxKeyWords   *int      `hcl:"max_key_words,optional"`
 	MaxKeyWordsAt hcl.Range `hcl:"max_key_words,attr_value_range"`
 	Return        *bool     `hcl:"return,optional"`
@@ -118,6 +131,7 @@ type exchangeBlock struct {
 type queueBlock struct {
 	Label              string    `hcl:"name,label"`
 	At                 hcl.Range `hcl:",def_range"`
+	Literal            bool      `hcl:"literal,optional"`
 	Mode               *string   `hcl:"mode,optional"`
 	ModeAt             hcl.Range `hcl:"mode,attr_value_range"`
 	MaxSubscriptions   *int      `hcl:"max_subscriptions,optional"`

@@ -43,7 +43,7 @@ func (c *checker) namingRule(b *namingBlock) func(*mapper.Naming) {
 func (c *checker) exchangeRule(b exchangeBlock) rule[mapper.ExchangeOptions] {
 	maxKeyWords := c.between(b.MaxKeyWords, b.MaxKeyWordsAt, 1, topicside.MaxTopicLevels-1)
 	tapAll, tapKeys := c.tap(b)
-	return rule[mapper.ExchangeOptions]{newLabel("exchange", b.Label, b.At), func(o *mapper.ExchangeOptions) {
+	return rule[mapper.ExchangeOptions]{newLabel("exchange", b.Label, b.At).literalIf(b.Literal), func(o *mapper.ExchangeOptions) {
 		setIf(b.Return != nil, &o.Return, b.Return != nil && *b.Return)
 		setIf(b.MaxKeyWords != nil, &o.MaxKeyWords, maxKeyWords)
 		setIf(!b.Tap.IsNull(), &o.TapAll, tapAll)
@@ -72,7 +72,7 @@ func (c *checker) queueRule(b queueBlock) rule[mapper.QueueOptions] {
 	selectorBy := oneOf(c, b.SelectorBy, b.SelectorByAt, mapper.ByBridge, mapper.ByEndpoint, mapper.ByConsumer)
 	delays := oneOf(c, b.Delays, b.DelaysAt, mapper.DelaysYes, mapper.DelaysNo, mapper.DelaysReplaced)
 	subscriptions := c.handWritten(b)
-	label := newLabel("queue", b.Label, b.At)
+	label := newLabel("queue", b.Label, b.At).literalIf(b.Literal)
 	label.asserts = b.Subscriptions != nil || b.Selector != nil
 	return rule[mapper.QueueOptions]{label, func(o *mapper.QueueOptions) {
 		if b.Owner != nil {

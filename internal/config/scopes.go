@@ -26,8 +26,18 @@ var globSyntax = strings.NewReplacer(`\*`, ".*", `\?`, ".")
 
 func newLabel(kind, text string, at hcl.Range) label {
 	l := label{kind: kind, text: text, at: at}
-	if strings.ContainsAny(text, "*?") {
+	if isGlob(text) {
 		l.glob = regexp.MustCompile("(?s)^" + globSyntax.Replace(regexp.QuoteMeta(text)) + "$")
+	}
+	return l
+}
+
+func isGlob(text string) bool { return strings.ContainsAny(text, "*?") }
+
+// literalIf is for a name that has a glob's characters in it.
+func (l label) literalIf(literal bool) label {
+	if literal {
+		l.glob = nil
 	}
 	return l
 }
@@ -57,13 +67,14 @@ type scope struct {
 	exchanges []rule[mapper.ExchangeOptions]
 	queues    []rule[mapper.QueueOptions]
 	waivers   []waiver
+	services  []service
 }
 
 func (c *checker) scopes(top fileBlock) []scope {
-	everywhere := vhostBlock{Label: "*", Replies: top.Replies, Target: top.Target, Naming: top.Naming, Exchanges: top.Exchanges, Queues: top.Queues, Waivers: top.Waivers}
+	everywhere := vhostBlock{Label: "*", Replies: top.Replies, Target: top.Target, Naming: top.Naming, Exchanges: top.Exchanges, Queues: top.Queues, Waivers: top.Waivers, Services: top.Services}
 	var scopes []scope
 	for _, b := range append([]vhostBlock{everywhere}, top.Vhosts...) {
-		s := scope{label: newLabel("vhost", b.Label, b.At), target: c.target(b.Target), replies: b.Replies, naming: c.namingRule(b.Naming)}
+		s := scope{label: newLabel("vhost", b.Label, b.At).literalIf(b.Literal), target: c.target(b.Target), replies: b.Replies, naming: c.namingRule(b.Naming)}
 		for _, x := range b.Exchanges {
 			s.exchanges = append(s.exchanges, c.exchangeRule(x))
 		}
@@ -72,6 +83,9 @@ func (c *checker) scopes(top fileBlock) []scope {
 		}
 		for _, w := range b.Waivers {
 			s.waivers = append(s.waivers, c.waiver(w))
+		}
+		for _, service := range b.Services {
+			s.services = append(s.services, c.service(service))
 		}
 		s.exchanges, s.queues = weakestFirst(s.exchanges), weakestFirst(s.queues)
 		scopes = append(scopes, s)
