@@ -76,7 +76,7 @@ Exit status: 0 fine, 1 could not do the job, 2 found a difference.`,
 	})
 	in := newInputs(root)
 	root.AddCommand(
-		newPlanCommand(in), newRouteCommand(in), newVerifyCommand(in), newApplyCommand(in), newRunCommand(in),
+		newPlanCommand(in), newServicesCommand(in), newRouteCommand(in), newVerifyCommand(in), newApplyCommand(in), newRunCommand(in),
 		newDoctorCommand(in), newStatusCommand(in), newReconcileCommand(in), newTailCommand(in), newAuditCommand(in),
 		newCutoverCommand(in), newParkedCommand(in), newUntapCommand(in), newRetargetCommand(in), newSandboxCommand(),
 	)

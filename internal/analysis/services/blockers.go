@@ -1,0 +1,360 @@
+package services
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
+	"github.com/topicbridge/topicbridge/internal/analysis/keys"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/analysis/refusals"
+	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+	"github.com/topicbridge/topicbridge/internal/frameworks"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// Blocker stands in the way of one step of a move.
+type Blocker struct {
+	Code   string `json:"code"`
+	Blocks Step   `json:"blocks"`
+	// Refused is set if cutover itself refuses the step.
+	Refused bool   `json:"refused"`
+	Message string `json:"message"`
+	Fix     string `json:"fix"`
+}
+
+// Step is a part of a move.
+type Step string
+
+// The steps, in the order in which their blockers are listed.
+const (
+	Cutover   Step = "cutover"    // the consumers go to the target, and their queues drain
+	Rollback  Step = "rollback"   // they go back
+	Finish    Step = "finish"     // the legacy queues leave the path
+	Producers Step = "producers"  // publishing goes to the target
+	SwitchOff Step = "switch-off" // RabbitMQ is no longer needed
+)
+
+func (s Step) rank() int {
+	return slices.Index([]Step{Cutover, Rollback, Finish, Producers, SwitchOff}, s)
+}
+
+// Refuses reports whether cutover would refuse that step of the move.
+func (m *Move) Refuses(step Step) bool {
+	return slices.ContainsFunc(m.Blockers, func(b Blocker) bool { return b.Refused && b.Blocks == step })
+}
+
+func (m *Move) block(blockers ...Blocker) {
+	m.Blockers = append(m.Blockers, blockers...)
+}
+
+// inspector finds what blocks a move.
+type inspector struct {
+	*roster
+	findings map[subject][]*findings.Finding
+	// general holds, by vhost, the errors that are about no queue or exchange.
+	general  map[string][]Blocker
+	bindings map[string]map[string][]amqpside.Binding // by vhost and queue
+	// called holds the calls that reached each queue.
+	called map[Ref][]traffic.Call
+}
+
+type subject struct {
+	kind string
+	Ref
+}
+
+func newInspector(r *roster) *inspector {
+	in := &inspector{
+		roster: r, findings: map[subject][]*findings.Finding{}, general: map[string][]Blocker{},
+		bindings: map[string]map[string][]amqpside.Binding{}, called: map[Ref][]traffic.Call{},
+	}
+	for _, f := range findings.Unfolded(r.in.Findings) {
+		about := subject{f.Kind, Ref{f.Vhost, f.Object}}
+		in.findings[about] = append(in.findings[about], f)
+		if isOpenError(f) && f.Kind != "queue" && f.Kind != "exchange" {
+			in.general[f.Vhost] = append(in.general[f.Vhost], blockerOf(f, Cutover))
+		}
+	}
+	for vhost, s := range r.sites {
+		in.bindings[vhost] = s.Goal.Router.QueueBindings()
+		if s.clients() == nil {
+			continue
+		}
+		for _, call := range s.clients().Calls {
+			in.called[s.ref(call.Queue)] = append(in.called[s.ref(call.Queue)], call)
+		}
+	}
+	return in
+}
+
+func isOpenError(f *findings.Finding) bool { return f.Severity == findings.Error && f.Waived == "" }
+
+func blockerOf(f *findings.Finding, step Step) Blocker {
+	return Blocker{Code: f.Code, Blocks: step, Message: f.Message, Fix: f.Fix}
+}
+
+func refusal(code string, step Step, q *Queue, why string) []Blocker {
+	if why == "" {
+		return nil
+	}
+	return []Blocker{{Code: code, Blocks: step, Refused: true, Message: fmt.Sprintf("queue %q %s", q.Name, why)}}
+}
+
+// inspect gives a move its blockers, and the state that follows from them.
+func (in *inspector) inspect(m *Move) {
+	done := len(m.Queues) > 0
+	for _, ref := range m.Queues {
+		q := in.queue(ref)
+		m.block(in.ofQueue(q)...)
+		in.needReturnForReplies(m, q)
+		done = done && q.OnTarget()
+	}
+	for _, name := range m.Services {
+		in.inspectService(m, in.services[name], done)
+	}
+	m.Returns = sortedRefs(m.Returns)
+	for _, x := range m.Returns {
+		m.block(Blocker{
+			Code: "needs-return", Blocks: Producers, Fix: fmt.Sprintf("Set return = true on exchange %q first.", x.Name),
+			Message: "what it sends on the target would not reach consumers on RabbitMQ, or queues that drain",
+		})
+	}
+	slices.SortFunc(m.Blockers, func(a, b Blocker) int {
+		return cmp.Or(a.Blocks.rank()-b.Blocks.rank(), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Fix, b.Fix))
+	})
+	m.Blockers = slices.Compact(m.Blockers)
+	switch {
+	case slices.ContainsFunc(m.Blockers, func(b Blocker) bool { return b.Blocks == Cutover }):
+		m.State = Blocked
+	case done:
+		m.State = Done
+	default:
+		m.State = Open
+	}
+}
+
+// ofQueue also lowers the queue's Goal to what its blockers leave.
+func (in *inspector) ofQueue(q *Queue) []Blocker {
+	s := in.sites[q.Vhost]
+	blockers := slices.Concat(in.ofCutover(s, q), in.ofRollback(s, q), in.ofSwitchOff(s, q))
+	if q.Mode() != mapper.Moved {
+		blockers = append(blockers, in.ofFinish(s, q)...)
+	}
+	for _, b := range blockers {
+		switch {
+		case b.Blocks == Cutover && b.Refused:
+			q.Goal = mapper.Mirror
+		case b.Blocks == Finish && q.Goal == mapper.Moved:
+			q.Goal = mapper.Drain
+		}
+	}
+	return blockers
+}
+
+func (s *site) refusalOf(q *Queue, step refusals.Step) string {
+	i, _ := slices.BinarySearchFunc(s.Goal.Queues, q.Name, func(p mapper.QueuePlan, name string) int { return cmp.Compare(p.Name, name) })
+	return refusals.OfKind(s.Goal.Source.Queues[i], &s.Goal.Queues[i], step)
+}
+
+func (in *inspector) ofCutover(s *site, q *Queue) []Blocker {
+	switch {
+	case q.stage.Halfway:
+		return []Blocker{{
+			Code: "halfway", Blocks: Cutover, Message: fmt.Sprintf("queue %q is %s, halfway through a cutover", q.Name, q.Stage),
+			Fix: "Unless that cutover is still running, run it again.",
+		}}
+	case q.OnTarget() && q.hasConsumers():
+		return []Blocker{{
+			Code: "left-behind", Blocks: Cutover, Message: fmt.Sprintf("queue %q is %s, but still has consumers on RabbitMQ", q.Name, q.Stage),
+			Fix: "Stop them: while they run, the bridge does not drain it.",
+		}}
+	case q.OnTarget():
+		return nil
+	}
+	blockers := slices.Concat(
+		refusal("queue-kind", Cutover, q, s.refusalOf(q, refusals.Step{Drains: true, Discards: true})),
+		in.general[q.Vhost], in.ofFramework(s, q.Name),
+	)
+	if in.in.CompetingBridges {
+		blockers = append(blockers, Blocker{Code: "competing-bridges", Blocks: Cutover, Refused: true, Message: refusals.CompetingBridges})
+	}
+	if !utf8.ValidString(q.Name) {
+		blockers = append(blockers, refusal("queue-name", Cutover, q, "has a name that is not UTF-8, which a config can match only by a glob")...)
+	}
+	return blockers
+}
+
+// ofFramework is lifted by a waiver of the framework's finding, which says that someone has seen to it.
+func (in *inspector) ofFramework(s *site, queue string) (blockers []Blocker) {
+	f := s.frameworks.Queues[queue].Framework
+	if f == nil {
+		return nil
+	}
+	advice := ""
+	for _, finding := range in.findings[subject{"framework", s.ref(f.ID)}] {
+		if finding.Waived != "" {
+			return nil
+		}
+		advice = finding.Fix
+	}
+	if f.Transport == "" {
+		b := Blocker{Code: "no-transport", Blocks: Cutover, Message: f.Name + " has no transport for the target", Fix: advice}
+		if f.Replies == frameworks.InBody {
+			b.Message += ", and its reply address is in the body, so callers must move with their servers"
+		}
+		blockers = append(blockers, b)
+	}
+	byReplyTo := f.Replies == frameworks.ByReplyTo || f.Replies == frameworks.ToEndpoint
+	if byReplyTo && !s.Goal.Replies && s.clients() == nil {
+		blockers = append(blockers, Blocker{
+			Code: "replies-off", Blocks: Cutover, Fix: "Set replies = true.",
+			Message: "callers that use " + f.Name + " would get no replies, and who calls was not observed",
+		})
+	}
+	return blockers
+}
+
+func (in *inspector) ofRollback(s *site, q *Queue) []Blocker {
+	if s.Goal.Queue(q.Name).Options.SelectorBy == mapper.ByEndpoint && !q.OnTarget() {
+		return nil // it cannot leave, for the same reason
+	}
+	return slices.Concat(refusal("queue-kind", Rollback, q, s.refusalOf(q, refusals.Step{PutsBack: true})), in.ofBindings(s, q, Rollback))
+}
+
+func (in *inspector) ofBindings(s *site, q *Queue, step Step) (blockers []Blocker) {
+	v := s.Goal.Source
+	for _, b := range in.bindings[q.Vhost][q.Name] {
+		_, err := keys.Bindable(v, b, v.BrokerVersion)
+		if err != nil && v.BrokerVersion != "" {
+			blockers = append(blockers, refusal("unbindable-key", step, q, "needs a binding again, and "+err.Error())...)
+		}
+	}
+	return blockers
+}
+
+func (in *inspector) ofFinish(s *site, q *Queue) []Blocker {
+	blockers := slices.Concat(refusal("verdict", Finish, q, refusals.OfVerdict(q.Verdict)), in.ofBindings(s, q, Finish))
+	for _, f := range in.findings[subject{"queue", q.Ref}] {
+		if isOpenError(f) {
+			blockers = append(blockers, blockerOf(f, Finish))
+		}
+	}
+	if why := in.pastTap(s, q); why != "" {
+		blockers = append(blockers, Blocker{
+			Code: "past-the-tap", Blocks: Finish, Message: fmt.Sprintf("queue %q %s", q.Name, why),
+			Fix: "Keep it in drain mode until those producers send to the twin by name.",
+		})
+	}
+	return blockers
+}
+
+// pastTap tells of messages that only the legacy queue gets. A cutover to moved waits until none come.
+func (in *inspector) pastTap(s *site, q *Queue) string {
+	switch member := s.frameworks.Queues[q.Name]; {
+	case s.pastTap[q.Name] != "":
+		return "was seen to get messages by " + s.pastTap[q.Name]
+	case member.ByDefaultExchange:
+		return "is fed by " + member.Framework.Name + " through the default exchange"
+	case len(in.bindings[q.Vhost][q.Name]) == 0 && q.Role != DeadLetters:
+		return "has no bindings, so the default exchange feeds it"
+	default:
+		return ""
+	}
+}
+
+func (in *inspector) ofSwitchOff(s *site, q *Queue) (blockers []Blocker) {
+	for _, m := range s.delayed[q.Name] {
+		if !m.Replaced {
+			blockers = append(blockers, Blocker{
+				Code: "delays", Blocks: SwitchOff, Message: fmt.Sprintf("its delayed messages wait in %s, on RabbitMQ", m),
+				Fix: `Replace the delay in the applications, and then give the delay queues delays = "replaced".`,
+			})
+		}
+	}
+	if q.Verdict != prover.Bridged {
+		return blockers
+	}
+	for _, f := range in.findings[subject{"queue", q.Ref}] {
+		if f.BarsExact {
+			blockers = append(blockers, blockerOf(f, SwitchOff))
+		}
+	}
+	return blockers
+}
+
+func (in *inspector) inspectService(m *Move, service *Service, done bool) {
+	for _, ref := range service.Unplanned {
+		m.block(Blocker{
+			Code: "unplanned-queue", Blocks: Cutover, Message: fmt.Sprintf("%q consumes queue %q, which the plan lacks", service.Name, ref.Name),
+			Fix: "Export the definitions again.",
+		})
+	}
+	for _, ref := range service.Listens {
+		if !done {
+			m.block(in.ofFramework(in.sites[ref.Vhost], ref.Name)...)
+		}
+	}
+	for _, p := range service.Publishes {
+		for _, f := range in.findings[subject{"exchange", p.Exchange}] {
+			if isOpenError(f) {
+				m.block(blockerOf(f, Producers))
+			}
+		}
+		in.inspectPublish(m, p)
+	}
+}
+
+// inspectPublish asks for the return path even if the consumers that were seen have moved:
+// an audit does not see every key, and a rollback must not cut the producer off.
+func (in *inspector) inspectPublish(m *Move, p Publish) {
+	s := in.sites[p.Exchange.Vhost]
+	x, planned := s.Goal.Source.Exchange(p.Exchange.Name)
+	delayed := slices.IndexFunc(p.Queues, func(queue string) bool { return s.queues[queue] != nil && s.queues[queue].Role == Delays })
+	if delayed >= 0 {
+		m.block(Blocker{
+			Code: "delays", Blocks: Producers, Message: fmt.Sprintf("it publishes to the delay queue %q", p.Queues[delayed]),
+			Fix: "Keep that publishing on RabbitMQ until the delay is replaced.",
+		})
+	}
+	switch {
+	case !planned:
+		for _, queue := range p.Queues {
+			in.needReturnByName(m, s, queue)
+		}
+	case !x.Modelled() || x.Type == amqpside.Delayed:
+		m.block(Blocker{
+			Code: "plugin-exchange", Blocks: Producers, Message: fmt.Sprintf("it publishes to exchange %q, whose type %s the target lacks", x.Name, x.Type),
+			Fix: "Keep that publishing on RabbitMQ until it can do without the plugin.",
+		})
+	case !s.Goal.Exchange(x.Name).Return:
+		m.Returns = append(m.Returns, p.Exchange)
+	}
+}
+
+func (in *inspector) needReturnForReplies(m *Move, server *Queue) {
+	for _, call := range in.called[server.Ref] {
+		if call.Style == traffic.NamedQueue {
+			in.needReturnByName(m, in.sites[server.Vhost], call.ReplyQueue)
+		}
+	}
+}
+
+// needReturnByName is for a queue that the move sends to by name. While that is mirrored, only
+// the vhost's return queue takes such messages to its consumers, and any exchange's return makes one.
+func (in *inspector) needReturnByName(m *Move, s *site, queue string) {
+	_, own := slices.BinarySearchFunc(m.Queues, s.ref(queue), Ref.compare)
+	if s.Goal.Return != nil || s.queues[queue] == nil || own {
+		return
+	}
+	exchange := "amq.direct"
+	for _, b := range in.bindings[s.Goal.Name][queue] {
+		if x, _ := s.Goal.Source.Exchange(b.Source); x.Modelled() && !x.Internal {
+			exchange = x.Name
+		}
+	}
+	m.Returns = append(m.Returns, s.ref(exchange))
+}

@@ -1,0 +1,96 @@
+package services
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+
+	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+)
+
+// podLetter is what Kubernetes makes the random parts of a name from. It has no vowels, so they are no words.
+const podLetter = `[bcdfghjklmnpqrstvwxz2456789]`
+
+var (
+	// processSuffixes tell one process, or one connection of it, from another of the same application.
+	processSuffixes = []*regexp.Regexp{
+		regexp.MustCompile(`\s*([@#].*|\(.*\)|\[.*\])$`),                                   // a host, an object's hash, a remark
+		regexp.MustCompile(`(?i)[-_.:/ ][0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`),       // a UUID
+		regexp.MustCompile(`-` + podLetter + `{6,10}-` + podLetter + `{5}$`),               // a Deployment's pod
+		regexp.MustCompile(`(?i)[-_.:/ ](pid[-_=: ]?)?\d+$`),                               // a process id or an ordinal
+		regexp.MustCompile(`(?i)[-_.:/ ][0-9a-f]{8,}$`),                                    // a container's id
+		regexp.MustCompile(`(?i)[-_.:/ ](consumer|producer|publisher|connection|conn)s?$`), // one of a pair
+	}
+	// podSuffix is that of a DaemonSet's or a Job's pod. Without a digit, it may be a word such as "https".
+	podSuffix = regexp.MustCompile(`-` + podLetter + `{5}$`)
+	// anonymous matches what libraries call a connection that the application did not name.
+	anonymous = regexp.MustCompile(`(?i)^((rabbit|caching)?connectionfactory|springamqp|undefined|null|[0-9a-f-]{8,}|[\d.:]*)$`)
+)
+
+// applicationName is a connection's name without what belongs to one process. It is "" if nothing is left.
+func applicationName(connection string) string {
+	name := strings.TrimSpace(connection)
+	for before := ""; name != before && !anonymous.MatchString(name); {
+		before = name
+		name = withoutSuffix(name)
+	}
+	if anonymous.MatchString(name) {
+		return ""
+	}
+	return name
+}
+
+func withoutSuffix(name string) string {
+	for _, suffix := range processSuffixes {
+		if at := suffix.FindStringIndex(name); at != nil && at[0] > 0 {
+			return name[:at[0]]
+		}
+	}
+	if pod := podSuffix.FindString(name); strings.ContainsAny(pod, "2456789") {
+		return strings.TrimSuffix(name, pod)
+	}
+	return name
+}
+
+// nameOf prefers the connection's name to the user's, since many estates have one user for all.
+func nameOf(names Names, vhost string, c traffic.Client) (string, Origin) {
+	application := applicationName(c.Name)
+	if name := names.ServiceOfClient(vhost, c.User, c.Name, application); name != "" {
+		return name, FromConfig
+	}
+	if application != "" {
+		return application, FromConnection
+	}
+	return c.User, FromUser
+}
+
+// Find returns the service of that name. Its error suggests what may have been meant.
+func (e *Estate) Find(name string) (*Service, error) {
+	if s := e.Service(name); s != nil {
+		return s, nil
+	}
+	for _, q := range e.Queues {
+		if q.Name != name {
+			continue
+		}
+		if len(q.ConsumedBy) == 0 {
+			return nil, fmt.Errorf("%q is a queue that no service is known to consume (its role is %q): give it to one with queues = [...] in a service block", name, q.Role)
+		}
+		return nil, fmt.Errorf("%q is a queue: did you mean the service %q, which consumes it?", name, q.ConsumedBy[0].Service)
+	}
+	if len(e.Services) == 0 {
+		return nil, fmt.Errorf("no service is named %q: none was found at all", name)
+	}
+	likeness := func(s *Service) float64 {
+		if slices.Contains(s.Connections, name) || slices.Contains(s.Users, name) {
+			return 1
+		}
+		return levenshtein.Match(strings.ToLower(name), strings.ToLower(s.Name), nil)
+	}
+	nearest := slices.MaxFunc(e.Services, func(a, b *Service) int { return cmp.Compare(likeness(a), likeness(b)) })
+	return nil, fmt.Errorf("no service is named %q: the nearest is %q, and `topicbridge services` lists them all", name, nearest.Name)
+}

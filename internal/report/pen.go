@@ -1,0 +1,93 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/topicbridge/topicbridge/internal/report/term"
+)
+
+// pen writes a document whose text and Markdown have the same parts. It escapes all that it is given.
+type pen interface {
+	title(text string)
+	section(title string)
+	paragraph(text string)
+	items(texts []string)
+	card(c card)
+	// listing is for lines that will be copied, so it never wraps them.
+	listing(language string, lines []string)
+	Flush() error
+}
+
+// card is some facts under a name.
+type card struct {
+	Title string `json:"title"`
+	Badge string `json:"badge"`
+	Facts []fact `json:"facts"`
+}
+
+type textPen struct{ *sheet }
+
+func newTextPen(w io.Writer) pen { return textPen{newSheet(w, term.Detect(w))} }
+
+func (p textPen) title(text string) { p.heading(text) }
+
+func (p textPen) section(title string) {
+	p.blank()
+	p.heading(title)
+}
+
+func (p textPen) paragraph(text string) { p.flow(2, span{text: text}) }
+
+func (p textPen) items(texts []string) {
+	for _, text := range texts {
+		p.bullet(2, text)
+	}
+}
+
+func (p textPen) card(c card) {
+	p.flow(2, span{term.Bold, c.Title}, span{term.Dim, c.Badge})
+	p.facts(4, c.Facts)
+}
+
+func (p textPen) listing(_ string, lines []string) {
+	p.blank()
+	for _, line := range lines {
+		p.line(6, term.Clean(line))
+	}
+	p.blank()
+}
+
+type markdownPen struct{ markdown }
+
+func newMarkdownPen(w io.Writer) pen { return markdownPen{markdown{bufio.NewWriter(w)}} }
+
+func (p markdownPen) title(text string)     { fmt.Fprintf(p, "# %s\n", prose(text)) }
+func (p markdownPen) section(title string)  { fmt.Fprintf(p, "\n## %s\n", prose(title)) }
+func (p markdownPen) paragraph(text string) { fmt.Fprintf(p, "\n%s\n", prose(text)) }
+
+func (p markdownPen) items(texts []string) {
+	fmt.Fprintln(p)
+	for _, text := range texts {
+		fmt.Fprintf(p, "- %s\n", prose(text))
+	}
+}
+
+func (p markdownPen) card(c card) {
+	fmt.Fprintf(p, "\n### %s", prose(c.Title))
+	if c.Badge != "" {
+		fmt.Fprintf(p, " (%s)", prose(c.Badge))
+	}
+	fmt.Fprint(p, "\n\n")
+	p.facts("", c.Facts)
+}
+
+// listing needs no longer fence: only a line of backticks alone would end it, and a name cannot start a line.
+func (p markdownPen) listing(language string, lines []string) {
+	fmt.Fprintf(p, "\n```%s\n", language)
+	for _, line := range lines {
+		fmt.Fprintln(p, term.Clean(line))
+	}
+	fmt.Fprintln(p, "```")
+}
