@@ -32,8 +32,9 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 	quiet := cmd.Flags().Duration("quiet", 3*time.Second, "how long a queue must get nothing by the default exchange before it moves")
 	timeout := cmd.Flags().Duration("timeout", 10*time.Minute, "how long to wait for any one thing, such as a flush or a backlog")
 	prune := cmd.Flags().Bool("prune", false, "give up what the config no longer has: skipped queues that were cut over, moved queues' bindings, return paths")
+	seen := addTraffic(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		e, err := in.load(cmd)
+		e, err := seen.load(cmd, in)
 		if err != nil {
 			return err
 		}
@@ -63,6 +64,7 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 				fmt.Fprintf(out, "  %2d. %s\n", i+1, describeStep(step))
 			}
 			explainStaying(out, c.Staying)
+			warnOfReplies(out, c, p, e.Traffic)
 			if err := warnOfListeners(cmd.Context(), out, c); err != nil {
 				return fmt.Errorf("vhost %q: %w", p.Name, err)
 			}

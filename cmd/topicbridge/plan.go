@@ -16,13 +16,15 @@ func newPlanCommand(in *inputs) *cobra.Command {
 		Short: "Report what moves as it is and what needs a decision, changing nothing",
 		Example: `  topicbridge plan -d definitions.json
   topicbridge plan -d definitions.json --format html > plan.html
-  topicbridge plan -c topicbridge.hcl --fail-on warning`,
+  topicbridge plan -c topicbridge.hcl --fail-on warning
+  topicbridge plan -c topicbridge.hcl --traffic traffic.json`,
 		Args: cobra.NoArgs,
 	}
 	format := addFormat(cmd, "json", "markdown", "html", "terraform")
 	failOn := addChoice(cmd, "fail-on", "", "exit 2 on a finding at least this grave, unless it is waived", "info", "warning", "error")
+	seen := addTraffic(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		e, err := in.load(cmd)
+		e, err := seen.load(cmd, in)
 		if err != nil {
 			return err
 		}

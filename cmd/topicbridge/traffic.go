@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/topicbridge/topicbridge/internal/estate"
@@ -22,7 +25,10 @@ func (f *trafficFlag) load(cmd *cobra.Command, in *inputs) (*estate.Estate, erro
 	if err != nil {
 		return nil, err
 	}
-	for _, path := range f.paths {
+	for i, path := range f.paths {
+		if slices.Contains(f.paths[:i], path) {
+			return nil, fmt.Errorf("--traffic %s is given twice, which would double its counts", path)
+		}
 		if err := e.ReadTraffic(path, cmd.InOrStdin()); err != nil {
 			return nil, err
 		}

@@ -29,6 +29,8 @@ func newVerifyCommand(in *inputs) *cobra.Command {
   unknown  a plugin exchange, a federated or shovelled queue, or beyond the prover
 
 No verdict covers what is published by the default exchange: see reconcile.
+With --traffic, a queue fails if an audit saw its twin miss messages, and no proof
+rests on a max_key_words that the audit saw broken.
 
 Exits 0 if every queue is exact or bridged, 2 if not, and 1 if none was checked.
 
@@ -44,11 +46,12 @@ That needs the management API and an administrator.`,
 	require := addChoice(cmd, "require", "bridged", "the weakest verdict that passes", "bridged", "exact")
 	deployed := cmd.Flags().Bool("deployed", false, "judge the subscriptions that are on the target, read over SEMP")
 	live := addLiveFlags(cmd)
+	seen := addTraffic(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := live.check(cmd); err != nil {
 			return err
 		}
-		e, err := in.load(cmd)
+		e, err := seen.load(cmd, in)
 		if err != nil {
 			return err
 		}

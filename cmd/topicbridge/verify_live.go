@@ -41,6 +41,8 @@ func (f *liveFlags) check(cmd *cobra.Command) error {
 	switch {
 	case f.enabled && given("deployed"):
 		return errors.New("--live checks scratch twins and --deployed the real ones: run them one after the other")
+	case f.enabled && given("traffic"):
+		return errors.New("--live takes no --traffic: to probe with real messages, give --messages the file of audit --save")
 	case given("messages") && (given("seed") || given("random")):
 		return errors.New("--messages replaces the generated probes, so it takes no --seed or --random")
 	default:

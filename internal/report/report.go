@@ -120,6 +120,8 @@ type Queue struct {
 	Reason string `json:"reason,omitempty"`
 	// Unseen tells of messages that the queue probably gets, and that the verdict does not cover.
 	Unseen string `json:"unseen,omitempty"`
+	// SeenToDiffer is set if an audit saw messages on which the twin and the queue would disagree.
+	SeenToDiffer bool `json:"seen_to_differ,omitempty"`
 	// Advice says what would make the queue exact.
 	Advice []string `json:"advice"`
 	// Framework is the ID of the one that the queue belongs to.
@@ -161,6 +163,7 @@ func New(e *estate.Estate, deployed map[string]*prover.Deployment) *Report {
 		r.addVhost(e, p, deployed[p.Name])
 	}
 	r.addConfigFindings(e)
+	r.markObserved()
 	findings.Sort(r.Findings)
 	return r
 }
@@ -189,9 +192,11 @@ func (r *Report) Fails(severity findings.Severity) bool {
 func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prover.Deployment) {
 	proofs := prover.Prove(p, deployed)
 	found := findings.OfVhost(p, proofs, e.Config.Source.Queues())
+	seen := observed(findings.OfTraffic(p, e.Traffic))
+	seen.amend(proofs, p, deployed)
 	twins, aboutSettings := settings.Map(p)
 	users, aboutUsers := e.Users(p)
-	all := findings.List{Vhost: p.Name, Found: slices.Concat(found, aboutSettings, aboutUsers)}
+	all := findings.List{Vhost: p.Name, Found: slices.Concat(found, aboutSettings, aboutUsers, seen, findings.OfReplyQueues(p, e.Traffic.Vhost(p.Name)))}
 	mechanisms := settings.Mechanisms(p)
 	for _, m := range mechanisms {
 		m.Fold(&all)
@@ -234,7 +239,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	r.addFrameworks(&v, p.Replies, recognised, all.Found)
 	r.Vhosts = append(r.Vhosts, v)
 	for _, x := range p.Exchanges {
-		if x.MaxKeyWords > 0 {
+		if x.MaxKeyWords > 0 && !seen.brokePromise(x.Name) {
 			r.Assumptions = append(r.Assumptions, fmt.Sprintf("keys published to exchange %q in vhost %q have at most %d words", x.Name, p.Name, x.MaxKeyWords))
 		}
 	}

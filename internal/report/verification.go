@@ -16,9 +16,9 @@ import (
 type Verification struct {
 	*Report
 	// Require is the weakest verdict that passes.
-	Require prover.Verdict `json:"require"`
-	Passed  bool           `json:"passed"`
-	failed  int
+	Require              prover.Verdict `json:"require"`
+	Passed               bool           `json:"passed"`
+	failed, seenToDiffer int
 }
 
 // Verify holds each queue to Exact or to Bridged. A report on no queue does not pass.
@@ -28,6 +28,9 @@ func (r *Report) Verify(require prover.Verdict) *Verification {
 		for i := range vhost.Queues {
 			if v.fails(&vhost.Queues[i]) {
 				v.failed++
+			}
+			if vhost.Queues[i].SeenToDiffer {
+				v.seenToDiffer++
 			}
 		}
 	}
@@ -39,7 +42,7 @@ func (r *Report) Verify(require prover.Verdict) *Verification {
 func (v *Verification) Checked() int { return v.Summary.Queues - v.Summary.Skipped }
 
 func (v *Verification) fails(q *Queue) bool {
-	return q.Mode != mapper.Skip && q.Verdict != prover.Exact && q.Verdict != v.Require
+	return q.SeenToDiffer || q.Mode != mapper.Skip && q.Verdict != prover.Exact && q.Verdict != v.Require
 }
 
 // WriteJSON writes the report with the outcome.
@@ -55,6 +58,9 @@ func (v *Verification) WriteJUnit(w io.Writer) error {
 			c := junit.Case{Name: q.Name, Skipped: q.Mode == mapper.Skip, Details: strings.Join(append([]string{q.standing()}, q.evidence()...), "\n")}
 			if v.fails(q) {
 				c.Failure = string(q.Verdict)
+			}
+			if q.SeenToDiffer {
+				c.Failure = "seen to differ"
 			}
 			suite.Cases = append(suite.Cases, c)
 		}
@@ -94,6 +100,9 @@ func (v *Verification) WriteText(w io.Writer) error {
 		outcome = screen.Paint(term.Green, "PASS")
 	}
 	fmt.Fprintf(out, "\n%s  %s\n", outcome, v.Summary)
+	if v.seenToDiffer > 0 {
+		fmt.Fprintf(out, "      An audit saw %s get other messages than a twin would.\n", term.Count(v.seenToDiffer, "queue"))
+	}
 	return out.Flush()
 }
 

@@ -46,8 +46,12 @@ func (l *List) FoldFrameworks(p *mapper.VhostPlan, found frameworks.Found) {
 				return member.PerProcess
 			case f.isOneOf(DefaultExchangeLikely):
 				return member.ByDefaultExchange
+			case f.isOneOf(replyInBody):
+				return framework.Replies == frameworks.InBody
+			case f.isOneOf(repliesOff):
+				return framework.Replies.NeedsBridge()
 			default:
-				return f.isOneOf(QueueLifetime) || f.isOneOf(routine...)
+				return f.isOneOf(callerNeedsReturn, QueueLifetime) || f.isOneOf(routine...)
 			}
 		}
 		queuesWith := func(k *Kind) (queues []string) {

@@ -1,0 +1,21 @@
+package migration
+
+import (
+	"slices"
+
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// Leaving lists the queues of the steps whose consumers are to be on the target afterwards.
+func (c *Cutover) Leaving() []string {
+	var leaving []string
+	for _, s := range c.Steps {
+		for _, name := range s.Queues {
+			if q := c.plan.Queue(name); q != nil && (q.Mode == mapper.Drain || q.Mode == mapper.Moved) {
+				leaving = append(leaving, name)
+			}
+		}
+	}
+	slices.Sort(leaving)
+	return slices.Compact(leaving)
+}

@@ -1,0 +1,89 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// observed is what audits saw in a vhost, as findings.
+type observed []findings.Finding
+
+func (o observed) brokePromise(exchange string) bool {
+	return slices.ContainsFunc(o, func(f findings.Finding) bool {
+		return f.Code == findings.SeenBrokenPromise.Code && f.Object == exchange
+	})
+}
+
+// amend replaces each proof that rests on something that was seen to be false.
+func (o observed) amend(proofs []prover.Result, p *mapper.VhostPlan, deployed *prover.Deployment) {
+	o.proveWithoutPromises(proofs, p, deployed)
+	longKeys := map[string]string{}
+	for _, f := range o {
+		if f.Code == findings.SeenLongKey.Code {
+			longKeys[f.Object] = f.Message
+		}
+	}
+	for i, q := range p.Queues {
+		seen, verdict := longKeys[q.Name], proofs[i].Verdict
+		switch {
+		case seen == "":
+		case q.SelectorBy == mapper.ByEndpoint && (verdict == prover.Exact || verdict == prover.Bridged):
+			proofs[i] = prover.Result{Verdict: prover.Differs, Reason: seen + ", and the bridge cannot send to a topic endpoint by name"}
+		case verdict == prover.Exact:
+			proofs[i] = prover.Result{Verdict: prover.Bridged, Reason: seen}
+		}
+	}
+}
+
+func (o observed) proveWithoutPromises(proofs []prover.Result, p *mapper.VhostPlan, deployed *prover.Deployment) {
+	unpromised := *p
+	unpromised.Exchanges = slices.Clone(p.Exchanges)
+	var broken []string
+	for i, x := range p.Exchanges {
+		if o.brokePromise(x.Name) {
+			unpromised.Exchanges[i].MaxKeyWords = 0
+			broken = append(broken, fmt.Sprintf("%q", x.Name))
+		}
+	}
+	if len(broken) == 0 {
+		return
+	}
+	for i, proof := range prover.Prove(&unpromised, deployed) {
+		known := proofs[i].Verdict
+		if proof.Verdict != known && (known == prover.Exact || known == prover.Bridged) {
+			proof.Reason = strings.TrimSuffix("an audit saw keys break the max_key_words of "+strings.Join(broken, ", ")+"; "+proof.Reason, "; ")
+			proofs[i] = proof
+		}
+	}
+}
+
+// isBypass reports whether a finding tells of observed messages that no verdict covers.
+func isBypass(f *findings.Finding) bool {
+	return f.Kind == "queue" && slices.Contains([]string{findings.SeenDefaultExchange.Code, findings.SeenBCC.Code, findings.SeenDrift.Code}, f.Code)
+}
+
+// markObserved puts on each queue what was seen to pass its bindings by. It needs the waivers.
+func (r *Report) markObserved() {
+	type identity struct{ vhost, queue string }
+	unseen, missed := map[identity][]string{}, map[identity]bool{}
+	for _, f := range findings.Unfolded(r.Findings) {
+		if id := (identity{f.Vhost, f.Object}); isBypass(f) {
+			unseen[id] = append(unseen[id], f.Message)
+			missed[id] = missed[id] || f.Severity == findings.Error && f.Waived == ""
+		}
+	}
+	for _, v := range r.Vhosts {
+		for i := range v.Queues {
+			q := &v.Queues[i]
+			if id := (identity{v.Name, q.Name}); unseen[id] != nil {
+				q.Unseen = strings.Join(unseen[id], "; ")
+				q.SeenToDiffer = missed[id]
+			}
+		}
+	}
+}
