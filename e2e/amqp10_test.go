@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -183,6 +184,48 @@ func TestWhatRabbitMQConvertsArrivesConverted(t *testing.T) {
 	} {
 		if !reflect.DeepEqual(c.got, c.want) {
 			t.Errorf("%s: got %#v, want %#v", what, c.got, c.want)
+		}
+	}
+}
+
+// RabbitMQ closes the connection of any AMQP 0-9-1 consumer that comes to one of these.
+func TestAMessageThatRabbitMQCannotConvertIsParkedAndStopsNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "mirrored", nil)
+	w.queue("drained", amqp.Table{"x-queue-type": "quorum"})
+	w.bind("amq.direct", "other", "drained", nil)
+	bridge := w.bridge()
+	w.cutover(`queue "drained" { mode = "drain" }`).expect(0)
+	bridge.stop()
+
+	uuid := goamqp.UUID{15: 1}
+	messages := []*goamqp.Message{
+		native("before", nil),
+		{Value: "uuid", Properties: &goamqp.MessageProperties{MessageID: uuid}, ApplicationProperties: map[string]any{"tenant": uuid}},
+		native("between", map[string]any{"ulong": uint64(1)}),
+		{Data: [][]byte{[]byte("list")}, Annotations: goamqp.Annotations{"x-opt-list": []any{uint64(1)}}},
+		native("after", nil),
+	}
+	w.publishOverAMQP10("/exchanges/amq.direct/k", messages...)
+	w.publishOverAMQP10("/queues/drained", messages...)
+	bridge = w.cli("run")
+	bridge.awaitLog("parked a message", 4)
+	for _, queue := range []string{"mirrored", "drained"} {
+		var got []string
+		eventually(t, "the sound messages of "+queue, func() bool {
+			got = append(got, twinBodies(w.takeTwin(queue))...)
+			return slices.Contains(got, "after")
+		})
+		assertSequence(t, queue, slices.Compact(got), []string{"before", "between", "after"})
+	}
+
+	w.cli("parked", "replay").expect(0, "replayed 4 messages")
+	for _, queue := range []string{"mirrored", "drained"} {
+		twin := w.takeTwin(queue)
+		i := slices.IndexFunc(twin, func(m *goamqp.Message) bool { return m.Value == "uuid" })
+		if len(twin) != 2 || i < 0 || twin[i].Properties.MessageID != uuid || twin[i].ApplicationProperties["tenant"] != uuid.String() {
+			t.Errorf("the twin of %s has %+v", queue, twin)
 		}
 	}
 }

@@ -74,6 +74,7 @@ func TestOrdinaryMessagesAreReadAsTheLibraryReadsThem(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for tag := range uint64(500) {
 		sent := randomMessage(r)
+		sent.ClusterID = "" // the library cannot write one
 		bare := toPublishing(sent)
 		bare.Body = nil
 		must(t, library.Publish("", "", false, false, bare))

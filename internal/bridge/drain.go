@@ -123,6 +123,7 @@ func (d *drain) serve(ctx context.Context, backlog int) error {
 	if err != nil {
 		return err
 	}
+	defer d.crashes.note(d.conn, d.name)
 	d.log.Info("draining", "backlog", backlog)
 	d.stats.hinder(d.feedName(), nil)
 

@@ -16,6 +16,7 @@ import (
 type drainTools struct {
 	conn       *tap.Conn
 	presence   *presence
+	crashes    *crashes
 	prefetch   int
 	poll       time.Duration
 	target     target.Target

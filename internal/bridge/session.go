@@ -54,7 +54,7 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	s.drains = &drains{
 		drainTools: drainTools{
 			conn: v.conn, prefetch: v.source.Prefetch, poll: v.source.Poll(), target: v.target, twins: v.twins,
-			signer: v.signer, outbox: out, stats: v.stats, log: v.log, presence: v.presence,
+			signer: v.signer, outbox: out, stats: v.stats, log: v.log, presence: v.presence, crashes: &v.crashes,
 			duplicates: duplicateFinder{journal: v.journal, api: v.api, tap: v.queues.Tap, inherited: backlogs},
 		},
 		running: map[string]*drain{},

@@ -137,17 +137,15 @@ func (v *vhost) start(ctx context.Context) error {
 		return nil
 	}
 	err := v.open(ctx)
-	if errors.Is(err, errNoTapYet) {
+	if err == nil && v.role == active {
+		err = v.session.writer.sync(ctx)
+	}
+	// A message in the tap may be what crashed the connection, and would crash every start.
+	if errors.Is(err, errNoTapYet) || !v.firstTap && v.conn.Crashed() {
 		v.disconnect() // it joins in as soon as it can
 		return nil
 	}
-	if err != nil {
-		return err
-	}
-	if v.role == active {
-		return v.session.writer.sync(ctx)
-	}
-	return nil
+	return err
 }
 
 // abandon undoes a start that failed. A tap that nobody knows of would fill the disk.

@@ -39,6 +39,7 @@ type vhost struct {
 	signer   *replySigner // nil in a trial
 	// The origin marks that have come by outlast a connection.
 	seenInTap, seenReturning sightings
+	crashes                  crashes
 
 	// checked and reached are set once the start's checks have passed, and the target has answered.
 	checked, reached bool
@@ -164,6 +165,8 @@ func (v *vhost) open(ctx context.Context) error {
 	if v.role == active {
 		v.limits.measure(ctx, v.conn) // before a consumer makes room in a full tap
 	}
+	rescuer := rescue{conn: v.conn, options: v.source.Tap(v.name, "rescue"), queues: v.queues, prefetch: v.source.Prefetch, stats: v.stats, log: v.log}
+	rescuer.run(ctx, v.crashes.takeSuspects(v.queues.Tap))
 	v.session, err = v.newSession(ctx)
 	return err
 }
@@ -272,6 +275,7 @@ func (v *vhost) disconnect() {
 		v.session.close()
 	}
 	if v.conn != nil {
+		v.crashes.note(v.conn, v.queues.Tap)
 		v.conn.Close()
 	}
 	v.conn, v.session = nil, nil
