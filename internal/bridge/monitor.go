@@ -53,6 +53,9 @@ func (m *monitor) reportDue(r *reading) {
 	if kept := r.wanted.KeptExchanges(r.next); len(kept) > 0 {
 		m.log.Warn("some exchanges keep their return path or extra tap keys until `topicbridge cutover --prune` is run", "exchanges", kept)
 	}
+	if r.next.Replies && !r.wanted.Plan.Replies {
+		m.log.Warn("replies are still carried until `topicbridge cutover --prune` is run")
+	}
 	if r.wanted.KeepsNaming(r.next) {
 		m.log.Warn("the naming stays as it is, since clients on the target may rely on it")
 	}

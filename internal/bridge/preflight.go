@@ -43,6 +43,11 @@ func OwnPermissions(legacyQueue string) []tap.Permission {
 	return needed
 }
 
+// ReplyKeyPermissions lists what keeping the key for reply addresses takes.
+func ReplyKeyPermissions() []tap.Permission {
+	return []tap.Permission{{Right: tap.ConfigureQueue, Name: ReplyKeyQueue}, {Right: tap.ReadQueue, Name: ReplyKeyQueue}, {Right: tap.WriteExchange, Name: ""}}
+}
+
 // EventPermissions lists what following the event exchange takes.
 func EventPermissions() []tap.Permission {
 	const queue = amqpside.ReservedPrefix + "events.sample"

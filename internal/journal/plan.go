@@ -92,10 +92,12 @@ func (p *Plan) Permits(change target.Change) bool {
 	return true
 }
 
-// Subscriptions returns those that are planned for a twin or the return queue.
+// Subscriptions returns those that are planned for a twin or one of the bridge's own queues.
 func (p *Plan) Subscriptions(endpoint string) []string {
-	if p.Return != nil && p.Return.Endpoint == endpoint {
-		return p.Return.Subscriptions
+	for _, q := range p.OwnQueues() {
+		if q.Endpoint == endpoint {
+			return q.Subscriptions
+		}
 	}
 	if q := p.queueOfTwin(endpoint); q != nil {
 		return q.Subscriptions

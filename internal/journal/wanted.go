@@ -28,6 +28,8 @@ type Wanted struct {
 	Stages map[string]Stage
 	// Prune gives up the return paths, extra tap keys and moved queues' bindings that the config lacks.
 	Prune bool
+	// EndReplies gives up the replies, if the config lacks them.
+	EndReplies bool
 	// Whole also plans what the bridge has no use for: the file's queues that RabbitMQ
 	// lacks, and those that come and go with a client.
 	Whole bool

@@ -126,6 +126,9 @@ func (c *Cutover) Run(ctx context.Context, started func(Step)) error {
 	if err := CheckTarget(ctx, c); err != nil {
 		return err
 	}
+	if err := c.steps.provideForReplies(ctx, c.demand); err != nil {
+		return err
+	}
 	const maxSignals = 10_000
 	if c.steps.signals, err = c.conn.Consume(ctx, bridge.SignalQueue, maxSignals); err != nil {
 		return err

@@ -38,6 +38,8 @@ func (x *executor) take(ctx context.Context, s Step) error {
 	switch s.action {
 	case pruneExchanges:
 		return x.pruneExchanges(ctx)
+	case pruneReplies:
+		return x.pruneReplies(ctx)
 	case pruneBindings:
 		return x.pruneBindings(ctx, s.Queues)
 	case "":

@@ -22,8 +22,8 @@ func (s surveyor) demand(ctx context.Context, it *itinerary) (*target.State, err
 			part.Endpoints = append(part.Endpoints, q.Endpoint)
 		}
 	}
-	if goal.Return != nil {
-		part.Endpoints = append(part.Endpoints, goal.Return.Endpoint)
+	for _, q := range goal.OwnQueues() {
+		part.Endpoints = append(part.Endpoints, q.Endpoint)
 	}
 	state, err := s.admin.CompareSome(ctx, goal.VhostPlan, part)
 	if err != nil {

@@ -60,8 +60,8 @@ type change struct {
 	queues   []string
 	from, to journal.Stage
 	// reflush has the tap flushed even if the plan stays the same.
-	reflush bool
-	prune   bool
+	reflush           bool
+	prune, endReplies bool
 }
 
 // store appends the change, if its queues are at the stage it starts from. It returns
@@ -97,7 +97,7 @@ func (s *stageStore) tryToStore(ctx context.Context, c change) (journal.Versions
 			return nil, fmt.Errorf("queue %q is at the stage %s, and no longer at %s", queue, stage, c.from)
 		}
 	}
-	wanted.Prune = c.prune
+	wanted.Prune, wanted.EndReplies = c.prune, c.endReplies
 	next, err := planAt(wanted, last, c.queues, c.to)
 	if err != nil {
 		return nil, err

@@ -55,6 +55,11 @@ func (s surveyor) steps(ctx context.Context, it *itinerary) ([]Step, *target.Sta
 	if err != nil {
 		return nil, nil, err
 	}
+	ending, err := s.pruningReplies(ctx, it)
+	if err != nil {
+		return nil, nil, err
+	}
+	steps = append(steps, ending...)
 	for i, m := range moves {
 		if len(it.taking[i]) == 0 {
 			continue

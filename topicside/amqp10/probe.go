@@ -65,11 +65,16 @@ func dialIdle(ctx context.Context, nodes []Node, timeout time.Duration) (*amqp.C
 // SendOnLink sends a body as most applications do: on a link that has the address,
 // in a message that has none. The link lasts as long as the connection.
 func (c *Conn) SendOnLink(ctx context.Context, to topicside.Destination, body []byte) error {
+	return c.SendToAddress(ctx, c.options.Dialect.address(to), body)
+}
+
+// SendToAddress is SendOnLink for an address just as it is written.
+func (c *Conn) SendToAddress(ctx context.Context, address string, body []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
-	sender, err := c.session.NewSender(ctx, c.options.Dialect.address(to), nil)
+	sender, err := c.session.NewSender(ctx, address, nil)
 	if err != nil {
-		return fmt.Errorf("attach to %s on the target: %w", to, plainly(err))
+		return fmt.Errorf("attach to %s on the target: %w", address, plainly(err))
 	}
 	return plainly(sender.Send(ctx, amqp.NewMessage(body), nil))
 }

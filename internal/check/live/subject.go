@@ -44,6 +44,7 @@ func newSubject(c *config.Config, p *mapper.VhostPlan) (s *subject, err error) {
 		x.Return = false // the return queue is no scratch name
 		s.options.Exchanges[name] = x
 	}
+	s.options.Replies = false // nor is the reply queue
 	if s.plan, err = s.planAs(s.topology); err != nil {
 		return nil, err
 	}

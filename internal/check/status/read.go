@@ -161,7 +161,7 @@ func (r *reader) readTarget(ctx context.Context, t target.Target) error {
 		seen.dialFailure = dial(ctx, t)
 	}
 	if seen.hasBridge() {
-		if err := seen.census.awaitReturnFeed(ctx, p); err != nil {
+		if err := seen.census.awaitFeeds(ctx, p); err != nil {
 			return err
 		}
 	}

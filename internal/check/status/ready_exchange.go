@@ -83,7 +83,7 @@ func (q *inquiry) checkReturn(ctx context.Context, exchange string) error {
 		q.object("the running bridge does not return its messages yet: reload it")
 		return nil
 	}
-	if err := q.census.awaitReturnFeed(ctx, q.plan); err != nil {
+	if err := q.census.awaitFeeds(ctx, q.plan); err != nil {
 		return err
 	}
 	if !q.census.endpoint(q.plan.Return.Endpoint).hasConsumers() {

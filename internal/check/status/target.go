@@ -50,22 +50,29 @@ func (c *census) endpoint(name string) *Endpoint {
 	return e
 }
 
-// awaitReturnFeed gives a bridge that has just been started or reloaded the time to attach.
-func (c *census) awaitReturnFeed(ctx context.Context, p *journal.Plan) error {
-	if p.Return == nil {
-		return nil
-	}
-	load, exists := c.loads[p.Return.Endpoint]
-	if !exists || c.endpoint(p.Return.Endpoint).hasConsumers() {
+// awaitFeed gives a bridge that has just been started or reloaded the time to attach to one of its own queues.
+func (c *census) awaitFeed(ctx context.Context, vpn, queue string) error {
+	load, exists := c.loads[queue]
+	if !exists || c.endpoint(queue).hasConsumers() {
 		return nil
 	}
 	err := untilSettled(ctx, func() (settled bool, err error) {
-		consumers, err := c.admin.Consumers(ctx, p.VPN, p.Return.Endpoint)
+		consumers, err := c.admin.Consumers(ctx, vpn, queue)
 		load.Consumers = &consumers
 		return consumers > 0, err
 	})
-	c.loads[p.Return.Endpoint] = load
+	c.loads[queue] = load
 	return err
+}
+
+// awaitFeeds is awaitFeed for all that the plan has.
+func (c *census) awaitFeeds(ctx context.Context, p *journal.Plan) error {
+	for _, q := range p.OwnQueues() {
+		if err := c.awaitFeed(ctx, p.VPN, q.Endpoint); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // settling is how long a healthy bridge may take to act on what is new.

@@ -59,6 +59,7 @@ func TestAPlanNeedsWhatItUses(t *testing.T) {
 			name: "a return path", topology: "direct x; x a -> q", options: mapper.VhostOptions{Exchanges: map[string]mapper.ExchangeOptions{"x": {Return: true}}},
 			want: []string{"wildcards", "queue-topic", "link-names-topic", "missing-refuses-watched"},
 		},
+		{name: "replies", topology: "direct x; x a -> q", options: mapper.VhostOptions{Replies: true}, want: []string{"wildcards", "reply-topic"}},
 		{name: "a TTL", topology: `queue q {"x-message-ttl":5000}`, want: []string{"expired-to-dead-queue"}},
 		{name: "a delivery limit", topology: `queue q {"x-queue-type":"quorum","x-delivery-limit":3}`, want: []string{"exhausted-to-dead-queue"}},
 	} {
@@ -99,7 +100,8 @@ func TestListens(t *testing.T) {
 		{[]string{"$topic*/*/order/a"}, true},
 		{[]string{"#P2P/>"}, true},
 		{[]string{"#P2P/*/*/*/*/*"}, true},
-		{[]string{"#P2P/>", "!#P2P/QUE/topicbridge-doctor/>"}, false},
+		{[]string{"#P2P/>", "!#P2P/QUE/topicbridge-doctor/>"}, true},
+		{[]string{"#P2P/>", "!#P2P/QUE/topicbridge-doctor/>", "!#P2P/topicbridge-doctor/>"}, false},
 		{[]string{"#P2P/>", "!#P2P/QUE/topicbridge-doctor/*/order/>"}, true},
 		{[]string{"#P2P/>", "!>"}, true},
 		{[]string{"#P2P/>", "$*/>", "!$*/>"}, true},

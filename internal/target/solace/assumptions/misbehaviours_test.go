@@ -81,7 +81,8 @@ func badBrokers() []badBroker {
 			}
 			return 0
 		}), nil},
-		{"queue-topic", "such a subscription attracts nothing", literalPrefix("#P2P/"), nil},
+		{"queue-topic", "such a subscription attracts nothing", literalPrefix("#P2P/QUE/"), nil},
+		{"reply-topic", "such a subscription attracts nothing", literalPrefix("#P2P/topicbridge"), nil},
 		{"order", "non-persistent messages overtake", overtaking(), nil},
 
 		{"fields-survive", "the subject is dropped", misbehaviour{delivering: func(m *amqp.Message) { m.Properties.Subject = nil }}, nil},

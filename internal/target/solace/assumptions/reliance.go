@@ -49,6 +49,7 @@ var (
 	anySelectors      = reliance{selectingBy(mapper.ByEndpoint, mapper.ByConsumer), "which leaves no selector to the broker"}
 
 	returnPath    = reliance{returnQueue, "which has no return path"}
+	replies       = reliance{replyQueue, "which carries no replies"}
 	watchedNames  = reliance{repliedTo, "in which no queue subscribes to a twin's name, unless tail does"}
 	returnedNames = reliance{repliedTo, "which returns nothing that is sent by name, but tail and reconcile --trace miss such sends"}
 
@@ -67,12 +68,14 @@ func twins(relies func(*mapper.QueuePlan) bool) func(*mapper.VhostPlan) []string
 	}
 }
 
-// subscribing counts the return queue as well.
+// subscribing counts the bridge's own queues as well.
 func subscribing(relies func(subscription string) bool) func(*mapper.VhostPlan) []string {
 	return func(p *mapper.VhostPlan) []string {
 		names := twins(func(q *mapper.QueuePlan) bool { return slices.ContainsFunc(q.Subscriptions, relies) })(p)
-		if p.Return != nil && slices.ContainsFunc(p.Return.Subscriptions, relies) {
-			names = append(names, p.Return.Endpoint)
+		for _, q := range p.OwnQueues() {
+			if slices.ContainsFunc(q.Subscriptions, relies) {
+				names = append(names, q.Endpoint)
+			}
 		}
 		return names
 	}
@@ -107,6 +110,13 @@ func returnQueue(p *mapper.VhostPlan) []string {
 		return nil
 	}
 	return []string{p.Return.Endpoint}
+}
+
+func replyQueue(p *mapper.VhostPlan) []string {
+	if !p.Replies {
+		return nil
+	}
+	return []string{p.ReplyQueue().Endpoint}
 }
 
 // repliedTo returns the twins whose own topics the return queue subscribes to.

@@ -57,6 +57,13 @@ var routing = []assumption{{
 	consequence: "Replies from the target do not reach RabbitMQ, and tail and reconcile --trace miss sends by name.",
 	fix:         "Move each requester together with its responder.",
 }, {
+	id:          "reply-topic",
+	claim:       "A reply to a reply-to under #P2P/, with or without topic://, reaches a queue that subscribes there and that only the bridge may read",
+	try:         tryReplyTopic,
+	reliance:    replies,
+	consequence: "Callers on RabbitMQ get no replies from the target.",
+	fix:         "Do not set replies = true, and move each requester together with its responder.",
+}, {
 	id:          "order",
 	claim:       "One link keeps order across sends by topic and by name, persistent or not",
 	try:         tryOrder,
