@@ -54,7 +54,7 @@ func subscriptionTopics(listed []semp.Object) (topics []string) {
 
 // listens reports whether an endpoint's subscriptions attract any of a run's messages.
 func listens(subscriptions []string, run runID) bool {
-	for _, root := range []string{topicRoot, queueTopicRoot, reservedPrefix + endpointRoot} {
+	for _, root := range []string{topicRoot, queueTopicRoot, replyTopicRoot} {
 		all := topicside.ParseSubscription(root + "/" + string(run) + "/>")
 		attracted, excepted := false, false
 		for _, topic := range subscriptions {

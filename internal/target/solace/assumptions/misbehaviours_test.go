@@ -90,7 +90,7 @@ func badBrokers() []badBroker {
 		{"bodies-survive", "bodies pass through text", misbehaviour{delivering: func(m *amqp.Message) {
 			m.Data = [][]byte{bytes.ToValidUTF8(m.GetData(), []byte("?"))}
 		}}, nil},
-		{"delivery-names-topic", "a topic looks like a queue", misbehaviour{delivering: func(m *amqp.Message) { m.Annotations = nil }}, outcomes{"link-names-topic": fail}},
+		{"delivery-names-topic", "a topic looks like a queue", misbehaviour{delivering: func(m *amqp.Message) { m.Annotations = nil }}, outcomes{"link-names-topic": fail, "reply-topic": fail}},
 		{"link-names-topic", "to is not filled in", leavingToEmpty(), nil},
 		{"unaccepted-kept", "nothing is delivered twice", overriding("redeliveryEnabled", nil, false), outcomes{"exhausted-to-dead-queue": fail}},
 		{"rejected-to-dead-queue", "it is deleted", overriding("deadMsgQueue", nil, "nowhere"),

@@ -17,8 +17,8 @@ const (
 	topicRoot = "$" + endpointRoot
 	// queueTopicRoot starts the topics of sends by name. No wildcard matches its first level.
 	queueTopicRoot = topicside.QueueTopicPrefix + endpointRoot
-	// reservedPrefix starts the topics that stand for the addresses of callers.
-	reservedPrefix = "#P2P/"
+	// replyTopicRoot starts the topics that stand for the addresses of callers.
+	replyTopicRoot = "#P2P/" + endpointRoot
 	// loginPrefix starts the names of usernames and profiles, which have 32 characters at most.
 	loginPrefix = "tb-doctor-"
 )

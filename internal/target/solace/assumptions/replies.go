@@ -1,14 +1,18 @@
 package assumptions
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/topicside"
+	"github.com/topicbridge/topicbridge/topicside/amqp10"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
 // tryReplyTopic takes a reply the way that one to a caller on RabbitMQ goes, sent in both ways that servers have.
 func tryReplyTopic(t *trial) {
-	root := reservedPrefix + t.name("reply")
+	root := replyTopicRoot + strings.TrimPrefix(t.name("reply"), endpointRoot)
 	caller := topicside.Destination{Name: root + "/signature/amq.rabbitmq.reply-to.g1+%2F=="}
 	t.addQueue("q", semp.Object{"owner": config.UsernameOf(t.broker.AMQP.Nodes[0]), "permission": "no-access"}, plain)
 	t.subscribe("q", root+"/>")
@@ -28,7 +32,8 @@ func tryReplyTopic(t *trial) {
 	}
 
 	taken := t.take("q")
-	t.expect("the queue", taken, "request", "to the topic", "to the bare name")
+	slices.SortFunc(taken, func(a, b *amqp10.Delivery) int { return slices.Compare(a.Body, b.Body) })
+	t.expect("the queue", taken, "request", "to the bare name", "to the topic")
 	if t.over() {
 		return
 	}

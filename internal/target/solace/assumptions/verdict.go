@@ -18,7 +18,7 @@ import (
 const (
 	fixRights = "Give the SEMP user read-write access to the Message VPN, and run doctor again."
 	fixRoom   = "Make room in the Message VPN, or run doctor on another one of the same broker."
-	fixACL    = "Let the bridge's ACL profile publish and subscribe to " + topicRoot + "/> and publish to " + queueTopicRoot + "/>, " +
+	fixACL    = "Let the bridge's ACL profile publish and subscribe to " + topicRoot + "/> and publish to " + queueTopicRoot + "/> and " + replyTopicRoot + "/>, " +
 		"see that the broker's spool has room, and run doctor again."
 	fixReport = "No setting is known to mend this. Do not migrate yet, and attach the output of doctor --format json to a bug report."
 )
