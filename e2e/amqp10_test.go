@@ -193,6 +193,7 @@ func TestAMessageThatRabbitMQCannotConvertIsParkedAndStopsNothing(t *testing.T) 
 	t.Parallel()
 	w := newWorld(t)
 	w.bind("amq.direct", "k", "mirrored", nil)
+	w.bind("amq.direct", "first", "hurried", nil)
 	w.queue("drained", amqp.Table{"x-queue-type": "quorum"})
 	w.bind("amq.direct", "other", "drained", nil)
 	bridge := w.bridge()
@@ -207,6 +208,10 @@ func TestAMessageThatRabbitMQCannotConvertIsParkedAndStopsNothing(t *testing.T) 
 		{Data: [][]byte{[]byte("list")}, Annotations: goamqp.Annotations{"x-opt-list": []any{uint64(1)}}},
 		native("after", nil),
 	}
+	expiring := native("expired", map[string]any{"tenant": uuid})
+	expiring.Header = &goamqp.MessageHeader{TTL: time.Millisecond}
+	w.publishOverAMQP10("/exchanges/amq.direct/first", expiring)
+	eventually(t, "the expired message", func() bool { return w.depth(parkedQueue) == 1 })
 	w.publishOverAMQP10("/exchanges/amq.direct/k", messages...)
 	w.publishOverAMQP10("/queues/drained", messages...)
 	bridge = w.cli("run")
@@ -220,7 +225,9 @@ func TestAMessageThatRabbitMQCannotConvertIsParkedAndStopsNothing(t *testing.T) 
 		assertSequence(t, queue, slices.Compact(got), []string{"before", "between", "after"})
 	}
 
-	w.cli("parked", "replay").expect(0, "replayed 4 messages")
+	w.cli("parked", "replay").expect(1, "run the command again")
+	w.cli("parked", "list").expect(0, `key "first"`, "expired", "is a uuid")
+	w.cli("parked", "replay").expect(0, "replayed 5 messages")
 	for _, queue := range []string{"mirrored", "drained"} {
 		twin := w.takeTwin(queue)
 		i := slices.IndexFunc(twin, func(m *goamqp.Message) bool { return m.Value == "uuid" })

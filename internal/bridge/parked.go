@@ -86,7 +86,7 @@ func EachParked(ctx context.Context, source config.Source, vhost string, visit f
 		return err
 	}
 	defer q.close()
-	return q.each(ctx, visit)
+	return rescueParked(ctx, source, vhost, q.conn, q.each(ctx, visit))
 }
 
 // AssignParked writes down, for each parked message that has not been routed, which

@@ -78,7 +78,8 @@ func Replay(ctx context.Context, source config.Source, p *journal.Plan, t target
 	if err != nil || ctx.Err() != nil { // those that it did not get to are still parked too
 		tally.result.Left = parked.total - tally.result.Sent
 	}
-	return tally.result, cmp.Or(err, context.Cause(ctx))
+	err = cmp.Or(err, context.Cause(ctx))
+	return tally.result, rescueParked(context.WithoutCancel(ctx), source, p.Name, parked.conn, err)
 }
 
 // failUnlessRefused lets the relay find the message for which the target closed the link.

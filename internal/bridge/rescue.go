@@ -2,12 +2,16 @@ package bridge
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
+	"math"
 	"strings"
 	"sync"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/unconvertible"
 )
 
@@ -90,4 +94,25 @@ func (r rescue) search(ctx context.Context, queue string, out *outbox) error {
 		return nil
 	}
 	return unconvertible.Search{RabbitMQ: r.options, Queue: queue, Ready: depth.Ready, Lookahead: windows * r.prefetch, Keep: keep}.Run(ctx)
+}
+
+// rescueParked seals the messages that expired in the tap, if one that RabbitMQ cannot
+// convert may be why a walk through the parked queue failed. It returns that failure, explained.
+func rescueParked(ctx context.Context, source config.Source, vhost string, conn *tap.Conn, failure error) error {
+	if failure == nil || !conn.Crashed() {
+		return failure
+	}
+	options, queues := source.Tap(vhost, "rescue"), source.Queues()
+	out := newOutbox(options, queues, slog.New(slog.DiscardHandler))
+	defer out.close()
+	found := false
+	keep := func(ctx context.Context, m *amqpside.Message) error {
+		found = true
+		return out.store(ctx, openDelivery(&tap.Delivery{Message: *m}).Envelope)
+	}
+	err := unconvertible.Search{RabbitMQ: options, Queue: queues.Parked, Ready: math.MaxInt, Lookahead: math.MaxInt, Keep: keep}.Run(ctx)
+	if err != nil || !found {
+		return errors.Join(failure, err)
+	}
+	return fmt.Errorf("%w: RabbitMQ could not convert a parked message from AMQP 1.0. That is now mended, so run the command again", failure)
 }

@@ -95,6 +95,8 @@ func convert(wire *amqp.Message) (*amqpside.Message, error) {
 			m.RoutingKey, _ = field.(string)
 		case "x-basic-type":
 			m.Type, _ = field.(string)
+		case deaths:
+			m.Headers["x-death"] = convertDeaths(field)
 		case "x-cc":
 			m.Headers["CC"] = field
 		case "x-delivery-count", "x-acquired-count": // they are of this queue
@@ -122,6 +124,25 @@ func convert(wire *amqp.Message) (*amqpside.Message, error) {
 	}
 	m.Type, m.Body = "amqp-1.0", append(body, footer...)
 	return m, nil
+}
+
+// convertDeaths renames the fields that x-death has under other names.
+func convertDeaths(field any) []any {
+	entries, _ := field.([]any)
+	for _, entry := range entries {
+		death, isTable := entry.(amqpside.Table)
+		if !isTable {
+			continue
+		}
+		death["time"] = death["first-time"]
+		if ttl, expired := death["ttl"]; expired {
+			death["original-expiration"] = fmt.Sprint(ttl)
+		}
+		for _, name := range []string{"first-time", "last-time", "ttl"} {
+			delete(death, name)
+		}
+	}
+	return entries
 }
 
 func convertHeader(h *amqp.MessageHeader, m *amqpside.Message) {
