@@ -40,6 +40,8 @@ type junction struct {
 	// those that no outlet has and that are not in unsure.
 	alternate string
 	unsure    []pattern
+	// expands is set if the outlets depend on how long a key may be.
+	expands bool
 }
 
 // outlet is a set of keys that a binding passes whatever the headers are, or
@@ -55,6 +57,8 @@ type flattener struct {
 	*graph
 	junctions map[junctionKey]*junction
 	budget    budget
+	// expanded is set if the last flattening met a junction that expands.
+	expanded bool
 }
 
 type junctionKey struct {
@@ -83,6 +87,7 @@ func (f *flattener) newJunction(x amqpside.Exchange, promisedWords int) *junctio
 	bindings := f.bindingsFrom[x.Name]
 	for i := range bindings {
 		patterns, covered := bindingPatterns(x.RoutesAs(), bindings[i], maxWords)
+		j.expands = j.expands || covered != coversAll && x.RoutesAs() == amqpside.Topic
 		if covered == coversSome && f.selects(bindings[i]) {
 			patterns = allKeys
 		}
@@ -131,8 +136,9 @@ type arrival struct {
 	region
 }
 
-// flatten returns, by queue, regions of the keys that reach it from x.
-func (f *flattener) flatten(x *ExchangePlan) map[int][]region {
+// flatten returns, by queue, regions of the keys that reach it from an exchange.
+func (f *flattener) flatten(entry string, maxKeyWords int) map[int][]region {
+	f.expanded = false
 	reached := map[int][]region{}
 	var pending []arrival
 	plain := map[string]*patternSet{}
@@ -157,11 +163,12 @@ func (f *flattener) flatten(x *ExchangePlan) map[int][]region {
 	}
 
 	for _, keys := range allKeys {
-		arrive(x.Name, region{keys: keys})
+		arrive(entry, region{keys: keys})
 	}
 	for ; len(pending) > 0; pending = pending[1:] {
 		at := pending[0]
-		j := f.junction(at.exchange, x.MaxKeyWords)
+		j := f.junction(at.exchange, maxKeyWords)
+		f.expanded = f.expanded || j.expands
 		overlapping := j.index.overlapping(nil, at.keys, &f.budget)
 		if f.budget.exhausted() {
 			break // the list may be short, and a missing exception would over-deliver

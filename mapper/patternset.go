@@ -2,13 +2,17 @@ package mapper
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
 // patternSet is a trie of patterns, each filed under a number of the caller's.
 type patternSet struct {
-	next map[string]*patternSet
-	ids  []int
+	// Most nodes of a long pattern have one child, and need no map.
+	firstWord string
+	first     *patternSet
+	others    map[string]*patternSet
+	ids       []int
 }
 
 func newPatternSet(patterns []pattern) *patternSet {
@@ -28,15 +32,39 @@ func (s *patternSet) remove(p pattern) { s.node(p).ids = nil }
 
 func (s *patternSet) node(p pattern) *patternSet {
 	for _, word := range p {
-		if s.next[word] == nil {
-			if s.next == nil {
-				s.next = map[string]*patternSet{}
-			}
-			s.next[word] = new(patternSet)
+		next := s.child(word)
+		if next == nil {
+			next = s.addChild(word)
 		}
-		s = s.next[word]
+		s = next
 	}
 	return s
+}
+
+func (s *patternSet) child(word string) *patternSet {
+	if s.firstWord == word {
+		return s.first
+	}
+	return s.others[word]
+}
+
+func (s *patternSet) addChild(word string) *patternSet {
+	child := new(patternSet)
+	switch {
+	case s.first == nil:
+		s.firstWord, s.first = word, child
+	case s.others == nil:
+		s.others = map[string]*patternSet{word: child}
+	default:
+		s.others[word] = child
+	}
+	return child
+}
+
+func (s *patternSet) children(yield func(string, *patternSet) bool) {
+	if s.first != nil && yield(s.firstWord, s.first) {
+		maps.All(s.others)(yield)
+	}
 }
 
 func (s *patternSet) ends() bool { return s != nil && len(s.ids) > 0 }
@@ -44,24 +72,23 @@ func (s *patternSet) ends() bool { return s != nil && len(s.ids) > 0 }
 // covers reports whether the set's patterns together match every key of p. Out
 // of budget it says no, which is the safe answer for every caller.
 func (s *patternSet) covers(p pattern, b *budget) bool {
-	live := []*patternSet{s}
+	live, next := append(make([]*patternSet, 0, 8), s), make([]*patternSet, 0, 8)
 	for i := 0; len(live) > 0 && b.spend(len(live)); {
 		if i == len(p) {
 			return slices.ContainsFunc(live, (*patternSet).ends)
 		}
-		var next []*patternSet
 		for _, n := range live {
-			if n.next[moreWords].ends() {
+			if n.child(moreWords).ends() {
 				return true
 			}
-			if child := n.next[oneWord]; child != nil {
+			if child := n.child(oneWord); child != nil {
 				next = append(next, child)
 			}
-			if child := n.next[p[i]]; child != nil && p[i] != oneWord && p[i] != moreWords {
+			if child := n.child(p[i]); child != nil && p[i] != oneWord && p[i] != moreWords {
 				next = append(next, child)
 			}
 		}
-		live = next
+		live, next = next, live[:0]
 		if p[i] != moreWords {
 			i++
 		} else if !slices.ContainsFunc(live, (*patternSet).ends) { // a key may stop after any word
@@ -80,13 +107,13 @@ func (s *patternSet) overlapping(ids []int, p pattern, b *budget) []int {
 	if len(p) == 0 {
 		return append(ids, s.ids...)
 	}
-	if open := s.next[moreWords]; open != nil {
+	if open := s.child(moreWords); open != nil {
 		ids = append(ids, open.ids...)
 	}
 	if p[0] != oneWord && p[0] != moreWords {
-		return s.next[oneWord].overlapping(s.next[p[0]].overlapping(ids, p[1:], b), p[1:], b)
+		return s.child(oneWord).overlapping(s.child(p[0]).overlapping(ids, p[1:], b), p[1:], b)
 	}
-	for word, child := range s.next {
+	for word, child := range s.children {
 		if word == moreWords {
 			continue
 		}
