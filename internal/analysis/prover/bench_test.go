@@ -14,16 +14,33 @@ func BenchmarkPlanAndProve(b *testing.B) {
 	for _, queues := range []int{1000, 10_000} {
 		b.Run(fmt.Sprintf("bindings=%d", 10*queues), func(b *testing.B) {
 			text, _ := topotest.Large(queues)
-			topology := topotest.Parse(b, text)
-			for b.Loop() {
-				for _, r := range prover.Prove(topotest.Plan(b, topology, mapper.VhostOptions{}), nil) {
-					if r.Verdict != prover.Exact && r.Verdict != prover.Bridged {
-						b.Fatal(describe(r))
-					}
-				}
-			}
+			planAndProve(b, text, mapper.VhostOptions{})
 			b.ReportMetric(float64(topotest.PeakMemory())/(1<<20), "MiB-peak")
 		})
+	}
+}
+
+// BenchmarkChain has the shape of NServiceBus's delay levels, with 50 endpoints.
+func BenchmarkChain(b *testing.B) {
+	for _, c := range []struct{ levels, promised int }{{28, 0}, {28, 29}, {28, 127}, {60, 0}, {60, 61}} {
+		b.Run(fmt.Sprintf("levels=%d/max_key_words=%d", c.levels, c.promised), func(b *testing.B) {
+			chain := topotest.Chain{Levels: c.levels}
+			for i := range 50 {
+				chain.Endpoints = append(chain.Endpoints, fmt.Sprint("Endpoint", i))
+			}
+			planAndProve(b, chain.String(), chain.Promising(c.promised))
+		})
+	}
+}
+
+func planAndProve(b *testing.B, text string, options mapper.VhostOptions) {
+	topology := topotest.Parse(b, text)
+	for b.Loop() {
+		for _, r := range prover.Prove(topotest.Plan(b, topology, options), nil) {
+			if r.Verdict != prover.Exact && r.Verdict != prover.Bridged {
+				b.Fatal(describe(r))
+			}
+		}
 	}
 }
 

@@ -20,15 +20,19 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// maxWords is promised for every exchange, which makes brute force complete.
-const maxWords = 3
+// messages is a set small enough for brute force. That is complete, because
+// maxWords is promised for every exchange, and the words have a member of every
+// class that the generated patterns can tell apart.
+type messages struct {
+	exchanges, words []string
+	maxWords         int
+	values           []any // of the headers h and g
+}
 
-// The brute-force alphabet has a member of every class that the generated
-// patterns can tell apart.
 var (
-	exchanges = []string{"x", "y", "z"}
-	allWords  = []string{"a", "ab", "", "az", "z"}
-	allValues = []any{"1", "2", "z", int64(1), 1.0, 2.5, nil}
+	exchanges   = []string{"x", "y", "z"}
+	keysOnly    = messages{exchanges, []string{"a", "ab", "", "az", "z"}, 3, nil}
+	withHeaders = messages{exchanges, keysOnly.words, 3, []any{"1", "2", "z", int64(1), 1.0, 2.5, nil}}
 )
 
 func drawTopology(r *rapid.T, kinds ...string) string {
@@ -57,37 +61,36 @@ func drawSubscription(r *rapid.T) string {
 	return strings.Join(append([]string{start}, levels...), "/") + rapid.SampledFrom([]string{"", "/>"}).Draw(r, "end")
 }
 
-func boundedPlan(t *testing.T, topology string, o mapper.QueueOptions) *mapper.VhostPlan {
+func (all messages) plan(t *testing.T, topology string, o mapper.QueueOptions) *mapper.VhostPlan {
 	options := mapper.VhostOptions{Queues: map[string]mapper.QueueOptions{"q": o}, Exchanges: map[string]mapper.ExchangeOptions{}}
-	for _, name := range exchanges {
-		options.Exchanges[name] = mapper.ExchangeOptions{MaxKeyWords: maxWords}
+	for _, name := range all.exchanges {
+		options.Exchanges[name] = mapper.ExchangeOptions{MaxKeyWords: all.maxWords}
 	}
 	return topotest.Plan(t, topotest.Parse(t, topology), options)
 }
 
-// everyMessage yields them with the shortest keys first.
-func everyMessage(withHeaders bool, visit func(*amqpside.Message)) {
+// each yields them with the shortest keys first.
+func (all messages) each(visit func(*amqpside.Message)) {
 	tables := []amqpside.Table{nil}
 	for _, name := range []string{"h", "g"} {
 		for _, table := range tables {
-			for _, value := range allValues {
-				if with := (amqpside.Table{name: value}); withHeaders {
-					if h, ok := table["h"]; ok {
-						with["h"] = h
-					}
-					tables = append(tables, with)
+			for _, value := range all.values {
+				with := amqpside.Table{name: value}
+				if h, ok := table["h"]; ok {
+					with["h"] = h
 				}
+				tables = append(tables, with)
 			}
 		}
 	}
 	for keys := [][]string{nil}; len(keys) > 0; keys = keys[1:] {
-		for _, exchange := range exchanges {
+		for _, exchange := range all.exchanges {
 			for _, headers := range tables {
 				visit(&amqpside.Message{Exchange: exchange, RoutingKey: strings.Join(keys[0], "."), Headers: headers})
 			}
 		}
-		for _, word := range allWords {
-			if len(keys[0]) < maxWords {
+		for _, word := range all.words {
+			if len(keys[0]) < all.maxWords {
 				keys = append(keys, append(slices.Clone(keys[0]), word))
 			}
 		}
@@ -96,14 +99,14 @@ func everyMessage(withHeaders bool, visit func(*amqpside.Message)) {
 
 // bruteForce judges the last queue by trying every message, and gives the fewest
 // words of a key that shows the verdict.
-func bruteForce(r *rapid.T, plan *mapper.VhostPlan, withHeaders bool) (prover.Verdict, int) {
+func (all messages) bruteForce(r *rapid.T, plan *mapper.VhostPlan) (prover.Verdict, int) {
 	last := len(plan.Queues) - 1
 	router, err := topicside.NewRouter([]topicside.Endpoint{plan.Queues[last].Twin(), plan.Queues[last].Planned, {Subscriptions: []string{">"}, Selector: plan.Queues[last].Twin().Selector}})
 	if err != nil {
 		r.Fatal(err)
 	}
 	shortest := map[string]int{}
-	everyMessage(withHeaders, func(m *amqpside.Message) {
+	all.each(func(m *amqpside.Message) {
 		want := slices.Contains(plan.Router.Route(nil, m), last)
 		got := router.Route(nil, plan.Exchange(m.Exchange).TopicFor(m.RoutingKey), func(name string) any {
 			if value, present := m.Headers[name]; !present || value != nil {
@@ -129,10 +132,10 @@ func bruteForce(r *rapid.T, plan *mapper.VhostPlan, withHeaders bool) (prover.Ve
 	return prover.Exact, 0
 }
 
-func assertAgreement(r *rapid.T, plan *mapper.VhostPlan, withHeaders bool) prover.Verdict {
+func (all messages) assertAgreement(r *rapid.T, plan *mapper.VhostPlan) prover.Verdict {
 	results := prover.Prove(plan, nil)
 	got := results[len(results)-1]
-	want, words := bruteForce(r, plan, withHeaders)
+	want, words := all.bruteForce(r, plan)
 	if got.Verdict != want || got.Witness != nil && len(amqpside.Words(got.Witness.Message.RoutingKey)) != words {
 		r.Fatalf("%q: the prover says %s, brute force %s at %d words", plan.Queue("q").Twin(), describe(got), want, words)
 	}
@@ -142,10 +145,10 @@ func assertAgreement(r *rapid.T, plan *mapper.VhostPlan, withHeaders bool) prove
 func TestProverAgreesWithBruteForceOnKeys(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		topology := drawTopology(r, "topic", "topic", "direct", "fanout")
-		planned := boundedPlan(t, topology, mapper.QueueOptions{})
-		assertAgreement(r, planned, false)
+		planned := keysOnly.plan(t, topology, mapper.QueueOptions{})
+		keysOnly.assertAgreement(r, planned)
 		own := append(rapid.SliceOfN(rapid.Custom(drawSubscription), 1, 3).Draw(r, "subscriptions"), planned.Queue("q").Subscriptions...)
-		assertAgreement(r, boundedPlan(t, topology, mapper.QueueOptions{Subscriptions: own[:rapid.IntRange(1, len(own)).Draw(r, "kept")]}), false)
+		keysOnly.assertAgreement(r, keysOnly.plan(t, topology, mapper.QueueOptions{Subscriptions: own[:rapid.IntRange(1, len(own)).Draw(r, "kept")]}))
 	})
 }
 
@@ -157,7 +160,7 @@ func TestProverAgreesWithBruteForceOnHeaders(t *testing.T) {
 			text := test.Draw(r, "left") + rapid.SampledFrom([]string{" AND ", " OR "}).Draw(r, "operator") + test.Draw(r, "right")
 			o.Selector = &text
 		}
-		assertAgreement(r, boundedPlan(t, drawTopology(r, "headers", "headers", "topic"), o), true)
+		withHeaders.assertAgreement(r, withHeaders.plan(t, drawTopology(r, "headers", "headers", "topic"), o))
 	})
 }
 
@@ -165,12 +168,12 @@ func TestEveryMutationOfASubscriptionIsCaught(t *testing.T) {
 	caught := map[string]int{}
 	rapid.Check(t, func(r *rapid.T) {
 		topology := drawTopology(r, "topic", "topic", "direct")
-		planned := boundedPlan(t, topology, mapper.QueueOptions{}).Queue("q").Subscriptions
+		planned := keysOnly.plan(t, topology, mapper.QueueOptions{}).Queue("q").Subscriptions
 		for i, s := range planned {
 			stem := s[:max(strings.LastIndex(s, "/"), 0)]
 			for mutation, replacement := range map[string][]string{"drop": nil, "widen": {s, stem + "/>"}, "narrow": {strings.NewReplacer("*", "a", ">", "*").Replace(s)}} {
 				mutated := slices.Concat([]string{"unrelated"}, planned[:i], replacement, planned[i+1:])
-				if stem != "" && assertAgreement(r, boundedPlan(t, topology, mapper.QueueOptions{Subscriptions: mutated}), false) == prover.Differs {
+				if stem != "" && keysOnly.assertAgreement(r, keysOnly.plan(t, topology, mapper.QueueOptions{Subscriptions: mutated})) == prover.Differs {
 					caught[mutation]++
 				}
 			}

@@ -15,6 +15,9 @@ func newRoutes(f *feed, end func(*exchange) *language) *routes {
 	return &routes{feed: f, end: end, known: map[*exchange]*language{}}
 }
 
+// loopCost weighs a link that is followed again, since the formulas of a mesh outgrow the processor's caches.
+const loopCost = 16
+
 // arriving is the messages that arrive if they start at the exchange.
 func (p *prover) arriving(r *routes, start *exchange) *language {
 	if known := r.known[start]; known != nil {
@@ -27,9 +30,12 @@ func (p *prover) arriving(r *routes, start *exchange) *language {
 	// A route need not visit an exchange twice, so it closes each loop once at
 	// most. The first round follows the routes that close none, and each further
 	// round those that close one more.
-	for range 1 + loops {
+	for round := range 1 + loops {
 		changed := false
 		for _, x := range order {
+			if round > 0 {
+				p.budget.spend(loopCost * len(r.feed.outlets[x]))
+			}
 			arriving := p.oneHop(r, x)
 			changed = changed || arriving != r.known[x]
 			r.known[x] = arriving
