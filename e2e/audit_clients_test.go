@@ -94,4 +94,20 @@ func TestAuditRecordsWhoCallsWhomAndCutoverWarns(t *testing.T) {
 	if user := v.Clients.Publishes[0].Client.User; user == "" || v.Seconds <= 0 || strings.Contains(p.output(), "secret") {
 		t.Errorf("want a user, a duration and no secret:\n%s", p.output())
 	}
+
+	seen := w.writeFile("traffic.json", p.stdout.String())
+	w.cli("verify", "--traffic", seen).expect(2, "FAIL  shop.answers", "got 2 messages by the default exchange")
+	const leaving = `
+		queue "prices" { mode = "drain" }
+		queue "compute" { mode = "drain" }`
+	inBodyWarning := `Replies will break: queue "compute" got 2 requests from "shop", with the reply address in the body`
+	off := w.with(leaving).cli("cutover", "--dry-run", "--traffic", seen)
+	on := w.with("replies = true"+leaving).cli("cutover", "--dry-run", "--traffic", seen)
+	blind := w.with(leaving).cli("cutover", "--dry-run")
+	off.expect(0, inBodyWarning, `Replies will break: queue "prices" got 1 request from "shop", with direct reply-to. Set replies = true`)
+	on.expect(0, inBodyWarning)
+	blind.expect(0, "Replies are not carried across unless replies = true")
+	if strings.Contains(off.output(), `"stock"`) || strings.Count(on.output(), "Replies") != 1 {
+		t.Errorf("it warns of a queue that stays, or of replies that are carried:\n%s\n%s", off.output(), on.output())
+	}
 }
