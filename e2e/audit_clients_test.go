@@ -111,3 +111,18 @@ func TestAuditRecordsWhoCallsWhomAndCutoverWarns(t *testing.T) {
 		t.Errorf("it warns of a queue that stays, or of replies that are carried:\n%s\n%s", off.output(), on.output())
 	}
 }
+
+func TestAuditTakesTheBridgeForNoClient(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.rules = `exchange "amq.direct" { return = true }`
+	w.bridge()
+	p := w.audit("--count", "2")
+	w.sendNatively("topic://amq.direct/k", native("from the target", nil))
+	w.asService("shop").publish(text("amq.direct", "k", "from RabbitMQ"))
+	p.expect(0, "2 messages seen", `lib-shop): 1 message to exchange "amq.direct", reaching "q"`)
+	if strings.Count(p.stdout.String(), "reaching") != 1 {
+		t.Errorf("want one publisher:\n%s", p.stdout.String())
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/internal/report/term"
@@ -25,7 +26,7 @@ var (
 	callerNeedsReturn = kind("caller-needs-return", Info, "An audit saw requests to a queue whose consumer is still on RabbitMQ, and the config has no way back for them.",
 		"A caller that moves to the target before the queue's consumer gets no answers.",
 		"Set return = true on the exchange, and replies = true, or move the callers last.")
-	repliesLikely = kind("replies-likely", Warning, "A queue's name, or what an audit saw, suggests request and reply, and no request was observed.",
+	repliesLikely = kind("replies-likely", Warning, "A queue's name, a client's own queue with no bindings, or what an audit saw suggests request and reply, and no request was observed.",
 		"A server that moves to the target cannot answer callers on RabbitMQ, and they time out.",
 		"Set replies = true. Run audit and give its JSON to --traffic, to see who calls whom.")
 )
@@ -139,9 +140,12 @@ func OfReplyQueues(plan *mapper.VhostPlan, seen *traffic.Vhost) []Finding {
 		return nil
 	}
 	var signs []string
+	bindings := plan.Router.QueueBindings()
 	for _, q := range plan.Source.Queues {
-		named := traffic.Call{Style: traffic.NamedQueue, ReplyQueue: q.Name}
-		if replyQueueName.MatchString(q.Name) && !named.ServerMayMove(plan) {
+		// A client's own queue that is bound to nothing waits for what is sent to its name.
+		likely := replyQueueName.MatchString(q.Name) || frameworks.Private(q) && len(bindings[q.Name]) == 0
+		call := traffic.Call{Style: traffic.NamedQueue, ReplyQueue: q.Name}
+		if likely && !call.ServerMayMove(plan) && !strings.HasPrefix(q.Name, amqpside.ReservedPrefix) {
 			signs = append(signs, q.Name)
 		}
 	}
@@ -151,7 +155,7 @@ func OfReplyQueues(plan *mapper.VhostPlan, seen *traffic.Vhost) []Finding {
 	}
 	list := List{Vhost: plan.Name}
 	if len(signs) > 0 {
-		list.Add(repliesLikely, Object{"vhost", plan.Name}, "replies are off, and there are queues named as for request and reply: %s", listNames(signs))
+		list.Add(repliesLikely, Object{"vhost", plan.Name}, "replies are off, and these queues look like part of request and reply: %s", listNames(signs))
 	}
 	return list.Found
 }

@@ -20,6 +20,22 @@ func TestNamesOfReplyQueues(t *testing.T) {
 	}
 }
 
+func TestAnUnboundPrivateQueueSuggestsReplies(t *testing.T) {
+	v := amqpside.Vhost{
+		Name:      "/",
+		Exchanges: []amqpside.Exchange{{Name: "events", Type: amqpside.Fanout}},
+		Queues:    []amqpside.Queue{{Name: "amq.gen-caller"}, {Name: "amq.gen-listener"}, {Name: "work"}},
+		Bindings:  []amqpside.Binding{{Source: "events", Destination: "amq.gen-listener"}},
+	}
+	plan, err := mapper.NewPlan(&amqpside.Topology{Vhosts: []amqpside.Vhost{v}}, mapper.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := OfReplyQueues(plan.Vhosts[0], nil); len(got) != 1 || !strings.HasSuffix(got[0].Message, `: "amq.gen-caller"`) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestReplyWarningsOfACutover(t *testing.T) {
 	web, orders := traffic.Client{User: "web"}, traffic.Client{User: "orders"}
 	chain := &traffic.Clients{
