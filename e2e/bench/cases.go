@@ -31,6 +31,7 @@ var cases = []benchCase{
 	{"memory-large", largeMessageMemory(largeMessages)},
 	{"memory-mixed", largeMessageMemory(smallMessages, largeMessages)},
 	{"latency", (*lab).addedLatency},
+	{"round-trip", (*lab).roundTrips},
 	{"tap", (*lab).tapCost},
 }
 

@@ -24,6 +24,15 @@ func (s series) median() float64 { return s.quantile(0.5) }
 // over is the ratio of the two medians.
 func (s series) over(other series) float64 { return s.median() / other.median() }
 
+// less subtracts from each measurement the one that took turns with it.
+func (s series) less(other series) series {
+	differences := make(series, len(s))
+	for i := range s {
+		differences[i] = s[i] - other[i]
+	}
+	return differences
+}
+
 // format gives the median and the range, or nothing for an empty series.
 func (s series) format() string {
 	if len(s) == 0 {

@@ -10,15 +10,16 @@ import (
 type table string
 
 const (
-	ratesTable  table = "Messages a second | Bare consumer | Shovel | Bento | Release | topicbridge | Ratio"
-	pathsTable  table = "Path | Messages a second | Forward, in turn with it | Share of forward"
-	cpuTable    table = "CPU time a message, µs | Its own | RabbitMQ's in that run | Ratio"
-	memoryTable table = "Backlog | Target | The bridge's peak memory"
-	delayTable  table = "Delay, ms | Median | 99th percentile"
-	tapTable    table = "A legacy publisher's | No tap | With a bridge | Ratio"
+	ratesTable     table = "Messages a second | Bare consumer | Shovel | Bento | Release | topicbridge | Ratio"
+	pathsTable     table = "Path | Messages a second | Forward, in turn with it | Share of forward"
+	cpuTable       table = "CPU time a message, µs | Its own | RabbitMQ's in that run | Ratio"
+	memoryTable    table = "Backlog | Target | The bridge's peak memory"
+	delayTable     table = "Delay, ms | Median | 99th percentile"
+	roundTripTable table = "Round trip, ms | Median | 99th percentile | Added to the median"
+	tapTable       table = "A legacy publisher's | No tap | With a bridge | Ratio"
 )
 
-var tables = []table{ratesTable, pathsTable, cpuTable, memoryTable, delayTable, tapTable}
+var tables = []table{ratesTable, pathsTable, cpuTable, memoryTable, delayTable, roundTripTable, tapTable}
 
 type row struct {
 	table table
