@@ -15,6 +15,8 @@ func (d Dialect) address(to topicside.Destination) string {
 	switch {
 	case to.Name == "":
 		return ""
+	case d != RabbitMQ && to.Queue && strings.HasPrefix(to.Name, "#P2P/QTMP/"):
+		return to.Name // Solace documents no other way to address a temporary queue
 	case d != RabbitMQ:
 		return to.String()
 	case to.Queue:

@@ -1,8 +1,9 @@
 package broker
 
 import (
+	"crypto/rand"
 	"fmt"
-	"strconv"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/sandbox/topic"
 )
@@ -85,7 +86,7 @@ func (c *Client) createEndpoint(id EndpointID) (*endpoint, error) {
 		if !c.mayCreate(TemporaryOnly) {
 			return nil, ErrCreateDenied
 		}
-		id.Name = prefix + strconv.FormatUint(c.vpn.broker.newID(), 10)
+		id.Name = prefix + "v:sandbox/" + strings.ToLower(rand.Text())
 	} else {
 		if !c.mayCreate(DurableOnly) {
 			return nil, missing

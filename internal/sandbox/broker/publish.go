@@ -70,7 +70,8 @@ func (c *Client) Publish(to Destination, m Message) error {
 
 func (c *Client) route(to Destination) ([]*endpoint, error) {
 	name := to.Name
-	if !to.IsTopic {
+	temporary := strings.HasPrefix(name, temporaryQueuePrefix) // its name is its topic
+	if !to.IsTopic && !temporary {
 		name = queueTopicPrefix + to.Name
 	} else if err := topic.Check(name); err != nil {
 		return nil, fmt.Errorf("%w: the topic %w", ErrInvalidTopic, err)
@@ -80,6 +81,7 @@ func (c *Client) route(to Destination) ([]*endpoint, error) {
 	}
 	var own *endpoint
 	queue, toQueue := QueueOfTopic(name)
+	toQueue = toQueue || temporary
 	if toQueue {
 		own = c.vpn.endpoints[EndpointID{Queue, queue}]
 	}
