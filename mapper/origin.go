@@ -163,10 +163,11 @@ func targetDigest(to topicside.Destination, m *topicside.Message) uint64 {
 }
 
 // returnedDigest covers x-death like any header, so a dead letter is a new message.
+// It leaves out the note of the reply-to, which the bridge may set after the mark.
 func returnedDigest(m *amqpside.Message) uint64 {
 	var headers uint64
 	for name, value := range m.Headers {
-		if name != headerReturned && !changedByRabbitMQ(name) {
+		if name != headerReturned && name != headerReplyTo && !changedByRabbitMQ(name) {
 			headers += combine(xxhash.Sum64String(name), fieldDigest(value))
 		}
 	}

@@ -124,9 +124,9 @@ func SetReplyTo(m *amqpside.Message, queue string, onTarget topicside.Destinatio
 	}
 }
 
-// replyToOnTarget reads what SetReplyTo has noted. That does not hold for a
+// ReplyToOnTarget reads what SetReplyTo has noted. That does not hold for a
 // request on which an application has since put a reply-to of its own.
-func replyToOnTarget(m *amqpside.Message) (to topicside.Destination, noted bool) {
+func ReplyToOnTarget(m *amqpside.Message) (to topicside.Destination, noted bool) {
 	note, _ := m.Headers[headerReplyTo].([]any)
 	if len(note) != 3 || textOf(note[0]) != m.ReplyTo {
 		return to, false
@@ -148,7 +148,7 @@ func (p *VhostPlan) convertReplyTo(m *amqpside.Message, props *propertyWriter) t
 	if m.ReplyTo == "" {
 		return topicside.Destination{}
 	}
-	to, noted := replyToOnTarget(m)
+	to, noted := ReplyToOnTarget(m)
 	if !noted || !p.Replies {
 		props.set(propReplyTo, m.ReplyTo)
 		return p.twinOfReplyQueue(m.ReplyTo)

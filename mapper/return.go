@@ -33,8 +33,13 @@ func (p *VhostPlan) planReturn() {
 			subscriptions = append(subscriptions, x.Topic, x.Topic+"/>")
 		}
 	}
-	if len(subscriptions) == 0 {
+	// With replies the queue outlasts the last mirror, so that a cutover can still unsubscribe it.
+	hasTwin := func(q QueuePlan) bool { return q.Mode != Skip }
+	if len(subscriptions) == 0 && (!p.Replies || !slices.ContainsFunc(p.Queues, hasTwin)) {
 		return
+	}
+	if p.Replies {
+		p.expireRequestCopies()
 	}
 	// What is sent by name to a mirrored twin, a reply above all, has its consumer on RabbitMQ.
 	for _, q := range p.Queues {
@@ -43,6 +48,23 @@ func (p *VhostPlan) planReturn() {
 		}
 	}
 	p.Return = &ReturnPlan{p.ownEndpoint(ReturnName), subscriptions}
+}
+
+// expireRequestCopies gives a short TTL to the mirrored twins of queues without bindings. All that
+// they get is sent by name, and so is a copy of something that the return queue takes to RabbitMQ.
+func (p *VhostPlan) expireRequestCopies() {
+	const ttl = 10 * time.Second
+	bound := map[string]bool{}
+	for _, b := range p.Source.Bindings {
+		if !b.ToExchange {
+			bound[b.Destination] = true
+		}
+	}
+	for i := range p.Queues {
+		if q := &p.Queues[i]; q.Mode == Mirror && !bound[q.Name] && !q.HandWritten {
+			q.Options.MirrorTTL = cmp.Or(q.Options.MirrorTTL, ttl)
+		}
+	}
 }
 
 // ToRabbitMQ maps what an application sent to a topic or a twin on the target

@@ -9,6 +9,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/check/status"
 	"github.com/topicbridge/topicbridge/internal/migration"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 func newUntapCommand(in *inputs) *cobra.Command {
@@ -39,6 +40,9 @@ bridge is running or messages are undelivered, or while a queue is cut over and
 			outcome := "not tapped"
 			if len(r.Queues) > 0 {
 				outcome = "removed " + strings.Join(r.Queues, ", ")
+			}
+			if r.Forwarding > 0 {
+				outcome += " and " + term.Count(r.Forwarding, "forwarding queue")
 			}
 			if r.Discarded > 0 {
 				outcome += fmt.Sprintf("; discarded %d messages", r.Discarded)

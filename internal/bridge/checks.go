@@ -96,6 +96,11 @@ func checkPolicies(queues tap.Queues, r *reading) error {
 	if err := queues.CheckPolicies(r.policies()); err != nil {
 		return err
 	}
+	if r.next.Replies {
+		if err := queues.CheckReplyPolicies(r.policies()); err != nil {
+			return err
+		}
+	}
 	var overflows []string
 	for _, queue := range slices.Sorted(maps.Keys(r.next.Stages)) {
 		overflows = append(overflows, string(OverflowOf(queue)))

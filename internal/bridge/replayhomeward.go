@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
 	"github.com/topicbridge/topicbridge/internal/relay"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
@@ -27,7 +28,7 @@ func (f *homewardReplay) dial(ctx context.Context) (relay.Sink[*tap.Envelope], e
 	if err != nil {
 		return nil, err
 	}
-	return &warySink{rabbitMQ: sink, proven: map[way]bool{}}, nil
+	return &warySink{rabbitMQ: sink, forwarder: newForwarder(sink.conn, forwarding.OfCommand), proven: map[way]bool{}}, nil
 }
 
 func (f *homewardReplay) Route(job *homewardReplayJob) {
@@ -47,7 +48,8 @@ func (f *homewardReplay) Finished(job *homewardReplayJob) { f.tally.count(job.Re
 // warySink sends a message alone if RabbitMQ may close the channel over it, as it often
 // will over a parked one. Others in flight would lose their confirms, and arrive twice.
 type warySink struct {
-	rabbitMQ *rabbitSink
+	rabbitMQ  *rabbitSink
+	forwarder *forwarder
 	// proven holds the ways that have taken a message.
 	proven map[way]bool
 	// last is the receipt of the last message in the pipeline, or nil.
@@ -65,6 +67,13 @@ func wayOf(e *tap.Envelope) way {
 }
 
 func (s *warySink) Send(ctx context.Context, e *tap.Envelope) (_ topicside.Receipt, err error) {
+	err = s.forwarder.readdress(ctx, &e.Message)
+	if errors.Is(err, errNoForwarding) {
+		return nil, &topicside.Refusal{Kind: topicside.Permanent, Reason: err.Error()}
+	}
+	if err != nil {
+		return nil, err
+	}
 	if !s.proven[wayOf(e)] || strings.Contains(e.Reason, tap.ErrPrecondition.Error()) {
 		return s.sendAlone(ctx, e)
 	}

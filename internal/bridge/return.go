@@ -21,14 +21,30 @@ type returnFeed struct {
 	window   int
 	outbox   *outbox
 	seen     *sightings
-	stats    *vhostStats
-	log      *slog.Logger
+	requests *requests
+	// leading is closed once the session has the lease.
+	leading <-chan struct{}
+	stats   *vhostStats
+	log     *slog.Logger
 }
 
 func (f *returnFeed) run(stop context.Context) error {
-	queue := ownQueue{journal: f.journal, of: func(p *mapper.VhostPlan) *mapper.ReturnPlan { return p.Return }}
+	queue := ownQueue{journal: f.journal, of: f.queueOf}
 	queue.follow(stop, f.log, "the return path is held up", f.serve)
 	return nil
+}
+
+// queueOf leaves the return queue to the holder of the lease if replies are carried. Of competing
+// consumers it alone sees the replies, and so can tell which requests are still owed one.
+func (f *returnFeed) queueOf(p *mapper.VhostPlan) *mapper.ReturnPlan {
+	select {
+	case <-f.leading:
+	default:
+		if p.Replies {
+			return nil
+		}
+	}
+	return p.Return
 }
 
 func (f *returnFeed) serve(ctx context.Context, endpoint string) error {
@@ -42,21 +58,24 @@ func (f *returnFeed) serve(ctx context.Context, endpoint string) error {
 	defer source.close()
 	defer f.stats.release(name)
 	return relay.Run(ctx, relay.Feed[*target.Delivery, *amqpside.Message]{
-		Source: source, Router: f, Gate: returnGate{endpoint, f.outbox}, Dial: dialHomeward(f.rabbitMQ, mayBeUnroutable),
+		Source: source, Router: f, Gate: returnGate{endpoint, f.outbox, f.requests}, Dial: dialHomeward(f.rabbitMQ, mayBeUnroutable),
 		Window: f.window, MaxRefusals: maxRefusals, Holding: f.stats.holding(name, "RabbitMQ", f.log),
 	})
 }
 
 func (f *returnFeed) Route(job *homewardJob) {
 	if job.Routed {
+		f.requests.resume(job)
 		return
 	}
 	d := job.Delivery
 	if id, marked := mapper.MarkID(d.To, d.Message); marked && !f.seen.isRepeat(id, d.Redelivered) {
 		return // the bridge's own
 	}
-	m, err := f.journal.Versions().Plan().ToRabbitMQ(d.To, d.Message)
+	plan := f.journal.Versions().Plan()
+	m, err := plan.ToRabbitMQ(d.To, d.Message)
 	routeHomeward(job, m, err)
+	f.requests.address(job, plan)
 }
 
 func (f *returnFeed) Park(ctx context.Context, job *homewardJob) error {
@@ -69,10 +88,11 @@ func (f *returnFeed) Finished(job *homewardJob) {
 	}
 }
 
-// returnGate answers the markers that a cutover sends through the return queue.
+// returnGate answers the markers that a cutover sends through the return queue, and prepares for requests.
 type returnGate struct {
 	endpoint string
 	outbox   *outbox
+	requests *requests
 }
 
 func (g returnGate) IsMarker(d *target.Delivery) bool {
@@ -85,7 +105,7 @@ func (g returnGate) Prepare(ctx context.Context, markers []*target.Delivery) err
 			return err
 		}
 	}
-	return nil
+	return g.requests.Prepare(ctx, nil)
 }
 
 func (returnGate) Stale() <-chan struct{} { return nil }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/retry"
 )
@@ -21,6 +22,8 @@ type session struct {
 	tap    *tapFeed
 	drains *drains
 	writer *tapWriter
+	// leading is closed once conn has the lease.
+	leading chan struct{}
 	// helpers each run in a goroutine until their context ends. An error ends the session.
 	helpers []func(context.Context) error
 }
@@ -45,7 +48,7 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	if err := waiting.resume(ctx, cmp.Or(v.journal.Versions().Plan(), v.planner.current().AsGiven())); err != nil {
 		return nil, err
 	}
-	s := &session{conn: v.conn, outbox: out}
+	s := &session{conn: v.conn, outbox: out, leading: make(chan struct{})}
 	s.tap = &tapFeed{
 		consumer: consumer, window: v.source.Prefetch, target: v.target, stats: v.stats, log: v.log,
 		signer: v.signer, outbox: out, seen: &v.seenInTap, inherited: backlogs, overflows: waiting,
@@ -73,12 +76,14 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 			unfailing(func(ctx context.Context) { v.twins.watch(ctx, v.journal, v.source.Poll(), v.stats) }))
 	}
 	if !v.queues.Temporary { // a trial's RabbitMQ must stay as it is
+		forward := v.replyingToTarget(s)
 		back := &returnFeed{
 			journal: v.journal, target: v.target, rabbitMQ: v.source.Tap(v.name, "return"), window: v.source.Prefetch,
 			outbox: out, seen: &v.seenReturning, stats: v.stats, log: v.log,
+			requests: &requests{forwarder: forward.forwarder, log: v.log}, leading: s.leading,
 		}
 		notices := &noticeWriter{conn: v.conn, stats: v.stats, log: v.log}
-		s.helpers = append(s.helpers, back.run, unfailing(notices.run))
+		s.helpers = append(s.helpers, back.run, unfailing(forward.run), unfailing(notices.run))
 		s.helpers = append(s.helpers, v.replyingToRabbitMQ(s)...)
 	}
 	return s, nil
@@ -93,6 +98,16 @@ func (v *vhost) replyingToRabbitMQ(s *session) []func(context.Context) error {
 	}
 	keepKey := func(ctx context.Context) { v.signer.keepKey(ctx, s.conn, v.journal, v.source.Poll(), v.log) }
 	return []func(context.Context) error{unfailing(replies.run), unfailing(keepKey)}
+}
+
+// replyingToTarget returns the feed that serves the callers there.
+func (v *vhost) replyingToTarget(s *session) *forwardFeed {
+	return &forwardFeed{
+		forwarder: newForwarder(s.conn, forwarding.OfBridge), journal: v.journal, api: v.api,
+		callers: &callerCensus{admin: v.twins.admin, journal: v.journal, topics: &v.twins.diagnoser},
+		dial:    dialTarget(v.target, v.signer), leading: s.leading, window: v.source.Prefetch, poll: v.source.Poll(),
+		outbox: s.outbox, stats: v.stats, log: v.log,
+	}
 }
 
 func unfailing(helper func(context.Context)) func(context.Context) error {
@@ -111,6 +126,7 @@ func (v *vhost) writing(s *session) func(context.Context) error {
 				return err
 			}
 		}
+		close(s.leading)
 		var nudges *tap.Consumer
 		if lease != "" {
 			if nudges, err = s.conn.Consume(context.WithoutCancel(ctx), lease, maxNudges); err != nil {

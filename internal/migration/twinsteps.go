@@ -14,6 +14,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside"
@@ -142,7 +143,7 @@ func (x *executor) putBackOne(ctx context.Context, p *journal.Plan, queue string
 	var done atomic.Int64
 	start := sync.OnceFunc(func() {
 		running.Go(func() {
-			stop(bridge.Rollback{Source: x.source, Target: x.target, Plan: p.VhostPlan, Queue: queue, Log: x.log, Done: &done}.Run(ctx))
+			stop(bridge.Rollback{Source: x.source, Target: x.target, Plan: p, Queue: queue, Log: x.log, Done: &done}.Run(ctx))
 		})
 	})
 	progress := func(left int) string { return fmt.Sprintf("%d messages are put back, and %d left", done.Load(), left) }
@@ -167,7 +168,7 @@ func (x *executor) flushReturn(ctx context.Context, p *journal.Plan) error {
 		return err
 	}
 	return bridge.EachParked(ctx, x.source, p.Name, func(m bridge.Parked) error {
-		if m.Returning {
+		if m.Returning && !forwarding.IsReply(&m.Message) {
 			return errors.New("RabbitMQ is owed parked messages from the target, which may be for these queues: replay them first")
 		}
 		return nil

@@ -16,9 +16,11 @@ import (
 
 // Removal tells what Untap deleted in one vhost.
 type Removal struct {
-	Vhost     string
-	Queues    []string
-	Discarded int // messages
+	Vhost  string
+	Queues []string
+	// Forwarding counts the forwarding queues, which Queues leaves out.
+	Forwarding int
+	Discarded  int // messages
 	// KeptJournal is set if the journal stays, because queues have been cut over.
 	KeptJournal bool
 }
@@ -136,7 +138,7 @@ func (r *remover) checkStages(ctx context.Context, readyOff func() ([]string, er
 func (r *remover) inspect(ctx context.Context) (Removal, error) {
 	queues := tap.Durable()
 	removal := Removal{Vhost: r.wanted.Plan.Name}
-	names := []string{queues.Tap, queues.Parked}
+	names := []string{queues.Tap, queues.Parked, tap.Replies}
 	overflows, err := bridge.FindOverflows(ctx, r.conn, r.api, r.plan())
 	if err != nil {
 		return removal, err
@@ -146,7 +148,7 @@ func (r *remover) inspect(ctx context.Context) (Removal, error) {
 	}
 	for _, name := range names {
 		depth, err := bridge.InspectIdle(ctx, r.conn, name)
-		if err == nil && name != queues.Parked && depth.Consumers == 0 {
+		if err == nil && name != queues.Parked && name != tap.Replies && depth.Consumers == 0 {
 			depth.Ready, err = r.withoutMarkers(ctx, name, depth.Ready)
 		}
 		switch {
@@ -202,6 +204,10 @@ func (r *remover) remove(ctx context.Context) (Removal, error) {
 	if err != nil {
 		return Removal{}, err
 	}
+	forwarding, err := r.removeForwarding(ctx)
+	if err != nil {
+		return Removal{}, err
+	}
 	for _, b := range bindings {
 		if err := r.conn.Unbind(ctx, name, b); err != nil && !errors.Is(err, tap.ErrNotFound) {
 			return Removal{}, err
@@ -222,6 +228,11 @@ func (r *remover) remove(ctx context.Context) (Removal, error) {
 	if err := r.conn.DeleteRecord(ctx, bridge.OverflowRecord); err != nil {
 		return removal, err
 	}
+	others, err := r.removeRestOfReplies(ctx)
+	if err != nil {
+		return removal, err
+	}
+	removal.Queues, removal.Forwarding = append(removal.Queues, others...), forwarding
 	removal.KeptJournal, err = r.closeJournal(ctx)
 	return removal, err
 }

@@ -16,6 +16,11 @@ func (in *inspector) checkPolicies() error {
 	if err := in.queues.CheckPolicies(in.plan.Source); err != nil {
 		return err
 	}
+	if in.plan.Replies {
+		if err := in.queues.CheckReplyPolicies(in.plan.Source); err != nil {
+			return err
+		}
+	}
 	var twinned []string
 	for _, q := range in.plan.Queues {
 		if q.Mode != mapper.Skip {

@@ -61,7 +61,7 @@ var (
 	messages   = describe("messages_total", "Messages acknowledged to RabbitMQ, by outcome: bridged or parked.", "exchange", "outcome")
 	copies     = describe("copies_total", "Copies for twins, by way: subscription, direct or parked.", "way")
 	returned   = describe("returned_total", "Messages carried from the target to RabbitMQ.")
-	replies    = describe("replies_total", "Replies to requests that crossed, by direction and outcome: delivered, caller_gone, forged or parked.", "direction", "outcome")
+	replies    = describe("replies_total", "Replies to requests that crossed, by direction and outcome: delivered, caller_gone, forged, refused or parked.", "direction", "outcome")
 	retries    = describe("retries_total", "Pauses after the target failed or refused a message.")
 	reconnects = describe("reconnects_total", "Attempts to connect to RabbitMQ again.")
 	gaps       = describe("tap_gaps_total", "Times the tap or an overflow queue was found deleted, each with messages missed.")

@@ -7,6 +7,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -48,6 +49,10 @@ var (
 		ID: "rabbitmq.return", Claim: "The user may publish to each exchange with a return path, by the keys that are bound there", Needed: true,
 		Consequence: "The first such message from the target holds up the whole return path.",
 	}
+	forwardingReplies = checkup.Check{
+		ID: "rabbitmq.forwarding", Claim: "The user may declare and read the queues that take replies to callers on the target", Needed: true,
+		Consequence: "The first request from the target holds up the whole return path.",
+	}
 	returningAny = checkup.Check{
 		ID: "rabbitmq.return-any-key", Claim: "The user may publish to those exchanges by other keys too",
 		Consequence: "One message from the target with such a key holds up the whole return path.",
@@ -70,6 +75,9 @@ func purposesOf(s *journal.Standing, keepsJournal bool) []purpose {
 	purposes = append(purposes, mirrorPurpose(s))
 	purposes = append(purposes, cutoverPurposes(s)...)
 	purposes = append(purposes, returnPurposes(s.Plan.VhostPlan)...)
+	if s.Plan.Replies {
+		purposes = append(purposes, purpose{forwardingReplies, forwarding.Permissions()})
+	}
 	return slices.DeleteFunc(purposes, func(p purpose) bool { return len(p.needs) == 0 })
 }
 

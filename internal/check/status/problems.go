@@ -43,12 +43,13 @@ const (
 	full          Code = "full"
 	ingressOff    Code = "ingress-off"
 	egressOff     Code = "egress-off"
+	unforwarded   Code = "unforwarded"
 	returnUnread  Code = "return-unread"
 )
 
 // mayPass reports whether a healthy bridge shows the problem for a moment.
 func (p Problem) mayPass() bool {
-	return p.Code == holding || p.Code == tapUnbound || p.Code == blind || p.Code == undrained
+	return p.Code == holding || p.Code == tapUnbound || p.Code == blind || p.Code == undrained || p.Code == unforwarded
 }
 
 // observation is all that was seen of a vhost.
@@ -190,6 +191,9 @@ func (o *observation) judgeBacklogs(found *problemList) {
 	}
 	for _, w := range o.Waiting {
 		found.add(waiting, w.Queue, "the twin of queue %q has not caught up: copies for it wait on RabbitMQ", w.Queue)
+	}
+	if o.Forwarding.isStuck() {
+		found.add(unforwarded, "", "replies to callers on the target wait on RabbitMQ, and no bridge takes them")
 	}
 	if o.Parked > 0 {
 		found.add(parked, "", "the parked queue holds %s: see parked list", term.Count(o.Parked, "message"))

@@ -55,6 +55,9 @@ func (v *Vhost) readOwnQueues(ctx context.Context, s *journal.Standing, g *gauge
 	if err := v.readWaiting(ctx, s, g); err != nil {
 		return err
 	}
+	if err := v.readForwarding(ctx, s, g); err != nil {
+		return err
+	}
 	parked, err := g.conn.Inspect(ctx, queues.Parked)
 	v.Parked = parked.Ready
 	if errors.Is(err, tap.ErrNotFound) {

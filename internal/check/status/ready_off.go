@@ -250,6 +250,9 @@ func (q *inquiry) checkEmpty(ctx context.Context) error {
 	if q.Parked > 0 {
 		q.object("the parked queue holds %s", term.Count(q.Parked, "message"))
 	}
+	if f := q.Forwarding; f != nil && f.Messages > 0 {
+		q.object("replies to callers on the target still wait on RabbitMQ")
+	}
 	q.checkNotices()
 	return nil
 }

@@ -72,6 +72,9 @@ func (p printer) rabbitMQRows(v *Vhost) {
 	if len(v.Waiting) > 0 {
 		p.row("waiting", false, term.Count(len(v.Waiting), "twin")+" behind after refusing messages; the copies wait on RabbitMQ", v.waitingLines()...)
 	}
+	if v.Forwarding != nil {
+		p.row("replies", !v.Forwarding.isStuck(), v.Forwarding.describe())
+	}
 	if v.Drift != nil {
 		p.row("drift", len(v.Drift) == 0, term.Count(len(v.Drift), "difference"), v.Drift...)
 	}

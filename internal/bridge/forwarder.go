@@ -1,0 +1,72 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
+)
+
+// errNoForwarding is a failure that concerns one address. Any other concerns them all.
+var errNoForwarding = errors.New("its reply would have no way back")
+
+// forwarder declares and deletes forwarding queues. It is safe for concurrent use.
+type forwarder struct {
+	conn  *tap.Conn
+	table *forwarding.Table
+
+	// mu keeps the table and RabbitMQ in step: a queue is not declared while it is being deleted.
+	mu sync.Mutex
+	// collecting is set once the shared queue is known to have been declared.
+	collecting bool
+}
+
+func newForwarder(conn *tap.Conn, owner forwarding.Slot) *forwarder {
+	return &forwarder{conn: conn, table: forwarding.NewTable(owner, forwarding.MostQueues)}
+}
+
+// declare makes sure of a forwarding queue for the address.
+func (f *forwarder) declare(ctx context.Context, a forwarding.Address) (err error) {
+	calls := context.WithoutCancel(ctx)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.collecting {
+		if err := f.conn.DeclareReplies(calls); err != nil {
+			return err
+		}
+		f.collecting = true
+	}
+	evicted, room := f.table.MakeRoom(a)
+	if !room {
+		return fmt.Errorf("%w: %d other reply addresses are waiting for an answer", errNoForwarding, forwarding.MostQueues)
+	}
+	if evicted != "" {
+		_ = f.conn.Delete(calls, evicted) // or else its lease ends it
+	}
+	for _, queue := range f.table.Queues(a) {
+		err = f.conn.DeclareForwarding(calls, queue, a.Key(), forwarding.Lease)
+		if err == nil {
+			f.table.Declared(queue, time.Now())
+			return nil
+		}
+		// The queue's node is down, it has other settings, or the vhost may have no more queues.
+		if !errors.Is(err, tap.ErrNotFound) && !errors.Is(err, tap.ErrPrecondition) && !errors.Is(err, tap.ErrLocked) {
+			return err
+		}
+	}
+	return fmt.Errorf("%w: %w", errNoForwarding, err)
+}
+
+// remove deletes a surplus queue, unless it has come into use again.
+func (f *forwarder) remove(ctx context.Context, queue string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.table.Release(queue) {
+		return nil
+	}
+	return f.conn.Delete(context.WithoutCancel(ctx), queue)
+}

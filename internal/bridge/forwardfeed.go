@@ -1,0 +1,194 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/relay"
+	"github.com/topicbridge/topicbridge/internal/retry"
+)
+
+const forwardFeedName = "replies to the target"
+
+type forwardJob = relay.Job[*sharedReply, send]
+
+// forwardFeed takes the replies of RabbitMQ's servers to their callers on the target.
+type forwardFeed struct {
+	forwarder *forwarder
+	callers   *callerCensus
+	journal   *journal.Journal
+	api       *journal.Vhost // nil without the management API
+	dial      func(context.Context) (relay.Sink[send], error)
+	// leading is closed once the session has the lease.
+	leading <-chan struct{}
+	window  int
+	poll    time.Duration
+	outbox  *outbox
+	stats   *vhostStats
+	log     *slog.Logger
+
+	screen *forwarding.Screen
+	source *forwardSource
+	// dropping belongs to the goroutine that parks.
+	dropping retry.Warning
+}
+
+func (f *forwardFeed) run(stop context.Context) {
+	if !f.awaitUse(stop) {
+		return
+	}
+	var tending sync.WaitGroup
+	defer tending.Wait()
+	tending.Go(func() {
+		upkeep{forwarder: f.forwarder, callers: f.callers, api: f.api, poll: f.poll, log: f.log}.run(stop)
+	})
+
+	var failure retry.Warning
+	defer f.stats.hinder(forwardFeedName, nil)
+	retry.Forever(stop, func() error { return f.serve(stop) }, func(err error) {
+		f.stats.hinder(forwardFeedName, err)
+		failure.Note(stop, f.log, "replies to the target are held up", err)
+	})
+}
+
+// awaitUse reports false if ctx ends first. Replies that are owed still go after the setting is off.
+func (f *forwardFeed) awaitUse(ctx context.Context) bool {
+	const check = 100 * time.Millisecond
+	select {
+	case <-f.leading:
+	case <-ctx.Done():
+		return false
+	}
+	if _, err := f.forwarder.conn.Inspect(context.WithoutCancel(ctx), tap.Replies); err == nil {
+		return true
+	}
+	for !f.journal.Versions().Plan().Replies {
+		if !retry.Sleep(ctx, check) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *forwardFeed) serve(stop context.Context) error {
+	calls, conn := context.WithoutCancel(stop), f.forwarder.conn
+	if err := conn.DeclareReplies(calls); err != nil {
+		return err
+	}
+	consumer, err := conn.Consume(calls, tap.Replies, f.window)
+	if err != nil {
+		return err
+	}
+	f.stats.hinder(forwardFeedName, nil)
+	f.source = openForwardSource(consumer, f.window)
+	defer f.source.close(calls)
+	defer f.stats.release(forwardFeedName)
+
+	ctx, end := context.WithCancel(stop)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer end()
+	watching.Go(func() { f.watch(ctx) })
+	err = relay.Run(ctx, relay.Feed[*sharedReply, send]{
+		Source: f.source, Router: f, Dial: f.dial, Window: f.window,
+		Diagnose: f.callers.diagnose, MaxRefusals: 1, Holding: f.stats.holding(forwardFeedName, "the target", f.log),
+	})
+	if errors.Is(err, tap.ErrCancelled) {
+		f.noteGap("queue")
+	}
+	return err
+}
+
+// watch mends the way into the shared queue. Without it, RabbitMQ drops dead letters and tells nobody.
+func (f *forwardFeed) watch(ctx context.Context) {
+	calls, conn := context.WithoutCancel(ctx), f.forwarder.conn
+	var failure retry.Warning
+	for retry.Sleep(ctx, f.poll) {
+		whole, err := RepliesAreCollected(calls, conn, f.api)
+		if err == nil && !whole {
+			f.noteGap("exchange or binding")
+		}
+		if !whole || f.api == nil {
+			failure.Note(ctx, f.log, "cannot mend the way for replies", conn.DeclareReplies(calls))
+		}
+	}
+}
+
+// RepliesAreCollected reports whether forwarding queues lead to the shared queue. Only the management API shows the binding.
+func RepliesAreCollected(ctx context.Context, conn *tap.Conn, api *journal.Vhost) (bool, error) {
+	if api == nil {
+		return conn.HasRecord(ctx, tap.Replies)
+	}
+	bindings, err := api.Bindings(ctx, tap.Replies)
+	for _, b := range bindings {
+		if b.Source == tap.Replies {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+func (f *forwardFeed) noteGap(what string) {
+	f.stats.update(func(c *VhostCounts) { c.Gaps++ })
+	f.log.Error("GAP: the "+what+" for replies was deleted, so some may not have reached their callers on the target; it is being recreated", "name", tap.Replies)
+}
+
+func (f *forwardFeed) Route(job *forwardJob) {
+	r, p := job.Delivery, f.journal.Versions().Plan()
+	if job.Routed || !r.genuine {
+		return
+	}
+	if f.screen == nil || f.screen.Plan != p {
+		f.screen = forwarding.NewScreen(p)
+	}
+	if err := f.screen.Check(r.Address); err != nil {
+		job.Refusal = err.Error()
+		return
+	}
+	job.Copies = []twinCopy{{Payload: send{to: r.To, message: r.Convert(p.VhostPlan), routes: &routes{plan: p}}}}
+}
+
+// Park keeps one caller's trouble from the others. A refused reply is set aside and tried again,
+// until its caller is known to have gone or the attempts are used up.
+func (f *forwardFeed) Park(ctx context.Context, job *forwardJob) error {
+	r, reason := job.Delivery, strings.Join(job.Refusals(), "; ")
+	mayPass := len(job.Copies) > 0 && job.Copies[0].Refused == relay.Unknown
+	// The first pause lets one listing answer for many. The last attempt is judged by a new one.
+	switch {
+	case mayPass && r.attempts == 0 && f.source.setAside(r):
+	case mayPass && f.callers.hasGone(ctx, job.Copies[0].Payload, r.refusedSince()):
+		r.outcome = ReplyCallerGone
+	case mayPass && f.source.setAside(r):
+	case len(job.Copies) > 0 && !r.Durable():
+		// Such a caller does not wait for a replay.
+		r.outcome = ReplyRefused
+		f.dropping.Note(ctx, f.log, "dropping replies that a temporary queue or a reply topic does not take", errors.New(reason))
+	default:
+		r.outcome = ReplyParked
+		return f.outbox.park(ctx, &tap.Envelope{Message: r.Message, Reason: "it is a reply for " + r.To.String() + ": " + reason, Returning: true})
+	}
+	return nil
+}
+
+func (f *forwardFeed) Finished(job *forwardJob) {
+	r := job.Delivery
+	switch {
+	case r.aside:
+		return
+	case !r.genuine:
+		r.outcome = ReplyForged
+	case job.Refusals() == nil:
+		r.outcome = ReplyDelivered
+	}
+	if r.outcome != ReplyParked { // a replay needs the forwarding queue
+		f.forwarder.table.Replied(r.Message.RoutingKey, time.Now())
+	}
+	f.stats.countReply(ToTarget, r.outcome)
+}

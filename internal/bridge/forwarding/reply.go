@@ -1,0 +1,66 @@
+package forwarding
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
+)
+
+// Reply is a message of the shared queue.
+type Reply struct {
+	Address
+	// Message is as its server published it, so its RoutingKey is the forwarding queue.
+	Message amqpside.Message
+}
+
+// Open reports false for a message that did not come through the forwarding queue of its address.
+// Any client that may use the default exchange can put one into the shared queue.
+func Open(m *amqpside.Message) (r Reply, genuine bool) {
+	address, valid := parseKey(m.RoutingKey)
+	death, _ := m.LastDeath()
+	if m.Exchange != tap.Replies || !valid || !strings.HasPrefix(death.Queue, address.stem()) {
+		return Reply{}, false
+	}
+	r = Reply{Address: address, Message: *m}
+	r.Message.Exchange, r.Message.RoutingKey, r.Message.Expiration = "", death.Queue, death.Expiration
+	r.Message.Headers = withoutDeath(m.Headers, death.Queue)
+	return r, true
+}
+
+// IsReply reports whether a message is addressed to a forwarding queue.
+func IsReply(m *amqpside.Message) bool {
+	return m.Exchange == "" && strings.HasPrefix(m.RoutingKey, tap.ForwardingPrefix)
+}
+
+// withoutDeath leaves what tells of earlier deaths, which a server may have copied from its request.
+func withoutDeath(headers amqpside.Table, queue string) amqpside.Table {
+	headers = maps.Clone(headers)
+	deaths, _ := headers["x-death"].([]any)
+	headers["x-death"] = slices.Clone(deaths[1:])
+	if len(deaths) == 1 {
+		delete(headers, "x-death")
+	}
+	for _, prefix := range []string{"x-first-death-", "x-last-death-"} {
+		if headers[prefix+"queue"] == queue {
+			maps.DeleteFunc(headers, func(name string, _ any) bool { return strings.HasPrefix(name, prefix) })
+		}
+	}
+	return headers
+}
+
+// Convert returns what the caller gets, with the correlation id in the type that it sent.
+func (r *Reply) Convert(p *mapper.VhostPlan) *topicside.Message {
+	m := p.Convert(&r.Message)
+	id := r.Message.CorrelationID
+	if r.IDType == topicside.BinaryID || r.IDType != topicside.UUID && utf8.ValidString(id) {
+		m.CorrelationID = id
+	}
+	m.CorrelationIDType = r.IDType
+	return m
+}
