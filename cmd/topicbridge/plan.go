@@ -1,12 +1,15 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
+	"github.com/topicbridge/topicbridge/internal/check/usage"
+	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/report"
 )
 
@@ -30,7 +33,8 @@ func newPlanCommand(in *inputs) *cobra.Command {
 		}
 		r := report.New(e, nil)
 		write := map[string]func(io.Writer) error{
-			"text": r.WriteText, "json": r.WriteJSON, "markdown": r.WriteMarkdown, "html": r.WriteHTML, "terraform": r.WriteTerraform,
+			"text": r.WriteText, "json": r.WriteJSON, "markdown": r.WriteMarkdown, "terraform": r.WriteTerraform,
+			"html": func(w io.Writer) error { return writePage(cmd.Context(), w, r, e) },
 		}[*format]
 		if err := write(cmd.OutOrStdout()); err != nil {
 			return err
@@ -42,4 +46,16 @@ func newPlanCommand(in *inputs) *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+// writePage adds a view of the services if there is anything to know them by.
+func writePage(ctx context.Context, w io.Writer, r *report.Report, e *estate.Estate) error {
+	if e.Traffic == nil && e.Config.Source.Management == nil {
+		return r.WriteHTML(w)
+	}
+	services, err := usage.Services(ctx, e, targetsOf(e))
+	if err != nil {
+		return err
+	}
+	return r.WriteHTMLWith(w, services)
 }

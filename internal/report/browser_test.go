@@ -60,11 +60,17 @@ type step struct {
 // browse has testdata/reader.html take the steps in one browser.
 func browse(t *testing.T, r *Report, steps []step) {
 	t.Helper()
+	browseWith(t, r, nil, steps)
+}
+
+func browseWith(t *testing.T, r *Report, services *Services, steps []step) {
+	t.Helper()
 	script, err := json.Marshal(steps)
 	if err != nil {
 		t.Fatal(err)
 	}
-	page, mux := render(t, r.WriteHTML), http.NewServeMux()
+	page := render(t, func(w io.Writer) error { return r.WriteHTMLWith(w, services) })
+	mux := http.NewServeMux()
 	mux.Handle("/", http.FileServer(http.Dir("testdata")))
 	mux.HandleFunc("/report.html", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, page) })
 	server := httptest.NewServer(mux)
@@ -84,7 +90,7 @@ func browse(t *testing.T, r *Report, steps []step) {
 }
 
 func TestPageSearchesFiltersAndDraws(t *testing.T) {
-	browse(t, sample(), []step{
+	browseWith(t, sample(), sampleServices(t), []step{
 		{Select: "h2", Want: []string{"shard", "late?", "billing", "europe", "jobs", "amq.gen-1"}},
 		{Click: "#verdict-bridged", Select: "h2", Want: []string{"late?"}},
 		{Select: ".evidence dd:first-of-type", Want: []string{`exchange "orders", key "a.a.late"`}},
@@ -99,16 +105,21 @@ func TestPageSearchesFiltersAndDraws(t *testing.T) {
 		{Select: ".edge.alternate title, .edge.bridged text", Want: []string{"if nothing else matches", `"#.late"`}},
 		{Click: "a.node[href$=regions]", Select: ".node title", Want: []string{"orders: topic", "regions: headers, internal", "europe: exact"}},
 		{Click: "a.node.exact", Select: "h2", Want: []string{"europe"}},
+		{Click: "#view-services", Select: ".part h3", Want: []string{"Not observed", "Done", "Wave 1", "Wave 2", "Blocked", "Idle queues", "Who uses what"}},
+		{Type: "direct reply-to", Select: "h2", Want: []string{"pricing", "web"}},
+		{Click: "#status a", Select: ".card.error h2", Want: []string{"log"}},
 	})
 }
 
 func TestPageShowsHostileNamesAsText(t *testing.T) {
 	names := mapped(hostileNames, term.Clean)
-	browse(t, named(hostileNames...), []step{
+	browseWith(t, named(hostileNames...), servicesNamed(t, hostileNames...), []step{
 		{Select: "h2", Want: names},
 		{Select: "img, main script, footer script"},
 		{Click: "#view-users", Select: "h2", Want: names},
 		{Click: "#view-findings", Select: "img, main script"},
+		{Click: "#view-services", Select: ".part:last-child h2", Want: mapped(slices.Sorted(slices.Values(hostileNames)), term.Clean)},
+		{Select: "img, main script"},
 		{Click: "#view-routing", Select: ".choice code", Want: names},
 		{Click: "#exchange-1", Select: ".node.bridged title", Want: []string{names[1] + ": bridged"}},
 		{Click: ".node.bridged", Select: "h2", Want: names[1:2]},
@@ -128,6 +139,7 @@ func TestPageShowsTenThousandQueuesAPageAtATime(t *testing.T) {
 		{Type: "order.n9876.paid", Select: "h2", Want: []string{"q9876"}},
 		{Click: "#view-routing", Select: ".node title", Want: []string{"t26: topic", "q9876: exact"}},
 		{Click: "#status a", Select: ".card .pager b", Want: []string{"1 of 8"}},
+		{Select: "#view-services"},
 	})
 }
 

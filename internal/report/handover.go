@@ -69,7 +69,7 @@ func (h *HandOver) WriteMarkdown(w io.Writer) error { return h.write(newMarkdown
 func (h *HandOver) write(p pen) error {
 	p.title("Hand-over: " + h.Service.Name)
 	p.card(h.estate.serviceCard(h.Service))
-	move := h.estate.moveCard(h.Move)
+	move := h.estate.moveCard(h.Move, h.Move.Blockers)
 	move.Title, move.Badge = "Its move: "+move.Title, h.standing()
 	p.card(move)
 	writeUnobserved(p, h.Unobserved)
@@ -118,13 +118,13 @@ func (h *HandOver) queueCards() (cards []card) {
 			[]fact{{Label: "old", Text: fmt.Sprintf("queue %q in vhost %q", q.Name, q.Vhost)}},
 			labelledLiterals("bound to", describeBindings(twin.Bindings)),
 			[]fact{twinAddress(twin), {"VPN", h.estate.vhost(q.Vhost).VPN, true}},
-			labelledLiterals("subscribed", twin.Subscriptions),
+			labelledLiterals("topics", twin.Subscriptions),
 			selectorFacts(twin),
 		)
 		for _, setting := range twin.Settings {
 			facts = append(facts, fact{Label: "setting", Text: setting.describe()})
 		}
-		cards = append(cards, card{h.estate.queueLabel(q.Ref), twin.standing(), append(facts, warnings[q.Ref]...)})
+		cards = append(cards, card{q.Name, strings.Join(append([]string{twin.standing()}, h.estate.queueNotes(q.Ref)...), ", "), append(facts, warnings[q.Ref]...)})
 	}
 	return cards
 }
@@ -211,7 +211,7 @@ func (h *HandOver) publishCards() (cards []card) {
 		cards = append(cards, card{"replies", "", []fact{{Label: "new", Text: "send each to the request's reply-to, as it comes"}}})
 	}
 	if !h.Service.Audited {
-		cards = append(cards, card{notObserved, "", []fact{{Label: "old", Text: "keep publishing to RabbitMQ, which goes on working. " +
+		cards = append(cards, card{notObserved, "", []fact{{Label: "old", Text: "keep any other publishing on RabbitMQ, which goes on working. " +
 			`plan gives each exchange's topic, and "status --ready EXCHANGE" tells when its producers may move`}}})
 	}
 	return cards

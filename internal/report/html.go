@@ -24,7 +24,10 @@ var (
 )
 
 // WriteHTML writes the report as one page that needs no network.
-func (r *Report) WriteHTML(w io.Writer) error {
+func (r *Report) WriteHTML(w io.Writer) error { return r.WriteHTMLWith(w, nil) }
+
+// WriteHTMLWith gives the page a view of the services, unless they are nil.
+func (r *Report) WriteHTMLWith(w io.Writer, services *Services) error {
 	page, err := template.New("page").Parse(pageTemplate)
 	if err != nil {
 		return err
@@ -36,7 +39,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		"Style":  template.CSS(style), "Script": template.JS(script),
 		"Scope": r.scope(), "FindingCounts": r.findingCounts(), "Tallies": r.Summary.tallies(),
 		"AssumptionsLead": assumptionsLead, "Assumptions": mapped(r.Assumptions, term.Clean),
-		"Data": newPageData(r),
+		"Data": newPageData(r, services),
 	})
 }
 

@@ -11,6 +11,24 @@ type pageData struct {
 	Queues    []pageQueue    `json:"queues"`
 	Exchanges []pageExchange `json:"exchanges"`
 	Users     []pageObject   `json:"users"`
+	Services  *pageServices  `json:"services,omitempty"`
+}
+
+type pageServices struct {
+	Summary    string   `json:"summary"`
+	Unobserved []string `json:"unobserved"`
+	Parts      []part   `json:"parts"`
+}
+
+func newPageServices(s *Services) *pageServices {
+	if s == nil {
+		return nil
+	}
+	parts := mapped(s.parts(), func(p part) part {
+		p.Cards = mapped(p.Cards, func(c card) card { return card{term.Clean(c.Title), term.Clean(c.Badge), cleanFacts(c.Facts)} })
+		return p
+	})
+	return &pageServices{s.progress(), mapped(s.notObserved(), term.Clean), parts}
 }
 
 type pageObject struct {
@@ -53,11 +71,11 @@ type link struct {
 	Labels []string `json:"labels"`
 }
 
-func newPageData(r *Report) *pageData {
+func newPageData(r *Report, services *Services) *pageData {
 	open, waived := r.groups()
 	d := &pageData{
 		KeyNote: keyNote, Findings: mapped(open, cleanGroup), Waived: mapped(waived, cleanGroup),
-		Queues: []pageQueue{}, Exchanges: []pageExchange{}, Users: []pageObject{},
+		Queues: []pageQueue{}, Exchanges: []pageExchange{}, Users: []pageObject{}, Services: newPageServices(services),
 	}
 	for _, v := range r.Vhosts {
 		d.addVhost(v)

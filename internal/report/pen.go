@@ -27,36 +27,52 @@ type card struct {
 	Facts []fact `json:"facts"`
 }
 
-type textPen struct{ *sheet }
-
-func newTextPen(w io.Writer) pen { return textPen{newSheet(w, term.Detect(w))} }
-
-func (p textPen) title(text string) { p.heading(text) }
-
-func (p textPen) section(title string) {
-	p.blank()
-	p.heading(title)
+type textPen struct {
+	*sheet
+	// apart is set if the next part needs a blank line before it.
+	apart bool
 }
 
-func (p textPen) paragraph(text string) { p.flow(2, span{text: text}) }
+func newTextPen(w io.Writer) pen { return &textPen{sheet: newSheet(w, term.Detect(w))} }
 
-func (p textPen) items(texts []string) {
+func (p *textPen) title(text string) { p.heading(text) }
+
+func (p *textPen) section(title string) {
+	p.blank()
+	p.heading(title)
+	p.apart = false
+}
+
+// begin sets a part off from the last, unless that was a single line.
+func (p *textPen) begin(long bool) {
+	if p.apart {
+		p.blank()
+	}
+	p.apart = long
+}
+
+func (p *textPen) paragraph(text string) {
+	p.begin(true)
+	p.flow(2, span{text: text})
+}
+
+func (p *textPen) items(texts []string) {
 	for _, text := range texts {
 		p.bullet(2, text)
 	}
 }
 
-func (p textPen) card(c card) {
+func (p *textPen) card(c card) {
+	p.begin(len(c.Facts) > 0)
 	p.flow(2, span{term.Bold, c.Title}, span{term.Dim, c.Badge})
 	p.facts(4, c.Facts)
 }
 
-func (p textPen) listing(_ string, lines []string) {
-	p.blank()
+func (p *textPen) listing(_ string, lines []string) {
+	p.begin(true)
 	for _, line := range lines {
 		p.line(6, term.Clean(line))
 	}
-	p.blank()
 }
 
 type markdownPen struct{ markdown }

@@ -88,7 +88,7 @@ func (s *Services) progress() string {
 		counts[m.State]++
 		waves = max(waves, m.Wave)
 	}
-	return fmt.Sprintf("%s: %d done, %d open in %s, %d blocked. \"topicbridge services NAME\" is a service's hand-over page.",
+	return fmt.Sprintf("%s: %d done, %d open in %s, %d blocked. For a hand-over page, run topicbridge services NAME.",
 		term.Count(len(s.Moves), "move"), counts[services.Done], counts[services.Open], term.Count(waves, "wave"), counts[services.Blocked])
 }
 
@@ -147,7 +147,7 @@ func (s *Services) moveCards(moves []*services.Move) []card {
 	var titles [][]string
 	alike := map[string]int{}
 	for _, m := range moves {
-		c, key := s.moveCard(m), fmt.Sprint(m.Number)
+		c, key := s.moveCard(m, foremost(m)), fmt.Sprint(m.Number)
 		if s.isBare(m) {
 			c.Badge = s.place(m.Queues[0].Vhost)
 			key = fmt.Sprintf("%q %v", c.Badge, c.Facts)
@@ -172,7 +172,7 @@ func (s *Services) isBare(m *services.Move) bool {
 	return len(m.Services) == 1 && len(m.Queues) == 1 && s.Service(m.Services[0]).NamedBy == services.FromQueue
 }
 
-func (s *Services) moveCard(m *services.Move) card {
+func (s *Services) moveCard(m *services.Move, blockers []services.Blocker) card {
 	c := card{Title: moveTitle(m)}
 	if len(m.Services) > 1 {
 		c.Badge = "together"
@@ -180,13 +180,17 @@ func (s *Services) moveCard(m *services.Move) card {
 	if len(m.Queues) > 0 && !s.isBare(m) {
 		c.Facts = append(c.Facts, fact{Label: "queues", Text: strings.Join(mapped(m.Queues, s.queueLabel), ", ")})
 	}
-	c.Facts = append(c.Facts, s.moveFacts(m)...)
+	c.Facts = append(c.Facts, s.moveFacts(m, blockers)...)
 	return c
 }
 
 func moveTitle(m *services.Move) string { return strings.Join(m.Services, " + ") }
 
 func (s *Services) queueLabel(ref services.Ref) string {
+	return withNotes(ref.Name, s.queueNotes(ref)...)
+}
+
+func (s *Services) queueNotes(ref services.Ref) []string {
 	q := s.Queue(ref)
 	notes := []string{s.place(ref.Vhost)}
 	if q.Role == services.DeadLetters {
@@ -195,31 +199,41 @@ func (s *Services) queueLabel(ref services.Ref) string {
 	if q.Mode() != mapper.Mirror {
 		notes = append(notes, q.Stage)
 	}
-	return withNotes(ref.Name, notes...)
+	return given(notes)
 }
 
-var stepLabels = map[services.Step]string{
-	services.Cutover: "blocked", services.Rollback: "one way", services.Finish: "stays in", services.Producers: "producers", services.SwitchOff: "needs",
+var stepLeads = map[services.Step]string{
+	services.Rollback: "no way back: ", services.Finish: "stays in drain mode: ",
+	services.Producers: "before its producers move: ", services.SwitchOff: "still needs RabbitMQ: ",
 }
-
-var stepLeads = map[services.Step]string{services.Finish: "drain mode: ", services.SwitchOff: "RabbitMQ: "}
 
 // moveFacts tells why a move's services go together, after which others, and what is in their way.
-func (s *Services) moveFacts(m *services.Move) (facts []fact) {
+func (s *Services) moveFacts(m *services.Move, blockers []services.Blocker) (facts []fact) {
 	for _, tie := range m.Together {
 		facts = append(facts, fact{Label: "together", Text: tie.Message})
 	}
 	for _, o := range m.After {
-		label := "best after"
-		if o.Required {
-			label = "after"
+		first := moveTitle(s.Move(o.Move))
+		if !o.Required {
+			first += ", by preference"
 		}
-		facts = append(facts, fact{Label: label, Text: moveTitle(s.Move(o.Move)) + ": " + o.Message})
+		facts = append(facts, fact{Label: "after", Text: first + ": " + o.Message})
 	}
-	for _, b := range m.Blockers {
-		facts = append(facts, fact{Label: stepLabels[b.Blocks], Text: strings.TrimSpace(stepLeads[b.Blocks] + b.Message + ". " + b.Fix)})
+	for _, b := range blockers {
+		label := "limit"
+		if b.Blocks == services.Cutover {
+			label = "blocked"
+		}
+		facts = append(facts, fact{Label: label, Text: strings.TrimSpace(stepLeads[b.Blocks] + b.Message + ". " + b.Fix)})
 	}
 	return facts
+}
+
+// foremost leaves what would matter only later to the page of a blocked move.
+func foremost(m *services.Move) []services.Blocker {
+	return slices.DeleteFunc(slices.Clone(m.Blockers), func(b services.Blocker) bool {
+		return m.State == services.Blocked && b.Blocks != services.Cutover
+	})
 }
 
 // queueCards lists the queues of a role, by vhost.
@@ -252,9 +266,13 @@ func (s *Services) place(vhost string) string {
 	return "vhost " + vhost
 }
 
+func given(notes []string) []string {
+	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
+}
+
 // withNotes puts those that are not empty in brackets.
 func withNotes(text string, notes ...string) string {
-	notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" })
+	notes = given(notes)
 	if len(notes) == 0 {
 		return text
 	}

@@ -55,6 +55,8 @@ func (s *Services) serviceCard(service *services.Service) card {
 		add("publishes", s.describePublish(p))
 	}
 	switch {
+	case !service.Audited && len(service.Publishes) > 0:
+		add("publishes", "anything else was "+notObserved)
 	case !service.Audited:
 		add("publishes", notObserved)
 	case len(service.Publishes) == 0:

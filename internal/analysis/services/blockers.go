@@ -120,7 +120,7 @@ func (in *inspector) inspect(m *Move) {
 	for _, x := range m.Returns {
 		m.block(Blocker{
 			Code: "needs-return", Blocks: Producers, Fix: fmt.Sprintf("Set return = true on exchange %q first.", x.Name),
-			Message: "what it sends on the target would not reach consumers on RabbitMQ, or queues that drain",
+			Message: "what it sends on the target would reach no consumer on RabbitMQ, and no queue that drains",
 		})
 	}
 	slices.SortFunc(m.Blockers, func(a, b Blocker) int {
@@ -188,6 +188,8 @@ func (in *inspector) ofCutover(s *site, q *Queue) []Blocker {
 	return blockers
 }
 
+const noTransport = "no-transport"
+
 // ofFramework is lifted by a waiver of the framework's finding, which says that someone has seen to it.
 func (in *inspector) ofFramework(s *site, queue string) (blockers []Blocker) {
 	f := s.frameworks.Queues[queue].Framework
@@ -202,7 +204,7 @@ func (in *inspector) ofFramework(s *site, queue string) (blockers []Blocker) {
 		advice = finding.Fix
 	}
 	if f.Transport == "" {
-		b := Blocker{Code: "no-transport", Blocks: Cutover, Message: f.Name + " has no transport for the target", Fix: advice}
+		b := Blocker{Code: noTransport, Blocks: Cutover, Message: f.Name + " has no transport for the target", Fix: advice}
 		if f.Replies == frameworks.InBody {
 			b.Message += ", and its reply address is in the body, so callers must move with their servers"
 		}
@@ -270,7 +272,7 @@ func (in *inspector) ofSwitchOff(s *site, q *Queue) (blockers []Blocker) {
 	for _, m := range s.delayed[q.Name] {
 		if !m.Replaced {
 			blockers = append(blockers, Blocker{
-				Code: "delays", Blocks: SwitchOff, Message: fmt.Sprintf("its delayed messages wait in %s, on RabbitMQ", m),
+				Code: "delays", Blocks: SwitchOff, Message: fmt.Sprintf("its delayed messages wait in %s", m),
 				Fix: `Replace the delay in the applications, and then give the delay queues delays = "replaced".`,
 			})
 		}
@@ -306,55 +308,4 @@ func (in *inspector) inspectService(m *Move, service *Service, done bool) {
 		}
 		in.inspectPublish(m, p)
 	}
-}
-
-// inspectPublish asks for the return path even if the consumers that were seen have moved:
-// an audit does not see every key, and a rollback must not cut the producer off.
-func (in *inspector) inspectPublish(m *Move, p Publish) {
-	s := in.sites[p.Exchange.Vhost]
-	x, planned := s.Goal.Source.Exchange(p.Exchange.Name)
-	delayed := slices.IndexFunc(p.Queues, func(queue string) bool { return s.queues[queue] != nil && s.queues[queue].Role == Delays })
-	if delayed >= 0 {
-		m.block(Blocker{
-			Code: "delays", Blocks: Producers, Message: fmt.Sprintf("it publishes to the delay queue %q", p.Queues[delayed]),
-			Fix: "Keep that publishing on RabbitMQ until the delay is replaced.",
-		})
-	}
-	switch {
-	case !planned:
-		for _, queue := range p.Queues {
-			in.needReturnByName(m, s, queue)
-		}
-	case !x.Modelled() || x.Type == amqpside.Delayed:
-		m.block(Blocker{
-			Code: "plugin-exchange", Blocks: Producers, Message: fmt.Sprintf("it publishes to exchange %q, whose type %s the target lacks", x.Name, x.Type),
-			Fix: "Keep that publishing on RabbitMQ until it can do without the plugin.",
-		})
-	case !s.Goal.Exchange(x.Name).Return:
-		m.Returns = append(m.Returns, p.Exchange)
-	}
-}
-
-func (in *inspector) needReturnForReplies(m *Move, server *Queue) {
-	for _, call := range in.called[server.Ref] {
-		if call.Style == traffic.NamedQueue {
-			in.needReturnByName(m, in.sites[server.Vhost], call.ReplyQueue)
-		}
-	}
-}
-
-// needReturnByName is for a queue that the move sends to by name. While that is mirrored, only
-// the vhost's return queue takes such messages to its consumers, and any exchange's return makes one.
-func (in *inspector) needReturnByName(m *Move, s *site, queue string) {
-	_, own := slices.BinarySearchFunc(m.Queues, s.ref(queue), Ref.compare)
-	if s.Goal.Return != nil || s.queues[queue] == nil || own {
-		return
-	}
-	exchange := "amq.direct"
-	for _, b := range in.bindings[s.Goal.Name][queue] {
-		if x, _ := s.Goal.Source.Exchange(b.Source); x.Modelled() && !x.Internal {
-			exchange = x.Name
-		}
-	}
-	m.Returns = append(m.Returns, s.ref(exchange))
 }

@@ -237,6 +237,11 @@ func (r *roster) tidy(s *Service) {
 	unaudited := func(vhost string) bool { return r.sites[vhost].clients() == nil }
 	// A service that is known by its queues alone cannot be found among an audit's clients.
 	s.Audited = len(s.Users) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(s.vhosts)), unaudited)
+	for _, user := range s.Users {
+		if other := r.services[user]; other != nil && other != s && len(other.Publishes) > 0 {
+			s.Audited = false // what its user published with no connection name may be its own
+		}
+	}
 	slices.SortFunc(s.Publishes, func(a, b Publish) int { return a.Exchange.compare(b.Exchange) })
 	slices.SortFunc(s.Calls, func(a, b Call) int { return cmp.Or(a.Queue.compare(b.Queue), cmp.Compare(a.Style, b.Style)) })
 	slices.SortFunc(s.Answers, func(a, b Answer) int { return cmp.Or(cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Style, b.Style)) })

@@ -63,7 +63,7 @@ type Service struct {
 	Listens []Ref `json:"listens"`
 	// Unplanned holds the lasting queues that it consumes and that the plan lacks.
 	Unplanned []Ref `json:"unplanned"`
-	// Audited is set if an audit recorded the clients of all its vhosts. If not, the rest may lack anything.
+	// Audited is set if an audit would have shown all that it publishes. If not, the rest may lack anything.
 	Audited   bool      `json:"audited"`
 	Publishes []Publish `json:"publishes"`
 	Calls     []Call    `json:"calls"`

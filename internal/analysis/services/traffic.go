@@ -16,7 +16,7 @@ func (s *site) clients() *traffic.Clients {
 }
 
 func (r *roster) noteUnaudited() {
-	const missing = "who publishes where, and who replies to whom"
+	const missing = "who publishes where and who replies to whom, and so which callers must move with their servers"
 	if !slices.ContainsFunc(r.in.Vhosts, func(v Vhost) bool { return v.Traffic != nil }) {
 		r.unobserved = append(r.unobserved, "Traffic: "+missing+". Give --traffic the JSON of an audit.")
 		return

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
@@ -13,6 +14,9 @@ import (
 	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
+
+// patience keeps an API that cannot be reached from holding up a report that can do without it.
+const patience = 15 * time.Second
 
 // observer reads the management API, and keeps a list of what that did not show.
 type observer struct {
@@ -39,7 +43,9 @@ func observe(ctx context.Context, options *management.Options) *observer {
 		return o
 	}
 	api := management.New(*options)
-	sight, err := api.Sight(ctx)
+	firstAnswer, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	sight, err := api.Sight(firstAnswer)
 	if err != nil {
 		api.Close()
 		o.miss("%s: %v.", everything, err)

@@ -31,6 +31,9 @@ func Services(ctx context.Context, e *estate.Estate, open target.Opener) (*repor
 		goal.Plan.Vhosts = append(goal.Plan.Vhosts, moved)
 		in.Vhosts = append(in.Vhosts, services.Vhost{Goal: moved, Stages: stages, Usage: live.usage(ctx, p.Name), Traffic: e.Traffic.Vhost(p.Name)})
 	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	in.Unobserved = live.unobserved
 	return report.NewServices(&goal, in), nil
 }

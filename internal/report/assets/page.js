@@ -44,7 +44,7 @@ function factList(facts, className) {
 
 function card(tone, name, badge, notes, ...body) {
   return html("article", { class: `card ${tone}` },
-    html("div", { class: "title" }, html("h2", {}, name), html("span", { class: "badge" }, badge), notes), body);
+    html("div", { class: "title" }, html("h2", {}, name), badge && html("span", { class: "badge" }, badge), notes), body);
 }
 const place = (o) => html("small", { class: "place" }, `vhost ${o.vhost} → Message VPN ${o.vpn}`);
 
@@ -80,6 +80,19 @@ function usersView() {
   const found = data.users.filter((u) => matches(objectTexts(u)));
   const [rows, pager] = paged(found, "page");
   return { status: count(found.length, "user"), content: [pager, rows.map((u) => card("info", u.name, "user", place(u), factList(u.facts)))] };
+}
+
+function servicesView() {
+  const { summary, unobserved, parts } = data.services;
+  const sections = parts.map((part, i) => {
+    const found = part.cards.filter((c) => matches([part.title, c.title, c.badge, factTexts(c.facts)]));
+    const [rows, pager] = paged(found, `page${i}`);
+    return found.length && html("section", { class: "part" }, html("h3", {}, part.title), part.note && html("p", { class: "muted" }, part.note),
+      rows.map((c) => card(part.tone, c.title, c.badge, null, factList(c.facts))), pager);
+  });
+  const gaps = unobserved.length && html("section", { class: "part warning" }, html("h3", {}, "Not observed"),
+    html("ul", { class: "evidence" }, unobserved.map((sentence) => html("li", {}, sentence))));
+  return { status: summary, content: [gaps, sections] };
 }
 
 const exchangeNode = (x) => ({ name: x.name, note: x.kind, tone: "exchange", href: fragment({ view: "routing", vhost: x.vhost, exchange: x.name }) });
@@ -120,7 +133,8 @@ const views = [
   { name: "findings", title: "Findings", draw: findingsView },
   { name: "routing", title: "Routing", draw: routingView, byVerdict: true },
   { name: "users", title: "Users", draw: usersView },
-];
+  data.services && { name: "services", title: "Services", draw: servicesView },
+].filter(Boolean);
 
 function render() {
   state = new URLSearchParams(location.hash.slice(1));
