@@ -222,6 +222,11 @@ func (m *merge) optionsOf(q amqpside.Queue, stage Stage) mapper.QueueOptions {
 			options = stored
 		}
 		options.SelectorBy = stored.SelectorBy
+		// A config that is silent must neither have a delay queue drained, nor keep it signed off.
+		if stored.Delays == mapper.DelaysReplaced {
+			stored.Delays = mapper.DelaysYes
+		}
+		options.Delays = cmp.Or(m.configured.Queues[q.Name].Delays, stored.Delays)
 	}
 	options.Mode = stage.Mode()
 	return options

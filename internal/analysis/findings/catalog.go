@@ -111,7 +111,7 @@ var (
 	wideTap = kind("wide-tap", Warning, "The config taps keys that no queue is bound for.",
 		"Those messages always match a binding while the tap exists: they skip the alternate exchange, and mandatory ones are not returned.",
 		"Remove the tap attribute unless no publisher relies on either.")
-	untappedDrain = kind("untapped-drain", Warning, "Only draining queues are bound for some of an exchange's messages.",
+	UntappedDrain = kind("untapped-drain", Warning, "Only draining queues are bound for some of an exchange's messages.",
 		"A drain sends to its twin by name. A consumer on the target that listens to the exchange's topics, as one in place of an exclusive queue does, misses those messages.",
 		"If there is such a consumer, give the exchange the tap attribute that the finding shows, before the cutover.")
 	unbindableKey = kind("unbindable-key", Error, "A binding key has more than two `#` that cannot be merged, and RabbitMQ is 4.3 or newer.",

@@ -77,7 +77,7 @@ func tapBlock(x amqpside.Exchange, tapKeys []string, bindings []amqpside.Binding
 
 func (in *inspector) inspectDrained() {
 	for _, gap := range DrainGaps(in.plan) {
-		in.Add(untappedDrain, exchange(gap.Exchange), "what exchange %q sends to draining %s reaches no topic", gap.Exchange, listQueues(gap.Queues)).
+		in.Add(UntappedDrain, exchange(gap.Exchange), "what exchange %q sends to draining %s reaches no topic", gap.Exchange, listQueues(gap.Queues)).
 			Fix = "If any consumer on the target listens to its topics, give this vhost: " + gap.Block
 	}
 }

@@ -63,7 +63,7 @@ func TestWaits(t *testing.T) {
 		{"shared, reached by CC", byKey + expires("wait", 500, "back", "") + "amq.direct pause -> wait", "wait"},
 		{"shared, reached by name", byKey + expires("wait", 500, "back", ""), "wait"},
 		{"to itself", expires("q", 500, "", "q"), "q"},
-		{"one dead message queue will do", expires("q", 500, "", "dead") + "queue dead", ""},
+		{"one dead message queue will do", expires("q", 500, "", "dead") + "amq.direct k -> q; queue dead", ""},
 		{"RabbitMQ drops them", expires("q", 500, "amq.topic", ""), ""},
 		{"no TTL", rejects("q", "amq.fanout", "") + "amq.fanout - -> one; amq.fanout - -> two", ""},
 		{"no dead-lettering", `queue q {"x-message-ttl":500}`, ""},

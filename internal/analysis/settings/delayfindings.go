@@ -38,6 +38,9 @@ func (m Mechanism) Fold(list *findings.List) {
 }
 
 func (m Mechanism) explains(f findings.Finding) bool {
+	if f.Code == findings.UntappedDrain.Code { // nobody listens for a message that is not due
+		return slices.Contains(m.Exchanges, f.Object)
+	}
 	if f.Kind != "queue" {
 		return false
 	}

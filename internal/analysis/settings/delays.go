@@ -12,6 +12,8 @@ import (
 type Mechanism struct {
 	// Queues are the delay queues, and Feeds the other queues that they deliver to.
 	Queues, Feeds []string
+	// Exchanges are those to which delay queues are bound, and no other queue.
+	Exchanges []string
 	// Loop is set if all that waits in it was dead-lettered there, as in a retry loop.
 	// Otherwise applications publish to it.
 	Loop bool
@@ -43,10 +45,26 @@ func (g *deadLetterGraph) mechanisms() (found []Mechanism) {
 			m.Replaced = m.Replaced && g.plan.Queue(queue).Options.Delays == mapper.DelaysReplaced
 		}
 		if len(m.Feeds) > 0 { // or else one of them has consumers, and nothing tells which
+			m.Exchanges = g.exchangesOnlyOf(m.Queues)
 			found = append(found, m)
 		}
 	}
 	return found
+}
+
+func (g *deadLetterGraph) exchangesOnlyOf(queues []string) (exchanges []string) {
+	bound := map[string]int{}
+	for _, queue := range queues {
+		for _, exchange := range g.sources[queue] {
+			bound[exchange]++
+		}
+	}
+	for _, exchange := range slices.Sorted(maps.Keys(bound)) {
+		if bound[exchange] == g.queuesBound[exchange] {
+			exchanges = append(exchanges, exchange)
+		}
+	}
+	return exchanges
 }
 
 // connected takes the queues that delay queues link to the first, and returns them sorted.
@@ -107,6 +125,9 @@ func (g *deadLetterGraph) looksDelaying(queue string) bool {
 	if !g.expires(queue) {
 		// Its messages would have to carry an expiration, so the evidence must be better.
 		return !slices.ContainsFunc(receivers, func(receiver string) bool { return !g.looksLikeWork(receiver) || g.passesOn(receiver) })
+	}
+	if len(g.sources[queue]) == 0 && len(receivers) == 1 && len(g.senders[receivers[0]]) == 1 {
+		return true // a scheduler, which is sent to by name and has its destination to itself
 	}
 	return slices.ContainsFunc(receivers, func(receiver string) bool {
 		return g.looksLikeWork(receiver) || len(g.receivers[receiver]) > 0 || g.hasTiers(receiver)

@@ -45,6 +45,7 @@ func TestMechanismsAreFoundByShape(t *testing.T) {
 		{"reached by CC", work + "topic back; back work.# -> work; amq.direct pause -> wait;" + expires("wait", 500, "back", ""), "wait > work"},
 		{"scheduler", work + expires("later", 500, "", "work"), "later > work"},
 		{"scheduler for a queue that dead-letters", expires("later", 500, "", "work") + rejects("work", "", "dead") + "queue dead", "later > work"},
+		{"scheduler that is sent to by name", expires("later", 500, "amq.direct", "k") + "amq.direct k -> work", "later > work"},
 		{"tiers", work + expires("5s", 5000, "amq.topic", "job") + expires("1m", 60_000, "amq.topic", "job"), "1m 5s > work"},
 		{"a tier that only publishers reach", work + rejects("work", "", "5s") + expires("5s", 5000, "", "work") + expires("1m", 60_000, "", "work"), "1m 5s > work"},
 		{"expiration by message", work + rejects("later", "", "work"), "later > work"},
@@ -66,7 +67,7 @@ func TestMechanismsAreFoundByShape(t *testing.T) {
 }
 
 func TestTheConfigSettlesWhatTheShapeLeavesOpen(t *testing.T) {
-	unclear := expires("q", 1000, "", "work") + "queue work;"
+	unclear := expires("q", 1000, "", "work") + "amq.direct q -> q; queue work;"
 	for _, c := range []struct {
 		topology       string
 		delays         mapper.Delays

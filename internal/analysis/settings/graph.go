@@ -15,13 +15,18 @@ type deadLetterGraph struct {
 	receivers, senders map[string][]string
 	// sources are the exchanges that each queue is bound to, sorted.
 	sources map[string][]string
+	// queuesBound counts the queues of each exchange.
+	queuesBound map[string]int
 	// published holds the exchanges that have, or are downstream of, publishers for sure.
 	published map[string]bool
 }
 
 func newDeadLetterGraph(p *mapper.VhostPlan) *deadLetterGraph {
 	t := newTracer(p)
-	g := &deadLetterGraph{tracer: t, fates: t.fates(), receivers: map[string][]string{}, senders: map[string][]string{}, sources: map[string][]string{}}
+	g := &deadLetterGraph{
+		tracer: t, fates: t.fates(), receivers: map[string][]string{}, senders: map[string][]string{},
+		sources: map[string][]string{}, queuesBound: map[string]int{},
+	}
 	if len(t.settings) == 0 {
 		return g
 	}
@@ -41,6 +46,9 @@ func newDeadLetterGraph(p *mapper.VhostPlan) *deadLetterGraph {
 			g.sources[queue] = append(g.sources[queue], b.Source)
 		}
 		g.sources[queue] = slices.Compact(slices.Sorted(slices.Values(g.sources[queue])))
+		for _, exchange := range g.sources[queue] {
+			g.queuesBound[exchange]++
+		}
 	}
 	g.findPublished()
 	return g

@@ -33,6 +33,7 @@ const (
 	parked        Code = "parked"
 	waiting       Code = "waiting"
 	undrained     Code = "undrained"
+	undeliverable Code = "undeliverable"
 	halfCutOver   Code = "half-cut-over"
 	rebound       Code = "rebound"
 	blind         Code = "blind"
@@ -79,6 +80,7 @@ func (o *observation) problems() []Problem {
 	o.judgeRouting(found)
 	o.judgeBacklogs(found)
 	o.judgeStages(found)
+	o.judgeDelays(found)
 	return *found
 }
 
