@@ -97,3 +97,12 @@ func TestIDsGetTheTypesThatRabbitMQTookFromThem(t *testing.T) {
 		assertRestored(t, got, m)
 	}
 }
+
+func TestAReplyCarriesALongCorrelationIDWhereRabbitMQPutsIt(t *testing.T) {
+	plan := topotest.Plan(t, topotest.Parse(t, "queue q"), mapper.VhostOptions{Replies: true})
+	long := strings.Repeat("i", 256)
+	got, err := plan.ToCaller("caller", &topicside.Message{CorrelationID: long})
+	if err != nil || got.CorrelationID != "" || got.Headers["x-correlation-id"] != long {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

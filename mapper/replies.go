@@ -109,6 +109,9 @@ func (p *VhostPlan) ToCaller(queue string, reply *topicside.Message) (*amqpside.
 			out.CorrelationID = string(id)
 		}
 	}
+	if len(out.CorrelationID) > amqpside.MaxKeyBytes { // its caller speaks AMQP 1.0
+		out.Headers[headerCorrelationID], out.CorrelationID = out.CorrelationID, ""
+	}
 	addressByName(out, queue)
 	return out, checkPublishable(out)
 }
