@@ -51,24 +51,46 @@ func (p procedures) all() []Procedure {
 	return slices.DeleteFunc(all, func(procedure Procedure) bool { return len(procedure.Steps) == 0 })
 }
 
+// prepare asks whether producers may move even if the config has its lines, since the bridge may not.
 func (p procedures) prepare() []Step {
-	if len(p.Move.Returns) == 0 {
-		return nil
-	}
+	const warning = "Do this before anything is sent on the target, or it may be lost. "
 	blocks := vhostBlocks{}
-	var questions []string
 	for _, x := range p.Move.Returns {
 		blocks.add(x.Vhost, config.ExchangeBlock(x.Name, "return = true"))
+	}
+	var questions []string
+	for _, x := range slices.Concat(p.Move.Returns, p.returning()) {
 		flags := p.flags
 		if len(p.estate.goal.Vhosts) > 1 {
 			flags.Vhosts = []string{x.Vhost}
 		}
 		questions = append(questions, flags.command("status", "--ready", x.Name))
 	}
-	return []Step{
-		{"Do this before anything is sent on the target, or it is lost. " + p.appendThis(), blocks.lines(), []string{p.flags.command("apply", "--yes")}},
-		{Text: "Reload the bridge with SIGHUP. Go on only when the answer to this is yes:", Commands: questions},
+	questions = slices.Compact(slices.Sorted(slices.Values(questions)))
+	switch {
+	case len(blocks) > 0:
+		return []Step{
+			{warning + p.appendThis(), blocks.lines(), []string{p.flags.command("apply", "--yes")}},
+			{Text: "Reload the bridge with SIGHUP. Go on only when the answer is yes:", Commands: questions},
+		}
+	case len(questions) > 0:
+		return []Step{{Text: warning + "Go on only when the answer is yes:", Commands: questions}}
+	default:
+		return nil
 	}
+}
+
+// returning lists the exchanges that the move publishes to, and that have a return path in the plan.
+func (p procedures) returning() (exchanges []services.Ref) {
+	for _, name := range p.Move.Services {
+		for _, publish := range p.estate.Service(name).Publishes {
+			x := p.estate.plans[publish.Exchange.Vhost].Exchange(publish.Exchange.Name)
+			if x != nil && x.Return {
+				exchanges = append(exchanges, publish.Exchange)
+			}
+		}
+	}
+	return exchanges
 }
 
 func (p procedures) cutOver() (steps []Step) {

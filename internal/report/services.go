@@ -141,7 +141,7 @@ func (s *Services) waves() (parts []part) {
 	return parts
 }
 
-// moveCards has one card for stand-ins of which there is the same to say.
+// moveCards takes moves of one state. It has one card for stand-ins of which there is the same to say.
 func (s *Services) moveCards(moves []*services.Move) []card {
 	var cards []card
 	var titles [][]string
@@ -160,8 +160,9 @@ func (s *Services) moveCards(moves []*services.Move) []card {
 		titles[i] = append(titles[i], c.Title)
 	}
 	for i, names := range titles {
-		if len(names) > 1 {
-			cards[i].Title, cards[i].Badge = strings.Join(names, ", "), strings.TrimSuffix("each by itself, "+cards[i].Badge, ", ")
+		cards[i].Title = strings.Join(names, ", ")
+		if len(names) > 1 && moves[0].State == services.Open {
+			cards[i].Badge = strings.Join(given([]string{"each by itself", cards[i].Badge}), ", ")
 		}
 	}
 	return cards

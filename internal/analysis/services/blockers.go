@@ -210,8 +210,7 @@ func (in *inspector) ofFramework(s *site, queue string) (blockers []Blocker) {
 		}
 		blockers = append(blockers, b)
 	}
-	byReplyTo := f.Replies == frameworks.ByReplyTo || f.Replies == frameworks.ToEndpoint
-	if byReplyTo && !s.Goal.Replies && s.clients() == nil {
+	if f.Replies.NeedsBridge() && !s.Goal.Replies && s.clients() == nil {
 		blockers = append(blockers, Blocker{
 			Code: "replies-off", Blocks: Cutover, Fix: "Set replies = true.",
 			Message: "callers that use " + f.Name + " would get no replies, and who calls was not observed",
