@@ -193,3 +193,99 @@ func TestRepliesReachNoQueueButTheirCallers(t *testing.T) {
 	}
 	w.assertNothingParked()
 }
+
+func TestARequestThatWaitedOrWasParkedIsAnsweredAndAFullCallerHoldsNobodyUp(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "full", nil)
+	w.bind("amq.direct", "big", "small", nil)
+	w.queue("refusing", amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
+	w.rules = repliesOn
+	get := w.listen()
+	bridge := w.bridge()
+	caller := w.callerAt("")
+
+	big := w.tooLargeFor("small", "big")
+	big.ReplyTo, big.CorrelationId = caller.replyTo, "replayed"
+	w.publish(big)
+	w.awaitDepth(parkedQueue, 1)
+	w.patchTwin("small", `{"maxMsgSize":50000}`)
+	w.cli("parked", "replay").expect(0)
+	w.answer(w.takeRequests("small", 1)...)
+	caller.expect("replayed")
+
+	w.fillTwin("full")
+	w.publish(requestFrom("refusing", "k", "refused"))
+	caller.call("k", "waited")
+	bridge.awaitLog(isWaiting, 1)
+	w.enlargeTwin("full")
+	w.answer(w.takeRequests("full", 3)[1:]...)
+	caller.expect("waited")
+	w.awaitRepliesHome(get, "parked", 1)
+
+	w.deleteQueue("refusing")
+	_, err := w.channel.QueueDeclare("refusing", true, false, false, false, nil)
+	check(t, err)
+	w.cli("parked", "replay").expect(0)
+	if got := w.peek("refusing", 1)[0]; got.CorrelationID != "refused" {
+		t.Errorf("the parked reply came as %+v", got)
+	}
+}
+
+func TestRepliesBeginWithAReloadFollowACutoverAndEndOnlyWhenPruned(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "server", nil)
+	w.queue("client", nil)
+	stale := w.with("")
+	first := w.bridge()
+	w.rules = repliesOn
+	w.reload(first)
+	eventually(t, "a bridge to read the reply queue", func() bool {
+		replies := w.vhostStatus().ReplyQueue
+		return replies != nil && replies.Consumers != nil && *replies.Consumers == 1
+	})
+	_, session := w.nativeSession()
+	if _, err := session.NewReceiver(t.Context(), "queue://"+replyQueue, nil); err == nil {
+		t.Error("another client may read the replies")
+	}
+
+	w.publish(requestFrom("client", "k", "before the cutover"))
+	request := w.takeRequests("server", 1)[0]
+	standby := stale.bridge()
+	first.stop()
+	standby.awaitLog("replies are still carried", 1)
+	stale.move("client", "drain")
+	w.answer(request)
+	w.assertTwinHolds("client", "answer")
+
+	stale.cli("cutover", "--yes", "--prune").expect(0, "stop carrying replies")
+	if w.twinExists(replyQueue) {
+		t.Error("the reply queue is still on the target")
+	}
+	w.publish(requestFrom("client", "k", "after the end"))
+	if to := *w.takeRequests("server", 1)[0].Properties.ReplyTo; to != "client" {
+		t.Errorf("the reply-to is %q", to)
+	}
+}
+
+func TestBridgesThatStartTogetherAgreeOnTheKey(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "server", nil)
+	w.source = "competing_consumers = true\nprefetch = 1"
+	w.rules = repliesOn
+	w.cli("apply", "--yes").expect(0)
+	for _, bridge := range []*process{w.cli("run"), w.cli("run")} {
+		bridge.awaitLog("msg=bridging", 1)
+	}
+	const count = 10
+	caller := w.callerAt("")
+	for range count {
+		caller.call("k", "id")
+	}
+	w.answer(w.takeRequests("server", count)...)
+	for range count {
+		caller.expect("id")
+	}
+}

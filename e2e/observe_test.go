@@ -46,6 +46,7 @@ type vhostStatus struct {
 	Unseen         []string
 	Queues         []queueStatus
 	ReturnQueue    *loadStatus `json:"return_queue"`
+	ReplyQueue     *loadStatus `json:"reply_queue"`
 }
 
 type problemStatus struct{ Code, Queue, Reason string }

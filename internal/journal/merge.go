@@ -255,7 +255,7 @@ func (m *merge) finishTopology() error {
 	return m.dropFleeting()
 }
 
-// keepWhatClientsRelyOn keeps the return path, the names that clients on the target
+// keepWhatClientsRelyOn keeps the return path, the replies, the names that clients on the target
 // use, and the extra keys to whose topics they may listen.
 func (m *merge) keepWhatClientsRelyOn() {
 	options := &m.inputs.Options
@@ -275,7 +275,9 @@ func (m *merge) keepWhatClientsRelyOn() {
 			options.Exchanges[x.Name] = o
 		}
 	}
-	if cutOver || returns {
+	replies := m.last.Replies && (options.Replies || !m.EndReplies)
+	options.Replies = options.Replies || replies
+	if cutOver || returns || replies {
 		options.Naming, m.inputs.SharesVPN = m.last.Options.Naming, m.last.SharesVPN
 	}
 }

@@ -58,3 +58,27 @@ func TestTopicPermissionsNeverGrantMore(t *testing.T) {
 		}
 	}
 }
+
+func TestWhoeverMayAnswerOnRabbitMQMayAnswerOnTheTargetAndNobodyMayListen(t *testing.T) {
+	topology := topotest.Parse(t, "topic orders; queue q")
+	topology.Vhosts[0].Permissions = []amqpside.Permission{
+		{User: "server", Configure: ".*", Write: ".*", Read: ".*"},
+		{User: "producer", Write: "^orders$"},
+	}
+	plan := topotest.Plan(t, topology, mapper.VhostOptions{Replies: true})
+	allows := func(topics []string) bool {
+		acl, err := topicside.NewRouter([]topicside.Endpoint{{Subscriptions: topics}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return len(acl.Route(nil, plan.ReplyTopic()+"/signature/caller", nil)) > 0
+	}
+	users, _ := access.Map(plan, nil)
+	var got []string
+	for _, u := range users {
+		got = append(got, fmt.Sprint(u.Name, " ", allows(u.Publish), allows(u.Subscribe)))
+	}
+	if want := "[server true false producer false false]"; fmt.Sprint(got) != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

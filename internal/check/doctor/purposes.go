@@ -49,6 +49,10 @@ var (
 		ID: "rabbitmq.return", Claim: "The user may publish to each exchange with a return path, by the keys that are bound there", Needed: true,
 		Consequence: "The first such message from the target holds up the whole return path.",
 	}
+	keepingReplyKey = checkup.Check{
+		ID: "rabbitmq.reply-key", Claim: "The user may store and read the key for reply addresses", Needed: true,
+		Consequence: "The first request of a caller on RabbitMQ holds up the tap, or its queue's drain.",
+	}
 	forwardingReplies = checkup.Check{
 		ID: "rabbitmq.forwarding", Claim: "The user may declare and read the queues that take replies to callers on the target", Needed: true,
 		Consequence: "The first request from the target holds up the whole return path.",
@@ -76,7 +80,7 @@ func purposesOf(s *journal.Standing, keepsJournal bool) []purpose {
 	purposes = append(purposes, cutoverPurposes(s)...)
 	purposes = append(purposes, returnPurposes(s.Plan.VhostPlan)...)
 	if s.Plan.Replies {
-		purposes = append(purposes, purpose{forwardingReplies, forwarding.Permissions()})
+		purposes = append(purposes, purpose{keepingReplyKey, bridge.ReplyKeyPermissions()}, purpose{forwardingReplies, forwarding.Permissions()})
 	}
 	return slices.DeleteFunc(purposes, func(p purpose) bool { return len(p.needs) == 0 })
 }

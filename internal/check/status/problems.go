@@ -46,6 +46,7 @@ const (
 	egressOff     Code = "egress-off"
 	unforwarded   Code = "unforwarded"
 	returnUnread  Code = "return-unread"
+	repliesUnread Code = "replies-unread"
 )
 
 // mayPass reports whether a healthy bridge shows the problem for a moment.
@@ -121,12 +122,18 @@ func (o *observation) judgeTarget(found *problemList) {
 				dead.Name, load.Used, load.Quota)
 		}
 	}
-	if o.Return == nil {
+	o.judgeOwnQueue(found, o.Return, "the return queue", returnUnread, "what is published on the target does not reach RabbitMQ: run or reload the bridge")
+	o.judgeOwnQueue(found, o.ReplyQueue, "the reply queue", repliesUnread, "callers on RabbitMQ get no replies: run or reload the bridge, and see that its username owns the queue")
+}
+
+// judgeOwnQueue takes nil for a queue that the plan lacks.
+func (o *observation) judgeOwnQueue(found *problemList, queue *Endpoint, subject string, unread Code, consequence string) {
+	if queue == nil {
 		return
 	}
-	judgeEndpoint(found, "", "the return queue", o.census.loads[o.Return.Name])
-	if o.Return.lacksConsumers() {
-		found.add(returnUnread, "", "no bridge reads the return queue, so what is published on the target does not reach RabbitMQ: run or reload the bridge")
+	judgeEndpoint(found, "", subject, o.census.loads[queue.Name])
+	if queue.lacksConsumers() {
+		found.add(unread, "", "no bridge reads %s, so %s", subject, consequence)
 	}
 }
 

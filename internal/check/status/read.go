@@ -168,6 +168,9 @@ func (r *reader) readTarget(ctx context.Context, t target.Target) error {
 	if p.Return != nil {
 		seen.Return = seen.census.endpoint(p.Return.Endpoint)
 	}
+	if p.Replies {
+		seen.ReplyQueue = seen.census.endpoint(p.ReplyQueue().Endpoint)
+	}
 	seen.CatchAlls = []Endpoint{}
 	for _, name := range target.CatchAlls(p.VhostPlan) {
 		seen.CatchAlls = append(seen.CatchAlls, *seen.census.endpoint(name))

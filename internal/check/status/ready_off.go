@@ -254,7 +254,19 @@ func (q *inquiry) checkEmpty(ctx context.Context) error {
 		q.object("replies to callers on the target still wait on RabbitMQ")
 	}
 	q.checkNotices()
-	return nil
+	return q.checkRepliesDelivered(ctx)
+}
+
+// checkRepliesDelivered objects to replies that only a bridge can take to their callers, which may be on the target by now.
+func (q *inquiry) checkRepliesDelivered(ctx context.Context) error {
+	if !q.plan.Replies {
+		return nil
+	}
+	depth, err := q.census.admin.Depth(ctx, q.plan.VPN, q.plan.ReplyQueue().Endpoint)
+	if depth > 0 {
+		q.object("the reply queue on the target holds %s that a bridge has yet to deliver", term.Count(depth, "message"))
+	}
+	return err
 }
 
 // checkLegacyQueuesEmpty goes by the list, which has those that no plan knows.

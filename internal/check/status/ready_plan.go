@@ -93,7 +93,7 @@ func (q *inquiry) checkMovedQueues() {
 }
 
 func (q *inquiry) prove(ctx context.Context) error {
-	if len(q.plan.Stages) == 0 && q.plan.Return == nil {
+	if len(q.plan.Stages) == 0 && len(q.plan.OwnQueues()) == 0 {
 		return nil
 	}
 	if _, err := q.target.Admin(); err != nil {

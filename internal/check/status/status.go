@@ -26,6 +26,8 @@ type Vhost struct {
 	Parked   int       `json:"parked"`
 	// Return is null if the plan has no return path.
 	Return *Endpoint `json:"return_queue"`
+	// ReplyQueue has the replies to callers on RabbitMQ. It is null if the plan carries none.
+	ReplyQueue *Endpoint `json:"reply_queue"`
 	// Forwarding is null until a bridge has run with replies.
 	Forwarding *Forwarding `json:"replies_to_target"`
 	// CatchAlls are the dead message queues of the twins that have none of their own.

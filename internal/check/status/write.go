@@ -90,6 +90,9 @@ func (p printer) targetRows(v *Vhost) {
 	if v.Return != nil {
 		p.row("return", v.Return.hasConsumers(), v.Return.Name+": "+v.Return.describe())
 	}
+	if v.ReplyQueue != nil {
+		p.row("replies", v.ReplyQueue.hasConsumers(), v.ReplyQueue.Name+": "+v.ReplyQueue.describe())
+	}
 	for _, dead := range v.CatchAlls {
 		if dead.holdsMessages() {
 			p.row("dead", false, dead.Name+": "+dead.describe())
