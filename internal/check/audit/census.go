@@ -174,10 +174,11 @@ func (f fact) addTo(clients *traffic.Clients, n int) {
 		})
 		return
 	case f.deed == answered:
-		if f.to.ours { // its caller is on the target
-			f.to = party{}
+		answer := traffic.Answer{Server: f.by.client, Queue: f.queue, Style: f.style, Replies: n}
+		if !f.to.ours { // or else its caller is on the target
+			answer.Caller = f.to.client
 		}
-		clients.Answers = append(clients.Answers, traffic.Answer{Server: f.by.client, Caller: f.to.client, Queue: f.queue, Style: f.style, Replies: n})
+		clients.Answers = append(clients.Answers, answer)
 		return
 	case f.deed == published:
 		publish.Messages = n
