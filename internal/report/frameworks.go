@@ -34,7 +34,7 @@ func (r *Report) addFrameworks(v *Vhost, replies bool, found frameworks.Found, f
 			r.lacksReplies = true
 		}
 	}
-	notes := coveredByQueue(folded)
+	notes := coveredByQueue(folded, found)
 	for i := range v.Queues {
 		q := &v.Queues[i]
 		q.Notes = notes[q.Name]
@@ -43,6 +43,9 @@ func (r *Report) addFrameworks(v *Vhost, replies bool, found frameworks.Found, f
 			continue
 		}
 		q.Framework = member.Framework.ID
+		if member.PerProcess {
+			q.Notes = slices.Insert(q.Notes, 0, member.Framework.Name+" makes it for one process")
+		}
 		use := r.frameworks[member.Framework]
 		use.queues++
 		if member.ByDefaultExchange && q.Mode == mapper.Mirror {
@@ -52,7 +55,7 @@ func (r *Report) addFrameworks(v *Vhost, replies bool, found frameworks.Found, f
 	}
 }
 
-func coveredByQueue(folded []findings.Finding) map[string][]string {
+func coveredByQueue(folded []findings.Finding, found frameworks.Found) map[string][]string {
 	generalFix := map[string]string{}
 	for _, k := range findings.Catalog {
 		generalFix[k.Code] = k.Fix
@@ -64,7 +67,10 @@ func coveredByQueue(folded []findings.Finding) map[string][]string {
 				continue
 			}
 			note := fmt.Sprintf("%s (%s)", f.Message, f.Code)
-			if f.Fix != generalFix[f.Code] && !f.BarsExact { // the queue's advice has the others
+			// The queue's advice has the fixes that bar an exact verdict, and some processes can never move.
+			member := found.Queues[f.Object]
+			cannotMove := member.PerProcess && member.Framework.Transport == ""
+			if f.Fix != generalFix[f.Code] && !f.BarsExact && !cannotMove {
 				note += ". " + f.Fix
 			}
 			notes[f.Object] = append(notes[f.Object], note)
@@ -116,7 +122,8 @@ func (s *sheet) decisions(r *Report, open []group) {
 	if more := len(open) - len(rows); more > 0 {
 		title += fmt.Sprintf(" (and %d more below)", more)
 	}
-	if r.lacksReplies {
+	tellsOfReplies := func(row fact) bool { return strings.HasPrefix(row.Label, "replies-") }
+	if r.lacksReplies && !slices.ContainsFunc(rows, tellsOfReplies) {
 		rows = append(rows, fact{Label: "replies = true", Text: "Without it, a moved server cannot answer."})
 	}
 	s.digest(title, rows)

@@ -1,0 +1,91 @@
+package report
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/report/term"
+)
+
+// planFrameworks plans the example estate, or some of its vhosts, under the rules.
+func planFrameworks(t *testing.T, rules string, vhosts ...string) *Report {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "c.hcl")
+	if err := os.WriteFile(path, []byte(rules), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, err := estate.LoadConfig(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Source.Definitions, c.Source.Vhosts = "../../configs/frameworks.json", vhosts
+	e, err := estate.Load(t.Context(), c, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return New(e, nil)
+}
+
+func TestTheFirstScreenTellsOfFrameworks(t *testing.T) {
+	t.Parallel()
+	r := planFrameworks(t, "")
+	var text strings.Builder
+	if err := r.writeText(&text, term.Screen{Width: 80}); err != nil {
+		t.Fatal(err)
+	}
+	screen, _, _ := strings.Cut(text.String(), "\nFindings\n")
+	if lines := strings.Count(screen, "\n"); lines > 24 || r.Fails(findings.Error) {
+		t.Errorf("it has %d lines, and %s", lines, r.findingCounts())
+	}
+	compareGolden(t, "frameworks-screen.txt", screen)
+}
+
+func TestAFrameworksFindingSaysWhatItFolds(t *testing.T) {
+	r := planFrameworks(t, "", "celery", "openstack")
+	if len(r.Findings) != 2 {
+		t.Fatalf("the findings are %+v", r.Findings)
+	}
+	for i, phrases := range [][]string{
+		{"by the default exchange", "which a mirror cannot see", "replies = true", "no twin for 2 per-process queues", "no transport for Solace"},
+		{"replies break", "no twin for 3 per-process queues", "goes on filling", "no transport for Solace"},
+	} {
+		for _, phrase := range phrases {
+			if f := r.Findings[i]; !strings.Contains(f.Message+f.Consequence, phrase) {
+				t.Errorf("%s does not say %q: %s", f.Code, phrase, f.Message)
+			}
+		}
+	}
+	tasks := r.Vhosts[0].Queues[0]
+	if tasks.Framework != "celery" || !strings.Contains(tasks.Unseen, "Celery") || !slices.Equal(tasks.Notes, []string{`Celery sends to queue "celery" by the default exchange (default-exchange-likely)`}) {
+		t.Errorf("the queue is %+v", tasks)
+	}
+
+	r = planFrameworks(t, "replies = true\nqueue \"*\" { mode = \"drain\" }", "celery")
+	i := slices.IndexFunc(r.Findings, func(f findings.Finding) bool { return f.Code == "framework-celery" })
+	if message := r.Findings[i].Message; r.Summary.Skipped != 0 || strings.Contains(message, "mirror") || strings.Contains(message, "replies") || strings.Contains(message, "no twin") {
+		t.Errorf("drained, with replies: %s, and %s", r.Summary, message)
+	}
+}
+
+func TestWaiversOfFoldedFindingsStillHold(t *testing.T) {
+	waive := func(code, object string) string {
+		return `waive "` + code + `" {` + "\nobject = \"" + object + "\"\nreason = \"known\"\n}\n"
+	}
+	aboutProcesses := waive("default-exchange-only", "reply_*") + waive("auto-delete-exchange", "compute_fanout") + waive("queue-lifetime", "celeryev.*")
+	all := aboutProcesses + waive("queue-lifetime", "*") + waive("default-exchange-likely", "*")
+	for rules, fails := range map[string]bool{
+		all: false,
+		waive("framework-celery", "*") + waive("framework-oslo-messaging", "*"):   false,
+		waive("queue-lifetime", "*") + waive("default-exchange-likely", "celery"): true, // that of "mail" is open
+		all + waive("queue-lifetime", "mistyped"):                                 true,
+	} {
+		if r := planFrameworks(t, rules, "celery", "openstack"); r.Fails(findings.Warning) != fails {
+			t.Errorf("%s: %s", rules, r.findingCounts())
+		}
+	}
+}
