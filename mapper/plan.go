@@ -23,6 +23,8 @@ type Plan struct {
 type VhostPlan struct {
 	Name string
 	VPN  string
+	// Naming gave the exchanges their topics.
+	Naming Naming
 	// SharedRoot is the root that keeps the vhost apart from others in its VPN,
 	// or "" if it is alone there.
 	SharedRoot string
@@ -103,7 +105,7 @@ func planVhost(v amqpside.Vhost, vpn string, sharesVPN bool, options VhostOption
 	if err := options.Naming.Check(); err != nil {
 		return nil, err
 	}
-	p := &VhostPlan{Name: v.Name, VPN: vpn, Source: &v, Replies: options.Replies}
+	p := &VhostPlan{Name: v.Name, VPN: vpn, Naming: options.Naming, Source: &v, Replies: options.Replies}
 	if err := p.planQueues(options, sharesVPN); err != nil {
 		return nil, err
 	}

@@ -1,10 +1,10 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/topicbridge/topicbridge/internal/hcltext"
 )
 
 // Block is a block to add to a config. It matches exactly the names that it is given.
@@ -28,7 +28,7 @@ func ExchangeBlock(exchange string, attributes ...string) Block {
 func ServiceBlock(service string, queues []string) Block {
 	quoted := make([]string, len(queues))
 	for i, queue := range queues {
-		quoted[i] = quote(queue)
+		quoted[i] = hcltext.Quote(queue)
 	}
 	return Block{kind: "service", name: service, attributes: withLiteral([]string{"queues = [" + strings.Join(quoted, ", ") + "]"}, queues...)}
 }
@@ -47,7 +47,7 @@ func withLiteral(attributes []string, names ...string) []string {
 
 // Lines writes the block. They hold only characters that a terminal shows as they are.
 func (b Block) Lines() []string {
-	head := b.kind + " " + quote(b.name) + " {"
+	head := b.kind + " " + hcltext.Quote(b.name) + " {"
 	if len(b.attributes) == 1 && len(b.blocks) == 0 {
 		return []string{head + " " + b.attributes[0] + " }"}
 	}
@@ -60,24 +60,4 @@ func (b Block) Lines() []string {
 		lines = append(lines, "  "+line)
 	}
 	return append(lines, "}")
-}
-
-// quote writes a string that HCL reads back unchanged. hclwrite would normalise its Unicode.
-func quote(text string) string {
-	var quoted strings.Builder
-	for i, r := range text {
-		switch {
-		case r == '"' || r == '\\':
-			quoted.WriteString(`\` + string(r))
-		case r > 0xffff && !unicode.IsGraphic(r):
-			fmt.Fprintf(&quoted, `\U%08x`, r)
-		case !unicode.IsGraphic(r) || r == unicode.ReplacementChar:
-			fmt.Fprintf(&quoted, `\u%04x`, r)
-		case (r == '$' || r == '%') && strings.HasPrefix(text[i+1:], "{"):
-			quoted.WriteString(string(r) + string(r))
-		default:
-			quoted.WriteRune(r)
-		}
-	}
-	return `"` + quoted.String() + `"`
 }

@@ -63,6 +63,7 @@ type inspector struct {
 	List
 	plan     *mapper.VhostPlan
 	queues   tap.Queues
+	advise   *adviser
 	bySource map[string][]amqpside.Binding // built on demand
 }
 

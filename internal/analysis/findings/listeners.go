@@ -52,7 +52,12 @@ func gapsOf(p *mapper.VhostPlan, tapped cover, bindings []amqpside.Binding) (gap
 		}
 		slices.Sort(queues)
 		x, _ := p.Source.Exchange(name)
-		gaps = append(gaps, TapGap{Exchange: name, Queues: slices.Compact(queues), Block: tapBlock(x, p.Exchange(name).TapKeys, untapped[name])})
+		gap := TapGap{Exchange: name, Queues: slices.Compact(queues), Block: tapBlock(x, p.Exchange(name).TapKeys, untapped[name])}
+		// Only here does the block tap more than is bound already.
+		if x.RoutesAs() == amqpside.Headers && p.Router.Alternate(name) != "" {
+			gap.Block += " /* its alternate exchange then gets nothing */"
+		}
+		gaps = append(gaps, gap)
 	}
 	return gaps
 }

@@ -2,7 +2,6 @@ package findings
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -12,6 +11,7 @@ import (
 
 func (in *inspector) inspectRouting(proofs []prover.Result) {
 	own := in.plan.Router.QueueBindings()
+	in.advise = newAdviser(in.plan, proofs, own)
 	in.inspectDefaultExchange(own)
 	in.inspectSkipped(own)
 	in.inspectDrained()
@@ -25,7 +25,7 @@ func (in *inspector) inspectRouting(proofs []prover.Result) {
 		}
 		in.inspectSelector(q)
 		first := len(in.Found)
-		in.explainVerdict(q, proofs[i], own[q.Name])
+		in.explainVerdict(q, proofs[i])
 		for j := first; j < len(in.Found); j++ {
 			in.Found[j].BarsExact = true
 		}
@@ -41,7 +41,7 @@ func Bypassed(plan *mapper.VhostPlan) []Finding {
 			continue
 		}
 		if bypass, found := prover.Bypass(plan, legacy); found {
-			in.explainVerdict(q, bypass, nil)
+			in.explainVerdict(q, bypass)
 		}
 	}
 	return in.Found
@@ -58,7 +58,7 @@ var kindOfCause = map[prover.Cause]*Kind{
 	prover.BrokersExchange:   brokerEvents,
 }
 
-func (in *inspector) explainVerdict(q *mapper.QueuePlan, proof prover.Result, own []amqpside.Binding) {
+func (in *inspector) explainVerdict(q *mapper.QueuePlan, proof prover.Result) {
 	switch {
 	case proof.Verdict == prover.Differs:
 		in.Add(differs, queue(q.Name), "the twin of queue %q differs from it: %s", q.Name, proof.Witness.Target)
@@ -66,45 +66,36 @@ func (in *inspector) explainVerdict(q *mapper.QueuePlan, proof prover.Result, ow
 		in.Add(cmp.Or(kindOfCause[proof.Cause], unproved), queue(q.Name), "queue %q: %s", q.Name, proof.Reason)
 	case proof.Verdict != prover.Bridged:
 	case q.Mode == mapper.Drain:
-		in.Add(draining, queue(q.Name), "queue %q is in drain mode", q.Name)
+		in.Add(draining, queue(q.Name), "queue %q is in drain mode", q.Name).Fix = in.advise.onDrain(q)
 	default:
 		if proof.Cause != 0 {
 			in.Add(kindOfCause[proof.Cause], queue(q.Name), "queue %q: %s", q.Name, proof.Reason)
 		}
 		if !proof.RoutesAlike {
-			in.explainBridged(q, proof.Witness, own)
+			in.explainBridged(q, proof.Witness)
 		}
 	}
 }
 
-// explainBridged names the causes in the queue's own bindings and on the way of its witness.
-func (in *inspector) explainBridged(q *mapper.QueuePlan, w *prover.Witness, own []amqpside.Binding) {
+// explainBridged names the causes in the queue's plan and on the way of its witness.
+func (in *inspector) explainBridged(q *mapper.QueuePlan, w *prover.Witness) {
 	first := len(in.Found)
 	if q.SelectorProblem != "" {
-		in.Add(selectorFallback, queue(q.Name), "queue %q can have no exact selector: %s", q.Name, q.SelectorProblem)
+		in.Add(selectorFallback, queue(q.Name), "queue %q can have no exact selector: %s", q.Name, q.SelectorProblem).Fix = in.advise.onFallback(q)
 	} else if q.Selector != "" && q.SelectorBy == mapper.ByBridge {
-		in.Add(headersByBridge, queue(q.Name), "the bridge applies the headers conditions of queue %q", q.Name)
+		in.Add(headersByBridge, queue(q.Name), "the bridge applies the headers conditions of queue %q", q.Name).Fix = in.advise.onHeaders(q)
 	}
 	if q.Capped {
-		in.Add(subscriptionLimit, queue(q.Name), "queue %q needs more or longer subscriptions than it may have", q.Name)
+		in.Add(subscriptionLimit, queue(q.Name), "queue %q needs more or longer subscriptions than it may have", q.Name).Fix = in.advise.onLimit(q)
 	}
-
-	var unbounded []string
-	noteHash := func(entry string, b amqpside.Binding) {
-		if in.kindOf(b.Source) == amqpside.Topic && hasHashBeforeLiteral(b.RoutingKey) && in.plan.Exchange(entry).MaxKeyWords == 0 && !slices.Contains(unbounded, entry) {
-			unbounded = append(unbounded, entry)
-			in.Add(hashBeforeLiteral, queue(q.Name), "no subscription can say %q, on which queue %q depends; it is expanded for keys of up to %d words",
-				b.RoutingKey, q.Name, mapper.DefaultMaxKeyWords).
-				Fix = fmt.Sprintf("Set exchange %q { max_key_words = N } to the most words that its keys have.", entry)
-		}
+	if lacking := in.advise.promises[q.Name]; lacking != nil {
+		in.Add(hashBeforeLiteral, queue(q.Name), "no subscription can say %q, on which queue %q depends; it is expanded for keys of up to %d words",
+			lacking.key, q.Name, mapper.DefaultMaxKeyWords).Fix = in.advise.onHash(q)
 	}
 	for _, hop := range w.Path {
 		deciding := []amqpside.Binding{hop.Binding}
 		if hop.Alternate {
 			deciding = in.bindingsFrom(hop.Source)
-		}
-		for _, b := range deciding {
-			noteHash(w.Message.Exchange, b)
 		}
 		hasConditions := func(b amqpside.Binding) bool { return len(b.HeadersMatch().Conditions) > 0 }
 		if hop.ToExchange && in.kindOf(hop.Source) == amqpside.Headers && slices.ContainsFunc(deciding, hasConditions) {
@@ -116,17 +107,14 @@ func (in *inspector) explainBridged(q *mapper.QueuePlan, w *prover.Witness, own 
 	case slices.ContainsFunc(w.Path, func(hop amqpside.Hop) bool { return hop.Alternate }):
 		in.Add(alternateOverlap, queue(q.Name), "the exceptions that queue %q needs for an alternate exchange would cut into its other bindings", q.Name)
 	default:
-		in.Add(subscriptionLimit, queue(q.Name), "the routes to queue %q are too many to spell out as subscriptions", q.Name)
-	}
-	for _, b := range own {
-		if in.plan.Router.IsEntry(b.Source) {
-			noteHash(b.Source, b)
-		}
+		in.Add(subscriptionLimit, queue(q.Name), "the routes to queue %q are too many to spell out as subscriptions", q.Name).Fix = in.advise.onLimit(q)
 	}
 }
 
-func (in *inspector) kindOf(exchange string) amqpside.ExchangeType {
-	x, _ := in.plan.Source.Exchange(exchange)
+func (in *inspector) kindOf(exchange string) amqpside.ExchangeType { return kindOf(in.plan, exchange) }
+
+func kindOf(p *mapper.VhostPlan, exchange string) amqpside.ExchangeType {
+	x, _ := p.Source.Exchange(exchange)
 	return x.RoutesAs()
 }
 
@@ -140,10 +128,4 @@ func (in *inspector) bindingsFrom(exchange string) []amqpside.Binding {
 		}
 	}
 	return in.bySource[exchange]
-}
-
-func hasHashBeforeLiteral(key string) bool {
-	words := amqpside.Words(key)
-	hash := slices.Index(words, "#")
-	return hash >= 0 && slices.ContainsFunc(words[hash:], func(word string) bool { return word != "#" && word != "*" })
 }

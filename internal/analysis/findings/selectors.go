@@ -10,7 +10,7 @@ import (
 
 func (in *inspector) inspectSelector(q *mapper.QueuePlan) {
 	if q.SelectorBy == mapper.ByConsumer && q.Selector != "" {
-		in.Add(selectorPileUp, queue(q.Name), "the consumers of queue %q must bind with its selector", q.Name)
+		in.Add(selectorPileUp, queue(q.Name), "the consumers of queue %q must bind with its selector", q.Name).Fix = in.advise.onPileUp(q)
 	}
 	if disputed := disputedOperators(q.Selector); len(disputed) > 0 {
 		in.Add(selectorDialect, queue(q.Name), "the selector of queue %q uses %s", q.Name, strings.Join(disputed, " and "))

@@ -1,0 +1,206 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// adviser words the fixes that are a setting. It advises only what a trial has
+// shown to help the queue, and to lower no verdict.
+type adviser struct {
+	plan     *mapper.VhostPlan
+	promises map[string]*promise // by bridged queue
+	// These are by queue: with every setting that could take work from the bridge,
+	// as a topic endpoint, and as moved.
+	atBest, asEndpoint, asMoved map[string]outcome
+	// harmed names, by exchange, a queue whose verdict a promise there would lower.
+	harmed map[string]string
+}
+
+func newAdviser(p *mapper.VhostPlan, proofs []prover.Result, own map[string][]amqpside.Binding) *adviser {
+	a := &adviser{plan: p, promises: map[string]*promise{}, harmed: map[string]string{}}
+	best, endpoint, moved := newTrial(), newTrial(), newTrial()
+	lacking := lackingPromises(p, own)
+	for i := range p.Queues {
+		q := &p.Queues[i]
+		options := optionsOf(q)
+		switch {
+		case q.Mode == mapper.Skip:
+		case q.Mode == mapper.Drain:
+			options.Mode = mapper.Moved
+			moved.queues[q.Name] = options
+		case proofs[i].Verdict == prover.Bridged && !proofs[i].RoutesAlike:
+			best.queues[q.Name] = unlimited(q)
+			if lacking[q.Name] != nil {
+				a.promises[q.Name] = lacking[q.Name]
+			}
+		case lacking[q.Name] != nil:
+			best.queues[q.Name] = options
+		}
+		if q.Mode.Tapped() && hasPlannedSelector(q) && q.SelectorBy != mapper.ByEndpoint {
+			options.SelectorBy = mapper.ByEndpoint
+			endpoint.queues[q.Name] = options
+		}
+	}
+	a.dropNeedlessPromises(best)
+	best.promises = agree(a.promises)
+	a.atBest, a.asEndpoint, a.asMoved = best.run(p), endpoint.run(p), moved.run(p)
+
+	for i, q := range slices.Backward(p.Queues) {
+		if lacking[q.Name] != nil && worse(a.atBest[q.Name].Verdict, proofs[i].Verdict) {
+			for _, x := range lacking[q.Name].exchanges {
+				a.harmed[x] = q.Name
+			}
+		}
+	}
+	return a
+}
+
+// lackingPromises finds the queues whose twins a promise could change.
+func lackingPromises(p *mapper.VhostPlan, own map[string][]amqpside.Binding) map[string]*promise {
+	g := newExchangeGraph(p)
+	if len(g.hashed) == 0 {
+		return nil
+	}
+	lacking := map[string]*promise{}
+	for _, q := range p.Queues {
+		if q.Mode.Tapped() {
+			lacking[q.Name] = g.promiseFor(own[q.Name])
+		}
+	}
+	return lacking
+}
+
+// dropNeedlessPromises forgets those of the queues that their own settings make exact.
+func (a *adviser) dropNeedlessPromises(best trial) {
+	without := newTrial()
+	for name := range a.promises {
+		if q := a.plan.Queue(name); q.Capped || q.Selector != "" {
+			without.queues[name] = best.queues[name]
+		}
+	}
+	outcomes := without.run(a.plan)
+	maps.DeleteFunc(a.promises, func(name string, _ *promise) bool { return outcomes[name].routesAlike() })
+}
+
+// mostSubscriptions is the highest max_subscriptions that a config may have.
+const mostSubscriptions = 500_000
+
+// unlimited returns the options that leave the bridge the least to do for the queue.
+func unlimited(q *mapper.QueuePlan) mapper.QueueOptions {
+	o := optionsOf(q)
+	o.MaxSubscriptions = mostSubscriptions
+	if q.Selector != "" && q.SelectorBy == mapper.ByBridge && !q.HandWritten {
+		o.SelectorBy = mapper.ByConsumer
+	}
+	return o
+}
+
+func hasPlannedSelector(q *mapper.QueuePlan) bool {
+	return q.Selector != "" && q.SelectorProblem == "" && !q.HandWritten
+}
+
+// obstacle tells why no setting is advised for a bridged queue, or returns "".
+func (a *adviser) obstacle(q *mapper.QueuePlan) string {
+	if p := a.promises[q.Name]; p != nil {
+		for _, x := range p.exchanges {
+			if harmed := a.harmed[x]; harmed != "" {
+				return fmt.Sprintf("With max_key_words = %d, the verdict of queue %q would be %s.", p.words, harmed, cmp.Or(a.atBest[harmed].Verdict, prover.Unknown))
+			}
+		}
+	}
+	switch {
+	case a.atBest[q.Name].routesAlike():
+		return ""
+	case q.HandWritten:
+		return "No setting makes it exact with its hand-written subscriptions or selector."
+	default:
+		return "No setting makes it exact as it is bound."
+	}
+}
+
+func (a *adviser) onHash(q *mapper.QueuePlan) string {
+	if obstacle := a.obstacle(q); obstacle != "" {
+		return obstacle + " Bind with keys that have no # before a word."
+	}
+	p := a.promises[q.Name]
+	blocks := exchangeBlocks(p.exchanges, a.plan.Exchanges, fmt.Sprint("max_key_words = ", p.words))
+	if !q.Capped && a.needsRoom(q) {
+		blocks = append(blocks, a.roomBlock(q))
+	}
+	return fmt.Sprintf("If keys have at most %d words, give this vhost: %s", p.words, strings.Join(blocks, " and "))
+}
+
+func (a *adviser) needsRoom(q *mapper.QueuePlan) bool {
+	return len(a.atBest[q.Name].twin.Subscriptions) > cmp.Or(q.Options.MaxSubscriptions, mapper.DefaultMaxSubscriptions)
+}
+
+func (a *adviser) roomBlock(q *mapper.QueuePlan) string {
+	return namedBlock("queue", q.Name, fmt.Sprint("max_subscriptions = ", len(a.atBest[q.Name].twin.Subscriptions)))
+}
+
+func (a *adviser) onLimit(q *mapper.QueuePlan) string {
+	const rebind = "Bind with fewer, shorter or simpler keys."
+	switch obstacle := a.obstacle(q); {
+	case obstacle != "":
+		return obstacle + " " + rebind
+	case a.needsRoom(q):
+		return "Give this vhost: " + a.roomBlock(q)
+	default:
+		return rebind
+	}
+}
+
+func (a *adviser) onHeaders(q *mapper.QueuePlan) string {
+	switch obstacle := a.obstacle(q); {
+	case obstacle != "":
+		return obstacle + " Move the condition into the routing key."
+	case a.suitsEndpoint(q):
+		return `Set selector_by = "endpoint" or "consumer" on the queue.`
+	case !q.Capped && a.promises[q.Name] == nil && a.needsRoom(q):
+		return `Set selector_by = "consumer" on the queue, and give this vhost: ` + a.roomBlock(q)
+	default:
+		return `Set selector_by = "consumer" on the queue.`
+	}
+}
+
+// onFallback has a setting to offer only if the trouble is with a topic endpoint.
+func (a *adviser) onFallback(q *mapper.QueuePlan) string {
+	if a.obstacle(q) == "" && a.atBest[q.Name].twin.SelectorBy == mapper.ByConsumer {
+		return a.onHeaders(q)
+	}
+	return selectorFallback.Fix
+}
+
+func (a *adviser) suitsEndpoint(q *mapper.QueuePlan) bool {
+	o := a.asEndpoint[q.Name]
+	return o.twin.SelectorBy == mapper.ByEndpoint && o.routesAlike()
+}
+
+func (a *adviser) onPileUp(q *mapper.QueuePlan) string {
+	if a.suitsEndpoint(q) {
+		return `Prefer selector_by = "endpoint", or give the twin a TTL.`
+	}
+	return "Give the twin a TTL."
+}
+
+func (a *adviser) onDrain(q *mapper.QueuePlan) string {
+	const stay = "Keep it in drain mode for now: "
+	switch o := a.asMoved[q.Name]; o.Verdict {
+	case prover.Exact, prover.Bridged:
+		return `Set mode = "moved" once nothing arrives by the default exchange or BCC.`
+	case prover.Unknown:
+		return stay + "once moved its verdict would be unknown, since " + o.Reason + "."
+	case prover.Differs:
+		return stay + "once moved, its hand-written subscriptions or selector would differ from it."
+	default:
+		return stay + `plan with mode = "moved" on the draining queues, and correct what is refused.`
+	}
+}

@@ -1,0 +1,28 @@
+// Package hcltext writes names into config that users are given to paste.
+package hcltext
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Quote writes a string that HCL reads back unchanged. hclwrite would normalise its Unicode.
+func Quote(text string) string {
+	var quoted strings.Builder
+	for i, r := range text {
+		switch {
+		case r == '"' || r == '\\':
+			quoted.WriteString(`\` + string(r))
+		case r > 0xffff && !unicode.IsGraphic(r):
+			fmt.Fprintf(&quoted, `\U%08x`, r)
+		case !unicode.IsGraphic(r) || r == unicode.ReplacementChar:
+			fmt.Fprintf(&quoted, `\u%04x`, r)
+		case (r == '$' || r == '%') && strings.HasPrefix(text[i+1:], "{"):
+			quoted.WriteString(string(r) + string(r))
+		default:
+			quoted.WriteRune(r)
+		}
+	}
+	return `"` + quoted.String() + `"`
+}
