@@ -199,7 +199,9 @@ func TestARequestThatWaitedOrWasParkedIsAnsweredAndAFullCallerHoldsNobodyUp(t *t
 	w := newWorld(t)
 	w.bind("amq.direct", "k", "full", nil)
 	w.bind("amq.direct", "big", "small", nil)
-	w.queue("refusing", amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
+	for _, queue := range []string{"refusing", "leaving"} {
+		w.queue(queue, amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
+	}
 	w.rules = repliesOn
 	get := w.listen()
 	bridge := w.bridge()
@@ -215,18 +217,20 @@ func TestARequestThatWaitedOrWasParkedIsAnsweredAndAFullCallerHoldsNobodyUp(t *t
 	caller.expect("replayed")
 
 	w.fillTwin("full")
-	w.publish(requestFrom("refusing", "k", "refused"))
+	w.publish(requestFrom("refusing", "k", "refused"), requestFrom("leaving", "k", "left"))
 	caller.call("k", "waited")
 	bridge.awaitLog(isWaiting, 1)
 	w.enlargeTwin("full")
-	w.answer(w.takeRequests("full", 3)[1:]...)
+	w.answer(w.takeRequests("full", 4)[1:]...)
 	caller.expect("waited")
-	w.awaitRepliesHome(get, "parked", 1)
+	w.awaitRepliesHome(get, "parked", 2)
 
+	w.deleteQueue("leaving")
 	w.deleteQueue("refusing")
 	_, err := w.channel.QueueDeclare("refusing", true, false, false, false, nil)
 	check(t, err)
-	w.cli("parked", "replay").expect(0)
+	w.cli("parked", "replay").expect(0, "dropped a reply whose caller has gone")
+	w.assertNothingParked()
 	if got := w.peek("refusing", 1)[0]; got.CorrelationID != "refused" {
 		t.Errorf("the parked reply came as %+v", got)
 	}
@@ -260,8 +264,8 @@ func TestRepliesBeginWithAReloadFollowACutoverAndEndOnlyWhenPruned(t *testing.T)
 	w.assertTwinHolds("client", "answer")
 
 	stale.cli("cutover", "--yes", "--prune").expect(0, "stop carrying replies")
-	if w.twinExists(replyQueue) {
-		t.Error("the reply queue is still on the target")
+	if left := w.twinSubscriptions(returnTwin); w.twinExists(replyQueue) || len(left) > 0 {
+		t.Errorf("the reply queue is still on the target, or the return queue subscribes to %q", left)
 	}
 	w.publish(requestFrom("client", "k", "after the end"))
 	if to := *w.takeRequests("server", 1)[0].Properties.ReplyTo; to != "client" {
@@ -288,4 +292,25 @@ func TestBridgesThatStartTogetherAgreeOnTheKey(t *testing.T) {
 	for range count {
 		caller.expect("id")
 	}
+}
+
+func TestACutoverProvidesForTheRepliesThatItPutsInEffect(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "server", nil)
+	w.cli("apply", "--yes").expect(0)
+	bridge := w.cli("run")
+	bridge.awaitLog("msg=bridging", 1)
+	w.rules = repliesOn
+	w.move("server", "drain")
+
+	caller := w.callerAt(directReplyTo)
+	caller.call("k", "id")
+	request := w.takeRequests("server", 1)[0]
+	w.answer(request)
+	caller.expect("id")
+
+	bridge.stop()
+	w.answer(request)
+	w.readyOff().expect(2, "the reply queue on the target holds 1 message")
 }

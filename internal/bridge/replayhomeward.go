@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
@@ -28,7 +29,7 @@ func (f *homewardReplay) dial(ctx context.Context) (relay.Sink[*tap.Envelope], e
 	if err != nil {
 		return nil, err
 	}
-	return &warySink{rabbitMQ: sink, forwarder: newForwarder(sink.conn, forwarding.OfCommand), proven: map[way]bool{}}, nil
+	return &warySink{rabbitMQ: sink, forwarder: newForwarder(sink.conn, forwarding.OfCommand), log: f.outbox.log, proven: map[way]bool{}}, nil
 }
 
 func (f *homewardReplay) Route(job *homewardReplayJob) {
@@ -50,6 +51,7 @@ func (f *homewardReplay) Finished(job *homewardReplayJob) { f.tally.count(job.Re
 type warySink struct {
 	rabbitMQ  *rabbitSink
 	forwarder *forwarder
+	log       *slog.Logger
 	// proven holds the ways that have taken a message.
 	proven map[way]bool
 	// last is the receipt of the last message in the pipeline, or nil.
@@ -88,6 +90,9 @@ func (s *warySink) sendAlone(ctx context.Context, e *tap.Envelope) (topicside.Re
 	mapper.RenewMark(&e.Message)
 	err := s.rabbitMQ.single.Publish(ctx, &e.Message)
 	switch {
+	case errors.Is(err, tap.ErrUnroutable) && isParkedReply(&e.Message):
+		s.log.Warn("dropped a reply whose caller has gone", "queue", e.Message.RoutingKey)
+		return confirmed{}, nil
 	case errors.Is(err, tap.ErrUnroutable) && e.Message.Exchange == "":
 		return nil, &topicside.Refusal{Kind: topicside.Permanent, Reason: fmt.Sprintf("its queue %q is not on RabbitMQ", e.Message.RoutingKey)}
 	case err == nil, errors.Is(err, tap.ErrUnroutable):

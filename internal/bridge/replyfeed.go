@@ -111,7 +111,15 @@ func (f *replyFeed) Park(ctx context.Context, job *replyJob) error {
 	if c.twin != nil {
 		return f.outbox.park(ctx, &tap.Envelope{Message: *c.home, Reason: reason, Routed: true, Owed: []string{c.queue}})
 	}
+	c.home.Headers[headerParkedReply] = true
 	return f.outbox.park(ctx, &tap.Envelope{Message: *c.home, Reason: reason, Returning: true})
+}
+
+// headerParkedReply lets a replay drop a reply whose caller has gone meanwhile.
+const headerParkedReply = "x-topicbridge-parked-reply"
+
+func isParkedReply(m *amqpside.Message) bool {
+	return m.Exchange == "" && m.Headers[headerParkedReply] == true
 }
 
 func (f *replyFeed) Finished(job *replyJob) {

@@ -126,7 +126,7 @@ func (c *Cutover) Run(ctx context.Context, started func(Step)) error {
 	if err := CheckTarget(ctx, c); err != nil {
 		return err
 	}
-	if err := c.steps.provideForReplies(ctx, c.demand); err != nil {
+	if err := c.steps.provideForReplies(ctx); err != nil {
 		return err
 	}
 	const maxSignals = 10_000

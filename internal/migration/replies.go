@@ -2,6 +2,7 @@ package migration
 
 import (
 	"context"
+	"slices"
 
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report/term"
@@ -10,24 +11,29 @@ import (
 
 const pruneReplies action = "stop carrying replies, and delete the reply queue on the target"
 
-// replyQueueOf names the queue whether or not the plan has it.
-func replyQueueOf(p *journal.Plan) string {
-	withReplies := *p.VhostPlan
-	withReplies.Replies = true
-	return withReplies.ReplyQueue().Endpoint
+// withReplies returns the plan as it was or would be with replies.
+func withReplies(p *journal.Plan) (*journal.Plan, error) {
+	return p.With(func(in *journal.Inputs) { in.Options.Replies = true })
 }
 
-// provideForReplies makes the reply queue before the first step can put replies in effect. A bridge may not be allowed to.
-func (x *executor) provideForReplies(ctx context.Context, demand *target.State) error {
-	for _, c := range demand.Needed() {
-		if !demand.Plan.Replies || c.Endpoint() != demand.Plan.ReplyQueue().Endpoint {
-			continue
-		}
-		if err := x.admin.Apply(ctx, c); err != nil {
-			return err
-		}
+// provideForReplies makes the queues that replies need, if the first step will put those in effect. A bridge may not be allowed to.
+func (x *executor) provideForReplies(ctx context.Context) error {
+	versions, wanted, err := x.stages.read(ctx)
+	last := versions.Plan()
+	if err != nil || !wanted.Plan.Replies || last == nil || last.Replies {
+		return err
 	}
-	return nil
+	p, err := wanted.Next(last)
+	if err != nil {
+		return err
+	}
+	var part target.Part
+	for _, q := range p.OwnQueues() {
+		part.Endpoints = append(part.Endpoints, q.Endpoint)
+	}
+	return x.change(ctx, p, part, func(c target.Change) bool {
+		return c.Action != target.Remove && slices.Contains(part.Endpoints, c.Endpoint())
+	})
 }
 
 // pruningReplies also finds the queue that a cutover has left behind when it was stopped halfway.
@@ -35,7 +41,11 @@ func (s surveyor) pruningReplies(ctx context.Context, it *itinerary) ([]Step, er
 	if !s.prune || it.last == nil || it.wanted.Plan.Replies {
 		return nil, nil
 	}
-	queue := replyQueueOf(it.now)
+	carrying, err := withReplies(it.now)
+	if err != nil {
+		return nil, err
+	}
+	queue := carrying.ReplyQueue().Endpoint
 	intake, err := s.admin.Intake(ctx, it.now.VPN, queue)
 	if err != nil || intake.Missing && !it.now.Replies {
 		return nil, err
@@ -43,19 +53,31 @@ func (s surveyor) pruningReplies(ctx context.Context, it *itinerary) ([]Step, er
 	return []Step{{What: string(pruneReplies), Queues: []string{queue}, action: pruneReplies}}, nil
 }
 
-// pruneReplies first lets the bridge deliver those that have come. The queue must go, or later ones would fill it.
+// pruneReplies first lets the bridge deliver what has come. It then removes what later messages
+// would fill, and the reply queue last, so that a cutover which was stopped can tell.
 func (x *executor) pruneReplies(ctx context.Context) error {
 	before, err := x.stages.store(ctx, change{})
 	if err != nil {
 		return err
 	}
-	queue := replyQueueOf(before)
+	carrying, err := withReplies(before)
+	if err != nil {
+		return err
+	}
+	queue := carrying.ReplyQueue().Endpoint
 	if before.Replies {
+		if err := x.flushReturn(ctx, before); err != nil {
+			return err
+		}
 		if err := x.awaitDelivery(ctx, before.VPN, queue); err != nil {
 			return err
 		}
 	}
-	if _, err := x.stages.store(ctx, change{endReplies: true}); err != nil {
+	after, err := x.stages.store(ctx, change{endReplies: true})
+	if err != nil {
+		return err
+	}
+	if err := x.unsubscribeReturnQueue(ctx, carrying, after); err != nil {
 		return err
 	}
 	return x.admin.Apply(ctx, target.Delete(before.VPN, target.Queue, queue))

@@ -14,7 +14,6 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge"
-	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside"
@@ -168,7 +167,7 @@ func (x *executor) flushReturn(ctx context.Context, p *journal.Plan) error {
 		return err
 	}
 	return bridge.EachParked(ctx, x.source, p.Name, func(m bridge.Parked) error {
-		if m.Returning && !forwarding.IsReply(&m.Message) {
+		if m.Returning && !m.IsReply() {
 			return errors.New("RabbitMQ is owed parked messages from the target, which may be for these queues: replay them first")
 		}
 		return nil
@@ -221,8 +220,16 @@ func (x *executor) pruneExchanges(ctx context.Context) error {
 		return err
 	}
 	after, err := x.stages.store(ctx, change{prune: true})
-	if err != nil || before.Return == nil {
+	if err != nil {
 		return err
+	}
+	return x.unsubscribeReturnQueue(ctx, before, after)
+}
+
+// unsubscribeReturnQueue takes away what one plan gave it, and the next does not.
+func (x *executor) unsubscribeReturnQueue(ctx context.Context, before, after *journal.Plan) error {
+	if before.Return == nil {
+		return nil
 	}
 	for _, subscription := range before.Return.Subscriptions {
 		if slices.Contains(after.Subscriptions(before.Return.Endpoint), subscription) {
