@@ -106,7 +106,7 @@ func TestAuditRecordsWhoCallsWhomAndCutoverWarns(t *testing.T) {
 	blind := w.with(leaving).cli("cutover", "--dry-run")
 	off.expect(0, inBodyWarning, `Replies will break: queue "prices" got 1 request from "shop", with direct reply-to. Set replies = true`)
 	on.expect(0, inBodyWarning)
-	blind.expect(0, "Replies are not carried across unless replies = true")
+	blind.expect(0, "Replies may break", private.Name)
 	if strings.Contains(off.output(), `"stock"`) || strings.Count(on.output(), "Replies") != 1 {
 		t.Errorf("it warns of a queue that stays, or of replies that are carried:\n%s\n%s", off.output(), on.output())
 	}
