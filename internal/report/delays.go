@@ -9,18 +9,28 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
+// byQueue indexes mechanisms by their delay queues and by the queues that those feed.
+func byQueue(mechanisms []settings.Mechanism) map[string]settings.Mechanism {
+	index := map[string]settings.Mechanism{}
+	for _, m := range mechanisms {
+		for _, queue := range slices.Concat(m.Queues, m.Feeds) {
+			index[queue] = m
+		}
+	}
+	return index
+}
+
 // noteDelay keeps a queue of a delay mechanism from passing as exact: equal routing
 // says nothing of when a message arrives, or whether it is passed on.
 func (q *Queue) noteDelay(m settings.Mechanism) {
 	_, delays := slices.BinarySearch(m.Queues, q.Name)
-	_, fed := slices.BinarySearch(m.Feeds, q.Name)
 	switch {
 	case m.Replaced || q.Mode == mapper.Skip:
 	case delays:
 		q.tie("it only delays messages, which needs RabbitMQ")
-	case fed && m.Loop: // its producers lose nothing by moving
+	case m.Loop: // its producers lose nothing by moving
 		q.Unseen = fmt.Sprintf("the retries that come back from %s, which its twin will not have", m)
-	case fed:
+	default:
 		q.tie(fmt.Sprintf("only RabbitMQ brings it what has waited in %s", m))
 	}
 }

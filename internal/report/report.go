@@ -198,9 +198,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	users, aboutUsers := e.Users(p)
 	all := findings.List{Vhost: p.Name, Found: slices.Concat(found, aboutSettings, aboutUsers, seen, findings.OfReplyQueues(p, e.Traffic.Vhost(p.Name)))}
 	mechanisms := settings.Mechanisms(p)
-	for _, m := range mechanisms {
-		m.Fold(&all)
-	}
+	settings.Fold(&all, mechanisms)
 	recognised := frameworks.Recognise(p.Source)
 	all.FoldFrameworks(p, recognised)
 	r.Findings = append(r.Findings, all.Found...)
@@ -213,7 +211,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 			unseen[f.Object] = "what is published to it by the default exchange, which may be everything"
 		}
 	}
-	bindings := p.Router.QueueBindings()
+	bindings, mechanismOf := p.Router.QueueBindings(), byQueue(mechanisms)
 
 	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues)), Exchanges: exchanges(p), Users: []User{}, resources: target.Desired(p, twins, users)}
 	target.OwnReplies(v.resources, e.Config.Target(p.Name).Username())
@@ -232,7 +230,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 			Subscriptions: list(q.Subscriptions), Selector: q.Selector, SelectorBy: q.SelectorBy,
 			Witness: newWitness(proofs[i].Witness), Reason: proofs[i].Reason, Unseen: unseen[q.Name], Advice: list(advice[q.Name]),
 		}
-		for _, m := range mechanisms {
+		if m, found := mechanismOf[q.Name]; found {
 			v.Queues[i].noteDelay(m)
 		}
 		r.Summary.count(&v.Queues[i])

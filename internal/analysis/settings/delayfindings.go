@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,12 +18,36 @@ func some(queues []string) string {
 	case 2:
 		return fmt.Sprintf("queues %q and %q", queues[0], queues[1])
 	default:
-		return fmt.Sprintf("%d queues (%q … %q)", len(queues), queues[0], queues[len(queues)-1])
+		return fmt.Sprintf("queue %q and %d more", queues[0], len(queues)-1)
 	}
 }
 
-// Fold puts one finding about the mechanism in place of those about its delay queues.
-func (m Mechanism) Fold(list *findings.List) {
+// Fold puts one finding for each mechanism in place of those that it explains.
+func Fold(list *findings.List, mechanisms []Mechanism) {
+	// Each mechanism is given only the findings about its own objects, since there may be thousands of both.
+	parts, partOf := make([]findings.List, len(mechanisms)), map[findings.Object]*findings.List{}
+	for i, m := range mechanisms {
+		parts[i].Vhost = list.Vhost
+		for _, queue := range slices.Concat(m.Queues, m.Feeds) {
+			partOf[findings.Object{Kind: "queue", Name: queue}] = &parts[i]
+		}
+		for _, exchange := range m.Exchanges {
+			partOf[findings.Object{Kind: "exchange", Name: exchange}] = &parts[i]
+		}
+	}
+	found := list.Found
+	list.Found = nil
+	for _, f := range found {
+		part := cmp.Or(partOf[findings.Object{Kind: f.Kind, Name: f.Object}], list)
+		part.Found = append(part.Found, f)
+	}
+	for i, m := range mechanisms {
+		m.fold(&parts[i])
+		list.Found = append(list.Found, parts[i].Found...)
+	}
+}
+
+func (m Mechanism) fold(list *findings.List) {
 	about := findings.Object{Kind: "queue", Name: m.Queues[0]}
 	summary := list.New(findings.DelayQueues, about, "delayed messages wait in %s on their way to %s", m, some(m.Feeds))
 	if m.Loop {
@@ -37,13 +62,12 @@ func (m Mechanism) Fold(list *findings.List) {
 	list.Fold(summary, m.explains)
 }
 
+// explains takes a finding about one of the mechanism's queues or exchanges.
 func (m Mechanism) explains(f findings.Finding) bool {
-	if f.Code == findings.UntappedDrain.Code { // nobody listens for a message that is not due
-		return slices.Contains(m.Exchanges, f.Object)
+	if f.Kind == "exchange" {
+		return f.Code == findings.UntappedDrain.Code // nobody listens for a message that is not due
 	}
-	if f.Kind != "queue" {
-		return false
-	}
+	_, delays := slices.BinarySearch(m.Queues, f.Object)
 	aboutRetries := f.Code == findings.RetryLoop.Code || f.Code == findings.DeadLettering.Code
-	return slices.Contains(m.Queues, f.Object) || m.Loop && aboutRetries && slices.Contains(m.Feeds, f.Object)
+	return delays || m.Loop && aboutRetries
 }

@@ -13,6 +13,8 @@ type deadLetterGraph struct {
 	fates []fate // in the order of the plan's queues
 	// receivers and senders are the edges' far ends, by queue.
 	receivers, senders map[string][]string
+	// behind holds, by dead-letter exchange, the queues that any key may reach.
+	behind map[string][]string
 	// sources are the exchanges that each queue is bound to, sorted.
 	sources map[string][]string
 	// queuesBound counts the queues of each exchange.
@@ -25,20 +27,18 @@ func newDeadLetterGraph(p *mapper.VhostPlan) *deadLetterGraph {
 	t := newTracer(p)
 	g := &deadLetterGraph{
 		tracer: t, fates: t.fates(), receivers: map[string][]string{}, senders: map[string][]string{},
-		sources: map[string][]string{}, queuesBound: map[string]int{},
+		sources: map[string][]string{}, queuesBound: map[string]int{}, behind: map[string][]string{},
 	}
 	if len(t.settings) == 0 {
 		return g
 	}
 	for _, queue := range slices.Sorted(maps.Keys(t.settings)) {
-		for _, receiver := range t.receiversOf(queue) {
-			g.link(queue, receiver)
-		}
+		g.link(queue, g.receiversOf(queue))
 	}
 	for i, f := range g.fates {
 		// The key that takes a retry back may be one that it got from its work queue.
 		if work := p.Queues[i].Name; f.waitQueue != nil && !slices.Contains(g.receivers[f.waitQueue.Name], work) {
-			g.link(f.waitQueue.Name, work)
+			g.link(f.waitQueue.Name, []string{work})
 		}
 	}
 	for queue, bindings := range t.plan.Router.QueueBindings() {
@@ -54,9 +54,10 @@ func newDeadLetterGraph(p *mapper.VhostPlan) *deadLetterGraph {
 	return g
 }
 
-func (g *deadLetterGraph) link(sender, receiver string) {
-	if sender != receiver {
-		g.receivers[sender] = append(g.receivers[sender], receiver)
+func (g *deadLetterGraph) link(sender string, receivers []string) {
+	receivers = slices.DeleteFunc(slices.Clone(receivers), func(receiver string) bool { return receiver == sender })
+	g.receivers[sender] = append(g.receivers[sender], receivers...)
+	for _, receiver := range receivers {
 		g.senders[receiver] = append(g.senders[receiver], sender)
 	}
 }
@@ -100,11 +101,21 @@ func (g *deadLetterGraph) isPublishedTo(queue string) bool {
 	return slices.ContainsFunc(g.sources[queue], func(exchange string) bool { return g.published[exchange] })
 }
 
-// receiversOf names all the queues that a queue's dead letters may reach.
-func (t *tracer) receiversOf(queue string) []string {
-	_, reached, _ := t.deadLetter(queue, t.lettersOf(queue), everyQueue)
-	if len(reached) == 0 && t.exchangeOf(queue) != "" { // it may be reached by CC or by name, with any key
-		_, reached, _ = t.deadLetter(queue, []letter{anyLetter()}, everyQueue)
+// receiversOf names all the queues that a queue's dead letters may reach. Many queues
+// may share an exchange that leads to many, so any key is followed only once for each.
+func (g *deadLetterGraph) receiversOf(queue string) []string {
+	exchange, letters := g.exchangeOf(queue), g.lettersOf(queue)
+	_, replaced := g.settings[queue].Text("dead-letter-routing-key")
+	hasAnyKey := slices.ContainsFunc(letters, func(l letter) bool { return l.keys.Covers(anyLetter().keys) })
+	if replaced || exchange == "" || !hasAnyKey {
+		_, reached, _ := g.deadLetter(queue, letters, everyQueue)
+		// If its own keys lead nowhere, it is probably reached by CC or by name, with others.
+		if replaced || exchange == "" || len(reached) > 0 {
+			return reached
+		}
 	}
-	return reached
+	if _, known := g.behind[exchange]; !known {
+		_, g.behind[exchange], _ = g.deadLetter(queue, []letter{anyLetter()}, everyQueue)
+	}
+	return g.behind[exchange]
 }
