@@ -105,6 +105,7 @@ func TestAHandOverPageMovesItsServiceAndRollsItBack(t *testing.T) {
 	w.queue(invoices, amqp.Table{"x-dead-letter-exchange": "dlx"})
 	w.queue("log", amqp.Table{"x-queue-type": "stream"})
 	w.bind("dlx", "", "dead", nil)
+	w.queue("polled", nil)
 	for queue, key := range map[string]string{invoices: "placed", lookalike: "paid", "log": "placed", "spare": "never"} {
 		w.bind(orders, key, queue, nil)
 	}
@@ -117,11 +118,15 @@ func TestAHandOverPageMovesItsServiceAndRollsItBack(t *testing.T) {
 	w.asService("shop").publish(numbered(orders, "placed", 0, 3)...)
 	billing[0].publish(text(orders, "paid", "by billing"))
 	seen := []string{"--traffic", w.writeFile("audit.json", audit.expect(0).stdout.String())}
-	want := []string{"open 1 shipping", "open 2 billing", "open 3 shop", "blocked 0 log"}
+	want := []string{"open 1 polled", "open 1 shipping", "open 2 billing", "open 3 shop", "blocked 0 log"}
 	ref := func(queue string) services.Ref { return services.Ref{Vhost: w.vhost, Name: queue} }
 	e := team.await("the services", func(e *services.Estate) bool {
-		q := e.Queue(ref(invoices))
-		return slices.Equal(describeMoves(e), want) && len(e.Unobserved) == 0 && q.Backlog != nil && *q.Backlog == 3 && q.RateIn != nil
+		w.publish(text("", "polled", "job"))
+		_, _, err := w.channel.Get("polled", true)
+		check(t, err)
+		backlog, polled := e.Queue(ref(invoices)).Backlog, e.Queue(ref("polled"))
+		measured := backlog != nil && *backlog == 3 && polled.RateIn != nil && *polled.RateIn > 0 && *polled.RateOut > 0
+		return measured && slices.Equal(describeMoves(e), want) && len(e.Unobserved) == 0
 	}, seen...)
 	if q := e.Queue(ref(invoices)); len(q.ConsumedBy) != 2 || q.ConsumedBy[0] != (services.Consumer{Service: "billing", Library: "lib-billing-7d9f8b6c5-b4zzt", Count: 1}) {
 		t.Errorf("consumed by %+v", q.ConsumedBy)
@@ -129,7 +134,7 @@ func TestAHandOverPageMovesItsServiceAndRollsItBack(t *testing.T) {
 	if spare, dead := e.Queue(ref("spare")).Role, e.Queue(ref("dead")).Role; spare != services.Idle || dead != services.DeadLetters {
 		t.Errorf("the roles are %s and %s", spare, dead)
 	}
-	w.with(`queue "log" { mode = "drain" }`).cli("cutover", "--dry-run").expect(1, e.Moves[3].Blockers[0].Message)
+	w.with(`queue "log" { mode = "drain" }`).cli("cutover", "--dry-run").expect(1, e.Moves[4].Blockers[0].Message)
 	team.services("biling").expect(1, `the nearest is "billing"`)
 
 	page := team.services(append(seen, "billing", "--format", "markdown")...).expect(0).stdout.String()
@@ -150,13 +155,13 @@ func TestAHandOverPageMovesItsServiceAndRollsItBack(t *testing.T) {
 	// Its consumers have left RabbitMQ, and the bridge's drain has taken their place.
 	isDone := func(e *services.Estate) bool {
 		s := e.Service("billing")
-		return s != nil && e.Move(s.Move).State == services.Done && len(e.Services) == 3
+		return s != nil && e.Move(s.Move).State == services.Done && len(e.Services) == 4 // and shipping, log and polled
 	}
 	team.await("billing to be done", isDone)
 	asUser := w.asManagementUser()
 	blinkered := decode[*services.Estate](t, []byte(asUser.cli("services", "--format", "json").expect(0).stdout.String()))
-	if q := blinkered.Queue(ref(invoices)); q.Consumers == nil || *q.Consumers != 0 || !strings.Contains(strings.Join(blinkered.Unobserved, ""), "monitoring tag") {
-		t.Errorf("without the monitoring tag, the bridge counts as a consumer or nothing is said: %+v %q", q, blinkered.Unobserved)
+	if blinkered.Moves[0].State != services.Done || !strings.Contains(strings.Join(blinkered.Unobserved, ""), "monitoring tag") {
+		t.Errorf("without the monitoring tag, the bridge counts as a consumer or nothing is said: %q %q", describeMoves(blinkered), blinkered.Unobserved)
 	}
 	if role := blinkered.Queue(ref(lookalike)).Role; role != services.Consumed {
 		t.Errorf("without the monitoring tag, a consumed queue is %s", role)

@@ -111,6 +111,9 @@ func (r *roster) addQueues(s *site) {
 			Ref: s.ref(planned.Name), Stage: stage.Name, Verdict: s.Verdicts[planned.Name], Goal: mapper.Moved, Load: usage.Load,
 			ConsumedBy: []Consumer{}, DeadLettersTo: queueOfTwin[deadTwin], TakenForDelay: twins[i].Delays, stage: stage,
 		}
+		if q.OnTarget() && len(usage.Clients) == 0 && q.hasConsumers() && *q.Consumers == 1 {
+			q.Consumers = nil // one that cannot be identified is most likely the bridge's drain
+		}
 		r.addConsumers(q, usage.Clients)
 		s.queues[q.Name], r.queues = q, append(r.queues, q)
 	}

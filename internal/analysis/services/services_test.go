@@ -192,6 +192,13 @@ func TestTheOrderOfMoves(t *testing.T) {
 		},
 
 		"by the journal, not the config": {scene{topology: two, stages: map[string]services.Stage{"b": drained}}, []string{"done b [b]", "1 a [a]"}},
+		"the drain, to a user who cannot identify it": {
+			scene{
+				topology: two, stages: map[string]services.Stage{"a": drained, "b": drained},
+				usage: map[string]services.Usage{"a": {Load: services.Load{Consumers: new(1)}}, "b": {Load: services.Load{Consumers: new(2)}}},
+			},
+			[]string{"done a [a]", "blocked b [b] cutover:left-behind"},
+		},
 		"halfway, and left behind": {
 			scene{topology: two, consumers: ab, stages: map[string]services.Stage{"a": {Name: "emptying", Mode: mapper.Drain, Halfway: true}, "b": drained}},
 			[]string{"blocked A [a] cutover:halfway", "blocked B [b] cutover:left-behind"},
@@ -253,7 +260,7 @@ func TestWhatASharedUserPublishesMayBeAnyOfItsServices(t *testing.T) {
 
 func TestAnUnknownNameGetsASuggestion(t *testing.T) {
 	e := scene{topology: "queue invoices; queue parcels", consumers: map[string]string{"invoices": "billing-0", "parcels": "shipping-0"}}.analyse(t)
-	for name, want := range map[string]string{"Shiping": `"shipping"`, "invoices": `"billing", which consumes it`, "billing-0": `"billing"`} {
+	for name, want := range map[string]string{"Shopping": `"shipping"`, "invoices": `"billing", which consumes it`, "billing-0": `"billing"`} {
 		if _, err := e.Find(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", name, err, want)
 		}

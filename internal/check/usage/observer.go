@@ -57,7 +57,7 @@ func observe(ctx context.Context, options *management.Options) *observer {
 		return o
 	}
 	if !sight.Monitors {
-		o.miss("The names and libraries of other users' connections: user %q lacks the monitoring tag.", options.Username)
+		o.miss("Other users' consumers, beyond their number: user %q lacks the monitoring tag.", options.Username)
 	}
 	o.readCounting(ctx)
 	peers, err := api.Peers(ctx)
@@ -122,7 +122,7 @@ func (o *observer) usage(ctx context.Context, vhost string) map[string]services.
 }
 
 // bridges finds the connections that consume from topicbridge's own queues. That tells
-// a bridge even to a user who may not see its connection.
+// a bridge even before the statistics describe its connection.
 func (o *observer) bridges(queues map[string]*management.QueueUsage) map[connection]bool {
 	bridges := map[connection]bool{}
 	for name, q := range queues {
