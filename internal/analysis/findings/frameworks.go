@@ -65,7 +65,7 @@ func (l *List) FoldFrameworks(p *mapper.VhostPlan, found frameworks.Found) {
 
 		said := []string{fmt.Sprintf("%s has %s", framework.Name, term.Count(found.Count(framework), "queue"))}
 		if unseen := queuesWith(DefaultExchangeLikely); len(unseen) > 0 {
-			said = append(said, fmt.Sprintf("it sends to %s by the default exchange, which a mirror cannot see, so a mirrored twin misses those messages", listQueues(unseen)))
+			said = append(said, fmt.Sprintf("it sends to %s by the default exchange, which a mirror cannot see, so a mirrored twin misses those messages", ListQueues(unseen)))
 		}
 		if replies := describeReplies(framework, p.Replies); replies != "" {
 			said = append(said, replies)
@@ -74,10 +74,10 @@ func (l *List) FoldFrameworks(p *mapper.VhostPlan, found frameworks.Found) {
 			said = append(said, fmt.Sprintf("there is no twin for %s", term.Count(len(untwinned), "per-process queue")))
 		}
 		if outlived := queuesWith(QueueLifetime); len(outlived) > 0 {
-			said = append(said, fmt.Sprintf("RabbitMQ may delete %s, while a twin is durable and goes on filling", listQueues(outlived)))
+			said = append(said, fmt.Sprintf("RabbitMQ may delete %s, while a twin is durable and goes on filling", ListQueues(outlived)))
 		}
 		if bridged := queuesWith(hashBeforeLiteral); len(bridged) > 0 {
-			said = append(said, fmt.Sprintf("some messages reach %s only through the bridge", listQueues(bridged)))
+			said = append(said, fmt.Sprintf("some messages reach %s only through the bridge", ListQueues(bridged)))
 		}
 		l.Fold(l.New(kindOfFramework[framework], Object{"framework", framework.ID}, "%s", strings.Join(said, "; ")), explains)
 	}

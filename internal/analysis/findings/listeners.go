@@ -82,7 +82,7 @@ func tapBlock(x amqpside.Exchange, tapKeys []string, bindings []amqpside.Binding
 
 func (in *inspector) inspectDrained() {
 	for _, gap := range DrainGaps(in.plan) {
-		in.Add(UntappedDrain, exchange(gap.Exchange), "what exchange %q sends to draining %s reaches no topic", gap.Exchange, listQueues(gap.Queues)).
+		in.Add(UntappedDrain, exchange(gap.Exchange), "what exchange %q sends to draining %s reaches no topic", gap.Exchange, ListQueues(gap.Queues)).
 			Fix = "If any consumer on the target listens to its topics, give this vhost: " + gap.Block
 	}
 }
@@ -105,7 +105,8 @@ func (in *inspector) inspectSkipped(own map[string][]amqpside.Binding) {
 	}
 }
 
-func listQueues(names []string) string {
+// ListQueues names the first of one or more queues, and counts the rest.
+func ListQueues(names []string) string {
 	if len(names) == 1 {
 		return fmt.Sprintf("queue %q", names[0])
 	}

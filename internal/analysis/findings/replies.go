@@ -221,7 +221,7 @@ func frameworkReplyWarnings(plan *mapper.VhostPlan, leaving []string) (warnings 
 	for _, f := range found.Frameworks {
 		queues := slices.DeleteFunc(slices.Clone(leaving), func(q string) bool { return found.Queues[q].Framework != f })
 		if len(queues) > 0 && (f.Replies == frameworks.InBody || f.Replies.NeedsBridge() && !plan.Replies) {
-			warnings = append(warnings, fmt.Sprintf("%s has %s, and %s.", f.Name, listQueues(queues), describeReplies(f, plan.Replies)))
+			warnings = append(warnings, fmt.Sprintf("%s has %s, and %s.", f.Name, ListQueues(queues), describeReplies(f, plan.Replies)))
 		}
 	}
 	return warnings

@@ -2,25 +2,13 @@ package settings
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 )
 
 // String names the mechanism by its delay queues.
-func (m Mechanism) String() string { return some(m.Queues) }
-
-func some(queues []string) string {
-	switch len(queues) {
-	case 1:
-		return fmt.Sprintf("queue %q", queues[0])
-	case 2:
-		return fmt.Sprintf("queues %q and %q", queues[0], queues[1])
-	default:
-		return fmt.Sprintf("queue %q and %d more", queues[0], len(queues)-1)
-	}
-}
+func (m Mechanism) String() string { return findings.ListQueues(m.Queues) }
 
 // Fold puts one finding for each mechanism in place of those that it explains.
 func Fold(list *findings.List, mechanisms []Mechanism) {
@@ -49,9 +37,9 @@ func Fold(list *findings.List, mechanisms []Mechanism) {
 
 func (m Mechanism) fold(list *findings.List) {
 	about := findings.Object{Kind: "queue", Name: m.Queues[0]}
-	summary := list.New(findings.DelayQueues, about, "delayed messages wait in %s on their way to %s", m, some(m.Feeds))
+	summary := list.New(findings.DelayQueues, about, "delayed messages wait in %s on their way to %s", m, findings.ListQueues(m.Feeds))
 	if m.Loop {
-		summary = list.New(findings.RetryLoop, about, "retries wait in %s on their way to %s", m, some(m.Feeds))
+		summary = list.New(findings.RetryLoop, about, "retries wait in %s on their way to %s", m, findings.ListQueues(m.Feeds))
 	}
 	if m.ByName {
 		summary.Message += ", by the default exchange, which a mirror cannot see"
