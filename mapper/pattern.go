@@ -29,6 +29,9 @@ func (p pattern) withAnyWords(n int) pattern { return p.with(slices.Repeat([]str
 func (p pattern) impossible() bool { return len(p) == 1 && p[0] == emptyWord }
 
 func intersect(a, b pattern) (pattern, bool) {
+	if !overlap(a, b) {
+		return nil, false
+	}
 	both := make(pattern, 0, max(len(a), len(b)))
 	for i := range min(len(a), len(b)) {
 		switch {
@@ -38,13 +41,23 @@ func intersect(a, b pattern) (pattern, bool) {
 			return append(both, a[i:]...), true
 		case a[i] == oneWord:
 			both = append(both, b[i])
-		case b[i] == oneWord || a[i] == b[i]:
-			both = append(both, a[i])
 		default:
-			return nil, false
+			both = append(both, a[i])
 		}
 	}
-	return both, len(a) == len(b)
+	return both, true
+}
+
+func overlap(a, b pattern) bool {
+	for i := range min(len(a), len(b)) {
+		if a[i] == moreWords || b[i] == moreWords {
+			return true
+		}
+		if a[i] != b[i] && a[i] != oneWord && b[i] != oneWord {
+			return false
+		}
+	}
+	return len(a) == len(b)
 }
 
 func literalPattern(key string) pattern {

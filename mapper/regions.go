@@ -53,10 +53,7 @@ func (r region) contains(p pattern, b *budget) bool {
 	if both, ok := intersect(r.keys, p); !b.spend(1) || !ok || !slices.Equal(both, p) {
 		return false
 	}
-	return !slices.ContainsFunc(r.except, func(exception pattern) bool {
-		_, overlap := intersect(exception, p)
-		return overlap || !b.spend(1)
-	})
+	return !slices.ContainsFunc(r.except, func(exception pattern) bool { return overlap(exception, p) || !b.spend(1) })
 }
 
 // cuts reports whether an exception of r may take keys from the other region.
@@ -64,9 +61,18 @@ func (r region) cuts(other region, b *budget) bool {
 	if !b.spend(len(r.except) + len(other.except)) {
 		return true
 	}
-	outside := newPatternSet(other.except)
-	return slices.ContainsFunc(r.except, func(exception pattern) bool {
-		both, overlap := intersect(exception, other.keys)
-		return overlap && !outside.covers(both, b)
-	})
+	var outside *patternSet // built on demand, since most regions lie apart
+	for _, exception := range r.except {
+		both, ok := intersect(exception, other.keys)
+		if !ok {
+			continue
+		}
+		if outside == nil {
+			outside = newPatternSet(other.except)
+		}
+		if !outside.covers(both, b) {
+			return true
+		}
+	}
+	return false
 }
