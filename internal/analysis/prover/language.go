@@ -256,9 +256,8 @@ func (ls *languages) atEnd(l *language) condition {
 // reader is a state of a language that tells some next levels from others.
 type reader struct {
 	*state
-	// helps is set if the language can only gain from the state accepting, and
-	// clear if it can only lose. A state that does both is listed twice.
-	helps bool
+	// helps is set if the language can gain from the state accepting, and hinders if it can lose.
+	helps, hinders bool
 }
 
 // readersOf lists them in the order of their ids.
@@ -272,12 +271,12 @@ func (ls *languages) readersOf(l *language) []reader {
 	case automaton:
 		for _, s := range l.states {
 			if s.namesLevels() {
-				readers = append(readers, reader{s, true})
+				readers = append(readers, reader{state: s, helps: true})
 			}
 		}
 	case complement:
 		for _, r := range ls.readersOf(l.left) {
-			readers = append(readers, reader{r.state, !r.helps})
+			readers = append(readers, reader{state: r.state, helps: r.hinders, hinders: r.helps})
 		}
 	default:
 		readers = mergeReaders(ls.readersOf(l.left), ls.readersOf(l.right))
@@ -294,13 +293,17 @@ func mergeReaders(a, b []reader) []reader {
 	if len(b) == 0 {
 		return a
 	}
-	rank := func(r reader) int {
-		if r.helps {
-			return 2 * int(r.id)
+	merged := make([]reader, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		switch x, y := a[0], b[0]; {
+		case x.id < y.id:
+			merged, a = append(merged, x), a[1:]
+		case y.id < x.id:
+			merged, b = append(merged, y), b[1:]
+		default:
+			merged = append(merged, reader{x.state, x.helps || y.helps, x.hinders || y.hinders})
+			a, b = a[1:], b[1:]
 		}
-		return 2*int(r.id) + 1
 	}
-	merged := slices.Concat(a, b)
-	slices.SortFunc(merged, func(x, y reader) int { return rank(x) - rank(y) })
-	return slices.Compact(merged)
+	return append(append(merged, a...), b...)
 }
