@@ -16,7 +16,9 @@ import (
 // shown to help the queue, and to lower no verdict.
 type adviser struct {
 	plan     *mapper.VhostPlan
-	promises map[string]*promise // by bridged queue
+	graph    *exchangeGraph
+	own      map[string][]amqpside.Binding // by queue
+	promises map[string]*promise           // by bridged queue
 	// These are by queue: with every setting that could take work from the bridge,
 	// as a topic endpoint, and as moved.
 	atBest, asEndpoint, asMoved map[string]outcome
@@ -25,9 +27,9 @@ type adviser struct {
 }
 
 func newAdviser(p *mapper.VhostPlan, proofs []prover.Result, own map[string][]amqpside.Binding) *adviser {
-	a := &adviser{plan: p, promises: map[string]*promise{}, harmed: map[string]string{}}
+	a := &adviser{plan: p, graph: newExchangeGraph(p), own: own, promises: map[string]*promise{}, harmed: map[string]string{}}
 	best, endpoint, moved := newTrial(), newTrial(), newTrial()
-	lacking := lackingPromises(p, own)
+	lacking := a.lackingPromises()
 	for i := range p.Queues {
 		q := &p.Queues[i]
 		options := optionsOf(q)
@@ -64,15 +66,14 @@ func newAdviser(p *mapper.VhostPlan, proofs []prover.Result, own map[string][]am
 }
 
 // lackingPromises finds the queues whose twins a promise could change.
-func lackingPromises(p *mapper.VhostPlan, own map[string][]amqpside.Binding) map[string]*promise {
-	g := newExchangeGraph(p)
-	if len(g.hashed) == 0 {
+func (a *adviser) lackingPromises() map[string]*promise {
+	if len(a.graph.hashed) == 0 {
 		return nil
 	}
 	lacking := map[string]*promise{}
-	for _, q := range p.Queues {
+	for _, q := range a.plan.Queues {
 		if q.Mode.Tapped() {
-			lacking[q.Name] = g.promiseFor(own[q.Name])
+			lacking[q.Name] = a.graph.promiseFor(a.own[q.Name])
 		}
 	}
 	return lacking
@@ -149,6 +150,8 @@ func (a *adviser) roomBlock(q *mapper.QueuePlan) string {
 func (a *adviser) onLimit(q *mapper.QueuePlan) string {
 	const rebind = "Bind with fewer, shorter or simpler keys."
 	switch obstacle := a.obstacle(q); {
+	case obstacle != "" && a.graph.hasLongPromise(a.own[q.Name]):
+		return "No max_subscriptions makes it exact. Lower max_key_words if the keys allow it, since each length takes subscriptions. Or bind with fewer, shorter or simpler keys."
 	case obstacle != "":
 		return obstacle + " " + rebind
 	case a.needsRoom(q):

@@ -28,6 +28,12 @@ func withOptions(name string, options mapper.QueueOptions) setting {
 	return func(_ *amqpside.Vhost, o *mapper.VhostOptions) { o.Queues[name] = options }
 }
 
+func promising(words int) setting {
+	return func(_ *amqpside.Vhost, o *mapper.VhostOptions) {
+		o.Exchanges["x"] = mapper.ExchangeOptions{MaxKeyWords: words}
+	}
+}
+
 func TestAdviceIsConcreteAndTrue(t *testing.T) {
 	const headers, give = `headers x; x - -> q {"a":"1"}`, "words, give this vhost: "
 	chain := topotest.Chain{Levels: 12, Endpoints: []string{"q", "Shop.Sales"}}
@@ -58,6 +64,7 @@ func TestAdviceIsConcreteAndTrue(t *testing.T) {
 
 		{"direct x; x a -> q; x b -> q; x c -> q", []setting{capped}, subscriptionLimit, `queue "q" { max_subscriptions = 3 }`},
 		{"direct x; x " + strings.Repeat("k", 250) + " -> q", nil, subscriptionLimit, "as it is bound. Bind with fewer, shorter or simpler keys."},
+		{"topic x; x #.error -> q", []setting{promising(127)}, subscriptionLimit, "each length takes subscriptions. Or bind with fewer, shorter or simpler keys."},
 
 		{headers, nil, headersByBridge, `Set selector_by = "endpoint" or "consumer" on the queue.`},
 		{headers + "; fanout w; w - => x", nil, headersByBridge, `Set selector_by = "consumer" on the queue.`},

@@ -142,6 +142,11 @@ func (g *exchangeGraph) unpromised(bindings []amqpside.Binding) []string {
 	return names
 }
 
+// hasLongPromise reports whether keys of more than the default length are spelt out for a queue with these bindings.
+func (g *exchangeGraph) hasLongPromise(own []amqpside.Binding) bool {
+	return slices.ContainsFunc(g.upstream(g.hashesAbove(own)), func(x string) bool { return g.plan.Exchange(x).MaxKeyWords > mapper.DefaultMaxKeyWords })
+}
+
 // agree lengthens promises until those that share an exchange are equal, so that
 // no advice contradicts another. It returns the words by exchange.
 func agree(promises map[string]*promise) map[string]int {
