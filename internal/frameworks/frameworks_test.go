@@ -32,7 +32,7 @@ func TestAPerProcessQueueNeedsBothItsNameAndItsLifetime(t *testing.T) {
 		{"compute_fanout_node1.example:nova-compute:12", "oslo-messaging", "oslo-messaging"},
 		{"HOST_Orders_bus_" + newID, "masstransit", "masstransit"},
 		{"HOST_Orders_endpoint_" + newID + "_skipped", "masstransit", "masstransit"},
-		{"orders.anonymous.Xk3-a9QzR_2bT0cLmN4pQw", "spring-cloud-stream", "spring-cloud-stream"},
+		{"orders.anonymous.Xk3-a9QzR_2bT0cLmN4pQw", "spring-cloud-stream", ""},
 
 		{"reply_orders", "", ""},
 		{"reply_" + hex + "_archive", "", ""},
@@ -42,6 +42,7 @@ func TestAPerProcessQueueNeedsBothItsNameAndItsLifetime(t *testing.T) {
 		{"celeryev.monitor", "", ""},
 		{"celery", "", ""},
 		{random, "", ""},
+		{"crm_events_customerinformationupdated", "", ""}, // 26 letters of MassTransit's alphabet
 		{"school_bus_arrivals", "", ""},
 		{"tips.anonymous.inbox", "", ""},
 	} {

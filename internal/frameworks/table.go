@@ -70,7 +70,7 @@ var All = []*Framework{
 		Advice:    `Port one consumer at a time to a Solace client that reads MassTransit's JSON envelope, and cut its queue over then. Port request clients together with the consumers that answer them.`,
 		exchanges: whole(`MassTransit(\.[\w.]+)?:.+`),
 		perProcess: []ownQueue{
-			{whole(`(.+_.+_|bus-.+-)` + newID + `(_error|_skipped)?`), endsUnused},
+			{whole(`(.+_(bus|endpoint|response)_|bus-.+-)` + newID + `(_error|_skipped)?`), endsUnused}, // words fit the ID too
 		},
 		shared: []shape{
 			{name: anyName, route: []hop{ownFanout, {kind: amqpside.Fanout, like: whole(`[A-Z][\w.]*:[A-Z].*`)}}, telling: true},
@@ -82,7 +82,7 @@ var All = []*Framework{
 		Caveat: "By default that makes queues and subscriptions under names of its own, and would not read the twins.",
 		Advice: `Point each consumer's queueNameExpression at its twin, and set provisionDurableQueue and addDestinationAsSubscriptionToQueue to false. Have producers send to the topics that the plan shows.`,
 		perProcess: []ownQueue{
-			{whole(`.+\.anonymous\.[\w-]{22}(-\d+)?(\.dlq)?`), endsUnused},
+			{whole(`.+\.anonymous\.[\w-]{22}(-\d+)?(\.dlq)?`), endsWithConsumer},
 		},
 		shared: []shape{
 			{name: whole(`(.+)\.[^.]+-(\d+)`), route: []hop{{kind: amqpside.Topic, exchange: "$1", key: "$1-$2"}}, telling: true},
