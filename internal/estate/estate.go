@@ -94,7 +94,7 @@ func (e *Estate) Waive(found []findings.Finding) (unused []string) {
 	reasons, unused := e.Config.Waive(waivable)
 	for i, f := range all {
 		f.Waived = reasons[i]
-		f.InheritWaiver()
+		f.HeedWaivers()
 	}
 	return unused
 }

@@ -72,20 +72,27 @@ func TestAFrameworksFindingSaysWhatItFolds(t *testing.T) {
 	}
 }
 
-func TestWaiversOfFoldedFindingsStillHold(t *testing.T) {
+func TestAWaiverHoldsOnlyForWhatItNames(t *testing.T) {
 	waive := func(code, object string) string {
 		return `waive "` + code + `" {` + "\nobject = \"" + object + "\"\nreason = \"known\"\n}\n"
 	}
 	aboutProcesses := waive("default-exchange-only", "reply_*") + waive("auto-delete-exchange", "compute_fanout") + waive("queue-lifetime", "celeryev.*")
-	all := aboutProcesses + waive("queue-lifetime", "*") + waive("default-exchange-likely", "*")
-	for rules, fails := range map[string]bool{
-		all: false,
-		waive("framework-celery", "*") + waive("framework-oslo-messaging", "*"):   false,
-		waive("queue-lifetime", "*") + waive("default-exchange-likely", "celery"): true, // that of "mail" is open
-		all + waive("queue-lifetime", "mistyped"):                                 true,
+	folded := aboutProcesses + waive("queue-lifetime", "*") + waive("default-exchange-likely", "*")
+	own := waive("framework-celery", "*") + waive("framework-oslo-messaging", "*")
+	for rules, want := range map[string][]string{
+		folded:       {"framework-celery", "framework-oslo-messaging"}, // they also warn of replies
+		own:          nil,
+		own + folded: nil,
+		own + waive("queue-lifetime", "mistyped"): {"unused-config"},
 	} {
-		if r := planFrameworks(t, rules, "celery", "openstack"); r.Fails(findings.Warning) != fails {
-			t.Errorf("%s: %s", rules, r.findingCounts())
+		var open []string
+		for _, f := range planFrameworks(t, rules, "celery", "openstack").Findings {
+			if f.Waived == "" {
+				open = append(open, f.Code)
+			}
+		}
+		if !slices.Equal(open, want) {
+			t.Errorf("%s: %q are open, want %q", rules, open, want)
 		}
 	}
 }

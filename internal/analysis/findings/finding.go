@@ -44,6 +44,9 @@ type Finding struct {
 	Covers []Finding `json:"covers,omitempty"`
 	// BarsExact marks a reason why a queue's verdict is not exact.
 	BarsExact bool `json:"-"`
+
+	// ownSeverity is the one that it would have without its Covers.
+	ownSeverity Severity
 }
 
 // Object is what a finding is about.

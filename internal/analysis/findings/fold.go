@@ -5,6 +5,7 @@ import "slices"
 // Fold adds a finding in place of those that it explains, which it keeps in Covers.
 // It must repeat any warning of loss that they give. Errors are never folded.
 func (l *List) Fold(summary Finding, explains func(Finding) bool) {
+	summary.ownSeverity = summary.Severity
 	l.Found = slices.DeleteFunc(l.Found, func(f Finding) bool {
 		if f.Severity == Error || !explains(f) {
 			return false
@@ -27,19 +28,23 @@ func Unfolded(found []Finding) (all []*Finding) {
 	return all
 }
 
-// InheritWaiver waives a finding if all the gravest that it covers are waived.
-func (f *Finding) InheritWaiver() {
-	reason := ""
-	for _, covered := range f.Covers {
-		if !covered.Severity.AtLeast(f.Severity) {
-			continue
-		}
-		if covered.Waived == "" {
-			return
-		}
-		reason = covered.Waived
+// HeedWaivers takes the waivers of the findings that this one covers into account. A waived one
+// no longer makes it graver. Only one of its own code can waive it, since it says more than the others.
+func (f *Finding) HeedWaivers() {
+	if len(f.Covers) == 0 {
+		return
 	}
-	if f.Waived == "" {
+	f.Severity = f.ownSeverity
+	reason, isOpen := "", false
+	for _, covered := range f.Covers {
+		switch {
+		case covered.Waived == "" && covered.Severity.AtLeast(f.Severity):
+			f.Severity, isOpen = covered.Severity, true
+		case covered.Code == f.Code:
+			reason = covered.Waived
+		}
+	}
+	if f.Waived == "" && !isOpen {
 		f.Waived = reason
 	}
 }
