@@ -74,7 +74,9 @@ func (r *Report) markObserved() {
 	for _, f := range findings.Unfolded(r.Findings) {
 		if id := (identity{f.Vhost, f.Object}); isBypass(f) {
 			unseen[id] = append(unseen[id], f.Message)
-			missed[id] = missed[id] || f.Severity == findings.Error && f.Waived == ""
+			// Drift is a warning only because the audit may be out of date. Until someone says so, it stands.
+			isMiss := f.Severity == findings.Error || f.Code == findings.SeenDrift.Code
+			missed[id] = missed[id] || isMiss && f.Waived == ""
 		}
 	}
 	for _, v := range r.Vhosts {
@@ -86,4 +88,14 @@ func (r *Report) markObserved() {
 			}
 		}
 	}
+}
+
+// auditCaveats says what the audits left out, or saw outside the plan's queues.
+func (r *Report) auditCaveats() (caveats []string) {
+	for _, f := range r.Findings {
+		if f.Kind == "vhost" && f.Waived == "" && (f.Code == findings.SeenDrift.Code || f.Code == findings.TrafficIncomplete.Code) {
+			caveats = append(caveats, fmt.Sprintf("In vhost %q, %s.", f.Vhost, f.Message))
+		}
+	}
+	return caveats
 }

@@ -103,6 +103,9 @@ func (v *Verification) WriteText(w io.Writer) error {
 	if v.seenToDiffer > 0 {
 		fmt.Fprintf(out, "      An audit saw %s get other messages than a twin would.\n", term.Count(v.seenToDiffer, "queue"))
 	}
+	for _, caveat := range v.auditCaveats() {
+		fmt.Fprintln(out, "      "+term.Clean(caveat))
+	}
 	return out.Flush()
 }
 

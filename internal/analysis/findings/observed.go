@@ -28,7 +28,7 @@ var (
 	SeenDrift = kind("seen-drift", Warning, "An audit saw RabbitMQ route otherwise than the plan's topology does.",
 		"The verdicts are about other bindings or queues than the broker had then.",
 		"Plan from a fresh export or from the management API. If the topology has changed since, audit again.")
-	trafficIncomplete = kind("traffic-incomplete", Info, "The audits given with `--traffic` leave something out.",
+	TrafficIncomplete = kind("traffic-incomplete", Info, "The audits given with `--traffic` leave something out.",
 		"That there is no finding about it does not mean that there is no problem.",
 		"Audit again, if it matters.")
 )
@@ -78,7 +78,7 @@ func (in *inspector) inspectCoverage(seen *traffic.Vhost) {
 		gaps = append(gaps, "the audit fell behind and dropped traces")
 	}
 	for _, gap := range gaps {
-		in.Add(trafficIncomplete, Object{"vhost", in.plan.Name}, "%s", gap)
+		in.Add(TrafficIncomplete, Object{"vhost", in.plan.Name}, "%s", gap)
 	}
 }
 
