@@ -17,7 +17,7 @@ import (
 // asService returns the world as a client with a connection of that name sees it.
 func (w *world) asService(name string) *world {
 	w.t.Helper()
-	conn, err := amqp.DialConfig(w.broker.VhostURL(w.vhost), amqp.Config{Properties: amqp.Table{"connection_name": name, "product": "lib-" + name}})
+	conn, err := amqp.DialConfig(w.broker.VhostURL(w.vhost), amqp.Config{Properties: amqp.Table{"connection_name": name, "product": "lib-" + name, "version": "1.2"}})
 	check(w.t, err)
 	w.t.Cleanup(func() { _ = conn.Close() })
 	service := *w
@@ -76,8 +76,8 @@ func TestAuditRecordsWhoCallsWhomAndCutoverWarns(t *testing.T) {
 
 	v := decode[traffic.Report](t, []byte(p.stdout.String())).Vhosts[0]
 	want := []string{
-		`server (lib-server) published 7 to "": [{shop.answers 2}] and 5`,
-		`shop (lib-shop) published 6 to "rpc": [{compute 3} {prices 1} {stock 1} {tax 1}] and 0`,
+		`server (lib-server 1.2) published 7 to "": [{shop.answers 2}] and 5`,
+		`shop (lib-shop 1.2) published 6 to "rpc": [{compute 3} {prices 1} {stock 1} {tax 1}] and 0`,
 		"shop called compute 2 in-body ",
 		"shop called prices 1 direct-reply-to ",
 		"shop called stock 1 temporary-queue ",
@@ -116,12 +116,15 @@ func TestAuditTakesTheBridgeForNoClient(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.bind("amq.direct", "k", "q", nil)
+	w.queue("both", nil)
 	w.rules = `exchange "amq.direct" { return = true }`
 	w.bridge()
-	p := w.audit("--count", "2")
+	p := w.audit("--count", "4")
+	w.sendNatively("queue://q", native("by name, from the target", nil))
+	w.sendNatively("queue://both", native("by name, from the target", nil))
 	w.sendNatively("topic://amq.direct/k", native("from the target", nil))
-	w.asService("shop").publish(text("amq.direct", "k", "from RabbitMQ"))
-	p.expect(0, "2 messages seen", `lib-shop): 1 message to exchange "amq.direct", reaching "q"`)
+	w.asService("shop").publish(text("", "both", "from RabbitMQ"))
+	p.expect(2, "4 messages seen, 1 flag raised", "default-exchange, 1 message:", `lib-shop 1.2): 1 message to the default exchange, reaching "both"`)
 	if strings.Count(p.stdout.String(), "reaching") != 1 {
 		t.Errorf("want one publisher:\n%s", p.stdout.String())
 	}

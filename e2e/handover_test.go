@@ -128,7 +128,7 @@ func TestAHandOverPageMovesItsServiceAndRollsItBack(t *testing.T) {
 		measured := backlog != nil && *backlog == 3 && polled.RateIn != nil && *polled.RateIn > 0 && *polled.RateOut > 0
 		return measured && slices.Equal(describeMoves(e), want) && len(e.Unobserved) == 0
 	}, seen...)
-	if q := e.Queue(ref(invoices)); len(q.ConsumedBy) != 2 || q.ConsumedBy[0] != (services.Consumer{Service: "billing", Library: "lib-billing-7d9f8b6c5-b4zzt", Count: 1}) {
+	if q := e.Queue(ref(invoices)); len(q.ConsumedBy) != 2 || q.ConsumedBy[0] != (services.Consumer{Service: "billing", Library: "lib-billing-7d9f8b6c5-b4zzt 1.2", Count: 1}) {
 		t.Errorf("consumed by %+v", q.ConsumedBy)
 	}
 	if spare, dead := e.Queue(ref("spare")).Role, e.Queue(ref("dead")).Role; spare != services.Idle || dead != services.DeadLetters {

@@ -71,6 +71,15 @@ type Peer struct {
 	// Described is set if the statistics have it, which are some seconds old. Only they tell the rest.
 	Described     bool
 	Name, Product string
+	Version       string // of the Product
+}
+
+// Library is the client's product with its version, as far as it tells them.
+func (p Peer) Library() string {
+	if p.Product == "" || p.Version == "" {
+		return p.Product
+	}
+	return p.Product + " " + p.Version
 }
 
 // Peers lists the connections of every vhost that the user's Sight allows, sorted.
@@ -79,7 +88,7 @@ func (c *Client) Peers(ctx context.Context) ([]Peer, error) {
 		Name, Vhost, User string
 		Properties        json.RawMessage `json:"client_properties"`
 	}
-	described, err := get[[]item](ctx, c, path("connections")+"?columns=name,vhost,user,client_properties.connection_name,client_properties.product")
+	described, err := get[[]item](ctx, c, path("connections")+"?columns=name,vhost,user,client_properties.connection_name,client_properties.product,client_properties.version")
 	if err != nil {
 		return nil, err
 	}
@@ -92,12 +101,13 @@ func (c *Client) Peers(ctx context.Context) ([]Peer, error) {
 	peers := map[identity]Peer{}
 	for _, it := range described {
 		var properties struct {
-			Name    string `json:"connection_name"`
-			Product string
+			Name             string `json:"connection_name"`
+			Product, Version string
 		}
 		_ = json.Unmarshal(it.Properties, &properties) // a client may give them any type, or none
 		peers[identity{it.Name, it.Vhost, it.User}] = Peer{
-			Address: it.Name, Vhost: it.Vhost, User: it.User, Described: true, Name: properties.Name, Product: properties.Product,
+			Address: it.Name, Vhost: it.Vhost, User: it.User, Described: true,
+			Name: properties.Name, Product: properties.Product, Version: properties.Version,
 		}
 	}
 	for _, it := range tracked {

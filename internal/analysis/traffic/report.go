@@ -96,6 +96,20 @@ func (f *Flags) Raise(k Kind, example probe.Probe) {
 	}
 }
 
+// Lower takes back up to n messages of that kind, and returns how many it took.
+func (f *Flags) Lower(k Kind, n int) int {
+	i := slices.IndexFunc(*f, func(flag Flag) bool { return flag.Code == k.Code })
+	if i < 0 {
+		return 0
+	}
+	n = min(n, (*f)[i].Count)
+	(*f)[i].Count -= n
+	if (*f)[i].Count == 0 {
+		*f = slices.Delete(*f, i, i+1)
+	}
+	return n
+}
+
 // Vhost returns the traffic of a vhost, or nil if it was not audited. r may be nil.
 func (r *Report) Vhost(name string) *Vhost {
 	if r == nil {

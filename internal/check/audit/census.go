@@ -141,10 +141,27 @@ func (c *census) expectsNews() bool {
 	return false
 }
 
-// result ends the census. What the bridge did is left out.
-func (c *census) result() *traffic.Clients {
+// end stops waiting for the strangers.
+func (c *census) end() {
 	clear(c.strangers)
 	c.regroup()
+}
+
+// sentByBridge ends the census, and counts by queue what the bridge sent by the default exchange.
+func (c *census) sentByBridge() map[string]int {
+	c.end()
+	sent := map[string]int{}
+	for f, n := range c.facts {
+		if f.by.ours && f.deed == reached && f.exchange == "" && f.queue != "" {
+			sent[f.queue] += n
+		}
+	}
+	return sent
+}
+
+// result ends the census. What the bridge did is left out.
+func (c *census) result() *traffic.Clients {
+	c.end()
 	clients := new(traffic.Clients)
 	undescribed := false
 	for f, n := range c.facts {

@@ -108,6 +108,12 @@ func (c *clients) expectsNews() bool {
 	return c.census.expectsNews()
 }
 
+func (c *clients) sentByBridge() map[string]int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.census.sentByBridge()
+}
+
 func (c *clients) result() *traffic.Clients {
 	c.mu.Lock()
 	defer c.mu.Unlock()

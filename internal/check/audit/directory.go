@@ -37,7 +37,7 @@ type listing struct {
 // describe tells what a connection is, and whether it is one of topicbridge's.
 func (l *listing) describe(c connection) (client traffic.Client, ours bool) {
 	p := l.peers[c]
-	client = traffic.Client{User: c.user, Name: shorten(p.Name), Library: shorten(p.Product), Described: p.Described}
+	client = traffic.Client{User: c.user, Name: shorten(p.Name), Library: shorten(p.Library()), Described: p.Described}
 	return client, p.Product == tap.Product && strings.HasPrefix(p.Name, tap.Product+" ")
 }
 

@@ -70,7 +70,7 @@ func (l *listener) listen(ctx context.Context) (err error) {
 }
 
 func (l *listener) result() traffic.Vhost {
-	v := l.tally.result()
+	v := l.tally.result(l.clients.sentByBridge())
 	v.Clients = l.clients.result()
 	return v
 }

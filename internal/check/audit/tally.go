@@ -145,10 +145,17 @@ func (t *tally) addUnplanned(name string, example probe.Probe) {
 	}
 }
 
-func (t *tally) result() traffic.Vhost {
+// result is told what the bridge itself sent to each queue by name, which is known only once
+// the connections are. Those messages came from the target, so no twin misses them.
+func (t *tally) result(sentByBridge map[string]int) traffic.Vhost {
 	v := t.vhost
 	for _, name := range slices.Sorted(maps.Keys(t.unplanned)) {
 		v.Queues = append(v.Queues, *t.unplanned[name])
+	}
+	for i := range v.Queues {
+		q := &v.Queues[i]
+		q.Straight += q.Flags.Lower(traffic.DefaultExchange, sentByBridge[q.Name])
+		q.IfMirrored.Lower(traffic.DefaultExchange, sentByBridge[q.Name])
 	}
 	for _, length := range t.keyLengths {
 		v.KeyLengths = append(v.KeyLengths, *length)

@@ -145,7 +145,7 @@ func (o *observer) describe(q *management.QueueUsage, bridges map[connection]boo
 		case bridges[id]:
 			own++
 		case consumer.User != "":
-			u.Clients = append(u.Clients, traffic.Client{User: consumer.User, Name: p.Name, Library: p.Product, Described: p.Described})
+			u.Clients = append(u.Clients, traffic.Client{User: consumer.User, Name: p.Name, Library: p.Library(), Described: p.Described})
 		}
 	}
 	// The count and the list are sampled apart, so either may be ahead.
