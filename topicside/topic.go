@@ -19,6 +19,9 @@ const (
 // QueueTopicPrefix starts the topic that reaches a queue by its name.
 const QueueTopicPrefix = "#P2P/QUE/"
 
+// TemporaryQueuePrefix starts the name of a temporary queue, which is also its topic.
+const TemporaryQueuePrefix = "#P2P/QTMP/"
+
 // CheckTopic tells why a topic cannot be published to by every Solace client.
 func CheckTopic(topic string) error {
 	if err := checkLevels(topic); err != nil {

@@ -69,6 +69,17 @@ func (c *Conn) NewReceiver(ctx context.Context, source Source, credit int) (*Rec
 	return r, nil
 }
 
+// NewTemporaryQueue makes a queue that ends with its receiver, and returns the name that the broker gave it.
+func (c *Conn) NewTemporaryQueue(ctx context.Context) (r *Receiver, name string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
+	defer cancel()
+	link, err := c.session.NewReceiver(ctx, "", &amqp.ReceiverOptions{DynamicAddress: true})
+	if err != nil {
+		return nil, "", fmt.Errorf("make a temporary queue on the target: %w", plainly(err))
+	}
+	return &Receiver{link: link}, parseAddress(link.Address(), nil).Name, nil
+}
+
 func (r *Receiver) bound(maxCount int, maxMemory int64, reading *brake) {
 	// An inbox gets half of the memory at best. Asking for half of that mostly spares the disk.
 	r.credit = &credit{maxCount: maxCount, maxBytes: maxMemory / 4}

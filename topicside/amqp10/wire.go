@@ -15,7 +15,7 @@ func (d Dialect) address(to topicside.Destination) string {
 	switch {
 	case to.Name == "":
 		return ""
-	case d != RabbitMQ && to.Queue && strings.HasPrefix(to.Name, "#P2P/QTMP/"):
+	case d != RabbitMQ && to.Queue && strings.HasPrefix(to.Name, topicside.TemporaryQueuePrefix):
 		return to.Name // Solace documents no other way to address a temporary queue
 	case d != RabbitMQ:
 		return to.String()

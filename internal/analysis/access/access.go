@@ -111,6 +111,7 @@ func (m *userMapper) grant() {
 		m.Publish = append(m.Publish, topicside.QueueTopicPrefix+strings.TrimPrefix(m.plan.SharedRoot+"/>", "/"))
 		if replies := m.plan.ReplyQueue(); replies != nil { // a server answers by the default exchange
 			m.Publish = append(m.Publish, replies.Subscriptions...)
+			m.Publish = append(m.Publish, topicside.TemporaryQueuePrefix+">") // for its callers that have moved too
 		}
 	}
 	m.grantQueues(read, subscribes)

@@ -59,7 +59,7 @@ func TestAPlanNeedsWhatItUses(t *testing.T) {
 			name: "a return path", topology: "direct x; x a -> q", options: mapper.VhostOptions{Exchanges: map[string]mapper.ExchangeOptions{"x": {Return: true}}},
 			want: []string{"wildcards", "queue-topic", "link-names-topic", "missing-refuses-watched"},
 		},
-		{name: "replies", topology: "direct x; x a -> q", options: mapper.VhostOptions{Replies: true}, want: []string{"wildcards", "reply-topic"}},
+		{name: "replies", topology: "direct x; x a -> q", options: mapper.VhostOptions{Replies: true}, want: []string{"wildcards", "queue-topic", "reply-topic", "temporary-queue", "link-names-topic", "missing-refuses-watched"}},
 		{name: "a TTL", topology: `queue q {"x-message-ttl":5000}`, want: []string{"expired-to-dead-queue"}},
 		{name: "a delivery limit", topology: `queue q {"x-queue-type":"quorum","x-delivery-limit":3}`, want: []string{"exhausted-to-dead-queue"}},
 	} {

@@ -83,6 +83,7 @@ func badBrokers() []badBroker {
 		}), nil},
 		{"queue-topic", "such a subscription attracts nothing", literalPrefix("#P2P/QUE/"), nil},
 		{"reply-topic", "such a subscription attracts nothing", literalPrefix("#P2P/topicbridge"), nil},
+		{"temporary-queue", "it is not listed", rewriting(`("queueName":")#P2P/QTMP/`, "$1"), nil},
 		{"order", "non-persistent messages overtake", overtaking(), nil},
 
 		{"fields-survive", "the subject is dropped", misbehaviour{delivering: func(m *amqp.Message) { m.Properties.Subject = nil }}, nil},

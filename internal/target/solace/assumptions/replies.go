@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 	"github.com/topicbridge/topicbridge/topicside/semp"
@@ -40,4 +41,39 @@ func tryReplyTopic(t *trial) {
 	same(t, "reply-to", taken[0].ReplyTo, caller)
 	t.expectSentTo(taken[1], caller)
 	t.expectSentTo(taken[2], caller)
+}
+
+const fixTemporary = "Let the bridge's client profile create temporary endpoints while doctor runs, and its ACL profile publish to #P2P/QTMP/> for good."
+
+// tryTemporaryQueue takes a reply the way that one to a caller on the target goes.
+func tryTemporaryQueue(t *trial) {
+	caller := consumer{conn: t.dial()}
+	if t.over() {
+		return
+	}
+	var err error
+	caller.link, caller.source.Name, err = caller.conn.NewTemporaryQueue(t.ctx)
+	t.transcript.addOutcome("attach to a dynamic source", "attached to "+caller.source.Name, err)
+	if err != nil {
+		t.end(notChecked(fixTemporary, "could not %v", err))
+		return
+	}
+	defer caller.link.Close(t.ctx) // or the queue would outlast the connection for a while
+	name := caller.source.Name
+	if !strings.HasPrefix(name, topicside.TemporaryQueuePrefix) {
+		t.fail("the temporary queue is named %q", name)
+	}
+	if sent := t.offer(topicside.Destination{Name: name, Queue: true}, labelled("reply", nil)); sent.err != nil {
+		t.end(notChecked(fixTemporary, "could not send to the temporary queue: %v", sent.err))
+	}
+	if t.receive(caller) == nil {
+		t.fail("a reply was accepted, and did not reach the temporary queue")
+	}
+	t.await(func() string {
+		queues := t.list("the queues", t.vpn.in(semp.Monitor).Join(target.Queue.Collection))
+		if slices.ContainsFunc(queues, func(q semp.Object) bool { return q[target.Queue.IDs[0]] == name }) {
+			return ""
+		}
+		return "the monitor API does not list the temporary queue"
+	})
 }

@@ -64,6 +64,13 @@ var routing = []assumption{{
 	consequence: "Callers on RabbitMQ get no replies from the target.",
 	fix:         "Do not set replies = true, and move each requester together with its responder.",
 }, {
+	id:          "temporary-queue",
+	claim:       "A temporary queue gets what is sent to its name under #P2P/QTMP/, and the monitor API lists it",
+	try:         tryTemporaryQueue,
+	reliance:    replies,
+	consequence: "Callers on the target that use temporary queues get no replies from RabbitMQ, or are taken for gone.",
+	fix:         "Give those callers a reply topic or a durable queue.",
+}, {
 	id:          "order",
 	claim:       "One link keeps order across sends by topic and by name, persistent or not",
 	try:         tryOrder,

@@ -118,7 +118,7 @@ func TestWhatCannotBeSetUpIsNotChecked(t *testing.T) {
 				s.must(s.admin.Create(t.Context(), defaultACL.Join("publishTopicExceptions"), semp.Object{"publishTopicExceptionSyntax": "smf", "publishTopicException": topic}))
 			}
 			got := s.try(t.Context())
-			got.assert(t, outcomes{"": pass, "reply-topic": unknown})
+			got.assert(t, outcomes{"": pass, "reply-topic": unknown, "temporary-queue": unknown})
 			assertSays(t, got.of("reply-topic").Fix, replyTopicRoot+"/>")
 			if !got.of("acl-refuses").Needed {
 				t.Error("a bridge with a narrow ACL does not need it to refuse")
