@@ -152,6 +152,9 @@ type TopicPermission struct {
 // declares. They are never part of a topology.
 const ReservedPrefix = "topicbridge."
 
+// ForwardingPrefix starts the name of each queue that stands for a caller on the target, and passes its replies on.
+const ForwardingPrefix = ReservedPrefix + "reply."
+
 // Words splits a routing key as a topic exchange does. The empty key has no
 // words, while "." has two empty ones.
 func Words(key string) []string {

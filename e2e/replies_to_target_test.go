@@ -13,6 +13,8 @@ import (
 
 	goamqp "github.com/Azure/go-amqp"
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
 )
 
 const (
@@ -144,6 +146,10 @@ func TestCallersOnTheTargetGetTheirAnswers(t *testing.T) {
 	late := w.nextRequest("work")
 	temporary.ask(byName, "across a restart")
 	owed := w.nextRequest("work")
+	rights := w.dialTap()
+	for _, needed := range forwarding.Permissions() { // as doctor asks
+		check(t, rights.Check(t.Context(), needed))
+	}
 	w.awaitTable(0, `replies 0 waiting for callers on the target, \d+ forwarding queues`)
 	bridge.stop()
 	check(t, leaving.conn.Close())
@@ -276,7 +282,6 @@ func TestARequestThatIsPutBackOrReplayedIsStillAnswered(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.queue("work", nil)
-	w.queue("narrow", amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
 	w.rules = "replies = true\n"
 	w.with(w.rules + inMode("work", "drain")).bridge()
 
@@ -286,19 +291,39 @@ func TestARequestThatIsPutBackOrReplayedIsStillAnswered(t *testing.T) {
 	w.publish(legacyAnswer(w.nextRequest("work")))
 	first.expect(uint64(1))
 
-	// The forwarding queue of a parked request may go before it is replayed.
-	before := w.forwardingQueues()
+	// With no room for its forwarding queue, a request is parked.
+	w.api(http.MethodPut, "vhost-limits", "/max-queues", `{"value":1}`)
 	second := w.callFromTarget("topic://answers/second")
-	second.ask("queue://narrow", uint64(2))
+	second.ask("queue://work", uint64(2))
 	w.awaitDepth(parkedQueue, 1)
-	for _, queue := range w.forwardingQueues() {
-		if !slices.Contains(before, queue) {
-			w.deleteQueue(queue)
-		}
-	}
-	w.deleteQueue("narrow")
-	w.declareAgain("narrow")
+	w.cli("parked", "list").expect(0, "no way back")
+	w.api(http.MethodDelete, "vhost-limits", "/max-queues", "")
 	w.cli("parked", "replay").expect(0)
-	w.publish(legacyAnswer(w.nextRequest("narrow")))
+	w.publish(legacyAnswer(w.nextRequest("work")))
 	second.expect(uint64(2))
+}
+
+func TestARequestThatAServerPassesOnIsAnswered(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.queue("old", nil)
+	w.bind("amq.direct", "new", "new", nil)
+	w.rules = "replies = true\n"+inMode("new", "drain")
+	w.bridge()
+
+	// Each server passes on the reply-to and the correlation id, and nothing else.
+	onRabbitMQ := w.callerAt(directReplyTo)
+	onRabbitMQ.call("new", "there and back")
+	first := w.takeRequests("new", 1)[0].Properties
+	w.sendNatively("queue://old", &goamqp.Message{Properties: &goamqp.MessageProperties{ReplyTo: first.ReplyTo, CorrelationID: first.CorrelationID}, Value: "question"})
+	w.publish(legacyAnswer(w.nextRequest("old")))
+	onRabbitMQ.expect("there and back")
+
+	onTarget := w.callFromTarget("")
+	onTarget.ask("queue://old", "back and there")
+	second := w.nextRequest("old")
+	w.publish(message{"", "new", amqp.Publishing{ReplyTo: second.ReplyTo, CorrelationId: second.CorrelationId}})
+	third := w.takeRequests("new", 1)[0].Properties
+	w.sendNatively(*third.ReplyTo, &goamqp.Message{Properties: &goamqp.MessageProperties{CorrelationID: third.CorrelationID}, Value: "answer"})
+	onTarget.expect("back and there")
 }

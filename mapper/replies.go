@@ -70,7 +70,8 @@ func (p *VhostPlan) Caller(request *topicside.Message) string {
 		return ""
 	}
 	queue := originalText(request, propReplyTo)
-	if strings.HasPrefix(queue, amqpside.ReservedPrefix) {
+	// A server on RabbitMQ may pass on the request of a caller on the target, with its reply_to alone.
+	if strings.HasPrefix(queue, amqpside.ReservedPrefix) && !strings.HasPrefix(queue, amqpside.ForwardingPrefix) {
 		return ""
 	}
 	return queue

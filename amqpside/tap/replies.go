@@ -10,12 +10,8 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 )
 
-const (
-	// Replies names the queue that collects the replies for callers on the target, and the exchange before it.
-	Replies = amqpside.ReservedPrefix + "replies"
-	// ForwardingPrefix starts the name of each queue that passes one caller's replies on to Replies.
-	ForwardingPrefix = amqpside.ReservedPrefix + "reply."
-)
+// Replies names the queue that collects the replies for callers on the target, and the exchange before it.
+const Replies = amqpside.ReservedPrefix + "replies"
 
 // DeclareReplies creates what is missing of the queue Replies, its exchange and their binding.
 func (c *Conn) DeclareReplies(ctx context.Context) error {
@@ -49,5 +45,5 @@ func (q Queues) CheckReplyPolicies(v *amqpside.Vhost) error {
 	if err := q.checkPolicies(v, []string{Replies}, amqpside.Quorum, keys); err != nil {
 		return err
 	}
-	return q.checkPolicies(v, []string{ForwardingPrefix + "es.0123456789abcdef0123456789abcdef.0"}, amqpside.Classic, []string{"expires", "federation-upstream", "federation-upstream-set"})
+	return q.checkPolicies(v, []string{amqpside.ForwardingPrefix + "es.0123456789abcdef0123456789abcdef.0"}, amqpside.Classic, []string{"expires", "federation-upstream", "federation-upstream-set"})
 }

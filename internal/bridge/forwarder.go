@@ -61,6 +61,13 @@ func (f *forwarder) declare(ctx context.Context, a forwarding.Address) (err erro
 	return fmt.Errorf("%w: %w", errNoForwarding, err)
 }
 
+// adopt waits for a declaration that is under way, or its queue would pass for another's.
+func (f *forwarder) adopt(queues []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.table.Adopt(queues, time.Now())
+}
+
 // remove deletes a surplus queue, unless it has come into use again.
 func (f *forwarder) remove(ctx context.Context, queue string) error {
 	f.mu.Lock()

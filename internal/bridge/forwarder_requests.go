@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -65,7 +64,7 @@ func isAnsweredOnRabbitMQ(p *journal.Plan, request *topicside.Message, m *amqpsi
 	case to.Name == "":
 		return true
 	case mapper.IsReplyTopic(to):
-		return m.ReplyTo != "" && !strings.HasPrefix(m.ReplyTo, tap.ForwardingPrefix)
+		return m.ReplyTo != "" && !strings.HasPrefix(m.ReplyTo, amqpside.ForwardingPrefix)
 	default: // it may have crossed before replies were switched on
 		return to.Queue && to.Name == p.Caller(request)
 	}

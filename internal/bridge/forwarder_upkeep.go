@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/retry"
@@ -41,8 +42,8 @@ func (u upkeep) adopt(ctx context.Context) error {
 	if u.api == nil {
 		return nil
 	}
-	queues, err := u.api.QueueNames(ctx, tap.ForwardingPrefix)
-	u.forwarder.table.Adopt(queues, time.Now())
+	queues, err := u.api.QueueNames(ctx, amqpside.ForwardingPrefix)
+	u.forwarder.adopt(queues)
 	return err
 }
 

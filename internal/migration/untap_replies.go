@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge"
 )
@@ -14,7 +15,7 @@ func (r *remover) removeForwarding(ctx context.Context) (removed int, err error)
 	if r.api == nil {
 		return 0, nil
 	}
-	queues, err := r.api.QueueNames(ctx, tap.ForwardingPrefix)
+	queues, err := r.api.QueueNames(ctx, amqpside.ForwardingPrefix)
 	for i := 0; i < len(queues) && err == nil; i++ {
 		err = r.conn.Delete(ctx, queues[i])
 	}

@@ -10,14 +10,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/topicside"
-)
-
-// Solace's own topics, and among them the names of its temporary queues.
-const (
-	privatePrefix   = "#P2P/"
-	temporaryPrefix = privatePrefix + "QTMP/"
 )
 
 // Address is where a caller on the target wants its replies.
@@ -51,14 +46,14 @@ func AddressOf(request *topicside.Message) Address {
 // plainly turns a queue's own topic into the queue.
 func plainly(to topicside.Destination) topicside.Destination {
 	name, ofQueue := strings.CutPrefix(to.Name, topicside.QueueTopicPrefix)
-	return topicside.Destination{Name: name, Queue: to.Queue || ofQueue || strings.HasPrefix(name, temporaryPrefix)}
+	return topicside.Destination{Name: name, Queue: to.Queue || ofQueue || strings.HasPrefix(name, topicside.TemporaryQueuePrefix)}
 }
 
 func (a Address) kind() kind {
 	switch {
 	case !a.To.Queue:
 		return topic
-	case strings.HasPrefix(a.To.Name, temporaryPrefix):
+	case strings.HasPrefix(a.To.Name, topicside.TemporaryQueuePrefix):
 		return temporary
 	default:
 		return durable
@@ -106,7 +101,7 @@ func (a Address) Queues(owner Slot) []string {
 // stem starts the name of each of its queues. The address itself would not always fit,
 // and some servers read a slash in reply_to as the end of an exchange's name.
 func (a Address) stem() string {
-	return tap.ForwardingPrefix + a.letters() + "." + digest(a.To.Name) + "."
+	return amqpside.ForwardingPrefix + a.letters() + "." + digest(a.To.Name) + "."
 }
 
 func digest(name string) string {
@@ -116,7 +111,7 @@ func digest(name string) string {
 
 // readName returns what a forwarding queue's name tells of its address.
 func readName(queue string) (k kind, digest string, valid bool) {
-	rest, ours := strings.CutPrefix(queue, tap.ForwardingPrefix)
+	rest, ours := strings.CutPrefix(queue, amqpside.ForwardingPrefix)
 	parts := strings.Split(rest, ".")
 	if !ours || len(parts) != 3 || len(parts[0]) != 2 {
 		return 0, "", false
@@ -141,6 +136,8 @@ func Permissions() []tap.Permission {
 	return []tap.Permission{
 		{Right: tap.ConfigureQueue, Name: sample}, {Right: tap.ReadQueue, Name: sample},
 		{Right: tap.ConfigureQueue, Name: tap.Replies}, {Right: tap.WriteQueue, Name: tap.Replies}, {Right: tap.ReadQueue, Name: tap.Replies},
-		{Right: tap.ConfigureExchange, Name: tap.Replies}, {Right: tap.WriteExchange, Name: tap.Replies}, {Right: tap.ReadExchange, Name: tap.Replies},
+		{Right: tap.ConfigureExchange, Name: tap.Replies}, {Right: tap.ReadExchange, Name: tap.Replies},
+		// RabbitMQ refuses anyone's publish to an internal exchange, so the question is put about a name beside it.
+		{Right: tap.WriteExchange, Name: tap.Replies + ".any"},
 	}
 }

@@ -35,7 +35,7 @@ func Open(m *amqpside.Message) (r Reply, genuine bool) {
 
 // IsReply reports whether a message is addressed to a forwarding queue.
 func IsReply(m *amqpside.Message) bool {
-	return m.Exchange == "" && strings.HasPrefix(m.RoutingKey, tap.ForwardingPrefix)
+	return m.Exchange == "" && strings.HasPrefix(m.RoutingKey, amqpside.ForwardingPrefix)
 }
 
 // withoutDeath leaves what tells of earlier deaths, which a server may have copied from its request.

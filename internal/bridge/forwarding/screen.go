@@ -13,6 +13,9 @@ import (
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
+// privatePrefix starts the topics that Solace makes for one client.
+const privatePrefix = "#P2P/"
+
 // Screen keeps replies, which the bridge sends with its own rights, from all that a plan owns on the target.
 type Screen struct {
 	Plan *journal.Plan

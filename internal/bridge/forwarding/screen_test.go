@@ -58,7 +58,7 @@ func TestWhereRepliesMayGo(t *testing.T) {
 }
 
 func TestOnlyItsOwnForwardingQueueSpeaksForAnAddress(t *testing.T) {
-	a := Address{To: topicside.Destination{Name: temporaryPrefix + "v:router/1", Queue: true}, IDType: topicside.BinaryID}
+	a := Address{To: topicside.Destination{Name: topicside.TemporaryQueuePrefix + "v:router/1", Queue: true}, IDType: topicside.BinaryID}
 	own, other := a.Queues(OfCommand)[1], topicAddress(1).Queues(OfBridge)[0]
 	earlier := amqpside.Table{"queue": "retry"}
 	deadLetter := func(exchange, key, queue string) *amqpside.Message {

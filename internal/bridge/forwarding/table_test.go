@@ -31,7 +31,7 @@ func request(t *testing.T, table *Table, a Address, now time.Time) string {
 }
 
 func TestWhenAForwardingQueueGoes(t *testing.T) {
-	temporary, durable := queueAddress(temporaryPrefix+"v:router/1"), queueAddress("mine")
+	temporary, durable := queueAddress(topicside.TemporaryQueuePrefix+"v:router/1"), queueAddress("mine")
 	for name, c := range map[string]struct {
 		address           Address
 		requests, replies int
@@ -79,7 +79,7 @@ func TestWhenAForwardingQueueGoes(t *testing.T) {
 
 func TestAListingSaysNothingOfLaterCallers(t *testing.T) {
 	table := NewTable(OfBridge, MostQueues)
-	table.Replied(request(t, table, queueAddress(temporaryPrefix+"1"), start), start)
+	table.Replied(request(t, table, queueAddress(topicside.TemporaryQueuePrefix+"1"), start), start)
 	table.Census(nil, start.Add(-time.Second))
 	if surplus, _ := table.Review(start); len(surplus) > 0 {
 		t.Errorf("the review removes %q", surplus)
@@ -87,7 +87,7 @@ func TestAListingSaysNothingOfLaterCallers(t *testing.T) {
 }
 
 func TestARequestSavesAQueueFromRemoval(t *testing.T) {
-	table, a := NewTable(OfBridge, MostQueues), queueAddress(temporaryPrefix+"1")
+	table, a := NewTable(OfBridge, MostQueues), queueAddress(topicside.TemporaryQueuePrefix+"1")
 	queue := request(t, table, a, start)
 	table.Replied(queue, start)
 	table.Census(nil, start)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report/term"
@@ -34,7 +35,7 @@ func (v *Vhost) readForwarding(ctx context.Context, s *journal.Standing, g *gaug
 	}
 	queues := 0
 	for name := range g.listed {
-		if strings.HasPrefix(name, tap.ForwardingPrefix) {
+		if strings.HasPrefix(name, amqpside.ForwardingPrefix) {
 			queues++
 		}
 	}
