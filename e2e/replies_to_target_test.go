@@ -248,9 +248,10 @@ func TestACallerOnTheTargetThatTakesNothingHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.queue("work", nil)
-	w.source, w.rules = "prefetch = 4", "replies = true"
+	w.source, w.rules = "prefetch = 4\ncompeting_consumers = true", "replies = true"
 	get := w.listen()
 	w.bridge()
+	w.with("replies = true").bridge() // it must leave every reply to the first
 	w.semp(http.MethodPost, "/config/msgVpns/default/queues", `{"queueName":"slow","ingressEnabled":true,"egressEnabled":true,"permission":"consume"}`)
 	w.fillTwin("slow")
 	other := w.callFromTarget("")
@@ -308,7 +309,7 @@ func TestARequestThatAServerPassesOnIsAnswered(t *testing.T) {
 	w := newWorld(t)
 	w.queue("old", nil)
 	w.bind("amq.direct", "new", "new", nil)
-	w.rules = "replies = true\n"+inMode("new", "drain")
+	w.rules = "replies = true\n" + inMode("new", "drain")
 	w.bridge()
 
 	// Each server passes on the reply-to and the correlation id, and nothing else.

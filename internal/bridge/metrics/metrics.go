@@ -64,7 +64,7 @@ var (
 	replies    = describe("replies_total", "Replies to requests that crossed, by direction and outcome: delivered, caller_gone, forged, refused or parked.", "direction", "outcome")
 	retries    = describe("retries_total", "Pauses after the target failed or refused a message.")
 	reconnects = describe("reconnects_total", "Attempts to connect to RabbitMQ again.")
-	gaps       = describe("tap_gaps_total", "Times the tap or an overflow queue was found deleted, each with messages missed.")
+	gaps       = describe("tap_gaps_total", "Times the tap, an overflow queue or the way for replies was found deleted, each with messages missed.")
 	connected  = describe("connected", "1 while the bridge is connected to RabbitMQ.")
 	holding    = describe("holding", "1 while the target cannot be reached or refuses messages.")
 	tapDepth   = describe("tap_messages", "Messages waiting in the tap, besides those the bridge holds.")
