@@ -66,7 +66,7 @@ func (f *forwardFeed) awaitUse(ctx context.Context) bool {
 	case <-ctx.Done():
 		return false
 	}
-	if _, err := f.forwarder.conn.Inspect(context.WithoutCancel(ctx), tap.Replies); err == nil {
+	if !f.journal.Versions().Plan().Replies && f.hasBeenUsed(ctx) {
 		return true
 	}
 	for !f.journal.Versions().Plan().Replies {
@@ -75,6 +75,15 @@ func (f *forwardFeed) awaitUse(ctx context.Context) bool {
 		}
 	}
 	return true
+}
+
+// hasBeenUsed asks only the management API. RabbitMQ logs an error for each look at a queue that is missing.
+func (f *forwardFeed) hasBeenUsed(ctx context.Context) bool {
+	if f.api == nil {
+		return false
+	}
+	queues, _ := f.api.QueueNames(ctx, tap.Replies) // status tells of replies that nobody takes
+	return len(queues) > 0
 }
 
 func (f *forwardFeed) serve(stop context.Context) error {
