@@ -73,7 +73,7 @@ func TestAdviceIsConcreteAndTrue(t *testing.T) {
 		{headers, []setting{consumer}, selectorPileUp, `Prefer selector_by = "endpoint", or give the twin a TTL.`},
 		{headers + "; fanout w; w - => x", []setting{consumer}, selectorPileUp, "Give the twin a TTL."},
 
-		{`headers x {"alternate-exchange":"y"}; fanout y; x - -> q {"a":"1"}`, []setting{inMode(mapper.Skip)}, skipped, `{ tap = "all" } /* its alternate exchange then gets nothing */`},
+		{`headers x {"alternate-exchange":"y"}; fanout y; x - -> q {"a":"1"}`, []setting{inMode(mapper.Skip)}, Skipped, `{ tap = "all" } /* its alternate exchange then gets nothing */`},
 		{"topic x; x a -> q", []setting{inMode(mapper.Drain)}, draining, "once nothing arrives by the default exchange or BCC."},
 		{"x-random x; x a -> q", []setting{inMode(mapper.Drain)}, draining, `would be unknown, since exchange "x" is of type x-random, whose routing is not modelled.`},
 	} {
@@ -197,7 +197,7 @@ func TestNoAdviceMakesAVerdictWorse(t *testing.T) {
 			}
 		}
 	})
-	for _, k := range []*Kind{hashBeforeLiteral, subscriptionLimit, headersByBridge, selectorPileUp, draining, UntappedDrain, skipped, pluginExchange} {
+	for _, k := range []*Kind{hashBeforeLiteral, subscriptionLimit, headersByBridge, selectorPileUp, draining, UntappedDrain, Skipped, pluginExchange} {
 		if !tried[k.Code] {
 			t.Errorf("no fix of %s was followed", k.Code)
 		}

@@ -126,7 +126,7 @@ var (
 	versionDifference = kind("version-difference", Info, "The topology behaves differently on other versions of RabbitMQ.",
 		"The plan follows the version that the topology names, or the newest if it names none.",
 		"Plan again after an upgrade. In a hand-written file, set rabbitmq_version.")
-	skipped = kind("skipped", Info, "The queue is in skip mode.",
+	Skipped = kind("skipped", Info, "The queue is in skip mode.",
 		"It has no twin and no verdict.",
 		"When its consumer moves, have it make a temporary queue with the subscriptions shown.")
 	UnusedConfig = kind("unused-config", Warning, "A block of the config matches nothing.",

@@ -113,7 +113,7 @@ func TestTheTapLineForListeners(t *testing.T) {
 		{`headers x; x - -> q {"a":"1"}; x - -> other {"a":"2"}`, []setting{inMode(mapper.Drain)}, `exchange "x" { tap = "all" }`},
 		{`direct ${x}; ${x} "k" -> q`, []setting{inMode(mapper.Drain)}, `exchange "$${x}" { tap = ["\"k\""] }`},
 		{"topic x; x # -> q; x # -> other", []setting{inMode(mapper.Skip)}, `exchange "x" { tap = ["#"] }`},
-		{"topic x; x a -> q", []setting{inMode(mapper.Skip), tapping("#")}, skipped.Fix},
+		{"topic x; x a -> q", []setting{inMode(mapper.Skip), tapping("#")}, Skipped.Fix},
 	} {
 		_, found := inspect(t, c.topology, c.settings...)
 		if !slices.ContainsFunc(found, func(f Finding) bool { return strings.HasSuffix(f.Fix, c.want) }) {

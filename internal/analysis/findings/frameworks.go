@@ -22,7 +22,7 @@ func frameworkKinds() map[*frameworks.Framework]*Kind {
 			severity, transport = Info, fmt.Sprintf("Its applications can move with %s.", f.Transport)
 		}
 		when := fmt.Sprintf("The vhost has queues or exchanges as %s declares them.", f.Name)
-		kinds[f] = kind(frameworkPrefix+f.ID, severity, when, transport+" "+f.Caveat, f.Advice)
+		kinds[f] = kind(FrameworkCode(f), severity, when, transport+" "+f.Caveat, f.Advice)
 	}
 	return kinds
 }
@@ -42,7 +42,7 @@ func (l *List) FoldFrameworks(p *mapper.VhostPlan, found frameworks.Found) {
 			switch {
 			case f.Kind != "queue" || member.Framework != framework:
 				return false
-			case f.isOneOf(skipped):
+			case f.isOneOf(Skipped):
 				return member.PerProcess
 			case f.isOneOf(DefaultExchangeLikely):
 				return member.ByDefaultExchange
@@ -70,7 +70,7 @@ func (l *List) FoldFrameworks(p *mapper.VhostPlan, found frameworks.Found) {
 		if replies := describeReplies(framework, p.Replies); replies != "" {
 			said = append(said, replies)
 		}
-		if untwinned := queuesWith(skipped); len(untwinned) > 0 {
+		if untwinned := queuesWith(Skipped); len(untwinned) > 0 {
 			said = append(said, fmt.Sprintf("there is no twin for %s", term.Count(len(untwinned), "per-process queue")))
 		}
 		if outlived := queuesWith(QueueLifetime); len(outlived) > 0 {
@@ -118,6 +118,9 @@ func Moot(p *mapper.VhostPlan) []Finding {
 	}
 	return moot.Found
 }
+
+// FrameworkCode is the code of a framework's finding.
+func FrameworkCode(f *frameworks.Framework) string { return frameworkPrefix + f.ID }
 
 // IsFramework reports whether a code is that of a framework's finding.
 func IsFramework(code string) bool { return strings.HasPrefix(code, frameworkPrefix) }

@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/hcltext"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -20,8 +18,8 @@ import (
 type TapGap struct {
 	Exchange string
 	Queues   []string
-	// Block is the config that closes the gap.
-	Block string
+	// Attribute closes the gap in the exchange's block, and Block is all of that.
+	Attribute, Block string
 }
 
 // DrainGaps finds those of the plan's draining queues.
@@ -38,6 +36,16 @@ func DrainGaps(p *mapper.VhostPlan) []TapGap {
 	return gapsOf(p, newCover(p.Source, p.Tap), drained)
 }
 
+// ListenerGaps finds those of some skipped queues together, since one's block would replace another's.
+func ListenerGaps(p *mapper.VhostPlan, queues []string) []TapGap {
+	byQueue := p.Router.QueueBindings()
+	var bindings []amqpside.Binding
+	for _, queue := range queues {
+		bindings = append(bindings, byQueue[queue]...)
+	}
+	return gapsOf(p, newCover(p.Source, extraTaps(p)), bindings)
+}
+
 func gapsOf(p *mapper.VhostPlan, tapped cover, bindings []amqpside.Binding) (gaps []TapGap) {
 	untapped := map[string][]amqpside.Binding{}
 	for _, b := range bindings {
@@ -52,7 +60,8 @@ func gapsOf(p *mapper.VhostPlan, tapped cover, bindings []amqpside.Binding) (gap
 		}
 		slices.Sort(queues)
 		x, _ := p.Source.Exchange(name)
-		gap := TapGap{Exchange: name, Queues: slices.Compact(queues), Block: tapBlock(x, p.Exchange(name).TapKeys, untapped[name])}
+		gap := TapGap{Exchange: name, Queues: slices.Compact(queues), Attribute: tapAttribute(x, p.Exchange(name).TapKeys, untapped[name])}
+		gap.Block = fmt.Sprintf("exchange %s { %s }", hcltext.Quote(name), gap.Attribute)
 		// Only here does the block tap more than is bound already.
 		if x.RoutesAs() == amqpside.Headers && p.Router.Alternate(name) != "" {
 			gap.Block += " /* its alternate exchange then gets nothing */"
@@ -62,22 +71,20 @@ func gapsOf(p *mapper.VhostPlan, tapped cover, bindings []amqpside.Binding) (gap
 	return gaps
 }
 
-// tapBlock repeats the keys that are tapped already, since a later block replaces them.
-func tapBlock(x amqpside.Exchange, tapKeys []string, bindings []amqpside.Binding) string {
-	value := cty.StringVal("all")
-	if kind := x.RoutesAs(); kind == amqpside.Direct || kind == amqpside.Topic {
-		all := slices.Clone(tapKeys)
-		for _, b := range bindings {
-			all = append(all, b.RoutingKey)
-		}
-		slices.Sort(all)
-		var values []cty.Value
-		for _, key := range slices.Compact(all) {
-			values = append(values, cty.StringVal(key))
-		}
-		value = cty.ListVal(values)
+// tapAttribute repeats the keys that are tapped already, since a later block replaces them.
+func tapAttribute(x amqpside.Exchange, tapKeys []string, bindings []amqpside.Binding) string {
+	if kind := x.RoutesAs(); kind != amqpside.Direct && kind != amqpside.Topic {
+		return `tap = "all"`
 	}
-	return fmt.Sprintf("exchange %s { tap = %s }", hclwrite.TokensForValue(cty.StringVal(x.Name)).Bytes(), hclwrite.TokensForValue(value).Bytes())
+	keys := slices.Clone(tapKeys)
+	for _, b := range bindings {
+		keys = append(keys, b.RoutingKey)
+	}
+	keys = distinct(keys)
+	for i, key := range keys {
+		keys[i] = hcltext.Quote(key)
+	}
+	return "tap = [" + strings.Join(keys, ", ") + "]"
 }
 
 func (in *inspector) inspectDrained() {
@@ -89,7 +96,7 @@ func (in *inspector) inspectDrained() {
 
 // inspectSkipped counts only on the config's extra keys, since the tap loses the others when their queues drain.
 func (in *inspector) inspectSkipped(own map[string][]amqpside.Binding) {
-	tapped := newCover(in.plan.Source, in.extraTaps())
+	tapped := newCover(in.plan.Source, extraTaps(in.plan))
 	for _, q := range in.plan.Queues {
 		if q.Mode != mapper.Skip {
 			continue
@@ -98,7 +105,7 @@ func (in *inspector) inspectSkipped(own map[string][]amqpside.Binding) {
 		for _, gap := range gapsOf(in.plan, tapped, own[q.Name]) {
 			blocks = append(blocks, gap.Block)
 		}
-		f := in.Add(skipped, queue(q.Name), "queue %q is skipped", q.Name)
+		f := in.Add(Skipped, queue(q.Name), "queue %q is skipped", q.Name)
 		if len(blocks) > 0 {
 			f.Fix += " It will get only what the tap does, so give this vhost: " + strings.Join(blocks, " and ")
 		}
@@ -114,8 +121,8 @@ func ListQueues(names []string) string {
 }
 
 // extraTaps returns the bindings that the config's tap attributes make.
-func (in *inspector) extraTaps() (extra []amqpside.Binding) {
-	for _, b := range in.plan.Source.Bindings {
+func extraTaps(p *mapper.VhostPlan) (extra []amqpside.Binding) {
+	for _, b := range p.Source.Bindings {
 		if !b.ToExchange && strings.HasPrefix(b.Destination, amqpside.ReservedPrefix) {
 			extra = append(extra, b)
 		}
@@ -125,7 +132,7 @@ func (in *inspector) extraTaps() (extra []amqpside.Binding) {
 
 // widelyTapped finds the exchanges whose extra keys take messages that no lasting queue is bound for.
 func (in *inspector) widelyTapped() map[string]bool {
-	extra := in.extraTaps()
+	extra := extraTaps(in.plan)
 	if len(extra) == 0 {
 		return nil
 	}

@@ -26,7 +26,7 @@ var (
 	callerNeedsReturn = kind("caller-needs-return", Info, "An audit saw requests to a queue whose consumer is still on RabbitMQ, and the config has no way back for them.",
 		"A caller that moves to the target before the queue's consumer gets no answers.",
 		"Set return = true on the exchange, and replies = true, or move the callers last.")
-	repliesLikely = kind("replies-likely", Warning, "A queue's name, a client's own queue with no bindings, or what an audit saw suggests request and reply, and no request was observed.",
+	RepliesLikely = kind("replies-likely", Warning, "A queue's name, a client's own queue with no bindings, or what an audit saw suggests request and reply, and no request was observed.",
 		"A server that moves to the target cannot answer callers on RabbitMQ, and they time out.",
 		"Set replies = true. Run audit and give its JSON to --traffic, to see who calls whom.")
 )
@@ -96,7 +96,7 @@ func (in *inspector) inspectStrayReplies(clients *traffic.Clients) {
 		}
 	}
 	if messages > 0 {
-		in.Add(repliesLikely, Object{"vhost", in.plan.Name}, "%s sent %s straight to clients' own queues, as a server does its replies", listNames(servers), term.Count(messages, "message")).
+		in.Add(RepliesLikely, Object{"vhost", in.plan.Name}, "%s sent %s straight to clients' own queues, as a server does its replies", listNames(servers), term.Count(messages, "message")).
 			Fix = "If the requests have a reply-to, set replies = true. If not, move the senders together with those clients. A longer audit may tell which."
 	}
 }
@@ -155,7 +155,7 @@ func OfReplyQueues(plan *mapper.VhostPlan, seen *traffic.Vhost) []Finding {
 	}
 	list := List{Vhost: plan.Name}
 	if len(signs) > 0 {
-		list.Add(repliesLikely, Object{"vhost", plan.Name}, "replies are off, and these queues look like part of request and reply: %s", listNames(signs))
+		list.Add(RepliesLikely, Object{"vhost", plan.Name}, "replies are off, and these queues look like part of request and reply: %s", listNames(signs))
 	}
 	return list.Found
 }
@@ -178,7 +178,7 @@ func ReplyWarnings(plan *mapper.VhostPlan, seen *traffic.Vhost, leaving []string
 	explained := map[string]bool{}
 	for _, f := range slices.Concat(in.Found, OfReplyQueues(plan, seen)) {
 		switch {
-		case f.Code == repliesLikely.Code:
+		case f.Code == RepliesLikely.Code:
 			warnings = append(warnings, fmt.Sprintf("Replies may break: %s. %s", f.Message, f.Fix))
 		case f.Code != callerNeedsReturn.Code && slices.Contains(leaving, f.Object):
 			warnings = append(warnings, fmt.Sprintf("Replies will break: %s. %s", f.Message, f.Fix))

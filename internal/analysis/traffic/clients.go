@@ -56,6 +56,20 @@ const (
 	InBody Style = "in-body"
 )
 
+// Address says in words where such a request wants its reply.
+func (s Style) Address() string {
+	switch s {
+	case DirectReplyTo:
+		return "direct reply-to"
+	case TemporaryQueue:
+		return "a temporary reply queue"
+	case NamedQueue:
+		return "a named reply queue"
+	default:
+		return "the reply address in the body or a header"
+	}
+}
+
 // Call counts the requests of a client that reached one queue.
 type Call struct {
 	Caller   Client `json:"caller"`
@@ -69,16 +83,10 @@ type Call struct {
 
 // Address says in words where the call wants its replies.
 func (c Call) Address() string {
-	switch c.Style {
-	case DirectReplyTo:
-		return "direct reply-to"
-	case TemporaryQueue:
-		return "a temporary reply queue"
-	case NamedQueue:
+	if c.Style == NamedQueue {
 		return fmt.Sprintf("the reply queue %q", c.ReplyQueue)
-	default:
-		return "the reply address in the body or a header"
 	}
+	return c.Style.Address()
 }
 
 // Answer counts the replies of one client to another.
