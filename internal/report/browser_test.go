@@ -105,7 +105,7 @@ func TestPageSearchesFiltersAndDraws(t *testing.T) {
 		{Select: ".edge.alternate title, .edge.bridged text", Want: []string{"if nothing else matches", `"#.late"`}},
 		{Click: "a.node[href$=regions]", Select: ".node title", Want: []string{"orders: topic", "regions: headers, internal", "europe: exact"}},
 		{Click: "a.node.exact", Select: "h2", Want: []string{"europe"}},
-		{Click: "#view-services", Select: ".part h3", Want: []string{"Not observed", "Done", "Wave 1", "Wave 2", "Blocked", "Idle queues", "Who uses what"}},
+		{Click: "#view-services", Select: ".part h3", Want: []string{"Not observed", "Done", "Wave 1", "Wave 2", "Needs work first", "Idle queues", "Who uses what"}},
 		{Type: "direct reply-to", Select: "h2", Want: []string{"pricing", "web"}},
 		{Click: "#status a", Select: ".card.error h2", Want: []string{"log"}},
 	})

@@ -100,10 +100,14 @@ func writeCards(p pen, title string, cards []card) {
 }
 
 func (h *HandOver) standing() string {
-	if h.Move.State == services.Open {
+	switch h.Move.State {
+	case services.Open:
 		return fmt.Sprintf("wave %d", h.Move.Wave)
+	case services.Blocked:
+		return "needs work first"
+	default:
+		return "done"
 	}
-	return string(h.Move.State)
 }
 
 // queueCards has the service's own queues, and the move's dead-letter queues.
@@ -165,12 +169,6 @@ func labelledLiterals(label string, texts []string) []fact {
 
 // listenerCards has one card for each kind of queue that has no twin, however many processes have one.
 func (h *HandOver) listenerCards() (cards []card) {
-	advice := map[services.Ref]string{}
-	for _, f := range findings.Unfolded(h.estate.goal.Findings) {
-		if f.Code == "skipped" {
-			advice[services.Ref{Vhost: f.Vhost, Name: f.Object}] = f.Fix
-		}
-	}
 	shown := map[string]bool{}
 	for _, ref := range h.Service.Listens {
 		var facts []fact
@@ -182,7 +180,7 @@ func (h *HandOver) listenerCards() (cards []card) {
 		default:
 			addresses := mapped(twin.Subscriptions, topicAddress)
 			facts = slices.Concat(labelledLiterals("bound to", describeBindings(twin.Bindings)), labelledLiterals("new", addresses),
-				selectorFacts(twin), []fact{{Label: "fix", Text: advice[ref]}})
+				selectorFacts(twin), []fact{{Label: "fix", Text: findings.Skipped.Fix}})
 		}
 		if key := fmt.Sprint(ref.Vhost, facts); !shown[key] {
 			shown[key] = true

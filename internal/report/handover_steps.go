@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/analysis/services"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/report/term"
@@ -96,13 +97,14 @@ func (p procedures) returning() (exchanges []services.Ref) {
 func (p procedures) cutOver() (steps []Step) {
 	leaving := p.queuesThat(func(q *services.Queue) bool { return !q.OnTarget() })
 	if p.Move.State == services.Blocked {
-		steps = append(steps, Step{Text: "This move is blocked. Take these steps only once the reasons above are gone."})
+		steps = append(steps, Step{Text: "Take these steps only once the work above is done."})
 	}
 	for _, o := range p.Move.After {
 		if first := p.estate.Move(o.Move); o.Required && first.State != services.Done {
 			steps = append(steps, Step{Text: fmt.Sprintf("First move %s, or cutover refuses.", moveTitle(first))})
 		}
 	}
+	steps = append(steps, p.tapForListeners()...)
 	switch {
 	case len(p.Queues) == 0:
 		return append(steps, Step{Text: fmt.Sprintf("No queue has to move. Start %s with the new addresses.", p.who())})
@@ -118,6 +120,27 @@ func (p procedures) cutOver() (steps []Step) {
 		Step{fmt.Sprintf("With the bridge running, stop %s on RabbitMQ. %s", p.who(), p.appendThis()), blocks.lines(), p.cutoverCommands()},
 		Step{Text: "Then start on the target, with the new addresses. Each twin gets what was not acknowledged on RabbitMQ, and all that follows."},
 	)
+}
+
+// tapForListeners is for the queues that have no twin: what takes their place gets only what the tap does.
+func (p procedures) tapForListeners() []Step {
+	queues := map[string][]string{}
+	for _, name := range p.Move.Services {
+		for _, ref := range p.estate.Service(name).Listens {
+			queues[ref.Vhost] = append(queues[ref.Vhost], ref.Name)
+		}
+	}
+	blocks := vhostBlocks{}
+	for vhost, names := range queues {
+		for _, gap := range findings.ListenerGaps(p.estate.plans[vhost], names) {
+			blocks.add(vhost, config.ExchangeBlock(gap.Exchange, gap.Attribute))
+		}
+	}
+	if len(blocks) == 0 {
+		return nil
+	}
+	return []Step{{Config: blocks.lines(), Text: "Its temporary queues on the target will get only what the bridge taps. What is tapped is no longer returned " +
+		"as unroutable, and goes to no alternate exchange. Append this to " + p.configName() + ", and reload the bridge with SIGHUP:"}}
 }
 
 // keepNames is for afterwards, when RabbitMQ no longer shows whose the queues are.
@@ -175,7 +198,8 @@ func (p procedures) modes(queues []*services.Queue, mode mapper.Mode) vhostBlock
 	blocks := vhostBlocks{}
 	for _, q := range queues {
 		attributes := []string{fmt.Sprintf("mode = %q", mode)}
-		if q.TakenForDelay && mode == mapper.Drain {
+		// One that only goes along for its dead letters may well be a delay queue.
+		if q.TakenForDelay && q.Role == services.Consumed && mode == mapper.Drain {
 			attributes = append(attributes, fmt.Sprintf("delays = %q", mapper.DelaysNo))
 		}
 		blocks.add(q.Vhost, config.QueueBlock(q.Name, attributes...))
@@ -192,11 +216,12 @@ func (p procedures) who() string {
 	}), " and ")
 }
 
+func (p procedures) configName() string {
+	return cmp.Or(p.flags.Config, "the bridge's config, here "+usualConfig)
+}
+
 func (p procedures) appendThis() string {
-	if p.flags.Config == "" {
-		return "Append this to the bridge's config, here " + usualConfig + ", and run the commands:"
-	}
-	return "Append this to " + p.flags.Config + ", and run the commands:"
+	return "Append this to " + p.configName() + ", and run the commands:"
 }
 
 func (p procedures) cutoverCommands() []string {

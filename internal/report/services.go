@@ -79,7 +79,12 @@ func (s *Services) standIns() (n int) {
 }
 
 func (s *Services) scope() string {
-	return fmt.Sprintf("%d known, with %s in %s", len(s.Services)-s.standIns(), term.Count(len(s.Queues), "queue"), term.Count(len(s.goal.Vhosts), "vhost"))
+	queues := term.Count(len(s.Queues), "queue") + " in " + term.Count(len(s.goal.Vhosts), "vhost")
+	known := len(s.Services) - s.standIns()
+	if known == 0 {
+		return "not identified, for " + queues
+	}
+	return fmt.Sprintf("%d identified, with %s", known, queues)
 }
 
 func (s *Services) progress() string {
@@ -88,8 +93,19 @@ func (s *Services) progress() string {
 		counts[m.State]++
 		waves = max(waves, m.Wave)
 	}
-	return fmt.Sprintf("%s: %d done, %d open in %s, %d blocked. For a hand-over page, run topicbridge services NAME.",
-		term.Count(len(s.Moves), "move"), counts[services.Done], counts[services.Open], term.Count(waves, "wave"), counts[services.Blocked])
+	standing := map[services.State]string{
+		services.Done: "already made", services.Open: "with nothing known in the way, in " + term.Count(waves, "wave"), services.Blocked: "with work to do first",
+	}
+	var said []string
+	for _, state := range []services.State{services.Done, services.Open, services.Blocked} {
+		if counts[state] > 0 {
+			said = append(said, term.Count(counts[state], "move")+" "+standing[state])
+		}
+	}
+	if len(said) == 0 {
+		return "Nothing has to move."
+	}
+	return "A move is what must go to the target together. This estate has " + strings.Join(said, "; ") + ". For a hand-over page, run topicbridge services NAME."
 }
 
 func (s *Services) notObserved() []string {
@@ -112,8 +128,8 @@ type part struct {
 
 func (s *Services) parts() []part {
 	parts := append(s.waves(),
-		part{"Idle queues", "skipped", "These need not move: each is empty, has no consumer, and has had no message since RabbitMQ began to count. " +
-			`Ask whether a rare job uses them, and then delete them or set mode = "skip".`, s.queueCards(services.Idle)},
+		part{"Idle queues", "skipped", "These need not move: each is empty, has no consumer, and RabbitMQ has counted no message for it. " +
+			`It counts from the node's start, and leaves out AMQP 1.0 clients. Ask whether those, a rare job or an error path use them, and only then set mode = "skip".`, s.queueCards(services.Idle)},
 		part{"Delay queues", "skipped", "These do not move. They need RabbitMQ until the applications' delays are replaced.", s.queueCards(services.Delays)},
 		part{"Who uses what", "info", "", s.serviceCards()},
 	)
@@ -132,7 +148,7 @@ func (s *Services) waves() (parts []part) {
 		case first.State == services.Done:
 			wave.Title, wave.Tone = "Done", "exact"
 		case first.State == services.Blocked:
-			wave.Title, wave.Tone = "Blocked", "error"
+			wave.Title, wave.Tone = "Needs work first", "error"
 		case first.Wave == 1:
 			wave.Note = "The moves of a wave can be taken one at a time, in any order."
 		}
@@ -223,7 +239,7 @@ func (s *Services) moveFacts(m *services.Move, blockers []services.Blocker) (fac
 	for _, b := range blockers {
 		label := "limit"
 		if b.Blocks == services.Cutover {
-			label = "blocked"
+			label = "to do"
 		}
 		facts = append(facts, fact{Label: label, Text: strings.TrimSpace(stepLeads[b.Blocks] + b.Message + ". " + b.Fix)})
 	}

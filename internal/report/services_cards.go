@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/services"
-	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
@@ -15,11 +14,6 @@ const notObserved = "not observed"
 var origins = map[services.Origin]string{
 	services.FromQueue: "a queue whose consumers are not known", services.FromUser: "a user",
 	services.FromConnection: "a connection name", services.FromConfig: "named in the config",
-}
-
-var replyStyles = map[traffic.Style]string{
-	traffic.DirectReplyTo: "direct reply-to", traffic.TemporaryQueue: "a temporary queue",
-	traffic.NamedQueue: "a named queue", traffic.InBody: "an address in the body",
 }
 
 // serviceCards leaves out the stand-ins of which nothing was observed.
@@ -63,10 +57,10 @@ func (s *Services) serviceCard(service *services.Service) card {
 		add("publishes", "nothing during the audit")
 	}
 	for _, call := range service.Calls {
-		add("calls", fmt.Sprintf("%s: %s, with %s", s.describeServer(call.Queue), term.Count(call.Requests, "request"), replyStyles[call.Style]))
+		add("calls", fmt.Sprintf("%s: %s, with %s", s.describeServer(call.Queue), term.Count(call.Requests, "request"), call.Style.Address()))
 	}
 	for _, a := range service.Answers {
-		add("answers", fmt.Sprintf("%s: %s, by %s", cmp.Or(a.Caller, "a caller that was "+notObserved), term.Count(a.Replies, "time"), replyStyles[a.Style]))
+		add("answers", fmt.Sprintf("%s: %s, by %s", cmp.Or(a.Caller, "a caller that was "+notObserved), term.Count(a.Replies, "time"), a.Style.Address()))
 	}
 	return c
 }

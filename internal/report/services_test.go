@@ -40,15 +40,17 @@ func sampleServices(t *testing.T) *Services {
 	topology := topotest.Parse(t, `topic orders; fanout dlx; headers docs
 		queue invoices {"x-dead-letter-exchange":"dlx"}; queue log {"x-queue-type":"stream"}; queue prices
 		orders *.placed -> invoices; dlx - -> dead; orders *.paid -> parcels; orders # -> log; orders old -> spare; orders eu.# -> archive
-		docs - -> pdf {"format":"pdf"}; orders *.cancelled -> amq.gen-1`)
+		docs - -> pdf {"format":"pdf"}; orders *.cancelled -> amq.gen-1; orders *.refunded -> amq.gen-2`)
 	billing, web := traffic.Client{User: "app", Name: "billing-0", Library: "pika"}, traffic.Client{User: "web", Library: "amqplib"}
 	shipping, pricing := traffic.Client{User: "app", Name: "shipping", Library: "RabbitMQ"}, traffic.Client{User: "pricing"}
 	unused := consumedBy(0, 0)
 	unused.Untouched = true
+	private := consumedBy(0, 0, billing)
+	private.Private = true
 	return servicesOf(t, topology, services.Vhost{
 		Stages: map[string]services.Stage{"archive": {Name: "moved", Mode: mapper.Moved}},
 		Usage: map[string]services.Usage{
-			"invoices": consumedBy(12, 40.5, billing, billing), "pdf": consumedBy(0, 1, billing), "amq.gen-1": consumedBy(0, 0, billing),
+			"invoices": consumedBy(12, 40.5, billing, billing), "pdf": consumedBy(0, 1, billing), "amq.gen-1": private, "amq.gen-2": private,
 			"parcels": consumedBy(0, 38, shipping), "prices": consumedBy(0, 7, pricing),
 			"log": consumedBy(9000, 80), "dead": consumedBy(3, 0), "archive": consumedBy(0, 0), "spare": unused,
 		},

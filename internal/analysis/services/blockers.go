@@ -118,10 +118,7 @@ func (in *inspector) inspect(m *Move) {
 	}
 	m.Returns = sortedRefs(m.Returns)
 	for _, x := range m.Returns {
-		m.block(Blocker{
-			Code: "needs-return", Blocks: Producers, Fix: fmt.Sprintf("Set return = true on exchange %q first.", x.Name),
-			Message: "what it sends on the target would reach no consumer on RabbitMQ, and no queue that drains",
-		})
+		m.block(in.ofReturn(m, x))
 	}
 	slices.SortFunc(m.Blockers, func(a, b Blocker) int {
 		return cmp.Or(a.Blocks.rank()-b.Blocks.rank(), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Fix, b.Fix))
@@ -188,35 +185,54 @@ func (in *inspector) ofCutover(s *site, q *Queue) []Blocker {
 	return blockers
 }
 
-const noTransport = "no-transport"
+const (
+	noTransport = "no-transport"
+	repliesOff  = "replies-off"
+)
 
-// ofFramework is lifted by a waiver of the framework's finding, which says that someone has seen to it.
+func (in *inspector) isWaived(code string, about subject) bool {
+	return slices.ContainsFunc(in.findings[about], func(f *findings.Finding) bool { return f.Code == code && f.Waived != "" })
+}
+
+// needsPorting takes a waiver of the framework's finding to say that someone has seen to it.
+func (in *inspector) needsPorting(s *site, f *frameworks.Framework) bool {
+	return f.Transport == "" && !in.isWaived(findings.FrameworkCode(f), subject{"framework", s.ref(f.ID)})
+}
+
 func (in *inspector) ofFramework(s *site, queue string) (blockers []Blocker) {
 	f := s.frameworks.Queues[queue].Framework
 	if f == nil {
 		return nil
 	}
-	advice := ""
-	for _, finding := range in.findings[subject{"framework", s.ref(f.ID)}] {
-		if finding.Waived != "" {
-			return nil
+	if in.needsPorting(s, f) {
+		b := Blocker{
+			Code: noTransport, Blocks: Cutover, Message: f.Name + " has no transport for the target, so a consumer that moves needs another client",
+			Fix: fmt.Sprintf("%s Waive %q when the new consumers are ready.", f.Advice, findings.FrameworkCode(f)),
 		}
-		advice = finding.Fix
-	}
-	if f.Transport == "" {
-		b := Blocker{Code: noTransport, Blocks: Cutover, Message: f.Name + " has no transport for the target", Fix: advice}
 		if f.Replies == frameworks.InBody {
-			b.Message += ", and its reply address is in the body, so callers must move with their servers"
+			b.Message += ". Its reply address is in the body, so callers must move with their servers"
 		}
 		blockers = append(blockers, b)
 	}
 	if f.Replies.NeedsBridge() && !s.Goal.Replies && s.clients() == nil {
 		blockers = append(blockers, Blocker{
-			Code: "replies-off", Blocks: Cutover, Fix: "Set replies = true.",
-			Message: "callers that use " + f.Name + " would get no replies, and who calls was not observed",
+			Code: repliesOff, Blocks: Cutover, Fix: "Set replies = true, or give --traffic an audit that shows who calls.",
+			Message: "callers that use " + f.Name + " would get no replies",
 		})
 	}
 	return blockers
+}
+
+// ofSkipped is for a queue that a service consumes, and that has no twin. A temporary queue
+// on the target stands in for one that goes with its client, but not for a lasting one.
+func (in *inspector) ofSkipped(s *site, service, queue string) []Blocker {
+	if s.Usage[queue].Private || !slices.Contains(s.untwinned[queue], service) || in.isWaived(findings.Skipped.Code, subject{"queue", s.ref(queue)}) {
+		return nil
+	}
+	return []Blocker{{
+		Code: "no-twin", Blocks: Cutover, Message: fmt.Sprintf("%q consumes queue %q, which the config skips, so nothing on the target keeps its messages", service, queue),
+		Fix: fmt.Sprintf("Give it a twin, or keep that consumer on RabbitMQ. If that is planned, or a temporary queue will do, waive %q for it.", findings.Skipped.Code),
+	}}
 }
 
 func (in *inspector) ofRollback(s *site, q *Queue) []Blocker {
@@ -297,7 +313,11 @@ func (in *inspector) inspectService(m *Move, service *Service, done bool) {
 	for _, ref := range service.Listens {
 		if !done {
 			m.block(in.ofFramework(in.sites[ref.Vhost], ref.Name)...)
+			m.block(in.ofSkipped(in.sites[ref.Vhost], service.Name, ref.Name)...)
 		}
+	}
+	for _, call := range service.Calls {
+		m.block(in.ofCall(service.Name, call)...)
 	}
 	for _, p := range service.Publishes {
 		for _, f := range in.findings[subject{"exchange", p.Exchange}] {

@@ -111,18 +111,23 @@ func (g *grouping) tieCalls() {
 			continue
 		}
 		for _, call := range s.clients().Calls {
-			q := s.queues[call.Queue]
-			if q == nil || call.Caller.User == "" || call.ServerMayMove(s.Goal) {
+			if call.Caller.User == "" || call.ServerMayMove(s.Goal) {
 				continue
 			}
 			caller, _ := nameOf(g.in.Names, vhost, call.Caller)
-			code, why := "replies-off", "replies do not cross the bridge without replies = true"
-			if call.Style == traffic.InBody {
-				code, why = "reply-in-body", "the reply's address is in the body, where the bridge cannot change it"
-			}
-			g.tie(code, fmt.Sprintf("%q calls queue %q, and %s", caller, q.Name, why), append(q.services(), caller)...)
+			code, message := describeUncarried(caller, call.Queue, call.Style)
+			g.tie(code, message, append(s.consumersOf(call.Queue), caller)...)
 		}
 	}
+}
+
+// describeUncarried is for a call whose reply the bridge would not carry.
+func describeUncarried(caller, queue string, style traffic.Style) (code, message string) {
+	code, why := repliesOff, "replies do not cross the bridge without replies = true"
+	if style == traffic.InBody {
+		code, why = "reply-in-body", "the reply's address is in the body, where the bridge cannot change it"
+	}
+	return code, fmt.Sprintf("%q calls queue %q, and %s", caller, queue, why)
 }
 
 // groupOf is for a queue that has a service.

@@ -31,6 +31,17 @@ func (in *inspector) inspectPublish(m *Move, p Publish) {
 	}
 }
 
+// ofCall is for a call whose server is not known, and so cannot be made part of the caller's move.
+func (in *inspector) ofCall(caller string, call Call) []Blocker {
+	s := in.sites[call.Queue.Vhost]
+	isCarried := call.Style != traffic.InBody && s.Goal.Replies
+	if isCarried || len(s.consumersOf(call.Queue.Name)) > 0 {
+		return nil
+	}
+	code, message := describeUncarried(caller, call.Queue.Name, call.Style)
+	return []Blocker{{Code: code, Blocks: Producers, Message: message, Fix: "Keep those calls on RabbitMQ while the queue's consumer is there."}}
+}
+
 // ofDestination tells what a queue says about those who publish to it.
 func (in *inspector) ofDestination(s *site, queue string) (blockers []Blocker) {
 	if q := s.queues[queue]; q != nil && q.Role == Delays {
@@ -38,14 +49,28 @@ func (in *inspector) ofDestination(s *site, queue string) (blockers []Blocker) {
 			Code: "delays", Blocks: Producers, Message: "it publishes to a delay queue", Fix: "Keep that publishing on RabbitMQ until the delay is replaced.",
 		})
 	}
-	if slices.ContainsFunc(in.ofFramework(s, queue), func(b Blocker) bool { return b.Code == noTransport }) {
-		name := s.frameworks.Queues[queue].Framework.Name
+	if f := s.frameworks.Queues[queue].Framework; f != nil && in.needsPorting(s, f) {
 		blockers = append(blockers, Blocker{
-			Code: noTransport, Blocks: Producers, Message: "it publishes to queues of " + name + ", which has no transport for the target",
-			Fix: "If it publishes with " + name + ", keep that on RabbitMQ.",
+			Code: noTransport, Blocks: Producers, Message: "it publishes to queues of " + f.Name + ", which has no transport for the target",
+			Fix: "If it publishes with " + f.Name + ", keep that on RabbitMQ.",
 		})
 	}
 	return blockers
+}
+
+// ofReturn is for one of the move's Returns.
+func (in *inspector) ofReturn(m *Move, x Ref) Blocker {
+	b := Blocker{
+		Code: "needs-return", Blocks: Producers, Fix: fmt.Sprintf("Set return = true on exchange %q first.", x.Name),
+		Message: "what it sends on the target would reach no consumer on RabbitMQ, and no queue that drains",
+	}
+	publishesThere := func(service string) bool {
+		return slices.ContainsFunc(in.services[service].Publishes, func(p Publish) bool { return p.Exchange == x })
+	}
+	if !slices.ContainsFunc(m.Services, publishesThere) {
+		b.Message = "what it sends to a mirrored twin by name reaches the queue on RabbitMQ only if some exchange has a return path"
+	}
+	return b
 }
 
 func (in *inspector) needReturnForReplies(m *Move, server *Queue) {

@@ -26,6 +26,8 @@ type site struct {
 	Vhost
 	queues     map[string]*Queue
 	frameworks frameworks.Found
+	// untwinned holds the services that were seen to consume each queue that has no twin.
+	untwinned map[string][]string
 	// delayed holds the mechanisms that deliver to a queue.
 	delayed map[string][]settings.Mechanism
 	// audited holds the queues that an audit saw messages reach, and pastTap how some got there unseen by the tap.
@@ -44,6 +46,7 @@ func newRoster(in Input) *roster {
 	}
 	slices.SortFunc(r.queues, func(a, b *Queue) int { return a.compare(b.Ref) })
 	r.noteUnaudited()
+	r.noteLikelyReplies()
 	r.noteUnmatched()
 	r.castRoles()
 	for _, s := range r.services {
@@ -54,7 +57,7 @@ func newRoster(in Input) *roster {
 
 func newSite(v Vhost) *site {
 	s := &site{
-		Vhost: v, queues: map[string]*Queue{}, frameworks: frameworks.Recognise(v.Goal.Source),
+		Vhost: v, queues: map[string]*Queue{}, untwinned: map[string][]string{}, frameworks: frameworks.Recognise(v.Goal.Source),
 		delayed: map[string][]settings.Mechanism{}, audited: map[string]bool{}, pastTap: map[string]string{},
 	}
 	for _, m := range settings.Mechanisms(v.Goal) {
@@ -66,6 +69,14 @@ func newSite(v Vhost) *site {
 }
 
 func (s *site) ref(name string) Ref { return Ref{s.Goal.Name, name} }
+
+// consumersOf names the services that are known to consume a queue, with or without a twin.
+func (s *site) consumersOf(queue string) []string {
+	if q := s.queues[queue]; q != nil {
+		return q.services()
+	}
+	return sorted(s.untwinned[queue])
+}
 
 // service finds or makes one.
 func (r *roster) service(name string, origin Origin, vhost string) *Service {
@@ -164,6 +175,7 @@ func (r *roster) addUntwinned(s *site) {
 		}
 		for _, c := range usage.Clients {
 			service := r.serviceOf(vhost, c, r.in.Names.ServicesOfQueue(vhost, name)...)
+			s.untwinned[name] = append(s.untwinned[name], service.Name)
 			if usage.Private || s.Goal.Queue(name) != nil {
 				service.Listens = append(service.Listens, s.ref(name))
 			} else {
@@ -184,51 +196,6 @@ func (r *roster) noteUnmatched() {
 			r.unobserved = append(r.unobserved, fmt.Sprintf("The config's service %q matches no queue, and no client that was seen.", name))
 		}
 	}
-}
-
-// castRoles gives a stand-in to each queue that has no known consumer and no reason to have none.
-func (r *roster) castRoles() {
-	getsDeadLetters, namesakes := map[Ref]bool{}, map[string]int{}
-	for _, q := range r.queues {
-		s := r.sites[q.Vhost]
-		namesakes[q.Name]++
-		switch {
-		case len(q.ConsumedBy) > 0:
-			q.Role = Consumed
-		case q.TakenForDelay && !q.hasConsumers():
-			q.Role = Delays
-		case s.isIdle(q):
-			q.Role = Idle
-		}
-		if q.DeadLettersTo != "" && q.Role != Idle && q.Role != Delays {
-			getsDeadLetters[s.ref(q.DeadLettersTo)] = true
-		}
-	}
-	for _, q := range r.queues {
-		switch {
-		case getsDeadLetters[q.Ref] && q.Role != Consumed && !q.hasConsumers():
-			q.Role = DeadLetters
-		case q.Role == "":
-			r.addStandIn(q, namesakes[q.Name] > 1)
-		}
-	}
-}
-
-// isIdle goes only by what was observed. A queue that delayed messages may yet reach is never idle.
-func (s *site) isIdle(q *Queue) bool {
-	isZero := func(count *int) bool { return count != nil && *count == 0 }
-	cutOver := q.Mode() != "" && q.Mode() != mapper.Mirror
-	expected := s.audited[q.Name] || len(s.delayed[q.Name]) > 0
-	return isZero(q.Consumers) && isZero(q.Backlog) && s.Usage[q.Name].Untouched && !cutOver && !expected
-}
-
-func (r *roster) addStandIn(q *Queue, hasNamesake bool) {
-	name := q.Name
-	for taken := hasNamesake || r.services[name] != nil; taken; taken = r.services[name] != nil {
-		name += "@" + q.Vhost
-	}
-	r.service(name, FromQueue, q.Vhost).Consumes = []Ref{q.Ref}
-	q.Role, q.ConsumedBy = Consumed, []Consumer{{Service: name}}
 }
 
 func (r *roster) tidy(s *Service) {

@@ -20,6 +20,7 @@ import (
 // scene is an estate in which every queue is observed, and is busy unless it is given.
 type scene struct {
 	topology, config string
+	version          string // of RabbitMQ
 	// consumers holds connection names by queue. All have one user.
 	consumers map[string]string
 	usage     map[string]services.Usage
@@ -41,7 +42,9 @@ func (s scene) analyse(t *testing.T) *services.Estate {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e, err := estate.New(c, topotest.Parse(t, s.topology))
+	topology := topotest.Parse(t, s.topology)
+	topology.Vhosts[0].BrokerVersion = s.version
+	e, err := estate.New(c, topology)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +63,8 @@ func (s scene) analyse(t *testing.T) *services.Estate {
 		v.Usage[queue] = u
 	}
 	if s.clients != nil {
-		v.Traffic = &traffic.Vhost{Name: "/", Clients: s.clients}
+		e.Traffic = &traffic.Report{Vhosts: []traffic.Vhost{{Name: "/", Clients: s.clients}}}
+		v.Traffic = e.Traffic.Vhost("/")
 	}
 	return report.NewServices(e, services.Input{Vhosts: []services.Vhost{v}, Names: c, CompetingBridges: c.Source.Queues().Shared}).Estate
 }
@@ -104,6 +108,7 @@ func TestTheOrderOfMoves(t *testing.T) {
 	const (
 		two   = "topic x; x a -> a; x b -> b;"
 		three = two + "x c -> c;"
+		skipA = `queue "a" { mode = "skip" }` + "\n"
 	)
 	deadLetters := func(queue, key string) string {
 		return fmt.Sprintf(`queue %s {"x-dead-letter-exchange":"x","x-dead-letter-routing-key":%q};`, queue, key)
@@ -188,7 +193,41 @@ func TestTheOrderOfMoves(t *testing.T) {
 		},
 		"a framework that was seen to": {
 			scene{topology: "direct celery; celery celery -> celery", config: `waive "framework-celery" { reason = "ported" }`},
+			[]string{"blocked celery [celery] cutover:replies-off finish:past-the-tap"},
+		},
+		"and whose replies are carried": {
+			scene{topology: "direct celery; celery celery -> celery", config: "replies = true\n" + `waive "framework-celery" { reason = "ported" }`},
 			[]string{"1 celery [celery] finish:past-the-tap"},
+		},
+		"a waiver of something else": {
+			scene{topology: "direct celery; celery celery -> celery; queue celery {\"x-expires\":60000}", config: "replies = true\n" + `waive "queue-lifetime" { reason = "known" }`},
+			[]string{"blocked celery [celery] cutover:no-transport finish:past-the-tap"},
+		},
+
+		"a skipped queue's consumer": {scene{topology: two, config: skipA, consumers: ab}, []string{"1 B [b]", "blocked A [] cutover:no-twin"}},
+		"for whom a temporary queue will do": {
+			scene{topology: two, config: skipA + `waive "skipped" { reason = "a cache" }`, consumers: ab}, []string{"1 A []", "1 B [b]"},
+		},
+		"a skipped queue's caller": {
+			scene{topology: two, config: skipA, consumers: ab, clients: calls(traffic.InBody)}, []string{"blocked A+B [b] reply-in-body cutover:no-twin"},
+		},
+		"whose server is not known": {
+			scene{topology: two, config: skipA, consumers: map[string]string{"b": "B"}, clients: calls(traffic.InBody)}, []string{"1 B [b] producers:reply-in-body"},
+		},
+
+		"publishing to a delay queue": {
+			scene{
+				topology: two + `queue a {"x-message-ttl":5000,"x-dead-letter-exchange":"x","x-dead-letter-routing-key":"b"}`,
+				config:   `queue "a" { delays = "yes" }`, consumers: map[string]string{"b": "B"}, clients: &traffic.Clients{Publishes: []traffic.Publish{publishes("A", "x", "a")}},
+			},
+			[]string{"1 A [] producers:delays producers:needs-return", "1 B [b] switch-off:delays"},
+		},
+		"publishing to a plugin exchange": {
+			scene{topology: "x-consistent-hash h", clients: &traffic.Clients{Publishes: []traffic.Publish{publishes("A", "h")}}},
+			[]string{"1 A [] producers:plugin-exchange"},
+		},
+		"a key that the broker no longer binds": {
+			scene{topology: "topic x; x #.a.#.b.# -> a", version: "4.3.6"}, []string{"1 a [a] rollback:unbindable-key finish:unbindable-key switch-off:hash-before-literal"},
 		},
 
 		"by the journal, not the config": {scene{topology: two, stages: map[string]services.Stage{"b": drained}}, []string{"done b [b]", "1 a [a]"}},
@@ -244,6 +283,30 @@ func TestAQueueIsIdleOnlyIfItWasSeenToBe(t *testing.T) {
 		if (q.Role == services.Idle) != (q.Name == "idle") {
 			t.Errorf("queue %s has the role %s", q.Name, q.Role)
 		}
+	}
+}
+
+func TestAQueueThatWaitsForFailuresIsNotIdle(t *testing.T) {
+	s := scene{
+		topology: `topic x {"alternate-exchange":"ae"}; fanout ae; fanout dlx; fanout last; fanout old
+			queue work {"x-dead-letter-exchange":"dlx"}; queue dead1 {"x-dead-letter-exchange":"last"}; queue idle {"x-dead-letter-exchange":"old"}
+			x a -> work; ae - -> unrouted; dlx - -> dead1; dlx - -> dead2; last - -> deader; x b -> idle; old - -> idle.dead`,
+		consumers: map[string]string{"work": "A"}, usage: map[string]services.Usage{},
+	}
+	for _, queue := range []string{"unrouted", "dead1", "dead2", "deader", "idle", "idle.dead"} {
+		s.usage[queue] = services.Usage{Load: services.Load{Consumers: new(0), Backlog: new(0)}, Untouched: true}
+	}
+	for _, q := range s.analyse(t).Queues {
+		if (q.Role == services.Idle) != strings.HasPrefix(q.Name, "idle") {
+			t.Errorf("queue %s has the role %s", q.Name, q.Role)
+		}
+	}
+}
+
+func TestRepliesWhoseRequestsWereNotSeenAreMarked(t *testing.T) {
+	s := scene{topology: "topic x; x a -> a", clients: &traffic.Clients{Answers: []traffic.Answer{{Server: client("A"), Style: traffic.DirectReplyTo, Replies: 1}}}}
+	if got := strings.Join(s.analyse(t).Unobserved, "\n"); !strings.Contains(got, `Calls in vhost "/": "A" sent 1 message straight to`) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 )
 
@@ -37,6 +38,15 @@ func (r *roster) noteUnaudited() {
 			for _, gap := range v.Traffic.Clients.Gaps {
 				note(gap)
 			}
+		}
+	}
+}
+
+// noteLikelyReplies tells of calls that tie no services together only because nobody saw who makes them.
+func (r *roster) noteLikelyReplies() {
+	for _, f := range r.in.Findings {
+		if f.Code == findings.RepliesLikely.Code && f.Waived == "" {
+			r.unobserved = append(r.unobserved, fmt.Sprintf("Calls in vhost %q: %s. %s %s", f.Vhost, f.Message, f.Consequence, f.Fix))
 		}
 	}
 }
@@ -85,7 +95,7 @@ func (r *roster) addTraffic(s *site) {
 func (s *site) noteQueueTraffic() {
 	for _, q := range s.Traffic.Queues {
 		s.audited[q.Name] = q.Messages > 0
-		for _, flag := range q.Flags {
+		for _, flag := range q.AllFlags() {
 			switch flag.Code {
 			case traffic.DefaultExchange.Code:
 				s.pastTap[q.Name] = byDefaultExchange
