@@ -1,6 +1,7 @@
 package mapper_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -24,6 +25,7 @@ func TestOnlyAReplyToThatWasChosenOnRabbitMQHasACaller(t *testing.T) {
 	}
 	victim := topicside.Destination{Name: "victim", Queue: true}
 	signed := topicside.Destination{Name: plan.ReplyTopic() + "/signature/caller"}
+	tooLong := topicside.Destination{Name: signed.Name + strings.Repeat("x", topicside.MaxTopicBytes)}
 	crossed := plan.Convert(asking("caller"))
 	mapper.AddressCaller(crossed, signed.Name)
 	reused := putBack(&topicside.Message{ReplyTo: victim})
@@ -42,6 +44,9 @@ func TestOnlyAReplyToThatWasChosenOnRabbitMQHasACaller(t *testing.T) {
 		{name: "chosen on the target", request: putBack(&topicside.Message{ReplyTo: victim}), replyTo: victim},
 		{name: "by the property", request: putBack(&topicside.Message{Properties: map[string]any{"amqp_reply_to": "victim"}})},
 		{name: "with a note of the client's own", request: putBack(&topicside.Message{ReplyTo: victim, Properties: map[string]any{"x-topicbridge-reply-to": "x"}}), replyTo: victim},
+		{name: "beside an address that is too long", request: putBack(&topicside.Message{ReplyTo: tooLong, Properties: map[string]any{"amqp_reply_to": "victim"}})},
+		{name: "beside one that is forged", request: putBack(&topicside.Message{ReplyTo: signed, Properties: map[string]any{"amqp_reply_to": "victim"}}), replyTo: signed},
+		{name: "a header of the property's name", request: &amqpside.Message{Headers: amqpside.Table{"amqp_reply_to": "victim"}}},
 		{name: "rolled back", request: putBack(crossed), replyTo: signed},
 		{name: "headers copied onto a new request", request: reused, caller: "caller"},
 	} {

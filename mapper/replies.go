@@ -157,11 +157,11 @@ func (p *VhostPlan) convertReplyTo(m *amqpside.Message, props *propertyWriter) t
 		props.set(propReplyTo, m.ReplyTo)
 		return p.twinOfReplyQueue(m.ReplyTo)
 	}
-	if IsReplyTopic(to) {
-		props.set(propReplyTo, m.ReplyTo)
-	}
 	if !utf8.ValidString(to.Name) || !topicside.Fits(to.Name) { // the target would refuse the whole message
 		return topicside.Destination{}
+	}
+	if IsReplyTopic(to) { // with any other reply-to, the property would give it a Caller
+		props.set(propReplyTo, m.ReplyTo)
 	}
 	return to
 }
