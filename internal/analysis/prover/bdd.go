@@ -45,10 +45,9 @@ func (l *logic) node(bit int32, low, high condition) condition {
 	return c
 }
 
-func (l *logic) and(a, b condition) condition    { return l.choose(a, b, never) }
-func (l *logic) or(a, b condition) condition     { return l.choose(a, always, b) }
-func (l *logic) not(a condition) condition       { return l.choose(a, never, always) }
-func (l *logic) andNot(a, b condition) condition { return l.choose(b, never, a) }
+func (l *logic) and(a, b condition) condition { return l.choose(a, b, never) }
+func (l *logic) or(a, b condition) condition  { return l.choose(a, always, b) }
+func (l *logic) not(a condition) condition    { return l.choose(a, never, always) }
 
 // choose is "if test then yes else no".
 func (l *logic) choose(test, yes, no condition) condition {
