@@ -38,6 +38,9 @@ type VhostPlan struct {
 	Tap []amqpside.Binding
 	// Return is nil unless some exchange asks for it.
 	Return *ReturnPlan
+	// Outsize is set if promises of long keys took the planner past its ordinary budget.
+	// Release 560f1d8 stopped there, so a target that it provisioned lacks subscriptions.
+	Outsize bool
 	// Replies tells whether the answers to requests are carried across.
 	Replies bool
 

@@ -30,20 +30,25 @@ func (p *VhostPlan) planSubscriptions(g *graph) {
 	f := &flattener{graph: g, junctions: map[junctionKey]*junction{}}
 	ordinary := budget{baseBudget + budgetPerBinding*len(p.Source.Bindings)}
 	longKeys := budget{longKeysBudget + budgetPerBinding*len(p.Source.Bindings)}
+	single, hasLongKeys := ordinary, false // as if long keys had no budget of their own
 	for i := range p.Exchanges {
 		x := &p.Exchanges[i]
 		if !p.Router.IsEntry(x.Name) {
 			continue
 		}
-		var shares map[int]share
-		if x.MaxKeyWords <= DefaultMaxKeyWords {
-			shares = f.shares(x.Name, x.MaxKeyWords, &ordinary)
-		} else {
-			shares = f.shares(x.Name, 0, &ordinary)
-			if f.expanded {
-				adopt(shares, f.shares(x.Name, x.MaxKeyWords, &longKeys))
-			}
+		ordinaryWords := x.MaxKeyWords
+		if x.MaxKeyWords > DefaultMaxKeyWords {
+			ordinaryWords = 0
 		}
+		shares, steps := f.shares(x.Name, ordinaryWords, &ordinary)
+		if x.MaxKeyWords > DefaultMaxKeyWords && f.expanded {
+			var longer map[int]share
+			longer, steps = f.shares(x.Name, x.MaxKeyWords, &longKeys)
+			adopt(shares, longer)
+			hasLongKeys = true
+		}
+		fits := single.pay(steps, f.allowance(x.Name, single))
+		p.Outsize = p.Outsize || hasLongKeys && !fits
 		for q, s := range shares {
 			p.Queues[q].subscribe(x, s.patterns, s.exceptions)
 		}
@@ -60,11 +65,24 @@ func (p *VhostPlan) planSubscriptions(g *graph) {
 	}
 }
 
+// cost is the steps that the two phases of one exchange's planning took.
+type cost struct{ search, tidying int }
+
+// allowance is what each phase may spend on an exchange: half of what is left
+// of the total, so that a tangled exchange does not starve the rest.
+func (f *flattener) allowance(exchange string, total budget) int {
+	return total.left/2 + budgetPerBinding*(1+len(f.bindingsFrom[exchange]))
+}
+
+// pay takes a cost from the budget, and reports whether both phases kept to their allowance.
+func (b *budget) pay(c cost, allowed int) bool {
+	b.left = max(0, b.left-min(c.search, allowed)-min(c.tidying, allowed))
+	return c.search <= allowed && c.tidying <= allowed
+}
+
 // shares works out, by queue, the patterns of what is published to an exchange.
-// It may use half of what is left of the total, so that a tangled exchange does
-// not starve the rest.
-func (f *flattener) shares(exchange string, maxKeyWords int, total *budget) map[int]share {
-	allowed := total.left/2 + budgetPerBinding*(1+len(f.bindingsFrom[exchange]))
+func (f *flattener) shares(exchange string, maxKeyWords int, total *budget) (map[int]share, cost) {
+	allowed := f.allowance(exchange, *total)
 	f.budget = budget{allowed}
 	reached := f.flatten(exchange, maxKeyWords)
 	searched := f.budget
@@ -74,9 +92,9 @@ func (f *flattener) shares(exchange string, maxKeyWords int, total *budget) map[
 		patterns, exceptions := unite(reached[q], &f.budget)
 		shares[q] = share{patterns, exceptions, searched.exhausted() || f.budget.exhausted()}
 	}
-	spent := 2*allowed - max(0, searched.left) - max(0, f.budget.left)
-	total.left = max(0, total.left-spent)
-	return shares
+	steps := cost{search: allowed - searched.left, tidying: allowed - f.budget.left}
+	total.pay(steps, allowed)
+	return shares, steps
 }
 
 // adopt replaces the shares for keys of the default length by those for longer

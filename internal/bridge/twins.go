@@ -84,8 +84,14 @@ func (t *twins) checkPort(ctx context.Context, p *journal.Plan) error {
 	if t.apply {
 		return t.noAdmin
 	}
+	if p.Outsize {
+		return errOutsize
+	}
 	return nil
 }
+
+var errOutsize = errors.New("max_key_words gives this plan more subscriptions than earlier releases provisioned, and without SEMP " +
+	"the bridge cannot tell whether the target has them: give the target a semp block, whose user need only read")
 
 // inspect is admit for a standby, which changes nothing.
 func (t *twins) inspect(ctx context.Context, p *journal.Plan) error {
