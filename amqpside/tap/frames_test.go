@@ -242,7 +242,7 @@ func TestDeliveriesKeepAConnectionAliveAndSilenceEndsIt(t *testing.T) {
 
 func TestFramesOfChannelsMayInterleaveAndComeInPieces(t *testing.T) {
 	one, two := peerConsumer{1, "one"}, peerConsumer{2, "two"}
-	heartbeat, ack := frame(8, 0, nil), method(3, 60, 80, make([]byte, 9))
+	heartbeat, ack := frame(frameHeartbeat, 0, nil), method(3, 60, 80, make([]byte, 9))
 	stream := slices.Concat(
 		one.deliver(1), two.deliver(1), headerFrame(2, 2, noProperties), heartbeat, headerFrame(1, 2, noProperties),
 		frame(frameBody, 1, []byte("a")), frame(frameBody, 2, []byte("xy")), ack, frame(frameBody, 1, []byte("b")),
@@ -287,7 +287,7 @@ func FuzzProperties(f *testing.F) {
 
 func FuzzFrames(f *testing.F) {
 	to := peerConsumer{1, "c"}
-	f.Add(slices.Concat(to.message(1, onlyHeader([]byte("V")), []byte("body")), frame(8, 0, nil)))
+	f.Add(slices.Concat(to.message(1, onlyHeader([]byte("V")), []byte("body")), frame(frameHeartbeat, 0, nil)))
 	f.Add(append(method(1, 60, 50, []byte{1, 56}, short(""), short(""), short("")), content(1, onlyHeader([]byte("V")), []byte("b"))...))
 	f.Add(append(method(1, 60, 71, make([]byte, 15)), content(1, noProperties, []byte("b"))...))
 	f.Fuzz(func(_ *testing.T, stream []byte) {

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	peerFrameMax = 131072
-	patience     = 30 * time.Second
+	peerFrameMax   = 131072
+	patience       = 30 * time.Second
+	frameHeartbeat = 8
 )
 
 // peer plays RabbitMQ for one connection. It answers requests, and sends what a test tells it to.
@@ -117,6 +118,10 @@ func (p *peer) serve(socket net.Conn) {
 			p.answer(binary.BigEndian.Uint16(start[1:]), payload)
 		case frameHeader:
 			p.headers <- payload[headerStartSize : len(payload)-1]
+		case frameHeartbeat:
+			if p.heartbeat == 0 { // the client chose the interval, and a slow test must not look like a dead broker
+				go p.send(frame(frameHeartbeat, 0, nil))
+			}
 		}
 	}
 }
