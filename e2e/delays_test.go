@@ -132,3 +132,16 @@ func TestAQueueOfExpiringMessagesStaysBoundUntilItIsSignedOff(t *testing.T) {
 	w.cli("status", "--ready", "amq.direct").expect(0)
 	w.awaitReadyOff()
 }
+
+func TestSigningOffAQueueThatHasConsumersLetsNoProducerMove(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.queue("jobs", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "failed"})
+	w.queue("failed", nil)
+	w.bind("amq.fanout", "", "jobs", nil)
+	w.rules = `queue "*" { delays = "replaced" }`
+	w.bridge()
+	w.publish(text("amq.fanout", "", "job"))
+	w.hold("jobs")
+	w.cli("status", "--ready", "amq.fanout").expect(2, `"jobs" is in mirror mode`)
+}

@@ -13,7 +13,8 @@ import (
 func explainStaying(out io.Writer, s migration.Staying) {
 	if len(s.Delaying) > 0 {
 		fmt.Fprintln(out, "  These only delay messages, so they stay bound on RabbitMQ, and what waits there")
-		fmt.Fprintln(out, "  goes on when it is due:")
+		fmt.Fprintln(out, "  goes on when it is due. If one has consumers after all, start them on its twin,")
+		fmt.Fprintln(out, "  and run cutover again:")
 		fmt.Fprintln(out, "      "+term.Clean(strings.Join(s.Delaying, ", ")))
 	}
 	if len(s.Unconsumed) > 0 {

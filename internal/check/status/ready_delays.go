@@ -4,16 +4,26 @@ import (
 	"context"
 	"slices"
 
-	"github.com/topicbridge/topicbridge/internal/analysis/settings"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 const signOff = `once no application needs the delay, sign it off with delays = "replaced"`
 
-// onlyDelays reports whether a queue is answered for by its mechanism, and not by its twin.
-func (q *inquiry) onlyDelays(queue string) bool {
-	delays := slices.ContainsFunc(q.mechanisms, func(m settings.Mechanism) bool { return slices.Contains(m.Queues, queue) })
-	return delays && !q.census.endpoint(q.plan.Queue(queue).Endpoint).hasConsumers()
+// findOnlyDelaying notes the queues that their mechanisms answer for, and not their twins.
+// A consumer on either broker shows that a queue does more than delay, whatever the config says.
+func (q *inquiry) findOnlyDelaying(ctx context.Context) error {
+	q.onlyDelays = map[string]bool{}
+	for _, m := range q.mechanisms {
+		for _, queue := range m.Queues {
+			legacy, err := q.gauge.ask(ctx, queue)
+			if err != nil {
+				return err
+			}
+			twin := q.census.endpoint(q.plan.Queue(queue).Endpoint)
+			q.onlyDelays[queue] = (legacy.isMissing() || legacy.lacksConsumers()) && !twin.hasConsumers()
+		}
+	}
+	return nil
 }
 
 // checkDelaysReplaced objects to the mechanisms that applications may still publish to: that

@@ -32,7 +32,7 @@ func (q *inquiry) askExchange(ctx context.Context, name string) error {
 		way, stage := reached[queue], q.plan.Stages[queue]
 		q.checkTwin(queue)
 		switch why := q.dependence(queue, way); {
-		case q.onlyDelays(queue):
+		case q.onlyDelays[queue]:
 		case way.plugin != nil && stage.OwnsBindings(): // the return path is no help to a queue that is not bound
 			q.object("%s", why)
 		case returns || q.proofs[queue].Verdict == prover.Differs:

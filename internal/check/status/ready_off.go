@@ -173,7 +173,7 @@ func (s *switchOff) checkOtherVhosts(ctx context.Context) error {
 func (q *inquiry) checkDependence(ctx context.Context) error {
 	reached := q.routing.reachAll()
 	for _, name := range q.unskipped(reached) {
-		if why := q.dependence(name, reached[name]); why != "" && !q.onlyDelays(name) {
+		if why := q.dependence(name, reached[name]); why != "" && !q.onlyDelays[name] {
 			q.object("%s", why)
 		}
 		q.checkTwin(name)

@@ -22,6 +22,7 @@ type inquiry struct {
 	routing  *routing
 	// mechanisms are the plan's delay mechanisms.
 	mechanisms []settings.Mechanism
+	onlyDelays map[string]bool // by queue
 	gauge      *gauge
 	target     target.Target
 	// These are empty if the plan has nothing on the target.
@@ -42,7 +43,7 @@ func beginInquiry(ctx context.Context, answer *Readiness, s *journal.Standing, o
 	q.mechanisms = settings.Mechanisms(s.Plan.VhostPlan)
 	q.target = open(q.Name)
 	q.readJournal(s)
-	if err := errors.Join(q.gauge.list(ctx), q.readOwnQueues(ctx, s, q.gauge), q.readDrift(s), q.prove(ctx)); err != nil {
+	if err := errors.Join(q.gauge.list(ctx), q.readOwnQueues(ctx, s, q.gauge), q.readDrift(s), q.prove(ctx), q.findOnlyDelaying(ctx)); err != nil {
 		q.close()
 		return nil, err
 	}
