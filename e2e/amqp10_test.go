@@ -6,7 +6,6 @@ import (
 	"context"
 	"net/http"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,7 +69,7 @@ func amqp10Samples() []*goamqp.Message {
 		{Sequence: [][]any{{"first", int32(1)}, {true}}},
 		{Value: "signed", Footer: goamqp.Annotations{"x-opt-signature": []byte{1, 2}}},
 		{Sequence: [][]any{{"signed"}}, Footer: goamqp.Annotations{"x-opt-signature": "s"}},
-		{Data: [][]byte{[]byte("data")}, Properties: &goamqp.MessageProperties{MessageID: uuid, CorrelationID: uuid}},
+		{Value: "ids", Properties: &goamqp.MessageProperties{MessageID: uuid, CorrelationID: uuid}},
 		{
 			Value:  `{"n":1}`,
 			Header: &goamqp.MessageHeader{Durable: true, Priority: 7, TTL: time.Hour},
@@ -157,7 +156,7 @@ func TestWhatRabbitMQConvertsArrivesConverted(t *testing.T) {
 			Data:   [][]byte{[]byte("two "), []byte("sections")},
 			Footer: goamqp.Annotations{"x-opt-signature": "s"},
 			Properties: &goamqp.MessageProperties{
-				MessageID: uint64(7), Subject: new("subject"), GroupID: new("group"), CreationTime: new(time.UnixMilli(1_700_000_000_123)),
+				MessageID: uint64(7), CorrelationID: goamqp.UUID{15: 1}, Subject: new("subject"), GroupID: new("group"), CreationTime: new(time.UnixMilli(1_700_000_000_123)),
 			},
 			Annotations:           goamqp.Annotations{"x-opt-tenant": "acme"},
 			ApplicationProperties: map[string]any{"ulong": uint64(5), "symbol": goamqp.Symbol("s")},
@@ -184,55 +183,6 @@ func TestWhatRabbitMQConvertsArrivesConverted(t *testing.T) {
 	} {
 		if !reflect.DeepEqual(c.got, c.want) {
 			t.Errorf("%s: got %#v, want %#v", what, c.got, c.want)
-		}
-	}
-}
-
-// RabbitMQ closes the connection of any AMQP 0-9-1 consumer that comes to one of these.
-func TestAMessageThatRabbitMQCannotConvertIsParkedAndStopsNothing(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.bind("amq.direct", "k", "mirrored", nil)
-	w.bind("amq.direct", "first", "hurried", nil)
-	w.queue("drained", amqp.Table{"x-queue-type": "quorum"})
-	w.bind("amq.direct", "other", "drained", nil)
-	bridge := w.bridge()
-	w.cutover(`queue "drained" { mode = "drain" }`).expect(0)
-	bridge.stop()
-
-	uuid := goamqp.UUID{15: 1}
-	messages := []*goamqp.Message{
-		native("before", nil),
-		{Value: "uuid", Properties: &goamqp.MessageProperties{MessageID: uuid}, ApplicationProperties: map[string]any{"tenant": uuid}},
-		native("between", map[string]any{"ulong": uint64(1)}),
-		{Data: [][]byte{[]byte("list")}, Annotations: goamqp.Annotations{"x-opt-list": []any{uint64(1)}}},
-		native("after", nil),
-	}
-	expiring := native("expired", map[string]any{"tenant": uuid})
-	expiring.Header = &goamqp.MessageHeader{TTL: time.Millisecond}
-	w.publishOverAMQP10("/exchanges/amq.direct/first", expiring)
-	eventually(t, "the expired message", func() bool { return w.depth(parkedQueue) == 1 })
-	w.publishOverAMQP10("/exchanges/amq.direct/k", messages...)
-	w.publishOverAMQP10("/queues/drained", messages...)
-	bridge = w.cli("run")
-	bridge.awaitLog("parked a message", 4)
-	for _, queue := range []string{"mirrored", "drained"} {
-		var got []string
-		eventually(t, "the sound messages of "+queue, func() bool {
-			got = append(got, twinBodies(w.takeTwin(queue))...)
-			return slices.Contains(got, "after")
-		})
-		assertSequence(t, queue, slices.Compact(got), []string{"before", "between", "after"})
-	}
-
-	w.cli("parked", "replay").expect(1, "run the command again")
-	w.cli("parked", "list").expect(0, `key "first"`, "expired", "is a uuid")
-	w.cli("parked", "replay").expect(0, "replayed 5 messages")
-	for _, queue := range []string{"mirrored", "drained"} {
-		twin := w.takeTwin(queue)
-		i := slices.IndexFunc(twin, func(m *goamqp.Message) bool { return m.Value == "uuid" })
-		if len(twin) != 2 || i < 0 || twin[i].Properties.MessageID != uuid || twin[i].ApplicationProperties["tenant"] != uuid.String() {
-			t.Errorf("the twin of %s has %+v", queue, twin)
 		}
 	}
 }

@@ -6,49 +6,39 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/unconvertible"
 )
 
-const unconvertibleReason = "RabbitMQ cannot convert it from AMQP 1.0, as when a property is a uuid; a replay sends such a value as text"
-
-// crashes counts, by queue, the connections that RabbitMQ closed for an internal
-// error while they consumed from it. It is safe for concurrent use.
+// crashes holds the queues that were being consumed when RabbitMQ closed
+// a connection for an internal error. It is safe for concurrent use.
 type crashes struct {
-	mu      sync.Mutex
-	byQueue map[string]int
+	mu       sync.Mutex
+	suspects []string
 }
 
 // note does nothing unless conn has crashed.
 func (c *crashes) note(conn *tap.Conn, queue string) {
-	if !conn.Crashed() {
-		return
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.byQueue == nil {
-		c.byQueue = map[string]int{}
+	if conn.Crashed() && !slices.Contains(c.suspects, queue) {
+		c.suspects = append(c.suspects, queue)
 	}
-	c.byQueue[queue]++
 }
 
-// takeSuspects returns the queues to search. A search counts against the delivery limit
-// of a legacy queue, so that one waits until the crash has shown that it repeats.
-func (c *crashes) takeSuspects(tapQueue string) (queues []string) {
+func (c *crashes) takeSuspects() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for queue, count := range c.byQueue {
-		if queue == tapQueue || count > 1 {
-			queues = append(queues, queue)
-			delete(c.byQueue, queue)
-		}
-	}
-	return queues
+	suspects := c.suspects
+	c.suspects = nil
+	return suspects
 }
 
 // rescue parks the messages that may have crashed earlier connections, and would crash the next.
@@ -56,44 +46,56 @@ type rescue struct {
 	conn     *tap.Conn
 	options  tap.Options
 	queues   tap.Queues
+	plan     *journal.Plan // in effect, or nil
 	prefetch int
 	stats    *vhostStats
 	log      *slog.Logger
 }
 
-// run must come before the queues have consumers. A failure is only logged, since the crash may have had another cause.
-func (r rescue) run(ctx context.Context, suspects []string) {
+// run must come before the queues have consumers. It reports whether it could read them all.
+// A failure is only logged, since the crash may have had another cause.
+func (r rescue) run(ctx context.Context, suspects []string) (complete bool) {
 	if len(suspects) == 0 || r.queues.Temporary || strings.HasPrefix(r.conn.BrokerVersion(), "3.") {
-		return
+		return true
 	}
 	out := newOutbox(r.options, r.queues, r.log)
 	defer out.close()
+	complete = true
 	for _, queue := range suspects {
 		if err := r.search(ctx, queue, out); err != nil {
 			r.log.Error("cannot look for a message that RabbitMQ fails to convert from AMQP 1.0", "queue", queue, "cause", err)
+			complete = false
 		}
 	}
+	return complete
 }
 
 func (r rescue) search(ctx context.Context, queue string, out *outbox) error {
-	depth, err := r.conn.Inspect(context.WithoutCancel(ctx), queue)
-	if err != nil || depth.Ready == 0 {
-		return err
-	}
 	// Several windows are cleared, so that the same messages are not in flight at crash after crash.
 	const windows = 4
-	keep := func(ctx context.Context, m *amqpside.Message) error {
-		e := &tap.Envelope{Message: *m, Reason: unconvertibleReason}
-		if queue != r.queues.Tap {
-			e.Routed, e.Owed = true, []string{queue}
+	search := unconvertible.Search{RabbitMQ: r.options, Queue: queue, Lookahead: windows * r.prefetch}
+	var owed []string
+	if queue != r.queues.Tap {
+		if r.plan == nil || !r.plan.Stages[queue].Drains() {
+			return nil // its messages are no longer the bridge's to take
 		}
-		if err := out.park(ctx, e); err != nil {
+		limit := deliveryLimit(r.plan, r.plan.Legacy(queue))
+		owed = []string{queue}
+		search.IsLastChance = func(deliveries int64) bool { return limit != noLimit && deliveries >= limit }
+	}
+	search.Keep = func(ctx context.Context, m *amqpside.Message, reason string) error {
+		if err := out.park(ctx, &tap.Envelope{Message: *m, Reason: reason, Routed: owed != nil, Owed: owed}); err != nil {
 			return err
 		}
 		r.stats.count(m.Exchange, nil, true)
 		return nil
 	}
-	return unconvertible.Search{RabbitMQ: r.options, Queue: queue, Ready: depth.Ready, Lookahead: windows * r.prefetch, Keep: keep}.Run(ctx)
+	depth, err := r.conn.Inspect(context.WithoutCancel(ctx), queue)
+	if err != nil || depth.Ready == 0 {
+		return err
+	}
+	search.Ready = depth.Ready
+	return search.Run(ctx)
 }
 
 // rescueParked seals the messages that expired in the tap, if one that RabbitMQ cannot
@@ -106,7 +108,7 @@ func rescueParked(ctx context.Context, source config.Source, vhost string, conn 
 	out := newOutbox(options, queues, slog.New(slog.DiscardHandler))
 	defer out.close()
 	found := false
-	keep := func(ctx context.Context, m *amqpside.Message) error {
+	keep := func(ctx context.Context, m *amqpside.Message, _ string) error {
 		found = true
 		return out.store(ctx, openDelivery(&tap.Delivery{Message: *m}).Envelope)
 	}

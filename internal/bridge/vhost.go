@@ -165,8 +165,11 @@ func (v *vhost) open(ctx context.Context) error {
 	if v.role == active {
 		v.limits.measure(ctx, v.conn) // before a consumer makes room in a full tap
 	}
-	rescuer := rescue{conn: v.conn, options: v.source.Tap(v.name, "rescue"), queues: v.queues, prefetch: v.source.Prefetch, stats: v.stats, log: v.log}
-	rescuer.run(ctx, v.crashes.takeSuspects(v.queues.Tap))
+	rescuer := rescue{
+		conn: v.conn, options: v.source.Tap(v.name, "rescue"), queues: v.queues, plan: versions.Plan(),
+		prefetch: v.source.Prefetch, stats: v.stats, log: v.log,
+	}
+	rescuer.run(ctx, v.crashes.takeSuspects())
 	v.session, err = v.newSession(ctx)
 	return err
 }

@@ -64,23 +64,27 @@ func withWideArrays(value any) any {
 		for key := range v {
 			v[key] = withWideArrays(v[key])
 		}
-	case nil:
 	default:
 		return describedWithWideArrays(value)
 	}
 	return value
 }
 
-// describedWithWideArrays reaches into a described value, whose type the library keeps internal.
+// Described returns what a described value holds. The library keeps the type of those internal.
+func Described(value any) (inner any, isDescribed bool) {
+	if value == nil || reflect.TypeOf(value).Name() != "DescribedType" {
+		return nil, false
+	}
+	return reflect.ValueOf(value).FieldByName("Value").Interface(), true
+}
+
 func describedWithWideArrays(value any) any {
-	kind := reflect.TypeOf(value)
-	if kind.Name() != "DescribedType" {
+	inner, _ := Described(value)
+	if inner == nil {
 		return value
 	}
-	described := reflect.New(kind).Elem()
+	described := reflect.New(reflect.TypeOf(value)).Elem()
 	described.Set(reflect.ValueOf(value))
-	if inner := described.FieldByName("Value"); !inner.IsNil() {
-		inner.Set(reflect.ValueOf(withWideArrays(inner.Interface())))
-	}
+	described.FieldByName("Value").Set(reflect.ValueOf(withWideArrays(inner)))
 	return described.Interface()
 }

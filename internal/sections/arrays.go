@@ -23,5 +23,5 @@ func EncodeTimestamps(times []time.Time) []byte {
 func encodeArray[T int32 | int64](element byte, numbers []T) []byte {
 	data := append(binary.BigEndian.AppendUint32(nil, uint32(len(numbers))), element)
 	data, _ = binary.Append(data, binary.BigEndian, numbers) // it takes any slice of integers
-	return append(binary.BigEndian.AppendUint32([]byte{codeArray32}, uint32(len(data))), data...)
+	return sized(codeArray32, data)
 }

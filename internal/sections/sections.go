@@ -13,6 +13,7 @@ import (
 
 // What each kind of section starts with.
 var (
+	dataStart     = []byte{codeDescribed, codeSmallUlong, 0x75}
 	sequenceStart = []byte{codeDescribed, codeSmallUlong, 0x76}
 	valueStart    = []byte{codeDescribed, codeSmallUlong, 0x77}
 	footerStart   = []byte{codeDescribed, codeSmallUlong, 0x78}

@@ -1,10 +1,9 @@
 package unconvertible
 
 import (
-	"bytes"
 	"fmt"
+	"maps"
 	"net/url"
-	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/goamqp"
+	"github.com/topicbridge/topicbridge/internal/sections"
 )
 
 // isConvertible goes by what RabbitMQ 4.2.5 fails on.
@@ -20,28 +20,39 @@ func isConvertible(m *amqp.Message) bool {
 	if p := m.Properties; p != nil && max(len(text(p.ContentType)), len(text(p.ContentEncoding))) > amqpside.MaxKeyBytes {
 		return false
 	}
+	if kind, set := m.Annotations[basicType]; set && !isShortText(kind) {
+		return false
+	}
 	for name, value := range headersOf(m) {
-		_, isULong := value.(uint64) // which RabbitMQ converts only outside a list or map
-		if _, known := fieldValue(value); !known && !isULong && name != deaths {
+		if _, known := fieldValue(value); !known && name != deaths {
 			return false
 		}
 	}
 	return true
 }
 
-// deaths is the annotation in which RabbitMQ itself tells of dead-lettering.
-const deaths = "x-opt-deaths"
+// Annotations to which RabbitMQ itself gives a meaning.
+const (
+	deaths        = "x-opt-deaths"
+	basicType     = "x-basic-type"
+	deliveryCount = "x-delivery-count"
+)
 
+func isShortText(value any) bool {
+	text, isText := value.(string)
+	return isText && len(text) <= amqpside.MaxKeyBytes
+}
+
+// headersOf leaves out those whose names are too long, as RabbitMQ does.
 func headersOf(m *amqp.Message) map[string]any {
 	headers := map[string]any{}
-	for name, value := range m.ApplicationProperties {
-		headers[name] = value
-	}
+	maps.Copy(headers, m.ApplicationProperties)
 	for key, value := range m.Annotations {
 		if name := fmt.Sprint(key); strings.HasPrefix(name, "x-") {
 			headers[name] = value
 		}
 	}
+	maps.DeleteFunc(headers, func(name string, _ any) bool { return !isShortText(name) })
 	return headers
 }
 
@@ -51,55 +62,64 @@ func fieldValue(value any) (field any, known bool) {
 	switch v := value.(type) {
 	case nil, bool, int8, uint8, int16, uint16, int32, uint32, int64, float32, float64, string, []byte:
 		return value, true
-	case amqp.Symbol:
-		return string(v), true
 	case time.Time:
 		return time.Unix(v.Unix(), 0), true
 	case uint64:
 		if signed := int64(v); signed >= 0 {
-			return signed, false
+			return signed, true
 		}
+		return strconv.FormatUint(v, 10), true
+	case []any:
+		return fieldArray(v)
+	case map[string]any:
+		return fieldTable(v)
+	case map[any]any:
+		return fieldTable(v)
 	}
-	known = true
-	switch compound := reflect.ValueOf(value); compound.Kind() {
-	case reflect.Slice:
-		items := make([]any, compound.Len())
-		for i := range items {
-			item, knownItem := fieldValue(compound.Index(i).Interface())
-			items[i], known = item, known && knownItem
-		}
-		return items, known
-	case reflect.Map:
-		table := amqpside.Table{}
-		for key, entry := range compound.Seq2() {
-			name, isText := key.Interface().(string)
-			item, knownItem := fieldValue(entry.Interface())
-			table[fmt.Sprint(key.Interface())] = item
-			known = known && knownItem && isText && len(name) <= amqpside.MaxKeyBytes
-		}
-		return table, known
-	default:
-		return fmt.Sprint(value), false
+	if char, isChar := goamqp.Described(value); isChar {
+		return fmt.Sprint(char), false
 	}
+	return fmt.Sprint(value), false
+}
+
+func fieldArray(list []any) (items []any, known bool) {
+	items, known = make([]any, len(list)), true
+	for i, value := range list {
+		item, knownItem := fieldValue(value)
+		_, isULong := value.(uint64) // which RabbitMQ converts anywhere else
+		items[i], known = item, known && knownItem && !isULong
+	}
+	return items, known
+}
+
+func fieldTable[K comparable](entries map[K]any) (table amqpside.Table, known bool) {
+	table, known = amqpside.Table{}, true
+	for key, value := range entries {
+		name, _ := fieldValue(key)
+		item, knownItem := fieldValue(value)
+		table[fmt.Sprint(name)] = item
+		known = known && knownItem && isShortText(key)
+	}
+	return table, known
 }
 
 // convert gives a message the form that RabbitMQ gives those that it can convert.
-func convert(wire *amqp.Message) (*amqpside.Message, error) {
+func convert(wire *delivery) *amqpside.Message {
 	m := &amqpside.Message{Headers: amqpside.Table{}}
-	for name, value := range headersOf(wire) {
+	for name, value := range headersOf(&wire.Message) {
 		field, _ := fieldValue(value)
 		switch name {
 		case "x-exchange":
 			m.Exchange, _ = field.(string)
 		case "x-routing-key":
 			m.RoutingKey, _ = field.(string)
-		case "x-basic-type":
-			m.Type, _ = field.(string)
+		case basicType:
+			m.Type = fmt.Sprint(field)
 		case deaths:
 			m.Headers["x-death"] = convertDeaths(field)
 		case "x-cc":
 			m.Headers["CC"] = field
-		case "x-delivery-count", "x-acquired-count": // they are of this queue
+		case deliveryCount, "x-acquired-count": // they are of this queue
 		default:
 			m.Headers[name] = field
 		}
@@ -110,20 +130,12 @@ func convert(wire *amqp.Message) (*amqpside.Message, error) {
 	if p := wire.Properties; p != nil {
 		convertProperties(p, m)
 	}
-	if wire.Data != nil {
-		m.Body = bytes.Join(wire.Data, nil)
-		return m, nil
+	data, isData := sections.Data(wire.encodedBody)
+	m.Body = data
+	if !isData {
+		m.Type, m.Body = "amqp-1.0", wire.encodedBody
 	}
-	body, err := goamqp.EncodeBody(wire)
-	if err != nil {
-		return nil, fmt.Errorf("encode a body: %w", err)
-	}
-	footer, err := (&amqp.Message{Footer: wire.Footer}).MarshalBinary()
-	if err != nil {
-		return nil, fmt.Errorf("encode a footer: %w", err)
-	}
-	m.Type, m.Body = "amqp-1.0", append(body, footer...)
-	return m, nil
+	return m
 }
 
 // convertDeaths renames the fields that x-death has under other names.
@@ -183,7 +195,7 @@ func convertID(id any, header string, headers amqpside.Table) string {
 	case uint64:
 		return strconv.FormatUint(v, 10)
 	case string:
-		if len(v) <= amqpside.MaxKeyBytes {
+		if isShortText(v) {
 			return v
 		}
 	}

@@ -6,21 +6,16 @@ package unconvertible
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/url"
-	"time"
-
-	"github.com/Azure/go-amqp"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 )
 
+// Why a message is taken out.
 const (
-	dialTimeout = 10 * time.Second
-	// quiet is how long a queue may give nothing before it counts as read. Another consumer may have its messages.
-	quiet = 2 * time.Second
+	unconvertibleReason = "RabbitMQ cannot convert it from AMQP 1.0, as when a property is a uuid; a replay sends such a value as text"
+	lastChanceReason    = "it reached its queue's delivery limit beside a message that RabbitMQ cannot convert from AMQP 1.0"
 )
 
 // Search is one look through the head of a queue.
@@ -29,101 +24,51 @@ type Search struct {
 	Queue    string
 	// Ready is how many messages the queue holds, and Lookahead how many sound ones end the search.
 	Ready, Lookahead int
+	// IsLastChance, if set, reports whether RabbitMQ drops a message that goes back after so many
+	// earlier deliveries. Such a one is taken out even if it is sound.
+	IsLastChance func(deliveries int64) bool
 	// Keep stores a message that was found. It leaves the queue once Keep has returned nil.
-	Keep func(context.Context, *amqpside.Message) error
+	Keep func(ctx context.Context, m *amqpside.Message, reason string) error
 }
 
 // Run reads over AMQP 1.0. The sound messages go back in their order, which counts as a delivery.
 func (s Search) Run(ctx context.Context) error {
-	conn, receiver, err := s.attach(ctx)
+	l, err := attach(ctx, s.RabbitMQ, s.Queue)
 	if err != nil {
 		return fmt.Errorf("read %q over AMQP 1.0: %w", s.Queue, err)
 	}
-	defer conn.Close()
-	err = s.sift(ctx, receiver)
-	// RabbitMQ has seen every acceptance once it answers this.
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), dialTimeout)
-	defer cancel()
-	_ = receiver.Close(closing) // at worst a message is kept twice
-	return err
-}
-
-func (s Search) sift(ctx context.Context, receiver *amqp.Receiver) error {
+	defer l.close(ctx)
 	for read, sound := 0, 0; read < s.Ready && sound < s.Lookahead; read++ {
-		wire, err := receiveOne(ctx, receiver)
-		if errors.Is(err, context.DeadlineExceeded) {
-			return nil
-		}
+		d, err := l.receive(ctx)
 		if err != nil {
 			return fmt.Errorf("read %q over AMQP 1.0: %w", s.Queue, err)
 		}
-		if isConvertible(wire) {
+		if d == nil {
+			return nil
+		}
+		reason := s.reasonToTake(d)
+		if reason == "" {
 			sound++
 			continue
 		}
-		m, err := convert(wire)
-		if err != nil {
+		if err := s.Keep(ctx, convert(d), reason); err != nil {
 			return err
 		}
-		if err := s.Keep(ctx, m); err != nil {
-			return err
-		}
-		if err := receiver.AcceptMessage(ctx, wire); err != nil {
+		if err := l.accept(ctx, d); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// receiveOne asks for no more than one, so that a run of large messages takes no memory.
-func receiveOne(ctx context.Context, receiver *amqp.Receiver) (*amqp.Message, error) {
-	if err := receiver.IssueCredit(1); err != nil {
-		return nil, err
+func (s Search) reasonToTake(d *delivery) string {
+	deliveries, _ := d.Annotations[deliveryCount].(int64)
+	switch {
+	case !isConvertible(&d.Message):
+		return unconvertibleReason
+	case s.IsLastChance != nil && s.IsLastChance(deliveries):
+		return lastChanceReason
+	default:
+		return ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, quiet)
-	defer cancel()
-	return receiver.Receive(ctx, nil)
-}
-
-func (s Search) attach(ctx context.Context) (*amqp.Conn, *amqp.Receiver, error) {
-	var failures []error
-	for _, node := range s.RabbitMQ.Nodes {
-		conn, receiver, err := s.attachAt(ctx, node)
-		if err == nil {
-			return conn, receiver, nil
-		}
-		failures = append(failures, err)
-	}
-	return nil, nil, errors.Join(failures...)
-}
-
-func (s Search) attachAt(ctx context.Context, node tap.Node) (*amqp.Conn, *amqp.Receiver, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	options := &amqp.ConnOptions{
-		HostName: "vhost:" + s.RabbitMQ.Vhost, TLSConfig: node.TLS, SASLType: amqp.SASLTypePlain(node.Username, node.Password),
-		Properties: map[string]any{"product": tap.Product, "connection_name": s.RabbitMQ.Name},
-	}
-	if node.Username == "" {
-		options.SASLType = amqp.SASLTypeExternal("")
-	}
-	scheme := "amqp://"
-	if node.TLS != nil {
-		scheme = "amqps://"
-	}
-	conn, err := amqp.Dial(ctx, scheme+node.Address, options)
-	if err != nil {
-		return nil, nil, err
-	}
-	var receiver *amqp.Receiver
-	session, err := conn.NewSession(ctx, nil)
-	if err == nil {
-		const manualCredit = -1
-		receiver, err = session.NewReceiver(ctx, "/queues/"+url.PathEscape(s.Queue), &amqp.ReceiverOptions{Credit: manualCredit})
-	}
-	if err != nil {
-		_ = conn.Close() // the first error says more
-		return nil, nil, err
-	}
-	return conn, receiver, nil
 }
