@@ -9,8 +9,8 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// byQueue indexes mechanisms by their delay queues and by the queues that those feed.
-func byQueue(mechanisms []settings.Mechanism) map[string]settings.Mechanism {
+// mechanismsByQueue indexes mechanisms by their delay queues and by the queues that those feed.
+func mechanismsByQueue(mechanisms []settings.Mechanism) map[string]settings.Mechanism {
 	index := map[string]settings.Mechanism{}
 	for _, m := range mechanisms {
 		for _, queue := range slices.Concat(m.Queues, m.Feeds) {
@@ -27,15 +27,15 @@ func (q *Queue) noteDelay(m settings.Mechanism) {
 	switch {
 	case m.Replaced || q.Mode == mapper.Skip:
 	case delays:
-		q.tie("it only delays messages, which needs RabbitMQ")
+		q.tieToRabbitMQ("it only delays messages, which needs RabbitMQ")
 	case m.Loop: // its producers lose nothing by moving
 		q.Unseen = fmt.Sprintf("the retries that come back from %s, which its twin will not have", m)
 	default:
-		q.tie(fmt.Sprintf("only RabbitMQ brings it what has waited in %s", m))
+		q.tieToRabbitMQ(fmt.Sprintf("only RabbitMQ brings it what has waited in %s", m))
 	}
 }
 
-func (q *Queue) tie(reason string) {
+func (q *Queue) tieToRabbitMQ(reason string) {
 	if q.Verdict == prover.Exact {
 		q.Verdict = prover.Bridged
 	}

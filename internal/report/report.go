@@ -211,7 +211,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 			unseen[f.Object] = "what is published to it by the default exchange, which may be everything"
 		}
 	}
-	bindings, mechanismOf := p.Router.QueueBindings(), byQueue(mechanisms)
+	bindings, mechanismOf := p.Router.QueueBindings(), mechanismsByQueue(mechanisms)
 
 	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues)), Exchanges: exchanges(p), Users: []User{}, resources: target.Desired(p, twins, users)}
 	target.OwnReplies(v.resources, e.Config.Target(p.Name).Username())
