@@ -44,10 +44,10 @@ func (x *executor) take(ctx context.Context, s Step) error {
 		return x.pruneBindings(ctx, s.Queues)
 	case "":
 		p, err := x.stages.store(ctx, change{queues: s.Queues, from: s.move.from, to: s.move.to})
-		if err != nil || !s.move.beginsOriginals() {
+		if err != nil {
 			return err
 		}
-		return x.sendDeadLettersTo(ctx, p, s.Queues)
+		return x.followStage(ctx, s, p)
 	default:
 		p, err := x.stages.store(ctx, change{queues: s.Queues, from: s.move.from, to: s.move.from})
 		if err != nil {
@@ -57,6 +57,20 @@ func (x *executor) take(ctx context.Context, s Step) error {
 	}
 }
 
+// followStage makes the changes that send originals to the twins, which is safe only once their stage is stored.
+func (x *executor) followStage(ctx context.Context, s Step, p *journal.Plan) error {
+	if s.move.to == journal.Draining && p.Return != nil {
+		// From now on, what is sent to a twin by name reaches nothing else.
+		if err := x.provision(ctx, s.Queues, journal.Draining, isOnReturnQueue); err != nil {
+			return err
+		}
+	}
+	if !s.move.beginsOriginals() {
+		return nil
+	}
+	return x.sendDeadLettersTo(ctx, p, s.Queues)
+}
+
 func (x *executor) act(ctx context.Context, s Step, p *journal.Plan) error {
 	queues := s.Queues
 	switch s.action {
@@ -64,7 +78,9 @@ func (x *executor) act(ctx context.Context, s Step, p *journal.Plan) error {
 		return x.provision(ctx, queues, s.move.from, func(c target.Change) bool { return c.Action == target.Remove && !isOnReturnQueue(c) })
 	case returnByName:
 		return x.provision(ctx, queues, journal.Mirrored, isOnReturnQueue)
-	case realSettings, mirrorSettings:
+	case realSettings:
+		return x.provision(ctx, queues, s.move.to, func(c target.Change) bool { return !isOnReturnQueue(c) })
+	case mirrorSettings:
 		return x.provision(ctx, queues, s.move.to, anyChange)
 	case subscribe:
 		return x.provision(ctx, queues, journal.Moving, anyChange)

@@ -109,13 +109,16 @@ func (s surveyor) positions(ctx context.Context, it *itinerary, versions journal
 			draining.Endpoints = append(draining.Endpoints, it.now.Queue(queue).Endpoint)
 		}
 	}
+	if it.now.Return != nil && len(draining.Endpoints) > 0 {
+		draining.Endpoints = append(draining.Endpoints, it.now.Return.Endpoint)
+	}
 	deployed, err := s.admin.CompareSome(ctx, it.now.VhostPlan, draining)
 	if err != nil {
 		return nil, err
 	}
 	differs := map[string]bool{}
 	for _, c := range deployed.Changes {
-		differs[c.Endpoint()] = true
+		differs[twinOf(c)] = true
 	}
 	// A cutover that was killed may have stored a stage that no bridge has acted on.
 	unsettled := len(versions) == 0 || !versions.Newest().Settled() || versions.Newest().Untapped

@@ -87,7 +87,7 @@ type position struct {
 	stage journal.Stage
 	mode  mapper.Mode
 	// unfinished is set if the brokers do not match the stage: a moved legacy queue is
-	// bound again, or a draining twin is still subscribed.
+	// bound again, or a draining twin, or the return queue on its behalf, is still subscribed.
 	unfinished bool
 }
 

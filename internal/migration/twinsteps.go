@@ -25,6 +25,14 @@ func isOnReturnQueue(c target.Change) bool {
 	return c.Resource.IsReturnQueue() || c.Resource.Kind == target.Subscription && c.Resource.Parent.IsReturnQueue()
 }
 
+// twinOf names the endpoint that a change is about. For a subscription of the return queue, that is the twin which it names.
+func twinOf(c target.Change) string {
+	if twin, byName := strings.CutPrefix(c.Resource.Name(), topicside.QueueTopicPrefix); byName && isOnReturnQueue(c) {
+		return twin
+	}
+	return c.Endpoint()
+}
+
 // provision makes those changes that the stage calls for and which allows: to the queues' twins,
 // to their part in the return queue, and to the catch-alls.
 func (x *executor) provision(ctx context.Context, queues []string, stage journal.Stage, which func(target.Change) bool) error {
@@ -42,8 +50,7 @@ func (x *executor) provision(ctx context.Context, queues []string, stage journal
 		part.Endpoints = append(part.Endpoints, p.Return.Endpoint)
 	}
 	return x.change(ctx, p, part, func(c target.Change) bool {
-		byName, isByName := strings.CutPrefix(c.Resource.Name(), topicside.QueueTopicPrefix)
-		return (twins[c.Endpoint()] || isOnReturnQueue(c) && isByName && twins[byName] || c.Resource.Role == target.CatchAll) && which(c)
+		return (twins[twinOf(c)] || c.Resource.Role == target.CatchAll) && which(c)
 	})
 }
 
