@@ -35,7 +35,7 @@ bridge is running or messages are undelivered, or while a queue is cut over and
 			}
 			return answer.Reasons, nil
 		}
-		removals, err := migration.Untap(cmd.Context(), e, migration.UntapOptions{Force: *force, ReadyOff: readyOff})
+		removals, err := migration.Untap(cmd.Context(), e, migration.UntapOptions{Force: *force, Open: targetsOf(e), ReadyOff: readyOff})
 		for _, r := range removals {
 			outcome := "not tapped"
 			if len(r.Queues) > 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
 )
 
 // Removal tells what Untap deleted in one vhost.
@@ -28,6 +29,8 @@ type Removal struct {
 // UntapOptions steer Untap.
 type UntapOptions struct {
 	Force bool
+	// Open gives the target, where replies may wait.
+	Open target.Opener
 	// ReadyOff returns the reasons why the estate's vhosts may not be switched off.
 	ReadyOff func(context.Context) ([]string, error)
 }
@@ -107,8 +110,10 @@ func (r *remover) check(ctx context.Context, readyOff func() ([]string, error)) 
 	if err := r.checkStages(ctx, readyOff); err != nil {
 		return err
 	}
-	_, err := r.inspect(ctx)
-	return err
+	if _, err := r.inspect(ctx); err != nil {
+		return err
+	}
+	return r.checkNoneWaitOnTarget(ctx)
 }
 
 func (r *remover) plan() *journal.Plan {
