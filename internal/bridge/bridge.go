@@ -175,6 +175,13 @@ func (b *Bridge) configure(ctx context.Context, e *estate.Estate) (pending []*co
 	if err != nil {
 		return nil, err
 	}
+	for _, p := range plans {
+		if v := b.vhosts[p.Name]; v != nil && p.Replies && !v.planner.current().Plan.Replies {
+			if err := b.options.checkReplyQueue(ctx, p); err != nil {
+				return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
+			}
+		}
+	}
 	b.estate = e
 	for _, p := range e.Plan.Vhosts {
 		if v := b.vhosts[p.Name]; v != nil {

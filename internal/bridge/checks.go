@@ -14,6 +14,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/fanout"
 	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -75,6 +76,21 @@ func (o *Options) check(plans []*mapper.VhostPlan) error {
 		vhostAt[nodes[0]] = p
 	}
 	return nil
+}
+
+// checkReplyQueue keeps a reload from giving out addresses that lead nowhere. The target would accept each reply, and drop it.
+func (o *Options) checkReplyQueue(ctx context.Context, p *mapper.VhostPlan) error {
+	t := o.Open(p.Name)
+	defer t.Close()
+	admin, _ := t.Admin() // without one, the target is taken to match the plan
+	if o.Apply || admin == nil {
+		return nil
+	}
+	state, err := admin.CompareSome(ctx, p, target.Part{Endpoints: []string{p.ReplyQueue().Endpoint}})
+	if err != nil {
+		return err
+	}
+	return state.CheckComplete()
 }
 
 // CheckModes tells why a bridge with these queues cannot serve the modes of a plan.
