@@ -313,4 +313,9 @@ func TestACutoverProvidesForTheRepliesThatItPutsInEffect(t *testing.T) {
 	bridge.stop()
 	w.answer(request)
 	w.readyOff().expect(2, "the reply queue on the target holds 1 message")
+
+	// The key stays with the journal, as part of the way back.
+	w.cli("untap", "--force").expect(0)
+	w.bridge()
+	caller.expect("id")
 }

@@ -249,7 +249,6 @@ func TestACallerOnTheTargetThatTakesNothingHoldsUpNoOther(t *testing.T) {
 	w := newWorld(t)
 	w.queue("work", nil)
 	w.source, w.rules = "prefetch = 4\ncompeting_consumers = true", "replies = true"
-	get := w.listen()
 	w.bridge()
 	w.with("replies = true").bridge() // it must leave every reply to the first
 	w.semp(http.MethodPost, "/config/msgVpns/default/queues", `{"queueName":"slow","ingressEnabled":true,"egressEnabled":true,"permission":"consume"}`)
@@ -258,7 +257,7 @@ func TestACallerOnTheTargetThatTakesNothingHoldsUpNoOther(t *testing.T) {
 	slow := *other
 	slow.replyTo = "queue://slow"
 
-	// Half the prefetch may wait for another attempt. The rest is parked, since the queue is durable.
+	// Half the prefetch may wait for another attempt. The rest is parked.
 	const replies = 6
 	slow.ask("queue://work", "refused")
 	w.publish(slices.Repeat([]message{legacyAnswer(w.nextRequest("work"))}, replies)...)
@@ -272,7 +271,6 @@ func TestACallerOnTheTargetThatTakesNothingHoldsUpNoOther(t *testing.T) {
 		w.cli("parked", "replay").exitCode()
 		return w.twinDepth("slow") == 1+replies
 	})
-	w.awaitRepliesToTarget(get, "delivered", 1+replies)
 	w.assertNothingParked()
 
 	// The twin has no use for its copies of the requests.

@@ -20,7 +20,9 @@ import (
 // It is that relay's Gate. The relay never routes while it prepares, so the fields need no lock.
 type requests struct {
 	forwarder *forwarder
-	log       *slog.Logger
+	// presence is nil in a command.
+	presence *presence
+	log      *slog.Logger
 
 	screen *forwarding.Screen
 	warned time.Time
@@ -34,9 +36,7 @@ func (r *requests) address(job *homewardJob, p *journal.Plan) {
 	if !p.Replies || len(job.Copies) == 0 {
 		return
 	}
-	if r.screen == nil || r.screen.Plan != p {
-		r.screen = forwarding.NewScreen(p)
-	}
+	r.screen = r.screen.For(p)
 	request, m := job.Delivery.Message, job.Copies[0].Payload
 	a := forwarding.AddressOf(request)
 	if isAnsweredOnRabbitMQ(p, request, m) {
@@ -45,7 +45,7 @@ func (r *requests) address(job *homewardJob, p *journal.Plan) {
 		}
 		return
 	}
-	if queue := r.screen.LegacyQueue(a); queue != "" {
+	if queue := r.screen.LegacyQueue(a); queue != "" && r.leadsToReader(p, queue) {
 		mapper.SetReplyTo(m, queue, request.ReplyTo)
 		return
 	}
@@ -55,6 +55,14 @@ func (r *requests) address(job *homewardJob, p *journal.Plan) {
 	}
 	r.waiting, r.failure = job, nil
 	r.resume(job)
+}
+
+// leadsToReader reports whether what is put into a legacy queue is sure to reach its consumers, on either broker.
+func (r *requests) leadsToReader(p *journal.Plan, queue string) bool {
+	if !p.IsReadOnTarget(queue) {
+		return true
+	}
+	return p.Stages[queue].Drains() && r.presence != nil && !r.presence.isGone(queue)
 }
 
 // isAnsweredOnRabbitMQ reports whether a message names no address on the target, or is the request of a caller
@@ -87,7 +95,7 @@ func (r *requests) resume(job *homewardJob) {
 	}
 	request, c := job.Delivery.Message, &job.Copies[0]
 	a := forwarding.AddressOf(request)
-	queue := r.forwarder.table.Request(a, time.Now())
+	queue := r.forwarder.table.Request(a, forwarding.ServerOf(r.screen.Plan, c.Payload), time.Now())
 	if queue == "" && r.failure == nil {
 		job.Unready = true
 		return
@@ -123,7 +131,7 @@ func (f *forwarder) readdress(ctx context.Context, m *amqpside.Message) error {
 		return nil
 	}
 	for {
-		if queue := f.table.Request(a, time.Now()); queue != "" {
+		if queue := f.table.Request(a, forwarding.OnRabbitMQ, time.Now()); queue != "" {
 			mapper.SetReplyTo(m, queue, caller)
 			return nil
 		}

@@ -19,6 +19,7 @@ import (
 type upkeep struct {
 	forwarder *forwarder
 	callers   *callerCensus
+	journal   *journal.Journal
 	api       *journal.Vhost // nil without the management API
 	poll      time.Duration
 	log       *slog.Logger
@@ -52,7 +53,7 @@ func (u upkeep) count(ctx context.Context) error {
 		return nil
 	}
 	began := time.Now()
-	queues, err := u.callers.queuesSince(ctx, began)
+	queues, err := u.callers.queuesSince(ctx, u.journal.Versions().Plan().VPN, began)
 	if err == nil {
 		u.forwarder.table.Census(slices.Collect(maps.Keys(queues)), began)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -36,8 +35,6 @@ type forwardFeed struct {
 
 	screen *forwarding.Screen
 	source *forwardSource
-	// dropping belongs to the goroutine that parks.
-	dropping retry.Warning
 }
 
 func (f *forwardFeed) run(stop context.Context) {
@@ -47,7 +44,7 @@ func (f *forwardFeed) run(stop context.Context) {
 	var tending sync.WaitGroup
 	defer tending.Wait()
 	tending.Go(func() {
-		upkeep{forwarder: f.forwarder, callers: f.callers, api: f.api, poll: f.poll, log: f.log}.run(stop)
+		upkeep{forwarder: f.forwarder, callers: f.callers, journal: f.journal, api: f.api, poll: f.poll, log: f.log}.run(stop)
 	})
 
 	var failure retry.Warning
@@ -147,57 +144,4 @@ func RepliesAreCollected(ctx context.Context, conn *tap.Conn, api *journal.Vhost
 func (f *forwardFeed) noteGap(what string) {
 	f.stats.update(func(c *VhostCounts) { c.Gaps++ })
 	f.log.Error("GAP: the "+what+" for replies was deleted, so some may not have reached their callers on the target; it is being recreated", "name", tap.Replies)
-}
-
-func (f *forwardFeed) Route(job *forwardJob) {
-	r, p := job.Delivery, f.journal.Versions().Plan()
-	if job.Routed || !r.genuine {
-		return
-	}
-	if f.screen == nil || f.screen.Plan != p {
-		f.screen = forwarding.NewScreen(p)
-	}
-	if err := f.screen.Check(r.Address); err != nil {
-		job.Refusal = err.Error()
-		return
-	}
-	job.Copies = []twinCopy{{Payload: send{to: r.To, message: r.Convert(p.VhostPlan), routes: &routes{plan: p}}}}
-}
-
-// Park keeps one caller's trouble from the others. A refused reply is set aside and tried again,
-// until its caller is known to have gone or the attempts are used up.
-func (f *forwardFeed) Park(ctx context.Context, job *forwardJob) error {
-	r, reason := job.Delivery, strings.Join(job.Refusals(), "; ")
-	mayPass := len(job.Copies) > 0 && job.Copies[0].Refused == relay.Unknown
-	// The first pause lets one listing answer for many. The last attempt is judged by a new one.
-	switch {
-	case mayPass && r.attempts == 0 && f.source.setAside(r):
-	case mayPass && f.callers.hasGone(ctx, job.Copies[0].Payload, r.refusedSince()):
-		r.outcome = ReplyCallerGone
-	case mayPass && f.source.setAside(r):
-	case len(job.Copies) > 0 && !r.Durable():
-		// Such a caller does not wait for a replay.
-		r.outcome = ReplyRefused
-		f.dropping.Note(ctx, f.log, "dropping replies that a temporary queue or a reply topic does not take", errors.New(reason))
-	default:
-		r.outcome = ReplyParked
-		return f.outbox.park(ctx, &tap.Envelope{Message: r.Message, Reason: "it is a reply for " + r.To.String() + ": " + reason, Returning: true})
-	}
-	return nil
-}
-
-func (f *forwardFeed) Finished(job *forwardJob) {
-	r := job.Delivery
-	switch {
-	case r.aside:
-		return
-	case !r.genuine:
-		r.outcome = ReplyForged
-	case job.Refusals() == nil:
-		r.outcome = ReplyDelivered
-	}
-	if r.outcome != ReplyParked { // a replay needs the forwarding queue
-		f.forwarder.table.Replied(r.Message.RoutingKey, time.Now())
-	}
-	f.stats.countReply(ToTarget, r.outcome)
 }

@@ -21,6 +21,8 @@ type sharedReply struct {
 	genuine  bool
 	tag      uint64
 	received time.Time
+	// screen is that of its last attempt.
+	screen *forwarding.Screen
 	// attempts counts those that were refused before this one.
 	attempts int
 	// aside is set if it is to come again, and otherwise outcome tells how it ended.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -24,8 +23,8 @@ type Parked struct {
 	tag uint64
 }
 
-// IsReply reports whether it is for a caller on either broker, whom no binding leads to.
-func (m Parked) IsReply() bool { return isParkedReply(&m.Message) || forwarding.IsReply(&m.Message) }
+// IsReply reports whether it is for a caller on RabbitMQ, whom no binding leads to.
+func (m Parked) IsReply() bool { return isParkedReply(&m.Message) }
 
 // openDelivery leaves Remove to its caller.
 func openDelivery(d *tap.Delivery) Parked {

@@ -167,6 +167,9 @@ func (p *presence) noteNews(queue string, news queueNews) {
 	}
 }
 
+// isGone goes by the latest news, and never blocks.
+func (p *presence) isGone(queue string) bool { return p.newsOf(queue).gone }
+
 // newsOf also has the queue followed from now on.
 func (p *presence) newsOf(queue string) queueNews {
 	p.mu.Lock()

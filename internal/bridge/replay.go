@@ -44,7 +44,7 @@ func Replay(ctx context.Context, source config.Source, p *journal.Plan, t target
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	signer := newReplySigner(source.Tap(p.Name, "reply key"))
-	f := &replayFeed{plan: p, twins: newTwins(t, false, log), outbox: out, tally: &tally}
+	f := newReplayFeed(p, newTwins(t, false, log), out, &tally)
 	f.replaySource = newReplaySource(parked, func() {
 		err := relay.Run(ctx, relay.Feed[Parked, send]{
 			Source: f, Router: f, Gate: f, Dial: dialTarget(t, signer), Window: source.Prefetch, Diagnose: f.diagnose, Holding: failUnlessRefused(fail),
@@ -53,7 +53,9 @@ func Replay(ctx context.Context, source config.Source, p *journal.Plan, t target
 			fail(err)
 		}
 	})
-	home := &homewardReplay{rabbitMQ: source.Tap(p.Name, "replay"), outbox: out, tally: &tally}
+	api := journal.OpenVhost(source.Management, p.Name)
+	defer api.Close()
+	home := &homewardReplay{rabbitMQ: source.Tap(p.Name, "replay"), api: api, outbox: out, tally: &tally}
 	home.replaySource = newReplaySource(parked, func() {
 		err := relay.Run(ctx, relay.Feed[Parked, *tap.Envelope]{
 			Source: home, Router: home, Dial: home.dial, Window: source.Prefetch, MaxRefusals: 1, Holding: failUnlessRefused(fail),
@@ -118,68 +120,3 @@ func (t *replayTally) done() int {
 	defer t.mu.Unlock()
 	return t.result.Sent + t.result.Left
 }
-
-type replayJob = relay.Job[Parked, send]
-
-// replayFeed takes the parked queue to the twins.
-type replayFeed struct {
-	*replaySource
-	plan   *journal.Plan
-	twins  *twins
-	routes *routes
-	outbox *outbox
-	tally  *replayTally
-}
-
-func (f *replayFeed) IsMarker(Parked) bool { return false }
-
-func (f *replayFeed) Stale() <-chan struct{} { return nil }
-
-func (f *replayFeed) Prepare(ctx context.Context, _ []Parked) error {
-	only := []*journal.Plan{f.plan}
-	deployed, err := f.twins.refresh(ctx, planSet{inForce: only, needed: only, newest: f.plan}, onConnection)
-	if err != nil {
-		return err
-	}
-	f.routes = newRoutes(f.plan, deployed)
-	_, err = f.routes.decider()
-	return err
-}
-
-// diagnose only words the reason. Whatever the cause, a replay does not wait for it to pass.
-func (f *replayFeed) diagnose(ctx context.Context, s send) (relay.Cause, string) {
-	cause, detail := f.twins.diagnoser.diagnose(ctx, s)
-	if cause == relay.Unwanted {
-		return cause, detail
-	}
-	return relay.ForGood, detail
-}
-
-// Route makes the copies that a parked message is still owed.
-func (f *replayFeed) Route(job *replayJob) {
-	if job.Routed {
-		return
-	}
-	r, m := f.routes, job.Delivery
-	if m.Routed {
-		job.Copies, job.Refusal = r.owedCopies(&m.Message, m.Owed)
-		return
-	}
-	copies, explained := r.copies(&m.Message, r.decider)
-	job.Copies = copies
-	if !explained {
-		job.Refusal = unexplained
-	}
-}
-
-// Park stores the message again, with the twins that are still owed it.
-func (f *replayFeed) Park(ctx context.Context, job *replayJob) error {
-	rest := job.Delivery.Envelope
-	if job.Refusal == "" {
-		rest = envelopeOf(&rest.Message, job)
-		rest.ParkedAt = job.Delivery.ParkedAt
-	}
-	return f.outbox.store(ctx, rest)
-}
-
-func (f *replayFeed) Finished(job *replayJob) { f.tally.count(job.Refusals()...) }

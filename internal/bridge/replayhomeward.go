@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/relay"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
@@ -20,6 +22,7 @@ type homewardReplayJob = relay.Job[Parked, *tap.Envelope]
 type homewardReplay struct {
 	*replaySource
 	rabbitMQ tap.Options
+	api      *journal.Vhost // may be nil
 	outbox   *outbox
 	tally    *replayTally
 }
@@ -29,7 +32,8 @@ func (f *homewardReplay) dial(ctx context.Context) (relay.Sink[*tap.Envelope], e
 	if err != nil {
 		return nil, err
 	}
-	return &warySink{rabbitMQ: sink, forwarder: newForwarder(sink.conn, forwarding.OfCommand), log: f.outbox.log, proven: map[way]bool{}}, nil
+	forwarder := newForwarder(sink.conn, forwarding.OfCommand)
+	return &warySink{rabbitMQ: sink, forwarder: forwarder, api: f.api, log: f.outbox.log, proven: map[way]bool{}}, nil
 }
 
 func (f *homewardReplay) Route(job *homewardReplayJob) {
@@ -51,6 +55,8 @@ func (f *homewardReplay) Finished(job *homewardReplayJob) { f.tally.count(job.Re
 type warySink struct {
 	rabbitMQ  *rabbitSink
 	forwarder *forwarder
+	api       *journal.Vhost
+	longNames longNames
 	log       *slog.Logger
 	// proven holds the ways that have taken a message.
 	proven map[way]bool
@@ -69,6 +75,14 @@ func wayOf(e *tap.Envelope) way {
 }
 
 func (s *warySink) Send(ctx context.Context, e *tap.Envelope) (_ topicside.Receipt, err error) {
+	if isParkedReply(&e.Message) {
+		queue, err := s.longNames.resolve(ctx, s.api, nameBehind(e.Message.RoutingKey))
+		if err != nil {
+			return nil, &topicside.Refusal{Kind: topicside.Permanent, Reason: err.Error()}
+		}
+		// Under its stand-in, one whose queue has gone is unroutable like any other.
+		e.Message.RoutingKey = cmp.Or(queue, e.Message.RoutingKey)
+	}
 	err = s.forwarder.readdress(ctx, &e.Message)
 	if errors.Is(err, errNoForwarding) {
 		return nil, &topicside.Refusal{Kind: topicside.Permanent, Reason: err.Error()}
@@ -91,7 +105,7 @@ func (s *warySink) sendAlone(ctx context.Context, e *tap.Envelope) (topicside.Re
 	err := s.rabbitMQ.single.Publish(ctx, &e.Message)
 	switch {
 	case errors.Is(err, tap.ErrUnroutable) && isParkedReply(&e.Message):
-		s.log.Warn("dropped a reply whose caller has gone", "queue", e.Message.RoutingKey)
+		s.log.Warn(droppedReply, "queue", e.Message.RoutingKey)
 		return confirmed{}, nil
 	case errors.Is(err, tap.ErrUnroutable) && e.Message.Exchange == "":
 		return nil, &topicside.Refusal{Kind: topicside.Permanent, Reason: fmt.Sprintf("its queue %q is not on RabbitMQ", e.Message.RoutingKey)}

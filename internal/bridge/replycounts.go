@@ -18,9 +18,7 @@ const (
 	// ReplyCallerGone and ReplyForged are dropped. A forged one went to an address that the bridge did not give out.
 	ReplyCallerGone ReplyOutcome = "caller_gone"
 	ReplyForged     ReplyOutcome = "forged"
-	// ReplyRefused is dropped too. A temporary queue or a topic on the target would not take it.
-	ReplyRefused ReplyOutcome = "refused"
-	ReplyParked  ReplyOutcome = "parked"
+	ReplyParked     ReplyOutcome = "parked"
 )
 
 // ReplyKind is what replies are counted by.
@@ -32,7 +30,7 @@ type ReplyKind struct {
 // ReplyKinds lists them all.
 func ReplyKinds() (kinds []ReplyKind) {
 	for _, direction := range []ReplyDirection{ToRabbitMQ, ToTarget} {
-		for _, outcome := range []ReplyOutcome{ReplyDelivered, ReplyCallerGone, ReplyForged, ReplyRefused, ReplyParked} {
+		for _, outcome := range []ReplyOutcome{ReplyDelivered, ReplyCallerGone, ReplyForged, ReplyParked} {
 			kinds = append(kinds, ReplyKind{direction, outcome})
 		}
 	}

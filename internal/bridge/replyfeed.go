@@ -77,10 +77,10 @@ func (f *replyFeed) serve(ctx context.Context, name string) error {
 	})
 }
 
-// Route goes by the stage that the caller's queue has now, which may not be that of the request.
+// Route goes by the stage that the caller's queue has now, which may not be that of the request, or of the last attempt.
 func (f *replyFeed) Route(job *replyJob) {
 	r := job.Delivery
-	if job.Routed || r.queue == "" {
+	if r.queue == "" {
 		return
 	}
 	plan := f.journal.Versions().Plan()
@@ -90,16 +90,13 @@ func (f *replyFeed) Route(job *replyJob) {
 		return
 	}
 	c := replyCopy{reply: r, home: home}
-	if isReadOnTarget(plan, r.queue) {
+	if plan.IsReadOnTarget(r.queue) {
 		c.twin = &send{to: topicside.Destination{Name: plan.Queue(r.queue).Endpoint, Queue: true}, message: plan.Convert(home)}
 	}
-	job.Copies = []relay.Copy[replyCopy]{{Payload: c}}
-}
-
-// isReadOnTarget reports whether a queue's consumers are on the target, at a twin that can be sent to by name.
-func isReadOnTarget(p *journal.Plan, queue string) bool {
-	stage := p.Stages[queue]
-	return (stage.Drains() || stage == journal.Adopted) && p.Queue(queue).SelectorBy != mapper.ByEndpoint
+	if len(job.Copies) == 0 {
+		job.Copies = []relay.Copy[replyCopy]{{Refusal: r.unfound}}
+	}
+	job.Copies[0].Payload = c
 }
 
 func (f *replyFeed) Park(ctx context.Context, job *replyJob) error {
@@ -111,12 +108,19 @@ func (f *replyFeed) Park(ctx context.Context, job *replyJob) error {
 	if c.twin != nil {
 		return f.outbox.park(ctx, &tap.Envelope{Message: *c.home, Reason: reason, Routed: true, Owed: []string{c.queue}})
 	}
-	c.home.Headers[headerParkedReply] = true
-	return f.outbox.park(ctx, &tap.Envelope{Message: *c.home, Reason: reason, Returning: true})
+	return f.outbox.park(ctx, replyEnvelope(c.home, reason))
 }
 
 // headerParkedReply lets a replay drop a reply whose caller has gone meanwhile.
 const headerParkedReply = "x-topicbridge-parked-reply"
+
+const droppedReply = "dropped a reply whose caller has gone"
+
+// replyEnvelope is for a reply that a caller on RabbitMQ is owed.
+func replyEnvelope(home *amqpside.Message, reason string) *tap.Envelope {
+	home.Headers[headerParkedReply] = true
+	return &tap.Envelope{Message: *home, Reason: reason, Returning: true}
+}
 
 func isParkedReply(m *amqpside.Message) bool {
 	return m.Exchange == "" && m.Headers[headerParkedReply] == true

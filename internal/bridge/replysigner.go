@@ -16,18 +16,17 @@ import (
 
 // replySigner gives requests the addresses of their callers on RabbitMQ. It is safe for concurrent use.
 type replySigner struct {
-	rabbitMQ tap.Options
+	rabbitMQ  tap.Options
+	longNames longNames
 
 	mu sync.Mutex
 	// known is the last key that was read, or one to store if there is none. current is set once it has been read.
 	known   replyKey
 	current bool
-	// longNames spares the management API the question what an abridged name stands for.
-	longNames map[callerName]string
 }
 
 func newReplySigner(rabbitMQ tap.Options) *replySigner {
-	return &replySigner{rabbitMQ: rabbitMQ, known: newReplyKey(), longNames: map[callerName]string{}}
+	return &replySigner{rabbitMQ: rabbitMQ, known: newReplyKey()}
 }
 
 // key asks RabbitMQ only the first time.
@@ -64,41 +63,10 @@ func (s *replySigner) sign(ctx context.Context, p *journal.Plan, m *topicside.Me
 	}
 	topic, name := key.address(p.ReplyTopic(), queue)
 	if name.digest != "" {
-		s.remember(name, queue)
+		s.longNames.remember(name, queue)
 	}
 	mapper.AddressCaller(m, topic)
 	return nil
-}
-
-func (s *replySigner) remember(name callerName, queue string) {
-	const most = 10_000
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.longNames) >= most {
-		clear(s.longNames)
-	}
-	s.longNames[name] = queue
-}
-
-// resolve returns the queue that a name stands for, or "" if it finds none. api may be nil.
-func (s *replySigner) resolve(ctx context.Context, api *journal.Vhost, name callerName) (string, error) {
-	if name.digest == "" {
-		return name.text, nil
-	}
-	s.mu.Lock()
-	queue := s.longNames[name]
-	s.mu.Unlock()
-	if queue != "" || api == nil {
-		return queue, nil
-	}
-	queues, err := api.QueueNames(ctx, name.text)
-	for _, queue := range queues {
-		if abridge(queue) == name {
-			s.remember(name, queue)
-			return queue, nil
-		}
-	}
-	return "", err
 }
 
 // keepKey stores the key again whenever it has gone from RabbitMQ, so that the next bridge can read this one's addresses.

@@ -15,6 +15,8 @@ type reply struct {
 	*target.Delivery
 	// queue is the caller's. It is "" if there is none to send to.
 	queue string
+	// unfound, if set, is why the caller could not be looked for. queue then only stands in for it.
+	unfound string
 	// outcome holds unless the reply is parked.
 	outcome ReplyOutcome
 }
@@ -34,15 +36,17 @@ func (f callerFinder) find(ctx context.Context, root string, batch []*reply) err
 	if err != nil {
 		return err
 	}
+	api := f.api
 	for _, r := range batch {
 		name, genuine := key.read(root, r.To)
 		if !genuine {
 			r.outcome = ReplyForged
 			continue
 		}
-		r.queue, err = f.signer.resolve(ctx, f.api, name)
+		r.queue, err = f.signer.longNames.resolve(ctx, api, name)
 		if err != nil {
-			return err
+			r.queue, r.unfound = name.standIn(), err.Error()
+			api = nil // a failure may be slow to come, and other callers wait
 		}
 		r.outcome = ReplyDelivered
 		if r.queue == "" {

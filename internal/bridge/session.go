@@ -80,7 +80,7 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 		back := &returnFeed{
 			journal: v.journal, target: v.target, rabbitMQ: v.source.Tap(v.name, "return"), window: v.source.Prefetch,
 			outbox: out, seen: &v.seenReturning, stats: v.stats, log: v.log,
-			requests: &requests{forwarder: forward.forwarder, log: v.log}, leading: s.leading,
+			requests: &requests{forwarder: forward.forwarder, presence: v.presence, log: v.log}, leading: s.leading,
 		}
 		notices := &noticeWriter{conn: v.conn, stats: v.stats, log: v.log}
 		s.helpers = append(s.helpers, back.run, unfailing(forward.run), unfailing(notices.run))
@@ -104,7 +104,7 @@ func (v *vhost) replyingToRabbitMQ(s *session) []func(context.Context) error {
 func (v *vhost) replyingToTarget(s *session) *forwardFeed {
 	return &forwardFeed{
 		forwarder: newForwarder(s.conn, forwarding.OfBridge), journal: v.journal, api: v.api,
-		callers: &callerCensus{admin: v.twins.admin, journal: v.journal, topics: &v.twins.diagnoser},
+		callers: &callerCensus{admin: v.twins.admin, topics: &v.twins.diagnoser},
 		dial:    dialTarget(v.target, v.signer), leading: s.leading, window: v.source.Prefetch, poll: v.source.Poll(),
 		outbox: s.outbox, stats: v.stats, log: v.log,
 	}

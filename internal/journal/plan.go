@@ -105,6 +105,12 @@ func (p *Plan) Subscriptions(endpoint string) []string {
 	return nil
 }
 
+// IsReadOnTarget reports whether a queue's consumers are on the target, at a twin that can be sent to by name.
+func (p *Plan) IsReadOnTarget(queue string) bool {
+	stage := p.Stages[queue]
+	return (stage.Drains() || stage == Adopted) && p.Queue(queue).SelectorBy != mapper.ByEndpoint
+}
+
 // StageOfTwin returns Skipped for an endpoint that is no twin of the plan.
 func (p *Plan) StageOfTwin(endpoint string) Stage {
 	if q := p.queueOfTwin(endpoint); q != nil {

@@ -60,9 +60,6 @@ func (a Address) kind() kind {
 	}
 }
 
-// Durable reports whether it is a queue that outlasts its consumer.
-func (a Address) Durable() bool { return a.kind() == durable }
-
 func (a Address) letters() string { return string([]byte{byte(a.kind()), idLetters[a.IDType]}) }
 
 // Key is the routing key under which its replies reach the shared queue.

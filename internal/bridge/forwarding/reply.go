@@ -33,9 +33,22 @@ func Open(m *amqpside.Message) (r Reply, genuine bool) {
 	return r, true
 }
 
-// IsReply reports whether a message is addressed to a forwarding queue.
-func IsReply(m *amqpside.Message) bool {
-	return m.Exchange == "" && strings.HasPrefix(m.RoutingKey, amqpside.ForwardingPrefix)
+// ToPark returns the message with its address, so that it no longer needs its forwarding queue.
+func (r *Reply) ToPark() *amqpside.Message {
+	m := r.Message
+	m.Exchange, m.RoutingKey = tap.Replies, r.Key()
+	return &m
+}
+
+// OpenParked undoes ToPark, and reports false for any other message.
+func OpenParked(m *amqpside.Message) (r Reply, isReply bool) {
+	address, valid := parseKey(m.RoutingKey)
+	if m.Exchange != tap.Replies || !valid {
+		return Reply{}, false
+	}
+	r = Reply{Address: address, Message: *m}
+	r.Message.Exchange, r.Message.RoutingKey = "", address.Queues(OfBridge)[0]
+	return r, true
 }
 
 // withoutDeath leaves what tells of earlier deaths, which a server may have copied from its request.

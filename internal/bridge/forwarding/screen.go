@@ -42,7 +42,15 @@ func NewScreen(p *journal.Plan) *Screen {
 	return s
 }
 
-// LegacyQueue returns the queue whose twin is at the address, or "". Its replies need no forwarding.
+// For returns the screen of a plan, which is s itself if that has not changed. s may be nil.
+func (s *Screen) For(p *journal.Plan) *Screen {
+	if s != nil && s.Plan == p {
+		return s
+	}
+	return NewScreen(p)
+}
+
+// LegacyQueue returns the queue whose twin is at the address, or "".
 func (s *Screen) LegacyQueue(a Address) string {
 	if !a.To.Queue {
 		return ""
@@ -71,8 +79,8 @@ func (s *Screen) check(a Address) error {
 		return errors.New("it is the bridge's own")
 	case root != "" && !private && !strings.HasPrefix(name, root+"/"):
 		return fmt.Errorf("vhosts share the Message VPN, and it is not under this one's root %q", root)
-	case a.To.Queue && s.isTwin(name):
-		return errors.New("it is a twin")
+	case a.To.Queue && s.isTwin(name) && !s.Plan.IsReadOnTarget(s.LegacyQueue(a)):
+		return errors.New("it is a twin that no application reads")
 	case !a.To.Queue && len(s.topics.Route(nil, name, nil)) > 0:
 		return errors.New("it is a topic of an exchange or a twin")
 	default:
@@ -82,7 +90,7 @@ func (s *Screen) check(a Address) error {
 
 func checkName(a Address, private bool) error {
 	switch name := a.To.Name; {
-	case a.Durable():
+	case a.kind() == durable:
 		return topicside.CheckQueueName(name)
 	case !private:
 		return topicside.CheckTopic(name)

@@ -9,7 +9,8 @@ import (
 const (
 	// Lease is how long RabbitMQ keeps a forwarding queue that no bridge tends. It outlasts a weekend's outage.
 	Lease = 72 * time.Hour
-	// MostQueues bounds those that one process has in use.
+	// MostQueues bounds those that one process has in use for topics, and again those for queues.
+	// Nothing tells that a topic's caller has gone, so topics must not take the others' room.
 	MostQueues = 5000
 
 	// trustFor is how long a queue is taken to exist once it has been declared.
@@ -39,10 +40,23 @@ type entry struct {
 	// The time declared is zero until this process has declared the queue.
 	known, declared, renewed, used time.Time
 	requests, replies              int
+	// heard is set once a reply has come through it.
+	heard bool
 	// inherited is set if another process may have sent requests.
 	inherited bool
 	// surplus is set by a review, until the next request.
 	surplus bool
+}
+
+func (e *entry) request(server Server, now time.Time) {
+	e.requests++
+	if server == OnTarget {
+		e.replies++
+	}
+	if e.caller == gone { // a client may make a temporary queue of the same name again
+		e.caller, e.known = unseen, now
+	}
+	e.used, e.surplus = now, false
 }
 
 func (e *entry) answered() bool { return !e.inherited && e.replies >= e.requests }
@@ -69,13 +83,12 @@ func NewTable(owner Slot, most int) *Table {
 func (t *Table) Queues(a Address) []string { return a.Queues(t.owner) }
 
 // Request returns the queue to name in a request, or "" if one must be declared first.
-func (t *Table) Request(a Address, now time.Time) string {
+func (t *Table) Request(a Address, server Server, now time.Time) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, queue := range t.Queues(a) {
 		if e := t.queues[queue]; e != nil && now.Sub(e.declared) < trustFor {
-			e.requests++
-			e.used, e.surplus = now, false
+			e.request(server, now)
 			return queue
 		}
 	}
@@ -117,7 +130,7 @@ func (t *Table) Replied(queue string, now time.Time) {
 	defer t.mu.Unlock()
 	if e := t.queues[queue]; e != nil {
 		// Further replies to one request do not answer the next.
-		e.replies, e.used = min(e.replies+1, e.requests), now
+		e.replies, e.heard, e.used = min(e.replies+1, e.requests), true, now
 	}
 }
 
@@ -127,13 +140,17 @@ func (t *Table) MakeRoom(a Address) (evicted string, room bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	isInUse := func(queue string) bool { return t.queues[queue] != nil && !t.queues[queue].declared.IsZero() }
-	if len(t.queues) < t.most || slices.ContainsFunc(t.Queues(a), isInUse) || len(t.byAge(func(e *entry) bool { return !e.declared.IsZero() })) < t.most {
+	if len(t.queues) < t.most || slices.ContainsFunc(t.Queues(a), isInUse) {
+		return "", true
+	}
+	rivals := t.byAge(func(e *entry) bool { return !e.declared.IsZero() && (e.kind == topic) == (a.kind() == topic) })
+	if len(rivals) < t.most {
 		return "", true
 	}
 	for _, mayGo := range []func(*entry) bool{func(e *entry) bool { return e.caller == gone }, (*entry).spent, (*entry).answered} {
-		if queues := t.byAge(mayGo); len(queues) > 0 {
-			delete(t.queues, queues[0])
-			return queues[0], true
+		if i := slices.IndexFunc(rivals, func(queue string) bool { return mayGo(t.queues[queue]) }); i >= 0 {
+			delete(t.queues, rivals[i])
+			return rivals[i], true
 		}
 	}
 	return "", false
@@ -187,15 +204,14 @@ func (t *Table) Census(names []string, began time.Time) {
 func (t *Table) Review(now time.Time) (surplus, due []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	spent := t.byAge((*entry).spent)
+	spent := t.byAge(func(e *entry) bool { return e.spent() && e.heard })
 	for i, queue := range spent {
-		e := t.queues[queue]
-		e.surplus = i < len(spent)-mostSpent || now.Sub(e.used) > keepSpent
+		t.queues[queue].surplus = i < len(spent)-mostSpent
 	}
 	for queue, e := range t.queues {
 		idle := now.Sub(e.used)
 		switch {
-		case e.surplus, e.caller == gone && (e.answered() || idle > lateReplies):
+		case e.surplus, e.spent() && idle > keepSpent, e.caller == gone && (e.answered() || idle > lateReplies):
 			e.surplus = true
 			surplus = append(surplus, queue)
 		case e.caller == present && now.Sub(e.renewed) > renewEvery:

@@ -23,7 +23,7 @@ func queueAddress(name string) Address {
 func request(t *testing.T, table *Table, a Address, now time.Time) string {
 	t.Helper()
 	table.Declared(table.Queues(a)[0], now)
-	queue := table.Request(a, now)
+	queue := table.Request(a, OnRabbitMQ, now)
 	if queue == "" {
 		t.Fatalf("%v has no queue just after it was declared", a)
 	}
@@ -92,11 +92,11 @@ func TestARequestSavesAQueueFromRemoval(t *testing.T) {
 	table.Replied(queue, start)
 	table.Census(nil, start)
 	surplus, _ := table.Review(start)
-	table.Request(a, start)
+	table.Request(a, OnRabbitMQ, start)
 	if len(surplus) != 1 || table.Release(queue) {
 		t.Errorf("the review chose %q, and the request did not keep it", surplus)
 	}
-	if table.Request(a, start.Add(trustFor)) != "" {
+	if table.Request(a, OnRabbitMQ, start.Add(trustFor)) != "" {
 		t.Error("the queue is never declared again")
 	}
 }
@@ -133,5 +133,41 @@ func TestAFullTableKeepsWhatIsOwed(t *testing.T) {
 	table.Replied(second, start)
 	if evicted, room := table.MakeRoom(topicAddress(3)); !room || evicted != second {
 		t.Errorf("room is %t by evicting %q, want the one that is answered", room, evicted)
+	}
+}
+
+func TestRequestsThatTheTargetAnswersOweNothing(t *testing.T) {
+	table := NewTable(OfBridge, mostSpent+1)
+	for n := range mostSpent + 1 {
+		a, now := topicAddress(n), start.Add(time.Duration(n)*time.Millisecond)
+		table.Declared(table.Queues(a)[0], now)
+		table.Request(a, OnTarget, now)
+	}
+	if surplus, _ := table.Review(start.Add(time.Minute)); len(surplus) > 0 {
+		t.Errorf("the review removes %q, which a server on RabbitMQ may yet answer", surplus)
+	}
+	if evicted, room := table.MakeRoom(topicAddress(-1)); !room || evicted != table.Queues(topicAddress(0))[0] {
+		t.Errorf("room is %t by evicting %q, want the oldest", room, evicted)
+	}
+	if surplus, _ := table.Review(start.Add(2 * keepSpent)); len(surplus) != mostSpent {
+		t.Errorf("the review removes %d queues, want all %d", len(surplus), mostSpent)
+	}
+}
+
+func TestUnansweredTopicsLeaveRoomForCallersWithQueues(t *testing.T) {
+	table := NewTable(OfBridge, 1)
+	request(t, table, topicAddress(1), start)
+	if evicted, room := table.MakeRoom(queueAddress("mine")); !room || evicted != "" {
+		t.Errorf("room is %t by evicting %q", room, evicted)
+	}
+}
+
+func TestATemporaryQueueThatIsMadeAgainKeepsItsWayBack(t *testing.T) {
+	table, a := NewTable(OfBridge, MostQueues), queueAddress(topicside.TemporaryQueuePrefix+"named")
+	request(t, table, a, start)
+	table.Census(nil, start)
+	request(t, table, a, start.Add(time.Second))
+	if surplus, _ := table.Review(start.Add(2 * lateReplies)); len(surplus) > 0 || !table.WantsCensus() {
+		t.Errorf("the review removes %q, and no census is to look for the caller", surplus)
 	}
 }
