@@ -168,3 +168,17 @@ func TestNoAddressIsGivenOutBeforeItsQueueIsThereOrLeftWithoutItsKey(t *testing.
 	w.answer(requests...)
 	w.cli("untap").expect(1, replyQueue+" on the target holds 1 message")
 }
+
+func TestNothingIsDrainedIntoATwinWithAMirrorsTTL(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.queue("work", nil)
+	w.rules = repliesOn
+	w.cli("apply", "--yes").expect(0)
+
+	// With no journal yet, the queue's first stage is its mode.
+	w.rules += inMode("work", "drain")
+	w.cli("run").expect(1, "a mirror's TTL would expire messages")
+	w.bridge()
+	w.assertAttribute(twinPath("work"), "maxTtl", "0")
+}

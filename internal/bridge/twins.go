@@ -100,7 +100,7 @@ func (t *twins) inspect(ctx context.Context, p *journal.Plan) error {
 	}
 	state, err := t.compareAtStart(ctx, p)
 	if err == nil {
-		err = state.CheckComplete()
+		err = checkFitToStart(p, state)
 	}
 	t.complete = err == nil
 	return err
@@ -181,7 +181,7 @@ func (t *twins) readAnew(ctx context.Context, d *deployment, p *journal.Plan) er
 	if t.complete {
 		return nil
 	}
-	return state.CheckComplete()
+	return checkFitToStart(p, state)
 }
 
 func (t *twins) recheck(ctx context.Context, d *deployment, p *journal.Plan, part target.Part) (*target.State, error) {

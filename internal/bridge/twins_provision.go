@@ -115,6 +115,14 @@ func (t *twins) toRestore(state *target.State) (endpoints []string) {
 	return endpoints
 }
 
+// checkFitToStart tells why the target would drop messages. A twin that a cutover is at work on may still have a mirror's TTL.
+func checkFitToStart(p *journal.Plan, state *target.State) error {
+	if err := state.CheckComplete(); err != nil {
+		return err
+	}
+	return target.CheckExpiry(p.VhostPlan, slices.DeleteFunc(state.Needed(), func(c target.Change) bool { return !p.Permits(c) }))
+}
+
 // checkRejections leaves out the twins that a cutover is at work on.
 func checkRejections(p *journal.Plan, state *target.State) error {
 	return target.CheckRejections(slices.DeleteFunc(state.Needed(), func(c target.Change) bool { return !c.KeepsRejected() || !p.Permits(c) }))

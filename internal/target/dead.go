@@ -111,6 +111,18 @@ func (c Change) KeepsRejected() bool {
 	return c.Resource.Role == CatchAll || c.Resource.Role == Originals && redirects
 }
 
+// CheckExpiry names the twins that are to hold originals, but still expire messages as they did when they were mirrors.
+func CheckExpiry(p *mapper.VhostPlan, changes []Change) error {
+	due := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool {
+		_, changesTTL := c.To["maxTtl"]
+		return c.Resource.Role != Originals || !changesTTL || c.From[DeadMsgQueue] != nowhere(p)
+	})
+	if len(due) == 0 {
+		return nil
+	}
+	return fmt.Errorf("a mirror's TTL would expire messages that nothing else has: %s. Run `topicbridge apply`, or `topicbridge run --apply`", listSome(due))
+}
+
 // CheckRejections names the changes without which a rejected message may be deleted.
 // The bridge itself loses nothing for want of them.
 func CheckRejections(changes []Change) error {
