@@ -172,6 +172,7 @@ func TestWhatRabbitMQConvertsArrivesConverted(t *testing.T) {
 		"data sections":     {converted.Data, [][]byte{[]byte("two sections")}},
 		"footer after data": {len(converted.Footer), 0},
 		"ulong id":          {converted.Properties.MessageID, "7"},
+		"uuid id with data": {converted.Properties.CorrelationID, "urn:uuid:00000000-0000-0000-0000-000000000001"},
 		"subject":           {converted.Properties.Subject, (*string)(nil)},
 		"group id":          {converted.ApplicationProperties["amqp_app_id"], "group"},
 		"creation time":     {converted.Properties.CreationTime.UnixMilli(), int64(1_700_000_000_000)},

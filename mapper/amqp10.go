@@ -71,10 +71,10 @@ func (f bodyForm) isBytes() bool {
 	return !f.structured && (f.kind == "" || f.kind == sections.Binary)
 }
 
-// convertAMQP10 gives out the body's form and the ids that an AMQP 1.0 consumer of RabbitMQ gets.
+// convertAMQP10 gives out the body's form and the types of the ids.
 func convertAMQP10(m *amqpside.Message, form bodyForm, out *topicside.Message, props *propertyWriter) {
-	out.MessageID, out.MessageIDType = typedID(m.MessageID, out.MessageID, m.Headers[headerMessageID])
-	out.CorrelationID, out.CorrelationIDType = typedID(m.CorrelationID, out.CorrelationID, m.Headers[headerCorrelationID])
+	out.MessageID, out.MessageIDType = form.typedID(m.MessageID, out.MessageID, m.Headers[headerMessageID])
+	out.CorrelationID, out.CorrelationIDType = form.typedID(m.CorrelationID, out.CorrelationID, m.Headers[headerCorrelationID])
 	out.Structured, out.ValueType = form.structured, string(form.kind)
 	switch {
 	case form.kind != "":
@@ -94,12 +94,14 @@ func convertAMQP10(m *amqpside.Message, form bodyForm, out *topicside.Message, p
 	}
 }
 
-// typedID takes an id as RabbitMQ gave it, as its field could carry it, and from its header.
-func typedID(given, carried string, header any) (string, topicside.IDType) {
+// typedID takes an id as RabbitMQ gave it, as its field could carry it, and from its header. Nothing
+// but the body tells a uuid from an AMQP 0-9-1 publisher's string, which must stay a string.
+func (f bodyForm) typedID(given, carried string, header any) (string, topicside.IDType) {
 	if given == "" {
 		return movedID(header)
 	}
-	if uuid, found := strings.CutPrefix(given, uuidPrefix); found && uuidText.MatchString(uuid) {
+	isOfAMQP10 := f.kind != "" || f.structured
+	if uuid, found := strings.CutPrefix(given, uuidPrefix); found && isOfAMQP10 && uuidText.MatchString(uuid) {
 		return uuid, topicside.UUID
 	}
 	return carried, topicside.StringID

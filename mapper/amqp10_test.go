@@ -87,7 +87,8 @@ func TestIDsGetTheTypesThatRabbitMQTookFromThem(t *testing.T) {
 		{"same", []byte("same"), "same", topicside.StringID},
 	} {
 		m := &amqpside.Message{
-			Properties: amqpside.Properties{MessageID: c.property, CorrelationID: c.property},
+			Properties: amqpside.Properties{MessageID: c.property, CorrelationID: c.property, Type: "amqp-1.0"},
+			Body:       []byte("\x00Sw\x40"),
 			Headers:    amqpside.Table{"x-message-id": c.header, "x-correlation-id": c.header},
 		}
 		got := plan.Convert(m)
@@ -96,6 +97,17 @@ func TestIDsGetTheTypesThatRabbitMQTookFromThem(t *testing.T) {
 		}
 		assertRestored(t, got, m)
 	}
+}
+
+func TestAPlainPublishersIDStaysAStringThoughItReadsLikeAUUID(t *testing.T) {
+	plan := topotest.Plan(t, topotest.Parse(t, "queue q"), mapper.VhostOptions{})
+	const id = "urn:uuid:00112233-4455-6677-8899-aabbccddeeff"
+	m := &amqpside.Message{Properties: amqpside.Properties{MessageID: id, CorrelationID: id}}
+	got := plan.Convert(m)
+	if got.MessageID != id || got.MessageIDType != topicside.StringID || got.CorrelationID != id || got.CorrelationIDType != topicside.StringID {
+		t.Errorf("got %+v", got)
+	}
+	assertRestored(t, got, m)
 }
 
 func TestAReplyCarriesALongCorrelationIDWhereRabbitMQPutsIt(t *testing.T) {

@@ -71,7 +71,13 @@ func withoutDeath(headers amqpside.Table, queue string) amqpside.Table {
 func (r *Reply) Convert(p *mapper.VhostPlan) *topicside.Message {
 	m := p.Convert(&r.Message)
 	id := r.Message.CorrelationID
-	if r.IDType == topicside.BinaryID || r.IDType != topicside.UUID && utf8.ValidString(id) {
+	switch {
+	case r.IDType == topicside.BinaryID:
+		m.CorrelationID = id
+	case !utf8.ValidString(id): // it is in a property
+	case r.IDType == topicside.UUID:
+		m.CorrelationID = strings.TrimPrefix(id, "urn:uuid:")
+	default:
 		m.CorrelationID = id
 	}
 	m.CorrelationIDType = r.IDType
