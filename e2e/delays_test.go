@@ -70,6 +70,14 @@ func TestDelayedMessagesArriveWhenDueThroughoutACutover(t *testing.T) {
 	w.assertTwinHolds("sales", "0.1.0")
 
 	bridge.stop()
+	unmanaged := w.with(w.rules)
+	unmanaged.withoutSEMP()
+	bridge = unmanaged.cli("run")
+	bridge.awaitLog("a delay queue is not drained", 3)
+	w.delay("0.0.1")
+	w.assertTwinHolds("sales", "0.0.1")
+	bridge.stop()
+
 	if !w.startMove("*", "moved").killAt("step: sales: unbind", 1) {
 		t.Fatal("the cutover was not killed")
 	}

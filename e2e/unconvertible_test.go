@@ -71,14 +71,14 @@ func TestAMessageThatRabbitMQCannotConvertIsParkedAndStopsNothing(t *testing.T) 
 	}
 }
 
-// takeUnconvertible runs a search of the whole queue, and returns what it took.
-func (w *world) takeUnconvertible(queue string, count int, isLastChance func(int64) bool) (taken []*amqpside.Message) {
+// takeUnconvertible runs a search of a queue that holds count messages, and returns what it took.
+func (w *world) takeUnconvertible(queue string, count, window int, isLastChance func(int64) bool) (taken []*amqpside.Message) {
 	w.t.Helper()
 	w.awaitDepth(queue, count)
 	address, username, password := w.login()
 	search := unconvertible.Search{
 		RabbitMQ: tap.Options{Vhost: w.vhost, Nodes: []tap.Node{{Address: address, Username: username, Password: password}}},
-		Queue:    queue, Ready: count, Lookahead: count, IsLastChance: isLastChance,
+		Queue:    queue, Ready: count, Window: window, Lookahead: count, IsLastChance: isLastChance,
 		Keep: func(_ context.Context, m *amqpside.Message, _ string) error {
 			taken = append(taken, m)
 			return nil
@@ -110,8 +110,11 @@ func TestASearchTakesWhatRabbitMQCannotConvertOrWouldDrop(t *testing.T) {
 	}
 	w.publishOverAMQP10("/queues/q", messages...)
 
+	if taken := w.takeUnconvertible("q", len(messages), 1, nil); len(taken) > 0 {
+		t.Errorf("it read on after a window of sound messages, and took %d", len(taken))
+	}
 	var got [][]any
-	for _, m := range w.takeUnconvertible("q", len(messages), nil) {
+	for _, m := range w.takeUnconvertible("q", len(messages), 2, nil) {
 		got = append(got, []any{string(m.Body), m.Type, m.Headers["p"]})
 	}
 	want := [][]any{
@@ -130,7 +133,7 @@ func TestASearchTakesWhatRabbitMQCannotConvertOrWouldDrop(t *testing.T) {
 	w.queue("limited", amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": 1})
 	w.publish(text("", "limited", "sound"))
 	for deliveries := range 2 {
-		if taken := w.takeUnconvertible("limited", 1, func(earlier int64) bool { return earlier >= 1 }); len(taken) != deliveries {
+		if taken := w.takeUnconvertible("limited", 1, 1, func(earlier int64) bool { return earlier >= 1 }); len(taken) != deliveries {
 			t.Errorf("after %d deliveries it took %d messages", deliveries, len(taken))
 		}
 	}

@@ -34,6 +34,9 @@ type drain struct {
 func startDrain(tools drainTools, name string, queue *legacyQueue) *drain {
 	d := &drain{drainTools: tools, name: name, done: make(chan struct{})}
 	d.log = d.log.With("queue", name)
+	if queue.leftAlone {
+		d.log.Warn("a delay queue is not drained without SEMP", "fix", `If it has consumers, configure SEMP or give it delays = "no".`)
+	}
 	d.queue.Store(queue)
 	ctx, stop := context.WithCancel(context.Background())
 	d.stop = stop
@@ -96,6 +99,8 @@ func (d *drain) inspect(ctx context.Context, own int) (tap.Depth, error) {
 		return depth, err
 	case depth.Consumers > own:
 		return depth, errOtherConsumers
+	case q.leftAlone:
+		return depth, errNotNow
 	case !d.twins.takesMessages(q.twin()): // the whole backlog would be parked
 		return depth, errNotNow
 	case d.duplicates.inherited.holdsBack(d.name, d.duplicates.journal.Versions().Newest()):
@@ -119,11 +124,11 @@ func (d *drain) serve(ctx context.Context, backlog int) error {
 	}
 	probe.Close()
 	calls := context.WithoutCancel(ctx)
+	defer d.crashes.note(d.conn, d.name) // a crash may overtake the answer to Consume
 	consumer, err := d.conn.Consume(calls, d.name, d.prefetch)
 	if err != nil {
 		return err
 	}
-	defer d.crashes.note(d.conn, d.name)
 	d.log.Info("draining", "backlog", backlog)
 	d.stats.hinder(d.feedName(), nil)
 

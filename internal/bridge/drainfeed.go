@@ -81,8 +81,7 @@ func (f *drainFeed) note(ctx context.Context, d *legacyDelivery) {
 }
 
 func (f *drainFeed) isLastChance(d *legacyDelivery) bool {
-	limit := f.queue.Load().deliveryLimit
-	return limit != noLimit && d.DeliveryCount >= limit
+	return f.queue.Load().deliveryLimit.isLastChance(d.DeliveryCount)
 }
 
 func (f *drainFeed) Deliveries() <-chan *legacyDelivery { return f.deliveries }

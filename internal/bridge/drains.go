@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -49,15 +48,17 @@ func (all *drains) adjust(p *journal.Plan) {
 	all.stopUnless(func(queue string) bool { return p.Stages[queue].Drains() })
 
 	r := &routes{plan: p}
-	waitQueues, keepingAll := sync.OnceValue(p.WaitQueues), sync.OnceValue(p.KeepingAll)
+	waitQueues, mayWait := sync.OnceValue(p.WaitQueues), sync.OnceValue(p.MayBeWaitQueues)
+	delayQueues := sync.OnceValue(p.DelayQueues)
 	for queue, stage := range p.Stages {
 		if !stage.Drains() {
 			continue
 		}
 		i := r.index(queue)
 		legacy := &legacyQueue{
-			routes: r, index: []int{i}, deliveryLimit: deliveryLimit(p, p.Source.Queues[i]), mayDrop: p.MayDrop(queue),
-			waits: slices.Contains(waitQueues(), queue), mayWait: slices.Contains(keepingAll(), queue),
+			routes: r, index: []int{i}, deliveryLimit: deliveryLimitOf(p, queue), mayDrop: p.MayDrop(queue),
+			waits: slices.Contains(waitQueues(), queue), mayWait: slices.Contains(mayWait(), queue),
+			leftAlone: all.twins.admin == nil && stage == journal.Draining && slices.Contains(delayQueues(), queue),
 		}
 		if d := all.running[queue]; d != nil {
 			d.queue.Store(legacy)
@@ -96,25 +97,11 @@ type legacyQueue struct {
 	// waits is set if RabbitMQ must keep the messages until the twin has a consumer,
 	// and mayWait if that is so only of those with an expiration.
 	waits, mayWait bool
+	// leftAlone is set for a delay queue if there is no SEMP, which alone could show that it has consumers after all.
+	leftAlone bool
 	// mayDrop is set if the queue needs a consumer before its first message comes.
-	mayDrop bool
-	// deliveryLimit is how often RabbitMQ delivers a message again before it drops it, or noLimit.
-	deliveryLimit int64
+	mayDrop       bool
+	deliveryLimit deliveryLimit
 }
 
 func (q *legacyQueue) twin() string { return q.routes.plan.Queues[q.index[0]].Endpoint }
-
-const noLimit = -1
-
-func deliveryLimit(p *journal.Plan, q amqpside.Queue) int64 {
-	const quorumDefault = 20 // from RabbitMQ 4
-	limit, set := p.Router.Policies().Settings(q).Number("delivery-limit")
-	switch {
-	case q.Type != amqpside.Quorum || set && limit < 0 || !set && p.Source.OlderThan(4, 0):
-		return noLimit
-	case set:
-		return limit
-	default:
-		return quorumDefault
-	}
-}

@@ -52,36 +52,30 @@ type rescue struct {
 	log      *slog.Logger
 }
 
-// run must come before the queues have consumers. It reports whether it could read them all.
-// A failure is only logged, since the crash may have had another cause.
-func (r rescue) run(ctx context.Context, suspects []string) (complete bool) {
+// run must come before the queues have consumers. A failure is only logged, since the crash may have had another cause.
+func (r rescue) run(ctx context.Context, suspects []string) {
 	if len(suspects) == 0 || r.queues.Temporary || strings.HasPrefix(r.conn.BrokerVersion(), "3.") {
-		return true
+		return
 	}
 	out := newOutbox(r.options, r.queues, r.log)
 	defer out.close()
-	complete = true
 	for _, queue := range suspects {
 		if err := r.search(ctx, queue, out); err != nil {
 			r.log.Error("cannot look for a message that RabbitMQ fails to convert from AMQP 1.0", "queue", queue, "cause", err)
-			complete = false
 		}
 	}
-	return complete
 }
 
 func (r rescue) search(ctx context.Context, queue string, out *outbox) error {
 	// Several windows are cleared, so that the same messages are not in flight at crash after crash.
 	const windows = 4
-	search := unconvertible.Search{RabbitMQ: r.options, Queue: queue, Lookahead: windows * r.prefetch}
+	search := unconvertible.Search{RabbitMQ: r.options, Queue: queue, Window: r.prefetch, Lookahead: windows * r.prefetch}
 	var owed []string
 	if queue != r.queues.Tap {
 		if r.plan == nil || !r.plan.Stages[queue].Drains() {
 			return nil // its messages are no longer the bridge's to take
 		}
-		limit := deliveryLimit(r.plan, r.plan.Legacy(queue))
-		owed = []string{queue}
-		search.IsLastChance = func(deliveries int64) bool { return limit != noLimit && deliveries >= limit }
+		owed, search.IsLastChance = []string{queue}, deliveryLimitOf(r.plan, queue).isLastChance
 	}
 	search.Keep = func(ctx context.Context, m *amqpside.Message, reason string) error {
 		if err := out.park(ctx, &tap.Envelope{Message: *m, Reason: reason, Routed: owed != nil, Owed: owed}); err != nil {
@@ -112,7 +106,8 @@ func rescueParked(ctx context.Context, source config.Source, vhost string, conn 
 		found = true
 		return out.store(ctx, openDelivery(&tap.Delivery{Message: *m}).Envelope)
 	}
-	err := unconvertible.Search{RabbitMQ: options, Queue: queues.Parked, Ready: math.MaxInt, Lookahead: math.MaxInt, Keep: keep}.Run(ctx)
+	const all = math.MaxInt
+	err := unconvertible.Search{RabbitMQ: options, Queue: queues.Parked, Ready: all, Window: all, Lookahead: all, Keep: keep}.Run(ctx)
 	if err != nil || !found {
 		return errors.Join(failure, err)
 	}

@@ -133,9 +133,9 @@ func (p *Plan) WaitQueues() []string {
 	return p.queuesWhoseTwin(func(t settings.Twin) bool { return t.Waits })
 }
 
-// KeepingAll names WaitQueues, and the queues that are wait queues if their messages have
+// MayBeWaitQueues names WaitQueues, and the queues that are wait queues if their messages have
 // an expiration of their own: they dead-letter what expires, but their twins would keep it.
-func (p *Plan) KeepingAll() []string {
+func (p *Plan) MayBeWaitQueues() []string {
 	return p.queuesWhoseTwin(func(t settings.Twin) bool { return t.MayWait })
 }
 

@@ -123,7 +123,7 @@ func (x *executor) confirm(ctx context.Context, steps []Step) error {
 		return err
 	}
 	p := versions.Plan()
-	mayWait := p.KeepingAll()
+	mayWait := p.MayBeWaitQueues()
 	for queue, goal := range goals {
 		if stage, _ := p.Stage(queue); stage != goal && (goal != journal.Mirrored || stage != journal.Skipped) {
 			return fmt.Errorf("queue %q has ended up at the stage %s, not %s", queue, stage, goal)

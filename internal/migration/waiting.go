@@ -31,7 +31,7 @@ func (s surveyor) staying(ctx context.Context, it *itinerary, modes map[string]m
 		return staying, nil
 	}
 	delayQueues, bound := it.now.DelayQueues(), journal.BindingsByQueue(it.wanted.Live)
-	for _, queue := range it.now.KeepingAll() {
+	for _, queue := range it.now.MayBeWaitQueues() {
 		stage, known := it.now.Stage(queue)
 		// One that is done with RabbitMQ is not brought back because its consumers are away.
 		hasMoved := (stage == journal.Moved || stage == journal.Adopted) && len(bound[queue]) == 0

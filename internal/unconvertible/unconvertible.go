@@ -22,8 +22,11 @@ const (
 type Search struct {
 	RabbitMQ tap.Options
 	Queue    string
-	// Ready is how many messages the queue holds, and Lookahead how many sound ones end the search.
-	Ready, Lookahead int
+	// Ready is how many messages the queue holds.
+	Ready int
+	// Window is how many sound messages end the search, and Lookahead how many do once it has found another.
+	// A quorum queue reorders what comes back twice, unless its next consumer takes all of that at once.
+	Window, Lookahead int
 	// IsLastChance, if set, reports whether RabbitMQ drops a message that goes back after so many
 	// earlier deliveries. Such a one is taken out even if it is sound.
 	IsLastChance func(deliveries int64) bool
@@ -38,7 +41,8 @@ func (s Search) Run(ctx context.Context) error {
 		return fmt.Errorf("read %q over AMQP 1.0: %w", s.Queue, err)
 	}
 	defer l.close(ctx)
-	for read, sound := 0, 0; read < s.Ready && sound < s.Lookahead; read++ {
+	enough := s.Window
+	for read, sound := 0, 0; read < s.Ready && sound < enough; read++ {
 		d, err := l.receive(ctx)
 		if err != nil {
 			return fmt.Errorf("read %q over AMQP 1.0: %w", s.Queue, err)
@@ -51,6 +55,7 @@ func (s Search) Run(ctx context.Context) error {
 			sound++
 			continue
 		}
+		enough = s.Lookahead
 		if err := s.Keep(ctx, convert(d), reason); err != nil {
 			return err
 		}

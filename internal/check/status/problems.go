@@ -210,7 +210,7 @@ func (o *observation) judgeBacklogs(found *problemList) {
 }
 
 func (o *observation) judgeStages(found *problemList) {
-	waitQueues := o.plan.KeepingAll()
+	waitQueues := o.plan.MayBeWaitQueues()
 	for _, q := range o.Queues {
 		switch {
 		case q.Stage == journal.Emptying || q.Stage == journal.Returning:

@@ -214,7 +214,7 @@ func (q *inquiry) unskipped(bound map[string]path) []string {
 
 // checkWaitQueues objects to messages in the twin of a wait queue, which never passes them on.
 func (q *inquiry) checkWaitQueues() {
-	for _, name := range q.plan.KeepingAll() {
+	for _, name := range q.plan.MayBeWaitQueues() {
 		twin := q.census.endpoint(q.plan.Queue(name).Endpoint)
 		if q.plan.Stages[name] != "" && q.plan.Stages[name].HoldsOriginals() && twin.holdsMessages() && !twin.hasConsumers() {
 			q.object("the twin of queue %q holds %s with no consumer, and cannot dead-letter them as a wait queue does", name, term.Count(*twin.Messages, "message"))
