@@ -153,3 +153,24 @@ func TestSigningOffAQueueThatHasConsumersLetsNoProducerMove(t *testing.T) {
 	w.hold("jobs")
 	w.cli("status", "--ready", "amq.fanout").expect(2, `"jobs" is in mirror mode`)
 }
+
+func TestADelayQueueThatWasMovedIsReportedAndCanGoBack(t *testing.T) {
+	t.Parallel()
+	w := delayLevels(t)
+	w.rules = `queue "level-*" { delays = "no" }` + "\n"
+	w.bridge()
+	w.move("level-2", "drain")
+	_, session := w.nativeSession()
+	consumer, err := session.NewReceiver(t.Context(), "queue://level-2", nil)
+	check(t, err)
+	w.move("level-2", "moved")
+	check(t, consumer.Close(t.Context()))
+	w.delay("1.0.0")
+	w.awaitTwin("level-2", 1)
+
+	w.rules += `queue "level-*" { delays = "yes" }` + "\n"
+	w.cli("status").expect(2, `delay queue "level-2" is moved`)
+	w.move("level-2", "drain")
+	w.delay("1.0.0")
+	w.awaitDepth("level-2", 1)
+}

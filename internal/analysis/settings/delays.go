@@ -12,6 +12,8 @@ import (
 type Mechanism struct {
 	// Queues are the delay queues, and Feeds the other queues that they deliver to.
 	Queues, Feeds []string
+	// DeadEnds are those of Queues whose twins would never pass a message on.
+	DeadEnds []string
 	// Exchanges are those to which delay queues are bound, and no other queue.
 	Exchanges []string
 	// Loop is set if all that waits in it was dead-lettered there, as in a retry loop.
@@ -28,7 +30,12 @@ type Mechanism struct {
 func Mechanisms(p *mapper.VhostPlan) []Mechanism { return newDeadLetterGraph(p).mechanisms() }
 
 func (g *deadLetterGraph) mechanisms() (found []Mechanism) {
-	delaying, taken := g.delayQueues(), map[string]bool{}
+	delaying, taken, keepsAll := g.delayQueues(), map[string]bool{}, map[string]bool{}
+	for i, f := range g.fates {
+		if f.keepsAll() {
+			keepsAll[g.plan.Queues[i].Name] = true
+		}
+	}
 	for _, first := range slices.Sorted(maps.Keys(delaying)) {
 		if taken[first] {
 			continue
@@ -40,6 +47,9 @@ func (g *deadLetterGraph) mechanisms() (found []Mechanism) {
 				continue
 			}
 			m.Queues = append(m.Queues, queue)
+			if keepsAll[queue] {
+				m.DeadEnds = append(m.DeadEnds, queue)
+			}
 			m.Loop = m.Loop && len(g.senders[queue]) > 0 && !g.isPublishedTo(queue)
 			m.ByName = m.ByName || g.exchangeOf(queue) == ""
 			m.Replaced = m.Replaced && g.plan.Queue(queue).Options.Delays == mapper.DelaysReplaced
