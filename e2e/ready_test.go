@@ -218,7 +218,7 @@ func TestWithoutStatisticsRabbitMQStaysOn(t *testing.T) {
 	w := newWorldOn(t, node)
 	bridge := w.moveTheOnlyQueue()
 	w.awaitTable(0, "q moved moved 0 unseen 0 0", "- the consumers on RabbitMQ: its statistics are disabled")
-	w.cli("services").expect(0, "statistics are disabled", "1 done", "consumers not observed", "backlog 0")
+	w.cli("services").expect(0, "statistics are disabled", "1 move already", "consumers not observed", "backlog 0")
 	w.cli("status", "--ready", "amq.direct").expect(0, "Yes")
 	check(t, w.conn.Close())
 	w.cli("status", "--ready", "off").expect(2, "statistics are disabled").assertSilentOn(`vhost "/"`) // which is unused
