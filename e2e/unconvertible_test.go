@@ -50,13 +50,19 @@ func TestAMessageThatRabbitMQCannotConvertIsParkedAndStopsNothing(t *testing.T) 
 	w.publishOverAMQP10("/queues/drained", messages...)
 	bridge = w.cli("run")
 	bridge.awaitLog("parked a message", 4)
+	// Each close repeats what was in flight, and no repeat comes behind these.
+	w.publish(text("amq.direct", "k", "last"), text("", "drained", "last"))
 	for _, queue := range []string{"mirrored", "drained"} {
-		var got []string
+		var firstCopies []string
 		eventually(t, "the sound messages of "+queue, func() bool {
-			got = append(got, twinBodies(w.takeTwin(queue))...)
-			return slices.Contains(got, "after")
+			for _, body := range twinBodies(w.takeTwin(queue)) {
+				if !slices.Contains(firstCopies, body) {
+					firstCopies = append(firstCopies, body)
+				}
+			}
+			return slices.Contains(firstCopies, "last")
 		})
-		assertSequence(t, queue, slices.Compact(got), []string{"before", "between", "after"})
+		assertSequence(t, queue, firstCopies, []string{"before", "between", "after", "last"})
 	}
 
 	w.cli("parked", "replay").expect(1, "run the command again")
