@@ -319,3 +319,31 @@ func TestACutoverProvidesForTheRepliesThatItPutsInEffect(t *testing.T) {
 	w.bridge()
 	caller.expect("id")
 }
+
+func TestAProvisionedUserAsksAndAnswersButReadsNoOthersReplies(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "moved", "moved", nil)
+	w.queue("staying", nil)
+	w.rules = repliesOn + inMode("moved", "drain")
+	w.bridge()
+	_, w.targetUser, _ = w.login()
+	w.configure(`PATCH /clientUsernames/` + w.targetUser + ` {"enabled":true}`)
+
+	legacy := w.callerAt(directReplyTo)
+	legacy.call("moved", "out")
+	w.answer(w.takeRequests("moved", 1)...)
+	legacy.expect("out")
+
+	native := w.callFromTarget("")
+	native.ask("queue://staying", "in")
+	w.publish(legacyAnswer(w.nextRequest("staying")))
+	native.expect("in")
+
+	_, session := w.nativeSession()
+	for _, address := range []string{"queue://" + replyQueue, "topic://#P2P/topicbridge/reply/>"} {
+		if _, err := session.NewReceiver(t.Context(), address, nil); err == nil || !strings.Contains(err.Error(), "unauthorized-access") {
+			t.Errorf("reading %s gave %v", address, err)
+		}
+	}
+}

@@ -29,7 +29,11 @@ type client struct {
 
 func (w *world) nativeSession() (*goamqp.Conn, *goamqp.Session) {
 	w.t.Helper()
-	conn, err := goamqp.Dial(w.t.Context(), "amqp://"+w.sandbox.AMQPAddr(), &goamqp.ConnOptions{SASLType: goamqp.SASLTypeAnonymous()})
+	login := goamqp.SASLTypeAnonymous()
+	if w.targetUser != "" {
+		login = goamqp.SASLTypePlain(w.targetUser, "any")
+	}
+	conn, err := goamqp.Dial(w.t.Context(), "amqp://"+w.sandbox.AMQPAddr(), &goamqp.ConnOptions{SASLType: login})
 	check(w.t, err)
 	w.t.Cleanup(func() { _ = conn.Close() }) // it may be closed already
 	session, err := conn.NewSession(w.t.Context(), nil)

@@ -34,6 +34,8 @@ type world struct {
 	queues  []string
 	sandbox *sandbox.Sandbox
 	program string // the binary that commands run, if not this checkout's
+	// targetUser is whom applications log in as on the target, if anyone.
+	targetUser string
 	// switchedOff is set once the test has stopped its own broker for good.
 	switchedOff bool
 
