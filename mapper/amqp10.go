@@ -100,7 +100,7 @@ func (f bodyForm) typedID(given, carried string, header any) (string, topicside.
 	if given == "" {
 		return movedID(header)
 	}
-	isOfAMQP10 := f.kind != "" || f.structured
+	isOfAMQP10 := f.kind != "" || f.structured && !f.byHeader
 	if uuid, found := strings.CutPrefix(given, uuidPrefix); found && isOfAMQP10 && uuidText.MatchString(uuid) {
 		return uuid, topicside.UUID
 	}
@@ -122,12 +122,12 @@ func movedID(header any) (string, topicside.IDType) {
 	return "", topicside.StringID
 }
 
-// restoreID reverses typedID.
-func restoreID(id string, kind topicside.IDType, header any) string {
-	if kind == topicside.UUID {
+// restoreID reverses typedID. A uuid of a message that began on the target is its bare text.
+func restoreID(id string, kind topicside.IDType, values amqpside.Table, header string) string {
+	if kind == topicside.UUID && values[propBody] != nil {
 		return uuidPrefix + id
 	}
-	if moved, movedKind := movedID(header); id == moved && kind == movedKind {
+	if moved, movedKind := movedID(values[header]); id == moved && kind == movedKind {
 		return ""
 	}
 	return id

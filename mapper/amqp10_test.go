@@ -110,6 +110,20 @@ func TestAPlainPublishersIDStaysAStringThoughItReadsLikeAUUID(t *testing.T) {
 	assertRestored(t, got, m)
 }
 
+func TestAUUIDFromTheTargetIsBareTextExceptInAReply(t *testing.T) {
+	plan := topotest.Plan(t, topotest.Parse(t, "queue q"), mapper.VhostOptions{Replies: true})
+	const uuid = "00112233-4455-6677-8899-aabbccddeeff"
+	m := &topicside.Message{CorrelationID: uuid, CorrelationIDType: topicside.UUID}
+	returned, err := plan.ToRabbitMQ(topicside.Destination{Name: "q", Queue: true}, m)
+	if err != nil || returned.CorrelationID != uuid {
+		t.Errorf("returned %+v, %v", returned, err)
+	}
+	reply, err := plan.ToCaller("caller", m)
+	if err != nil || reply.CorrelationID != "urn:uuid:"+uuid {
+		t.Errorf("replied %+v, %v", reply, err)
+	}
+}
+
 func TestAReplyCarriesALongCorrelationIDWhereRabbitMQPutsIt(t *testing.T) {
 	plan := topotest.Plan(t, topotest.Parse(t, "queue q"), mapper.VhostOptions{Replies: true})
 	long := strings.Repeat("i", 256)

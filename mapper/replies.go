@@ -110,6 +110,9 @@ func (p *VhostPlan) ToCaller(queue string, reply *topicside.Message) (*amqpside.
 			out.CorrelationID = string(id)
 		}
 	}
+	if reply.CorrelationIDType == topicside.UUID { // RabbitMQ makes this a uuid again for its AMQP 1.0 caller
+		out.CorrelationID = uuidPrefix + reply.CorrelationID
+	}
 	if len(out.CorrelationID) > amqpside.MaxKeyBytes { // its caller speaks AMQP 1.0
 		out.Headers[headerCorrelationID], out.CorrelationID = out.CorrelationID, ""
 	}
