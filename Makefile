@@ -39,7 +39,7 @@ test: ## Run every test, against a real RabbitMQ
 	go test -tags e2e -count=1 $(EXHAUSTIVE)
 	go test -C e2e/oracles -tags e2e -count=1 -timeout 10m ./...
 
-test-cluster: ## Kill the tap's leader in a three-node RabbitMQ cluster
+test-cluster: ## Kill a node of a three-node RabbitMQ cluster under traffic
 	go test -race -tags e2e,cluster -count=1 -timeout 10m -v -run '^TestCluster' ./e2e
 
 chaos: ## Play SEEDS random runs of ACTIONS actions, from seed FIRST, and account for every message

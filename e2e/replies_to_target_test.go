@@ -10,10 +10,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	goamqp "github.com/Azure/go-amqp"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
 )
 
@@ -232,16 +234,51 @@ func TestAReplyAddressOnTheTargetLendsNoRights(t *testing.T) {
 		return strings.Contains(string(w.api(http.MethodGet, "queues", "/"+sharedReplyQueue+"/bindings", "")), `"source":"`+sharedReplyQueue)
 	})
 	// The forwarding queues' own arguments beat these, and the vhost's default type.
-	w.policy("elsewhere", `\.reply\.`, 1, `{"dead-letter-exchange":"amq.fanout","dead-letter-routing-key":"k","message-ttl":60000,"max-length":1,"overflow":"reject-publish"}`)
+	w.policy("elsewhere", `\.reply\.e`, 1, `{"dead-letter-exchange":"amq.fanout","dead-letter-routing-key":"k","message-ttl":60000,"max-length":1,"overflow":"reject-publish"}`)
+	w.policy("astray", `\.reply\.q`, 1, `{"dead-letter-exchange":"amq.fanout","dead-letter-routing-key":"k","message-ttl":60000,"dead-letter-strategy":"at-most-once"}`)
 	w.api(http.MethodPut, "vhosts", "", `{"default_queue_type":"quorum"}`)
-	another := w.callFromTarget("")
-	another.ask("queue://work", "under a policy")
-	request = w.nextRequest("work")
-	w.publish(legacyAnswer(request), legacyAnswer(request))
-	another.expect("under a policy")
-	another.expect("under a policy")
+	for _, another := range []*targetCaller{w.callFromTarget(""), w.callFromTarget("queue://mine")} {
+		another.ask("queue://work", "under a policy")
+		request = w.nextRequest("work")
+		w.publish(legacyAnswer(request), legacyAnswer(request))
+		another.expect("under a policy")
+		another.expect("under a policy")
+	}
+	w.policy("lossy", `\.reply\.q`, 2, `{"overflow":"drop-head"}`)
+	bridge.awaitLog(`would set overflow on `+forwardingPrefix, 1)
+	w.api(http.MethodDelete, "policies", "/lossy", "")
 	w.policy("brief", `\.reply\.`, 2, `{"expires":600000}`)
 	bridge.awaitLog(`would set expires on `+forwardingPrefix, 1)
+}
+
+func TestAForwardingQueueStaysForAsLongAsItIsRenewed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	conn := w.dialTap()
+	check(t, conn.DeclareReplies(t.Context()))
+	declare := func(queue string, replicated bool) {
+		check(t, conn.DeclareForwarding(t.Context(), tap.Forwarding{Queue: queue, Key: "k", Lease: 10 * time.Second, Replicated: replicated}))
+	}
+	declare("classic", false)
+	declare("renewed", true)
+	declare("redeclared", true)
+	declare("neglected", true)
+
+	// A renewal may catch one of these replies, and must let it go on.
+	const batch = 20
+	sent := 0
+	eventually(t, "the neglected queue to go", func() bool {
+		pending := w.offer(numbered("", "renewed", sent, batch)...)
+		check(t, conn.RenewForwarding(t.Context(), "renewed"))
+		check(t, conn.RenewForwarding(t.Context(), "classic"))
+		declare("redeclared", true)
+		sent += len(pending.confirmed())
+		return w.depth("neglected") < 0
+	})
+	w.awaitDepth(sharedReplyQueue, sent)
+	for _, queue := range []string{"classic", "renewed", "redeclared"} {
+		check(t, conn.RenewForwarding(t.Context(), queue))
+	}
 }
 
 func TestACallerOnTheTargetThatTakesNothingHoldsUpNoOther(t *testing.T) {

@@ -2,6 +2,7 @@ package tap
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -26,17 +27,49 @@ func (c *Conn) DeclareReplies(ctx context.Context) error {
 	return c.Bind(ctx, Replies, amqpside.Binding{Source: Replies})
 }
 
-// DeclareForwarding creates a queue that holds nothing: it dead-letters each message at once
-// to Replies, under the key. It goes once it has not been declared or inspected for the lease.
-func (c *Conn) DeclareForwarding(ctx context.Context, queue, key string, lease time.Duration) error {
-	return c.declare(ctx, queue, false, amqp.Table{
-		"x-queue-type": "classic", "x-message-ttl": 0, "x-expires": lease.Milliseconds(),
-		"x-dead-letter-exchange": Replies, "x-dead-letter-routing-key": key,
-	})
+// Forwarding is a queue that dead-letters each message at once to Replies.
+type Forwarding struct {
+	Queue string
+	// Key is the routing key of its dead letters.
+	Key string
+	// Lease is how long it stays once it has been declared or renewed.
+	Lease time.Duration
+	// Replicated makes it a quorum queue, which keeps each message until Replies has confirmed it.
+	Replicated bool
 }
 
-// CheckReplyPolicies is CheckPolicies for the queue Replies and for a forwarding queue, which stands for all.
-// Its own TTL and dead-letter arguments beat a policy's, and a length limit finds it empty.
+// DeclareForwarding creates the queue, or renews its lease.
+func (c *Conn) DeclareForwarding(ctx context.Context, f Forwarding) error {
+	arguments := amqp.Table{
+		"x-queue-type": "classic", "x-message-ttl": 0, "x-expires": f.Lease.Milliseconds(),
+		"x-dead-letter-exchange": Replies, "x-dead-letter-routing-key": f.Key,
+	}
+	if !f.Replicated {
+		return c.declare(ctx, f.Queue, false, arguments)
+	}
+	arguments["x-queue-type"] = "quorum"
+	arguments["x-dead-letter-strategy"] = "at-least-once"
+	arguments["x-overflow"] = rejectPublish // at-least-once needs it
+	if err := c.declare(ctx, f.Queue, false, arguments); err != nil {
+		return err
+	}
+	return c.RenewForwarding(ctx, f.Queue)
+}
+
+// RenewForwarding starts the queue's lease again. It returns ErrNotFound if there is no such queue.
+func (c *Conn) RenewForwarding(ctx context.Context, queue string) error {
+	cursor, err := c.Browse(ctx, queue)
+	if err != nil {
+		return err
+	}
+	// A quorum queue does not take a declaration for use, but it does a basic.get.
+	// A reply that this catches on its way through is given back, and goes on.
+	_, err = cursor.get(ctx)
+	return errors.Join(err, cursor.Close(ctx))
+}
+
+// CheckReplyPolicies is CheckPolicies for the queue Replies and for a forwarding queue of each type.
+// Their own TTL and dead-letter arguments beat a policy's, and a length limit finds a classic one empty.
 func (q Queues) CheckReplyPolicies(v *amqpside.Vhost) error {
 	if q.Temporary {
 		return nil
@@ -45,5 +78,11 @@ func (q Queues) CheckReplyPolicies(v *amqpside.Vhost) error {
 	if err := q.checkPolicies(v, []string{Replies}, amqpside.Quorum, keys); err != nil {
 		return err
 	}
-	return q.checkPolicies(v, []string{amqpside.ForwardingPrefix + "es.0123456789abcdef0123456789abcdef.0"}, amqpside.Classic, []string{"expires", "federation-upstream", "federation-upstream-set"})
+	const digestAndSlot = ".0123456789abcdef0123456789abcdef.0"
+	keys = []string{"expires", "federation-upstream", "federation-upstream-set"}
+	if err := q.checkPolicies(v, []string{amqpside.ForwardingPrefix + "es" + digestAndSlot}, amqpside.Classic, keys); err != nil {
+		return err
+	}
+	keys = slices.Concat(keys, overflowKeys, lengthKeys)
+	return q.checkPolicies(v, []string{amqpside.ForwardingPrefix + "qs" + digestAndSlot}, amqpside.Quorum, keys)
 }

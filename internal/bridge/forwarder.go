@@ -42,13 +42,13 @@ func (f *forwarder) declare(ctx context.Context, a forwarding.Address) (err erro
 	}
 	evicted, room := f.table.MakeRoom(a)
 	if !room {
-		return fmt.Errorf("%w: %d other reply addresses are waiting for an answer", errNoForwarding, forwarding.MostQueues)
+		return fmt.Errorf("%w: %d other reply addresses are waiting for an answer", errNoForwarding, f.table.Bound(a))
 	}
 	if evicted != "" {
 		_ = f.conn.Delete(calls, evicted) // or else its lease ends it
 	}
 	for _, queue := range f.table.Queues(a) {
-		err = f.conn.DeclareForwarding(calls, queue, a.Key(), forwarding.Lease)
+		err = f.conn.DeclareForwarding(calls, a.Forwarding(queue))
 		if err == nil {
 			f.table.Declared(queue, time.Now())
 			return nil

@@ -66,7 +66,7 @@ func (u upkeep) review(ctx context.Context) (failure error) {
 		failure = cmp.Or(failure, u.forwarder.remove(ctx, surplus[i]))
 	}
 	for i := 0; i < len(due) && ctx.Err() == nil; i++ {
-		if _, err := u.forwarder.conn.Inspect(context.WithoutCancel(ctx), due[i]); !errors.Is(err, tap.ErrNotFound) {
+		if err := u.forwarder.conn.RenewForwarding(context.WithoutCancel(ctx), due[i]); !errors.Is(err, tap.ErrNotFound) {
 			failure = cmp.Or(failure, err)
 		}
 	}

@@ -95,6 +95,12 @@ func (a Address) Queues(owner Slot) []string {
 	return names
 }
 
+// Forwarding describes one of its queues. Only a durable queue's replies must outlast a node of
+// RabbitMQ. The other addresses come and go with their callers, too often for a quorum queue each.
+func (a Address) Forwarding(queue string) tap.Forwarding {
+	return tap.Forwarding{Queue: queue, Key: a.Key(), Lease: Lease, Replicated: a.kind() == durable}
+}
+
 // stem starts the name of each of its queues. The address itself would not always fit,
 // and some servers read a slash in reply_to as the end of an exchange's name.
 func (a Address) stem() string {

@@ -9,9 +9,11 @@ import (
 const (
 	// Lease is how long RabbitMQ keeps a forwarding queue that no bridge tends. It outlasts a weekend's outage.
 	Lease = 72 * time.Hour
-	// MostQueues bounds those that one process has in use for topics, and again those for queues.
+	// MostQueues bounds those that one process has in use for topics, and again those for temporary queues.
 	// Nothing tells that a topic's caller has gone, so topics must not take the others' room.
 	MostQueues = 5000
+	// mostReplicated bounds those for durable queues, which cost RabbitMQ more.
+	mostReplicated = 1000
 
 	// trustFor is how long a queue is taken to exist once it has been declared.
 	trustFor = 30 * time.Second
@@ -74,7 +76,7 @@ type Table struct {
 	queues map[string]*entry
 }
 
-// NewTable returns an empty one that admits at most that many queues.
+// NewTable returns an empty one that admits at most that many queues for each kind of address.
 func NewTable(owner Slot, most int) *Table {
 	return &Table{owner: owner, most: most, queues: map[string]*entry{}}
 }
@@ -134,17 +136,25 @@ func (t *Table) Replied(queue string, now time.Time) {
 	}
 }
 
+// Bound is how many queues may be in use for addresses of that one's kind.
+func (t *Table) Bound(a Address) int {
+	if a.kind() == durable {
+		return min(t.most, mostReplicated)
+	}
+	return t.most
+}
+
 // MakeRoom reports whether a queue may be declared for the address. If another must go for
 // that, it names it, and has forgotten it. One that owes its caller a reply is never chosen.
 func (t *Table) MakeRoom(a Address) (evicted string, room bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	isInUse := func(queue string) bool { return t.queues[queue] != nil && !t.queues[queue].declared.IsZero() }
-	if len(t.queues) < t.most || slices.ContainsFunc(t.Queues(a), isInUse) {
+	if len(t.queues) < t.Bound(a) || slices.ContainsFunc(t.Queues(a), isInUse) {
 		return "", true
 	}
-	rivals := t.byAge(func(e *entry) bool { return !e.declared.IsZero() && (e.kind == topic) == (a.kind() == topic) })
-	if len(rivals) < t.most {
+	rivals := t.byAge(func(e *entry) bool { return !e.declared.IsZero() && e.kind == a.kind() })
+	if len(rivals) < t.Bound(a) {
 		return "", true
 	}
 	for _, mayGo := range []func(*entry) bool{func(e *entry) bool { return e.caller == gone }, (*entry).spent, (*entry).answered} {

@@ -162,6 +162,19 @@ func TestUnansweredTopicsLeaveRoomForCallersWithQueues(t *testing.T) {
 	}
 }
 
+func TestDurableQueuesHaveALowerBoundOfTheirOwn(t *testing.T) {
+	table := NewTable(OfBridge, MostQueues)
+	for n := range mostReplicated {
+		request(t, table, queueAddress(fmt.Sprint("q", n)), start)
+	}
+	if evicted, room := table.MakeRoom(queueAddress("another")); room {
+		t.Errorf("room was made by evicting %q", evicted)
+	}
+	if evicted, room := table.MakeRoom(queueAddress(topicside.TemporaryQueuePrefix + "1")); !room || evicted != "" {
+		t.Errorf("a temporary queue has room %t, by evicting %q", room, evicted)
+	}
+}
+
 func TestATemporaryQueueThatIsMadeAgainKeepsItsWayBack(t *testing.T) {
 	table, a := NewTable(OfBridge, MostQueues), queueAddress(topicside.TemporaryQueuePrefix+"named")
 	request(t, table, a, start)
