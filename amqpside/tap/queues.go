@@ -77,9 +77,8 @@ func (q Queues) arguments() (tap, parked amqp.Table) {
 		// A message's own TTL runs out in the tap too. It is parked, not dropped.
 		"x-dead-letter-exchange":    "",
 		"x-dead-letter-routing-key": q.Parked,
-		"x-dead-letter-strategy":    "at-least-once",
-		"x-overflow":                rejectPublish, // at-least-once needs it
 	}
+	confirmDeadLetters(tap)
 	maps.Copy(tap, parked)
 	if q.MaxBytes > 0 {
 		tap["x-max-length-bytes"] = q.MaxBytes
@@ -92,6 +91,12 @@ func (q Queues) arguments() (tap, parked amqp.Table) {
 		parked["x-dead-letter-exchange"], parked["x-dead-letter-routing-key"] = "", q.Parked+".nowhere"
 	}
 	return tap, parked
+}
+
+// confirmDeadLetters makes a quorum queue keep each dead letter until its destination has confirmed it.
+func confirmDeadLetters(arguments amqp.Table) {
+	arguments["x-dead-letter-strategy"] = "at-least-once"
+	arguments["x-overflow"] = rejectPublish // at-least-once needs it
 }
 
 func (c *Conn) declare(ctx context.Context, name string, temporary bool, arguments amqp.Table) error {

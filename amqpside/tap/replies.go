@@ -48,8 +48,7 @@ func (c *Conn) DeclareForwarding(ctx context.Context, f Forwarding) error {
 		return c.declare(ctx, f.Queue, false, arguments)
 	}
 	arguments["x-queue-type"] = "quorum"
-	arguments["x-dead-letter-strategy"] = "at-least-once"
-	arguments["x-overflow"] = rejectPublish // at-least-once needs it
+	confirmDeadLetters(arguments)
 	if err := c.declare(ctx, f.Queue, false, arguments); err != nil {
 		return err
 	}
