@@ -139,7 +139,7 @@ func (d *Decider) properties(m *amqpside.Message) selector.Lookup {
 // topic returns the message's topic, or "" if it has no legal one.
 func (d *Decider) topic(m *amqpside.Message) string {
 	if x := d.exchanges[m.Exchange]; x != nil {
-		if topic := x.TopicFor(m.RoutingKey); topicside.Fits(topic) {
+		if topic := x.TopicOf(m.RoutingKey, m.Headers); topicside.Fits(topic) {
 			return topic
 		}
 	}

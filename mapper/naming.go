@@ -45,26 +45,15 @@ func (n Naming) prefix(x amqpside.Exchange) string {
 	if n.Root != "" {
 		return n.Root + "/" + prefix
 	}
-	if strings.ContainsAny(prefix[:1], reservedStarts) {
-		return string(appendEscape(nil, prefix[0])) + prefix[1:]
-	}
-	return prefix
+	return escapeStart(prefix)
 }
 
-// TopicFor returns the topic of a message with the given routing key. It may be
-// too long for the target: see topicside.Fits.
-func (x *ExchangePlan) TopicFor(key string) string {
-	if !x.Keyed || key == "" {
-		return x.Topic
+// escapeStart keeps a topic out of those that Solace reserves.
+func escapeStart(topic string) string {
+	if topic != "" && strings.ContainsAny(topic[:1], reservedStarts) {
+		return string(appendEscape(nil, topic[0])) + topic[1:]
 	}
-	var buffer [topicside.MaxTopicBytes]byte
-	topic := append(buffer[:0], x.Topic...)
-	for more := true; more; {
-		var word string
-		word, key, more = strings.Cut(key, ".")
-		topic = appendLevel(append(topic, '/'), word)
-	}
-	return string(topic)
+	return topic
 }
 
 // KeyOf reverses TopicFor. It reports false for a topic that no key gives.

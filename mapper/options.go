@@ -25,6 +25,11 @@ type ExchangeOptions struct {
 	// MaxKeyWords promises that no key published to the exchange has more words.
 	// Zero promises nothing.
 	MaxKeyWords int
+	// KeyTemplate promises the words of its keys, and names them: "{noun}.{verb}".
+	KeyTemplate string `json:",omitempty"`
+	// TopicTemplate arranges those words, fixed levels and headers, after the root:
+	// "acme/{verb}/{header.format}". By default the key follows the exchange's name.
+	TopicTemplate string `json:",omitempty"`
 	// TapAll and TapKeys make the tap take messages that no queue is bound for.
 	// Both silence the alternate exchange and mandatory returns for those.
 	TapAll  bool
@@ -36,6 +41,8 @@ type ExchangeOptions struct {
 // QueueOptions steer how one queue is carried across.
 type QueueOptions struct {
 	Mode Mode
+	// Twin is the twin's whole name. By default it is named after the queue.
+	Twin string `json:",omitempty"`
 	// MaxSubscriptions caps what the planner emits. Zero means DefaultMaxSubscriptions.
 	MaxSubscriptions int
 	// MirrorTTL bounds how long a mirrored twin keeps a message. Zero is for ever.

@@ -43,6 +43,8 @@ type VhostPlan struct {
 	Outsize bool
 	// Replies tells whether the answers to requests are carried across.
 	Replies bool
+	// Confusions lists the exchanges that have no topics, because another's template has them.
+	Confusions []Confusion
 
 	readsHeaders map[string]bool // by exchange: headers can change where its messages go
 }
@@ -50,10 +52,13 @@ type VhostPlan struct {
 // ExchangePlan gives an exchange's topics.
 type ExchangePlan struct {
 	Name string
-	// Topic is the topic of the empty key, and the start of all the others.
+	// Topic is the fixed levels that start all its topics. Without a
+	// TopicTemplate, that is the topic of the empty key.
 	Topic string
-	// Keyed tells whether the routing key follows Topic.
+	// Keyed tells whether its topics end in the whole routing key.
 	Keyed bool
+	// Layout is its template, root included. Without a TopicTemplate it is the default one.
+	Layout Template
 	ExchangeOptions
 }
 
@@ -67,6 +72,9 @@ type QueuePlan struct {
 	Subscriptions []string
 	// Capped is set when the planner left subscriptions out to stay within limits.
 	Capped bool
+	// Untold lists what its bindings read and a topic template leaves out. The bridge
+	// sends the messages of those bindings by name.
+	Untold []Untold
 	// Selector stands for the queue's headers bindings, and SelectorBy says who
 	// applies it. If it has to be the bridge, SelectorProblem says why.
 	Selector        string
@@ -77,6 +85,23 @@ type QueuePlan struct {
 	HandWritten bool
 	Planned     topicside.Endpoint
 	Options     QueueOptions
+}
+
+// Untold is something that decides whether a queue gets a message, and that the message's topic does not tell.
+type Untold struct {
+	// Exchange is the one that has the template.
+	Exchange string
+	// Lacks is the level that would tell it.
+	Lacks TopicLevel
+	// Binding reads it. It may be of an exchange downstream.
+	Binding amqpside.Binding
+}
+
+// Confusion is a topic that two exchanges could both have.
+type Confusion struct {
+	// Exchange has no topics in the plan, so that Other keeps its own.
+	Exchange, Other string
+	Topic           string
 }
 
 // Twin returns what attracts messages to the twin without the bridge's help.
@@ -123,9 +148,12 @@ func planVhost(v amqpside.Vhost, vpn string, sharesVPN bool, options VhostOption
 	keyed := g.keyedExchanges()
 	p.readsHeaders = g.leadingTo(func(t amqpside.ExchangeType) bool { return t == amqpside.Headers })
 	for _, x := range v.Exchanges {
-		p.Exchanges = append(p.Exchanges, ExchangePlan{
-			Name: x.Name, Topic: options.Naming.prefix(x), Keyed: keyed[x.Name], ExchangeOptions: options.Exchanges[x.Name],
-		})
+		planned, err := planExchange(x, options.Naming, options.Exchanges[x.Name], keyed[x.Name])
+		if err != nil {
+			return nil, fmt.Errorf("exchange %q: %w", x.Name, err)
+		}
+		p.Exchanges = append(p.Exchanges, planned)
+		p.readsHeaders[x.Name] = p.readsHeaders[x.Name] || planned.Layout.Has(HeaderLevel)
 	}
 	p.planTap(g)
 	p.planSelectors(g)

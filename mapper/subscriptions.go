@@ -33,7 +33,7 @@ func (p *VhostPlan) planSubscriptions(g *graph) {
 	single, hasLongKeys := ordinary, false // as if long keys had no budget of their own
 	for i := range p.Exchanges {
 		x := &p.Exchanges[i]
-		if !p.Router.IsEntry(x.Name) {
+		if !p.Router.IsEntry(x.Name) || x.Templated() {
 			continue
 		}
 		ordinaryWords := x.MaxKeyWords

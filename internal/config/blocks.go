@@ -123,6 +123,10 @@ type exchangeBlock struct {
 	Literal       bool      `hcl:"literal,optional"`
 	MaxKeyWords   *int      `hcl:"max_key_words,optional"`
 	MaxKeyWordsAt hcl.Range `hcl:"max_key_words,attr_value_range"`
+	Key           *string   `hcl:"key,optional"`
+	KeyAt         hcl.Range `hcl:"key,attr_value_range"`
+	Topic         *string   `hcl:"topic,optional"`
+	TopicAt       hcl.Range `hcl:"topic,attr_value_range"`
 	Return        *bool     `hcl:"return,optional"`
 	Tap           cty.Value `hcl:"tap,optional"`
 	TapAt         hcl.Range `hcl:"tap,attr_value_range"`
@@ -134,6 +138,8 @@ type queueBlock struct {
 	Literal            bool      `hcl:"literal,optional"`
 	Mode               *string   `hcl:"mode,optional"`
 	ModeAt             hcl.Range `hcl:"mode,attr_value_range"`
+	Twin               *string   `hcl:"twin,optional"`
+	TwinAt             hcl.Range `hcl:"twin,attr_value_range"`
 	MaxSubscriptions   *int      `hcl:"max_subscriptions,optional"`
 	MaxSubscriptionsAt hcl.Range `hcl:"max_subscriptions,attr_value_range"`
 	MirrorTTL          *string   `hcl:"mirror_ttl,optional"`

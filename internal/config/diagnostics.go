@@ -52,7 +52,7 @@ var (
 	public = strings.Fields(`urls url management definitions vhosts prefetch username vpn dialect timeout rate
 		ca_file cert_file key_file server_name insecure_skip_verify prefix root max_key_words tap mode
 		max_subscriptions mirror_ttl selector_by selector subscriptions owner object reason
-		return listen poll_interval tap_max_bytes competing_consumers literal users connections queues`)
+		return listen poll_interval tap_max_bytes competing_consumers literal users connections queues key topic twin`)
 )
 
 // maskSecrets stars out what may be a secret and keeps every byte offset. It

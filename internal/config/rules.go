@@ -23,6 +23,13 @@ func setIf[T any](given bool, field *T, value T) {
 	}
 }
 
+// setFrom sets a field to an attribute's value, if that is given.
+func setFrom[T any](attribute, field *T) {
+	if attribute != nil {
+		*field = *attribute
+	}
+}
+
 func (c *checker) namingRule(b *namingBlock) func(*mapper.Naming) {
 	if b == nil {
 		return func(*mapper.Naming) {}
@@ -46,6 +53,8 @@ func (c *checker) exchangeRule(b exchangeBlock) rule[mapper.ExchangeOptions] {
 	return rule[mapper.ExchangeOptions]{newLabel("exchange", b.Label, b.At).literalIf(b.Literal), func(o *mapper.ExchangeOptions) {
 		setIf(b.Return != nil, &o.Return, b.Return != nil && *b.Return)
 		setIf(b.MaxKeyWords != nil, &o.MaxKeyWords, maxKeyWords)
+		setFrom(b.Key, &o.KeyTemplate)
+		setFrom(b.Topic, &o.TopicTemplate)
 		setIf(!b.Tap.IsNull(), &o.TapAll, tapAll)
 		setIf(!b.Tap.IsNull(), &o.TapKeys, tapKeys)
 	}}
@@ -75,9 +84,8 @@ func (c *checker) queueRule(b queueBlock) rule[mapper.QueueOptions] {
 	label := newLabel("queue", b.Label, b.At).literalIf(b.Literal)
 	label.asserts = b.Subscriptions != nil || b.Selector != nil
 	return rule[mapper.QueueOptions]{label, func(o *mapper.QueueOptions) {
-		if b.Owner != nil {
-			o.Owner = *b.Owner
-		}
+		setFrom(b.Owner, &o.Owner)
+		setFrom(b.Twin, &o.Twin)
 		setIf(b.SelectorBy != nil, &o.SelectorBy, selectorBy)
 		setIf(b.Delays != nil, &o.Delays, delays)
 		setIf(b.Selector != nil, &o.Selector, b.Selector)
