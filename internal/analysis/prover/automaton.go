@@ -44,14 +44,14 @@ type transition struct {
 // indexFrom is the number of literals from which a map beats a scan.
 const indexFrom = 8
 
-func (p *prover) newState() *state {
+func (p *solver) newState() *state {
 	p.budget.spend(2)
 	p.states++
 	return &state{id: p.states, fewest: noKey}
 }
 
 // add makes the automaton accept the pattern's keys under the condition.
-func (p *prover) add(s *state, pattern []step, when condition) *state {
+func (p *solver) add(s *state, pattern []step, when condition) *state {
 	start := s
 	left := 0
 	for _, next := range pattern {
@@ -91,7 +91,7 @@ func (p *prover) add(s *state, pattern []step, when condition) *state {
 // shareEndings returns an equal automaton, in which a state that has the same
 // future as one seen before is that state. Keys that leave the same wildcards to
 // be matched, by whichever binding, then lead to one language.
-func (p *prover) shareEndings(s *state) *state {
+func (p *solver) shareEndings(s *state) *state {
 	if s == nil {
 		return nil
 	}

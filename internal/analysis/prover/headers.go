@@ -29,17 +29,16 @@ type header struct {
 // headerSpace is all the headers of a vhost, in the order of their bits.
 type headerSpace struct {
 	*logic
-	plan    *mapper.VhostPlan
 	headers []*header
-	byName  map[string]*header
+	named   map[string]*header
 }
 
 func (s *headerSpace) header(name string) *header {
-	if s.byName[name] == nil {
-		s.byName[name] = &header{name: name, numbers: map[string]int{}}
-		s.headers = append(s.headers, s.byName[name])
+	if s.named[name] == nil {
+		s.named[name] = &header{name: name, numbers: map[string]int{}}
+		s.headers = append(s.headers, s.named[name])
 	}
-	return s.byName[name]
+	return s.named[name]
 }
 
 func (h *header) add(values ...any) {
@@ -134,22 +133,22 @@ func (s *headerSpace) seal() {
 
 func (s *headerSpace) absent(h *header) condition { return s.equals(h.firstBit, h.width, 0) }
 
-// matches is the condition under which a headers binding matches.
-func (s *headerSpace) matches(b amqpside.Binding) condition {
+// matches is the condition under which a headers binding of the vhost matches.
+func (s *headerSpace) matches(b amqpside.Binding, vhost *amqpside.Vhost) condition {
 	match := b.HeadersMatch()
 	combine, result := s.and, always
 	if match.Any {
 		combine, result = s.or, never
 	}
 	for _, c := range slices.Backward(match.Conditions) {
-		h, holds := s.byName[c.Name], never
+		h, holds := s.named[c.Name], never
 		switch {
 		case c.Name == "BCC": // headers exchanges never see it
 		case c.Value == nil:
 			holds = s.not(s.absent(h))
 		default:
 			for _, value := range relatives(c.Value) {
-				if s.plan.Source.Satisfies(value, c) {
+				if vhost.Satisfies(value, c) {
 					holds = s.or(holds, s.equals(h.firstBit, h.width, h.numbers[amqpside.MarshalValue(value)]))
 				}
 			}

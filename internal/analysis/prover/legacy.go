@@ -3,26 +3,18 @@ package prover
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/mapper"
-	"github.com/topicbridge/topicbridge/topicside"
 )
 
-// prover holds what the proofs of one vhost share.
-type prover struct {
-	*headerSpace
-	languages *languages
-	states    int32
-	byFuture  map[string]*state // the states of the links
-
+// network is the RabbitMQ side of one vhost.
+type network struct {
+	*solver
+	vhost      *amqpside.Vhost
+	router     *amqpside.Router
 	exchanges  map[string]*exchange
 	bindingsTo map[string][]*amqpside.Binding // by queue
-	// entries are the exchanges where messages start, by topic. All those topics
-	// have topicDepth levels.
-	entries    map[string]*mapper.ExchangePlan
-	topicDepth int
 }
 
 // exchange is an exchange with the ways into it.
@@ -40,41 +32,27 @@ type link struct {
 	passes   *language           // built on demand
 }
 
-func newProver(plan *mapper.VhostPlan, twins []topicside.Endpoint) *prover {
-	p := &prover{
-		headerSpace: &headerSpace{logic: newLogic(new(budget)), plan: plan, byName: map[string]*header{}},
-		exchanges:   map[string]*exchange{}, bindingsTo: map[string][]*amqpside.Binding{}, entries: map[string]*mapper.ExchangePlan{},
-	}
-	p.languages, p.byFuture = newLanguages(p.logic), map[string]*state{}
-	for i, x := range plan.Source.Exchanges {
+// newNetwork tells the solver of the headers that the vhost reads, so it must come before seal.
+func newNetwork(s *solver, vhost *amqpside.Vhost, router *amqpside.Router) *network {
+	p := &network{solver: s, vhost: vhost, router: router, exchanges: map[string]*exchange{}, bindingsTo: map[string][]*amqpside.Binding{}}
+	for _, x := range vhost.Exchanges {
 		p.exchanges[x.Name] = &exchange{Exchange: x, tie: p.tieOf(x)}
-		if entry := &plan.Exchanges[i]; plan.Router.IsEntry(x.Name) {
-			p.entries[entry.Topic], p.topicDepth = entry, 1+strings.Count(entry.Topic, "/")
-		}
 	}
 	links := map[[2]string]*link{}
-	for i := range plan.Source.Bindings {
-		if b := &plan.Source.Bindings[i]; plan.Router.Connects(*b) {
+	for i := range vhost.Bindings {
+		if b := &vhost.Bindings[i]; router.Connects(*b) {
 			p.connect(b, links)
 		}
 	}
-	for _, x := range plan.Source.Exchanges {
-		if to := p.exchanges[plan.Router.Alternate(x.Name)]; to != nil {
+	for _, x := range vhost.Exchanges {
+		if to := p.exchanges[router.Alternate(x.Name)]; to != nil {
 			to.inlets = append(to.inlets, &link{from: p.exchanges[x.Name], to: to})
 		}
 	}
-	for i, twin := range twins {
-		for _, text := range []string{twin.Selector, plan.Queues[i].Planned.Selector} {
-			if e, err := topicside.ParseSelector(text); err == nil { // newTwin reports the others
-				p.noteSelector(e)
-			}
-		}
-	}
-	p.seal()
 	return p
 }
 
-func (p *prover) connect(b *amqpside.Binding, links map[[2]string]*link) {
+func (p *network) connect(b *amqpside.Binding, links map[[2]string]*link) {
 	from := p.exchanges[b.Source]
 	from.bindings = append(from.bindings, b)
 	if from.RoutesAs() == amqpside.Headers {
@@ -94,14 +72,14 @@ func (p *prover) connect(b *amqpside.Binding, links map[[2]string]*link) {
 }
 
 // automaton accepts the messages that any of the bindings matches.
-func (p *prover) automaton(bindings ...*amqpside.Binding) *state {
+func (p *network) automaton(bindings ...*amqpside.Binding) *state {
 	start := p.newState()
 	for _, b := range bindings {
 		switch kind := p.exchanges[b.Source].RoutesAs(); kind {
 		case amqpside.Fanout:
 			p.add(start, []step{anyLevels}, always)
 		case amqpside.Headers:
-			p.add(start, []step{anyLevels}, p.matches(*b))
+			p.add(start, []step{anyLevels}, p.matches(*b, p.vhost))
 		default:
 			p.add(start, keySteps(b.RoutingKey, kind == amqpside.Topic), always)
 		}
@@ -135,7 +113,7 @@ type feed struct {
 	doubt Result
 }
 
-func (p *prover) feedOf(queue string) *feed {
+func (p *network) feedOf(queue string) *feed {
 	f := &feed{bindings: map[*exchange][]*amqpside.Binding{}, outlets: map[*exchange][]*link{}, routesTo: map[*exchange]*routes{}}
 	include := func(x *exchange, outlets ...*link) {
 		known, included := f.outlets[x]
@@ -163,7 +141,7 @@ func (p *prover) feedOf(queue string) *feed {
 	return f
 }
 
-func (p *prover) doubtAbout(x *exchange, f *feed) Result {
+func (p *network) doubtAbout(x *exchange, f *feed) Result {
 	if !x.Modelled() {
 		return unknown(PluginExchange, "exchange %q is of type %s, whose routing is not modelled", x.Name, x.Type)
 	}
@@ -177,8 +155,8 @@ func (p *prover) doubtAbout(x *exchange, f *feed) Result {
 		}
 	}
 	p.budget.spend(8 * len(read))
-	if len(read) > 0 && p.plan.Source.BlankBindingArguments {
-		return unknown(BlankArguments, "the bindings of headers exchange %q have no arguments, which RabbitMQ %s can leave out of an export", x.Name, p.plan.Source.BrokerVersion)
+	if len(read) > 0 && p.vhost.BlankBindingArguments {
+		return unknown(BlankArguments, "the bindings of headers exchange %q have no arguments, which RabbitMQ %s can leave out of an export", x.Name, p.vhost.BrokerVersion)
 	}
 	for _, b := range read {
 		for _, c := range b.HeadersMatch().Conditions {

@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -73,6 +74,34 @@ const (
 	// This much is a queue's own, whatever the others have used.
 	budgetPerSubscription = 4000
 )
+
+// prover holds what the proofs of one plan share.
+type prover struct {
+	*network
+	plan *mapper.VhostPlan
+	// entries are the exchanges where messages start, by topic. All those topics
+	// have topicDepth levels.
+	entries    map[string]*mapper.ExchangePlan
+	topicDepth int
+}
+
+func newProver(plan *mapper.VhostPlan, twins []topicside.Endpoint) *prover {
+	p := &prover{network: newNetwork(newSolver(), plan.Source, plan.Router), plan: plan, entries: map[string]*mapper.ExchangePlan{}}
+	for i := range plan.Exchanges {
+		if entry := &plan.Exchanges[i]; plan.Router.IsEntry(entry.Name) {
+			p.entries[entry.Topic], p.topicDepth = entry, 1+strings.Count(entry.Topic, "/")
+		}
+	}
+	for i, twin := range twins {
+		for _, text := range []string{twin.Selector, plan.Queues[i].Planned.Selector} {
+			if e, err := topicside.ParseSelector(text); err == nil { // newTwin reports the others
+				p.noteSelector(e)
+			}
+		}
+	}
+	p.seal()
+	return p
+}
 
 // Prove judges each queue of the plan, or its deployed twin if deployed is not nil.
 func Prove(plan *mapper.VhostPlan, deployed *Deployment) []Result {

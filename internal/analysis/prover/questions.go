@@ -52,7 +52,7 @@ func (p *prover) deliveries(f *feed, start *exchange, among *language) iter.Seq[
 }
 
 // reaching is the messages that get from one exchange of the feed to another.
-func (p *prover) reaching(f *feed, start, last *exchange) *language {
+func (p *network) reaching(f *feed, start, last *exchange) *language {
 	if start == last {
 		return p.languages.everything
 	}
@@ -90,7 +90,7 @@ func (p *prover) findExtra(f *feed, t *twin) *finding {
 // shortestOf returns the best answer of some searches, or nil if there is none.
 // Any answer settles a verdict, so one that is found within the budget stands,
 // even if the search for a shorter one is not finished.
-func (p *prover) shortestOf(searches func(*shortest)) *finding {
+func (p *solver) shortestOf(searches func(*shortest)) *finding {
 	var best shortest
 	if !withinBudget(func() { searches(&best) }) && best.finding == nil {
 		panic(exhausted{})

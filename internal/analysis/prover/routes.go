@@ -19,7 +19,7 @@ func newRoutes(f *feed, end func(*exchange) *language) *routes {
 const loopCost = 16
 
 // arriving is the messages that arrive if they start at the exchange.
-func (p *prover) arriving(r *routes, start *exchange) *language {
+func (p *network) arriving(r *routes, start *exchange) *language {
 	if known := r.known[start]; known != nil {
 		return known
 	}
@@ -48,7 +48,7 @@ func (p *prover) arriving(r *routes, start *exchange) *language {
 }
 
 // oneHop is the messages that end at the exchange, or leave it for a known route.
-func (p *prover) oneHop(r *routes, x *exchange) *language {
+func (p *network) oneHop(r *routes, x *exchange) *language {
 	p.budget.spend(1 + len(r.feed.outlets[x]))
 	ways := []*language{r.end(x)}
 	for _, l := range r.feed.outlets[x] {
@@ -84,7 +84,7 @@ func (r *routes) unknownFrom(start *exchange) (order []*exchange, loops int) {
 }
 
 // passing is the messages that take the link.
-func (p *prover) passing(l *link) *language {
+func (p *network) passing(l *link) *language {
 	switch {
 	case l.passes != nil:
 	case l.bindings == nil:
@@ -96,12 +96,12 @@ func (p *prover) passing(l *link) *language {
 }
 
 // matching is the messages that any of the bindings of a link matches.
-func (p *prover) matching(bindings []*amqpside.Binding) *language {
+func (p *network) matching(bindings []*amqpside.Binding) *language {
 	return p.languages.acceptedBy(p.shareEndings(p.automaton(bindings...)))
 }
 
 // downstream lists the exchanges of the feed that start leads to, nearest first, itself included.
-func (p *prover) downstream(f *feed, start *exchange) []*exchange {
+func (p *network) downstream(f *feed, start *exchange) []*exchange {
 	reached := []*exchange{start}
 	listed := map[*exchange]bool{start: true}
 	for i := 0; i < len(reached); i++ {

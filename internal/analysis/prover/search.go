@@ -10,6 +10,19 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
+// solver builds automata and formulas, and searches them. Those of one solver can be joined.
+type solver struct {
+	*headerSpace
+	languages *languages
+	states    int32
+	byFuture  map[string]*state // the states of the links
+}
+
+func newSolver() *solver {
+	l := newLogic(new(budget))
+	return &solver{headerSpace: &headerSpace{logic: l, named: map[string]*header{}}, languages: newLanguages(l), byFuture: map[string]*state{}}
+}
+
 // question asks for a message to an exchange that the anchor accepts and that is
 // in the goal. One way through the anchor is enough, so the search follows each
 // by itself instead of every combination of them.
@@ -67,7 +80,7 @@ func (s *shortest) mostWords(exchange *mapper.ExchangePlan) int {
 }
 
 // search tries keys breadth first, and offers best those that answer the question.
-func (p *prover) search(q question, best *shortest) {
+func (p *solver) search(q question, best *shortest) {
 	hopeless := func(at position) bool {
 		return max(at.anchor.fewest, at.goal.fewest) > best.mostWords(q.exchange)-at.length
 	}
@@ -97,7 +110,7 @@ func (p *prover) search(q question, best *shortest) {
 }
 
 // evaluate gives what the headers must meet for the position's key to be an answer.
-func (p *prover) evaluate(at position) condition {
+func (p *solver) evaluate(at position) condition {
 	anchored := at.anchor.accepts
 	if at.anchor.skip != nil {
 		anchored = p.or(anchored, at.anchor.skip.accepts)
@@ -108,7 +121,7 @@ func (p *prover) evaluate(at position) condition {
 	return p.and(anchored, p.languages.atEnd(at.goal))
 }
 
-func (p *prover) message(exchange *mapper.ExchangePlan, positions []position, i int, headers condition) *finding {
+func (p *solver) message(exchange *mapper.ExchangePlan, positions []position, i int, headers condition) *finding {
 	words := make([]string, positions[i].length)
 	for ; i > 0; i = positions[i].parent {
 		words[positions[i].length-1] = mapper.DecodeLevel(positions[i].level)
@@ -118,7 +131,7 @@ func (p *prover) message(exchange *mapper.ExchangePlan, positions []position, i 
 
 // movesWorthTrying picks a finite set of next levels that is as good as all of
 // them, each with the state that it takes the anchor to.
-func (p *prover) movesWorthTrying(moves []transition, at place) []transition {
+func (p *solver) movesWorthTrying(moves []transition, at place) []transition {
 	for s := at.anchor; s != nil; s = s.skip {
 		if s.loops {
 			moves = p.appendWildcard(moves, transition{to: s}, at.goal)
@@ -138,7 +151,7 @@ func (p *prover) movesWorthTrying(moves []transition, at place) []transition {
 // appendWildcard adds the levels worth trying among those with a prefix. A level
 // that no helping state names is no better than a fresh one with the same
 // prefixes, which keeps fewer hindering states alive.
-func (p *prover) appendWildcard(moves []transition, wildcard transition, goal *language) []transition {
+func (p *solver) appendWildcard(moves []transition, wildcard transition, goal *language) []transition {
 	readers := p.languages.readersOf(goal)
 	moves = p.appendFresh(moves, wildcard, readers)
 	for _, r := range readers {
@@ -170,7 +183,7 @@ func isLevel(level string) bool {
 
 // appendFresh adds levels that start with the prefix and are otherwise unknown
 // to the readers. A prefix that stops inside an escape is finished in every way.
-func (p *prover) appendFresh(moves []transition, wildcard transition, readers []reader) []transition {
+func (p *solver) appendFresh(moves []transition, wildcard transition, readers []reader) []transition {
 	prefix := wildcard.level
 	stems := []string{prefix}
 	if open := len(prefix) - strings.LastIndexByte(prefix, '%'); open <= min(2, len(prefix)) {

@@ -69,18 +69,18 @@ func beyondSamples(e selector.Expr) (doubt string) {
 
 // truths returns the conditions under which e is true and under which it is
 // false. Where it is neither, it is unknown.
-func (s *headerSpace) truths(e selector.Expr) (isTrue, isFalse condition, err error) {
+func (p *prover) truths(e selector.Expr) (isTrue, isFalse condition, err error) {
 	fold := func(operands []selector.Expr, all bool) (isTrue, isFalse condition, err error) {
 		isTrue, isFalse = always, never
 		for _, operand := range operands {
-			t, f, err := s.truths(operand)
+			t, f, err := p.truths(operand)
 			if err != nil {
 				return never, never, err
 			}
 			if !all {
 				t, f = f, t
 			}
-			isTrue, isFalse = s.and(isTrue, t), s.or(isFalse, f)
+			isTrue, isFalse = p.and(isTrue, t), p.or(isFalse, f)
 		}
 		return isTrue, isFalse, nil
 	}
@@ -90,7 +90,7 @@ func (s *headerSpace) truths(e selector.Expr) (isTrue, isFalse condition, err er
 	case selector.Or: // by De Morgan
 		isFalse, isTrue, err = fold(e, false)
 	case selector.Not:
-		isFalse, isTrue, err = s.truths(e.Operand)
+		isFalse, isTrue, err = p.truths(e.Operand)
 	default:
 		var headers []*header
 		for _, property := range identifiers(e) {
@@ -98,21 +98,21 @@ func (s *headerSpace) truths(e selector.Expr) (isTrue, isFalse condition, err er
 			if !isHeader {
 				return never, never, fmt.Errorf("%s stands for no header", property)
 			}
-			if !slices.Contains(headers, s.byName[name]) {
-				headers = append(headers, s.byName[name])
+			if !slices.Contains(headers, p.named[name]) {
+				headers = append(headers, p.named[name])
 			}
 		}
-		isTrue, isFalse = s.tabulate(e, headers, amqpside.Table{})
+		isTrue, isFalse = p.tabulate(e, headers, amqpside.Table{})
 	}
 	return isTrue, isFalse, err
 }
 
 // tabulate evaluates a test on the real mapping of every sample of its headers.
-func (s *headerSpace) tabulate(test selector.Expr, free []*header, fixed amqpside.Table) (isTrue, isFalse condition) {
+func (p *prover) tabulate(test selector.Expr, free []*header, fixed amqpside.Table) (isTrue, isFalse condition) {
 	const evaluationCost = 20
 	if len(free) == 0 {
-		s.budget.spend(evaluationCost)
-		properties := s.plan.Convert(&amqpside.Message{Headers: fixed}).Properties
+		p.budget.spend(evaluationCost)
+		properties := p.plan.Convert(&amqpside.Message{Headers: fixed}).Properties
 		switch selector.Eval(test, func(name string) any { return properties[name] }) {
 		case selector.True:
 			return always, never
@@ -127,15 +127,15 @@ func (s *headerSpace) tabulate(test selector.Expr, free []*header, fixed amqpsid
 	h := free[0]
 	defer delete(fixed, h.name)
 	fixed[h.name] = h.samples[len(h.samples)-1]
-	usualTrue, usualFalse := s.tabulate(test, free[1:], fixed)
+	usualTrue, usualFalse := p.tabulate(test, free[1:], fixed)
 	isTrue, isFalse = usualTrue, usualFalse
 	for n := range h.samples {
 		if delete(fixed, h.name); n > 0 {
 			fixed[h.name] = h.samples[n-1]
 		}
-		if t, f := s.tabulate(test, free[1:], fixed); t != usualTrue || f != usualFalse {
-			here := s.equals(h.firstBit, h.width, n)
-			isTrue, isFalse = s.choose(here, t, isTrue), s.choose(here, f, isFalse)
+		if t, f := p.tabulate(test, free[1:], fixed); t != usualTrue || f != usualFalse {
+			here := p.equals(h.firstBit, h.width, n)
+			isTrue, isFalse = p.choose(here, t, isTrue), p.choose(here, f, isFalse)
 		}
 	}
 	return isTrue, isFalse

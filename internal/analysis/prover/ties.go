@@ -49,7 +49,7 @@ type tie struct {
 	reason string
 }
 
-func (p *prover) tieOf(x amqpside.Exchange) tie {
+func (p *network) tieOf(x amqpside.Exchange) tie {
 	if x.Type == amqpside.Delayed {
 		return tie{DelayedExchange, fmt.Sprintf("exchange %q delays its messages, and no topic does", x.Name)}
 	}
@@ -57,7 +57,7 @@ func (p *prover) tieOf(x amqpside.Exchange) tie {
 		return tie{BrokersExchange, fmt.Sprintf("RabbitMQ itself publishes to exchange %q", x.Name)}
 	}
 	// RabbitMQ federates no internal exchange.
-	if policy := Federating(p.plan.Router.Policies().ExchangePolicies(x)); policy != "" && !x.Internal {
+	if policy := Federating(p.router.Policies().ExchangePolicies(x)); policy != "" && !x.Internal {
 		return tie{FederatedExchange, fmt.Sprintf("policy %q federates exchange %q, and only RabbitMQ fetches its messages from upstream", policy, x.Name)}
 	}
 	return tie{}
