@@ -30,14 +30,16 @@ func rewrite(name string, maxBytes, digestLength int) string {
 	return readable + "-" + hex.EncodeToString(digest[:])[:digestLength]
 }
 
-// endpointNames names the twins of the queues, each behind the prefix.
-func endpointNames(queues []amqpside.Queue, prefix string) ([]string, error) {
+// endpointNames names the twins of the queues: as their options say, or else behind the prefix.
+// A queue whose own name is chosen for another's twin is treated like one with an illegal name.
+func endpointNames(queues []amqpside.Queue, prefix string, options VhostOptions) ([]string, error) {
 	const maxBytes = 200
 	names := make([]string, len(queues))
-	taken := make(map[string]bool, len(queues))
+	taken := options.chosenNames()
 	for i, q := range queues {
-		if topicside.CheckQueueName(prefix+q.Name) == nil {
-			names[i], taken[prefix+q.Name] = prefix+q.Name, true
+		names[i] = options.Queues[q.Name].Twin
+		if name := prefix + q.Name; names[i] == "" && !taken[name] && topicside.CheckQueueName(name) == nil {
+			names[i], taken[name] = name, true
 		}
 	}
 	for i, q := range queues {
@@ -74,10 +76,32 @@ func (o Options) vpn(vhost string) string {
 	return cmp.Or(o.Vhosts[vhost].VPN, name)
 }
 
-// sharingVhosts finds the vhosts that share a VPN and checks that their roots
-// keep them apart. A vhost with a root counts even when it is empty or outside
-// the topology, so that names stay the same when each vhost has its own bridge.
-func (o Options) sharingVhosts(t *amqpside.Topology) (map[string]bool, error) {
+// place is a Message VPN on one broker.
+type place struct{ broker, vpn string }
+
+func (o Options) place(vhost string) place { return place{o.Vhosts[vhost].Broker, o.vpn(vhost)} }
+
+// keptApart reports whether the roots of two vhosts let them share a VPN.
+func (o Options) keptApart(vhost, other string) bool {
+	a, b := o.Vhosts[vhost].Naming.Root, o.Vhosts[other].Naming.Root
+	return a != "" && b != "" && !strings.HasPrefix(a+"/", b+"/") && !strings.HasPrefix(b+"/", a+"/")
+}
+
+// neighbours names the other vhosts in a vhost's VPN, in or outside the topology.
+func (o Options) neighbours(vhost string) (names []string) {
+	for other := range o.Vhosts {
+		if o.keptApart(vhost, other) && o.place(vhost) == o.place(other) {
+			names = append(names, other)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// checkSharing checks that roots keep apart the vhosts that share a VPN. A vhost with a root
+// counts even when it is empty or outside the topology, so that names stay the same when
+// each vhost has its own bridge.
+func (o Options) checkSharing(t *amqpside.Topology) error {
 	inUse := map[string]bool{}
 	for _, v := range t.Vhosts {
 		if len(v.Queues) > 0 || len(o.Vhosts[v.Name].tappedExchanges()) > 0 {
@@ -90,20 +114,16 @@ func (o Options) sharingVhosts(t *amqpside.Topology) (map[string]bool, error) {
 		}
 	}
 
-	type place struct{ broker, vpn string }
 	tenants := map[place][]string{}
-	sharing := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(inUse)) {
-		here := place{o.Vhosts[name].Broker, o.vpn(name)}
+		here := o.place(name)
 		for _, other := range tenants[here] {
-			a, b := o.Vhosts[other].Naming.Root, o.Vhosts[name].Naming.Root
-			if a == "" || b == "" || strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/") {
-				return nil, fmt.Errorf("vhosts %q and %q share the Message VPN %q, so their messages would mix: "+
+			if !o.keptApart(name, other) {
+				return fmt.Errorf("vhosts %q and %q share the Message VPN %q, so their messages would mix: "+
 					"give each its own vpn, or a naming root that is not a prefix of the other's", other, name, here.vpn)
 			}
-			sharing[name], sharing[other] = true, true
 		}
 		tenants[here] = append(tenants[here], name)
 	}
-	return sharing, nil
+	return nil
 }

@@ -16,6 +16,9 @@ type VhostOptions struct {
 	Naming    Naming
 	Exchanges map[string]ExchangeOptions // by exchange name
 	Queues    map[string]QueueOptions    // by queue name
+	// TwinNames are kept for the queues whose Twin they are, even while those do not exist.
+	// So a twin keeps its name, and its messages, whichever queues come and go.
+	TwinNames []string `json:",omitempty"`
 	// Replies carries the answers to requests across, in both directions.
 	Replies bool `json:",omitempty"`
 }
@@ -41,7 +44,7 @@ type ExchangeOptions struct {
 // QueueOptions steer how one queue is carried across.
 type QueueOptions struct {
 	Mode Mode
-	// Twin is the twin's whole name. By default it is named after the queue.
+	// Twin is the twin's whole name, which no root precedes. By default it is named after the queue.
 	Twin string `json:",omitempty"`
 	// MaxSubscriptions caps what the planner emits. Zero means DefaultMaxSubscriptions.
 	MaxSubscriptions int

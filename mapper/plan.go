@@ -28,6 +28,8 @@ type VhostPlan struct {
 	// SharedRoot is the root that keeps the vhost apart from others in its VPN,
 	// or "" if it is alone there.
 	SharedRoot string
+	// Neighbours names those others, whether or not the topology has them.
+	Neighbours []string
 	// Source is the vhost as it routes while tapped. If the options tap extra
 	// keys, the tap is one more queue, after the real ones.
 	Source    *amqpside.Vhost
@@ -47,6 +49,7 @@ type VhostPlan struct {
 	Confusions []Confusion
 
 	readsHeaders map[string]bool // by exchange: headers can change where its messages go
+	chosenNames  map[string]bool // those that the options give to twins
 }
 
 // ExchangePlan gives an exchange's topics.
@@ -114,13 +117,15 @@ func (q *QueuePlan) Twin() topicside.Endpoint {
 
 // NewPlan plans every vhost of the topology, which must not change afterwards.
 func NewPlan(t *amqpside.Topology, options Options) (*Plan, error) {
-	sharing, err := options.sharingVhosts(t)
-	if err != nil {
+	if err := options.checkSharing(t); err != nil {
+		return nil, err
+	}
+	if err := options.CheckTwins(); err != nil {
 		return nil, err
 	}
 	plan := new(Plan)
 	for _, v := range t.Vhosts {
-		vhostPlan, err := planVhost(v, options.vpn(v.Name), sharing[v.Name], options.Vhosts[v.Name])
+		vhostPlan, err := planVhost(v, options.vpn(v.Name), options.neighbours(v.Name), options.Vhosts[v.Name])
 		if err != nil {
 			return nil, fmt.Errorf("vhost %q: %w", v.Name, err)
 		}
@@ -129,12 +134,12 @@ func NewPlan(t *amqpside.Topology, options Options) (*Plan, error) {
 	return plan, nil
 }
 
-func planVhost(v amqpside.Vhost, vpn string, sharesVPN bool, options VhostOptions) (*VhostPlan, error) {
+func planVhost(v amqpside.Vhost, vpn string, neighbours []string, options VhostOptions) (*VhostPlan, error) {
 	if err := options.Naming.Check(); err != nil {
 		return nil, err
 	}
-	p := &VhostPlan{Name: v.Name, VPN: vpn, Naming: options.Naming, Source: &v, Replies: options.Replies}
-	if err := p.planQueues(options, sharesVPN); err != nil {
+	p := &VhostPlan{Name: v.Name, VPN: vpn, Neighbours: neighbours, Naming: options.Naming, Source: &v, Replies: options.Replies}
+	if err := p.planQueues(options); err != nil {
 		return nil, err
 	}
 	if err := addExtraTaps(p.Source, options); err != nil {
@@ -167,12 +172,13 @@ func planVhost(v amqpside.Vhost, vpn string, sharesVPN bool, options VhostOption
 	return p, nil
 }
 
-func (p *VhostPlan) planQueues(options VhostOptions, sharesVPN bool) error {
+func (p *VhostPlan) planQueues(options VhostOptions) error {
 	prefix := ""
-	if sharesVPN {
+	if len(p.Neighbours) > 0 {
 		p.SharedRoot, prefix = options.Naming.Root, options.Naming.Root+"/"
 	}
-	names, err := endpointNames(p.Source.Queues, prefix)
+	p.chosenNames = options.chosenNames()
+	names, err := endpointNames(p.Source.Queues, prefix, options)
 	if err != nil {
 		return err
 	}

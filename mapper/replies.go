@@ -169,11 +169,12 @@ func (p *VhostPlan) convertReplyTo(m *amqpside.Message, props *propertyWriter) t
 	return to
 }
 
+// twinOfReplyQueue keeps the name of a queue that the plan lacks, unless that is another queue's twin.
 func (p *VhostPlan) twinOfReplyQueue(queue string) topicside.Destination {
 	if q := p.Queue(queue); q != nil {
-		queue = q.Endpoint
+		return topicside.Destination{Name: q.Endpoint, Queue: true}
 	}
-	if topicside.CheckQueueName(queue) != nil {
+	if p.chosenNames[queue] || topicside.CheckQueueName(queue) != nil {
 		return topicside.Destination{}
 	}
 	return topicside.Destination{Name: queue, Queue: true}

@@ -153,7 +153,9 @@ func (c *checker) parse(path string, text []byte) *Config {
 	if _, port, err := net.SplitHostPort(top.Listen); top.Listen != "" && (err != nil || !validPort(port)) {
 		c.reject(top.ListenAt, "Invalid address", `Write it as "host:port", such as "127.0.0.1:9464".`)
 	}
-	return &Config{Listen: top.Listen, Source: c.source(top.Source), scopes: c.scopes(top)}
+	config := &Config{Listen: top.Listen, Source: c.source(top.Source), scopes: c.scopes(top)}
+	c.checkTwins(config)
+	return config
 }
 
 func (c *checker) reject(at hcl.Range, summary, format string, args ...any) {

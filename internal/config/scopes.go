@@ -66,6 +66,7 @@ type scope struct {
 	naming    func(*mapper.Naming)
 	exchanges []rule[mapper.ExchangeOptions]
 	queues    []rule[mapper.QueueOptions]
+	twins     map[string]twinName // by queue
 	waivers   []waiver
 	services  []service
 }
@@ -81,6 +82,7 @@ func (c *checker) scopes(top fileBlock) []scope {
 		for _, q := range b.Queues {
 			s.queues = append(s.queues, c.queueRule(q))
 		}
+		s.twins = c.twinNames(b.Queues)
 		for _, w := range b.Waivers {
 			s.waivers = append(s.waivers, c.waiver(w))
 		}
@@ -171,6 +173,7 @@ func appendUnused[T any](unused []Unused, rules []rule[T], used map[hcl.Range]bo
 
 func (c *Config) vhostOptions(v *amqpside.Vhost, used map[hcl.Range]bool) mapper.VhostOptions {
 	o := mapper.VhostOptions{Exchanges: map[string]mapper.ExchangeOptions{}, Queues: map[string]mapper.QueueOptions{}}
+	o.TwinNames = c.chosenNames(v.Name)
 	if t := c.Target(v.Name); t != nil {
 		o.VPN, o.Broker = t.VPN, t.broker()
 	}

@@ -205,7 +205,8 @@ func newPlan(inputs Inputs, topology amqpside.Vhost, last *Plan) (*Plan, error) 
 func (in Inputs) plan(topology amqpside.Vhost) (*mapper.VhostPlan, error) {
 	options := mapper.Options{Vhosts: map[string]mapper.VhostOptions{topology.Name: in.Options}}
 	if in.SharesVPN { // the planner names twins by the root only if it sees a second tenant
-		tenant := mapper.VhostOptions{VPN: in.Options.VPN, Naming: mapper.Naming{Root: in.Options.Naming.Root + "-other"}}
+		root := in.Options.Naming.Root + "&other" // no twin's name can start with it
+		tenant := mapper.VhostOptions{VPN: in.Options.VPN, Naming: mapper.Naming{Root: root}}
 		options.Vhosts[topology.Name+"-other"] = tenant
 	}
 	planned, err := mapper.NewPlan(&amqpside.Topology{Vhosts: []amqpside.Vhost{topology}}, options)

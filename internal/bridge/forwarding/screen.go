@@ -30,7 +30,7 @@ func NewScreen(p *journal.Plan) *Screen {
 	s := &Screen{Plan: p, legacyQueues: map[string]string{}}
 	var subscribers []topicside.Endpoint
 	for _, x := range p.Exchanges {
-		subscribers = append(subscribers, topicside.Endpoint{Subscriptions: []string{x.Topic, x.Topic + "/>"}})
+		subscribers = append(subscribers, topicside.Endpoint{Subscriptions: x.AllTopics()})
 	}
 	for _, q := range p.Queues {
 		if q.Mode != mapper.Skip {
@@ -77,7 +77,7 @@ func (s *Screen) check(a Address) error {
 		return nil // that of a caller on RabbitMQ, whose signature is checked when the reply gets there
 	case isBridges(name):
 		return errors.New("it is the bridge's own")
-	case root != "" && !private && !strings.HasPrefix(name, root+"/"):
+	case root != "" && !private && !strings.HasPrefix(name, root+"/") && s.LegacyQueue(a) == "":
 		return fmt.Errorf("vhosts share the Message VPN, and it is not under this one's root %q", root)
 	case a.To.Queue && s.isTwin(name) && !s.Plan.IsReadOnTarget(s.LegacyQueue(a)):
 		return errors.New("it is a twin that no application reads")

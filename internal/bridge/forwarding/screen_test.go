@@ -7,6 +7,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -17,15 +18,22 @@ func addressOf(text string) Address {
 }
 
 func TestWhereRepliesMayGo(t *testing.T) {
+	planned := topotest.Plan(t, topotest.Parse(t, "topic orders; headers docs; orders # -> q; docs - -> q"), mapper.VhostOptions{
+		Naming:    mapper.Naming{Root: "shop"},
+		Exchanges: map[string]mapper.ExchangeOptions{"docs": {TopicTemplate: "{header.format}/docs/{header.region}"}},
+	})
 	p := &journal.Plan{VhostPlan: &mapper.VhostPlan{
 		SharedRoot: "shop",
-		Exchanges:  []mapper.ExchangePlan{{Topic: "shop/orders"}},
+		Exchanges:  []mapper.ExchangePlan{*planned.Exchange("orders"), *planned.Exchange("docs")},
 		Queues: []mapper.QueuePlan{
-			{Name: "work", Endpoint: "shop/work", Mode: mapper.Mirror, Subscriptions: []string{"shop/by-hand/*"}},
+			{Name: "billing", Endpoint: "q.billing", Mode: mapper.Moved},
+			{Name: "mirrored", Endpoint: "q.mirrored", Mode: mapper.Mirror},
 			{Name: "skipped", Endpoint: "shop/skipped", Mode: mapper.Skip},
+			{Name: "work", Endpoint: "shop/work", Mode: mapper.Mirror, Subscriptions: []string{"shop/by-hand/*"}},
 		},
 	}}
 	p.Orphans = []journal.Orphan{{Twin: "shop/old"}}
+	p.Stages = map[string]journal.Stage{"billing": journal.Moved}
 	screen := NewScreen(p)
 	for address, refusal := range map[string]string{
 		"#P2P/QTMP/v:router/1":                     "",
@@ -42,6 +50,10 @@ func TestWhereRepliesMayGo(t *testing.T) {
 		"topic://shop/orders":                      "of an exchange",
 		"topic://shop/orders/new":                  "of an exchange",
 		"topic://shop/by-hand/x":                   "or a twin",
+		"topic://shop/pdf/docs/eu":                 "of an exchange",
+		"q.billing":                                "",
+		"q.mirrored":                               "a twin",
+		"topic://q.billing":                        "root",
 		"bank/work":                                "root",
 		"topic://#P2P/QUE/bank/work":               "root",
 		"topic://bank/orders":                      "root",
