@@ -19,11 +19,12 @@ func newPlanCommand(in *inputs) *cobra.Command {
 		Short: "Report what moves as it is and what needs a decision, changing nothing",
 		Example: `  topicbridge plan -d definitions.json
   topicbridge plan -d definitions.json --format html > plan.html
+  topicbridge plan -c topicbridge.hcl --format asyncapi > asyncapi.json
   topicbridge plan -c topicbridge.hcl --fail-on warning
   topicbridge plan -c topicbridge.hcl --traffic traffic.json`,
 		Args: cobra.NoArgs,
 	}
-	format := addFormat(cmd, "json", "markdown", "html", "terraform")
+	format := addFormat(cmd, "json", "markdown", "html", "terraform", "asyncapi")
 	failOn := addChoice(cmd, "fail-on", "", "exit 2 on a finding at least this grave, unless it is waived", "info", "warning", "error")
 	seen := addTraffic(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -33,7 +34,7 @@ func newPlanCommand(in *inputs) *cobra.Command {
 		}
 		r := report.New(e, nil)
 		write := map[string]func(io.Writer) error{
-			"text": r.WriteText, "json": r.WriteJSON, "markdown": r.WriteMarkdown, "terraform": r.WriteTerraform,
+			"text": r.WriteText, "json": r.WriteJSON, "markdown": r.WriteMarkdown, "terraform": r.WriteTerraform, "asyncapi": r.WriteAsyncAPI,
 			"html": func(w io.Writer) error { return writePage(cmd.Context(), w, r, e) },
 		}[*format]
 		if err := write(cmd.OutOrStdout()); err != nil {
