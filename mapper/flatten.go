@@ -3,55 +3,9 @@ package mapper
 import (
 	"fmt"
 	"slices"
-
-	"github.com/topicbridge/topicbridge/amqpside"
 )
 
-// region is a set of routing keys: those of one pattern, less the exceptions.
-type region struct {
-	keys   pattern
-	except []pattern // each within keys
-}
-
-// narrow returns the part of r within keys and outside the further exceptions.
-func (r region) narrow(keys pattern, further []pattern, b *budget) (region, bool) {
-	keys, ok := intersect(r.keys, keys)
-	if !ok || keys.impossible() || !b.spend(4+len(r.except)+len(further)) {
-		return region{}, false
-	}
-	part := region{keys: keys}
-	for _, exception := range slices.Concat(r.except, further) {
-		if inside, ok := intersect(exception, keys); ok && !inside.impossible() {
-			part.except = append(part.except, inside)
-		}
-	}
-	if len(part.except) == 0 {
-		return part, true
-	}
-	part.except = minimise(part.except, b)
-	return part, b.spend(8*len(part.except)) && !newPatternSet(part.except).covers(keys, b)
-}
-
-// junction is an exchange as patterns.
-type junction struct {
-	outlets []outlet
-	index   patternSet // of the outlets' keys
-	// alternate is empty unless the keys that go there can be told for certain:
-	// those that no outlet has and that are not in unsure.
-	alternate string
-	unsure    []pattern
-	// expands is set if the outlets depend on how long a key may be.
-	expands bool
-}
-
-// outlet is a set of keys that a binding passes whatever the headers are, or
-// subject to the selector of its queue.
-type outlet struct {
-	keys    pattern
-	binding *amqpside.Binding
-}
-
-// flattener follows keys from the exchange they are published to, through
+// flattener follows messages from the exchange they are published to, through
 // bindings and alternate exchanges, to the queues.
 type flattener struct {
 	*graph
@@ -61,135 +15,111 @@ type flattener struct {
 	expanded bool
 }
 
-type junctionKey struct {
-	exchange    string
-	maxKeyWords int
+// walk is one flattening.
+type walk struct {
+	*flattener
+	entry string
+	view  *view
+	// arrivals lists what has come to an exchange, in the order in which it is followed.
+	arrivals []arrival
+	// plain and excepted hold the regions that have arrived, without and with exceptions.
+	plain    map[stop]*patternSet
+	excepted map[string]bool
+	// reached holds, by queue, the regions that surely get there, and doubted those that may.
+	reached map[int][]region
+	doubted map[int][]doubtedRegion
 }
 
-func (f *flattener) junction(exchange string, maxKeyWords int) *junction {
-	key := junctionKey{exchange, maxKeyWords}
-	if f.junctions[key] == nil {
-		f.junctions[key] = f.newJunction(f.exchanges[exchange], maxKeyWords)
-	}
-	return f.junctions[key]
-}
-
-func (f *flattener) newJunction(x amqpside.Exchange, promisedWords int) *junction {
-	j := new(junction)
-	if !x.Modelled() {
-		return j
-	}
-	maxWords := promisedWords
-	if maxWords == 0 {
-		maxWords = DefaultMaxKeyWords
-	}
-	j.alternate = f.plan.Router.Alternate(x.Name)
-	bindings := f.bindingsFrom[x.Name]
-	for i := range bindings {
-		patterns, covered := bindingPatterns(x.RoutesAs(), bindings[i], maxWords)
-		j.expands = j.expands || covered != coversAll && x.RoutesAs() == amqpside.Topic
-		if covered == coversSome && f.selects(bindings[i]) {
-			patterns = allKeys
-		}
-		for _, p := range patterns {
-			j.index.add(p, len(j.outlets))
-			j.outlets = append(j.outlets, outlet{p, &bindings[i]})
-		}
-		switch {
-		case !f.budget.spend(len(patterns)):
-			return new(junction)
-		case covered == coversSome:
-			j.alternate = ""
-		case covered == coversShortKeys && promisedWords == 0:
-			j.unsure = []pattern{pattern{}.withAnyWords(maxWords).with(moreWords)}
-		}
-	}
-	return j
-}
-
-// selects reports whether a selector on the target applies the binding's conditions.
-func (f *flattener) selects(b amqpside.Binding) bool {
-	q, hasTwin := f.queues[b.Destination]
-	return hasTwin && !b.ToExchange && (f.plan.Queues[q].SelectorBy != ByBridge || f.plan.Queues[q].borrowsSubscriptions())
-}
-
-func bindingPatterns(t amqpside.ExchangeType, b amqpside.Binding, maxWords int) ([]pattern, coverage) {
-	switch t {
-	case amqpside.Direct:
-		return []pattern{literalPattern(b.RoutingKey)}, coversAll
-	case amqpside.Topic:
-		return topicPatterns(b.RoutingKey, maxWords)
-	case amqpside.Headers:
-		if match := b.HeadersMatch(); len(match.Conditions) > 0 {
-			return nil, coversSome
-		} else if match.Any {
-			return nil, coversAll
-		}
-	default:
-	}
-	return allKeys, coversAll
-}
-
-// arrival is a region of keys reaching an exchange.
+// arrival is a region of messages reaching an exchange.
 type arrival struct {
 	exchange string
-	region
+	doubtedRegion
 }
 
-// flatten returns, by queue, regions of the keys that reach it from an exchange.
-func (f *flattener) flatten(entry string, maxKeyWords int) map[int][]region {
-	f.expanded = false
-	reached := map[int][]region{}
-	var pending []arrival
-	plain := map[string]*patternSet{}
-	excepted := map[string]bool{}
-	arrive := func(exchange string, r region) { // once only, so that cycles end
-		if plain[exchange] == nil {
-			plain[exchange] = new(patternSet)
-		}
-		switch {
-		case plain[exchange].covers(r.keys, &f.budget):
-			return
-		case len(r.except) == 0:
-			plain[exchange].add(r.keys, 0)
-		default:
-			id := fmt.Sprintf("%q%q%q", exchange, r.keys, r.except)
-			if excepted[id] {
-				return
-			}
-			excepted[id] = true
-		}
-		pending = append(pending, arrival{exchange, r})
-	}
+// doubtedRegion is a region of which only some messages come this way, unless doubt is nil.
+type doubtedRegion struct {
+	region
+	doubt *Untold
+}
 
-	for _, keys := range allKeys {
-		arrive(entry, region{keys: keys})
+// stop is an exchange, and the level for lack of which arrivals there are in doubt.
+type stop struct {
+	exchange string
+	lacks    TopicLevel
+}
+
+// flatten finds the regions that surely reach each queue from an exchange.
+func (f *flattener) flatten(entry string, v *view) *walk {
+	f.expanded = false
+	w := &walk{
+		flattener: f, entry: entry, view: v,
+		plain: map[stop]*patternSet{}, excepted: map[string]bool{},
+		reached: map[int][]region{}, doubted: map[int][]doubtedRegion{},
 	}
-	for ; len(pending) > 0; pending = pending[1:] {
-		at := pending[0]
-		j := f.junction(at.exchange, maxKeyWords)
-		f.expanded = f.expanded || j.expands
-		overlapping := j.index.overlapping(nil, at.keys, &f.budget)
-		if f.budget.exhausted() {
-			break // the list may be short, and a missing exception would over-deliver
+	for _, keys := range v.everything() {
+		w.arrive(entry, region{keys: keys}, nil)
+	}
+	for i := 0; i < len(w.arrivals) && !f.budget.exhausted(); i++ {
+		w.follow(w.arrivals[i])
+	}
+	return w
+}
+
+// arrive notes a region at an exchange, once only, so that cycles end.
+func (w *walk) arrive(exchange string, r region, doubt *Untold) {
+	at := stop{exchange: exchange}
+	if doubt != nil {
+		at.lacks = doubt.Lacks
+	}
+	if w.plain[at] == nil {
+		w.plain[at] = new(patternSet)
+	}
+	switch {
+	case w.plain[at].covers(r.keys, &w.budget):
+		return
+	case len(r.except) == 0:
+		w.plain[at].add(r.keys, 0)
+	default:
+		id := fmt.Sprintf("%q%q%q%q", exchange, at.lacks, r.keys, r.except)
+		if w.excepted[id] {
+			return
 		}
-		slices.Sort(overlapping)
-		matched := slices.Clone(j.unsure)
-		for _, id := range overlapping {
-			out := j.outlets[id]
-			matched = append(matched, out.keys)
-			part, ok := at.narrow(out.keys, nil, &f.budget)
-			if ok && out.binding.ToExchange {
-				arrive(out.binding.Destination, part)
-			} else if q, hasTwin := f.queues[out.binding.Destination]; ok && hasTwin {
-				reached[q] = append(reached[q], part)
-			}
-		}
-		if j.alternate != "" {
-			if rest, ok := at.narrow(at.keys, matched, &f.budget); ok {
-				arrive(j.alternate, rest)
-			}
+		w.excepted[id] = true
+	}
+	w.arrivals = append(w.arrivals, arrival{exchange, doubtedRegion{r, doubt}})
+}
+
+// follow takes an arrival on, wherever the topic tells that it goes.
+func (w *walk) follow(at arrival) {
+	j := w.junction(at.exchange, w.view)
+	w.expanded = w.expanded || j.expands
+	sure := j.sure.overlapping(at.keys, &w.budget)
+	for _, out := range sure {
+		if part, ok := at.narrow(out.keys, nil, &w.budget); ok {
+			w.pass(out, part, at.doubt)
 		}
 	}
-	return reached
+	if j.alternate == "" {
+		return
+	}
+	// Out of budget these lists may be short. Then narrow fails, since a missing exception would over-deliver.
+	taken := slices.Concat(j.unsure, matched(sure), matched(j.doubtful.overlapping(at.keys, &w.budget)))
+	if rest, ok := at.narrow(at.keys, taken, &w.budget); ok {
+		w.arrive(j.alternate, rest, at.doubt)
+	}
+}
+
+// pass takes a region to the destination of an outlet's binding.
+func (w *walk) pass(out *outlet, r region, doubt *Untold) {
+	if out.binding.ToExchange {
+		w.arrive(out.binding.Destination, r, doubt)
+		return
+	}
+	switch q, hasTwin := w.queues[out.binding.Destination]; {
+	case !hasTwin:
+	case doubt == nil:
+		w.reached[q] = append(w.reached[q], r)
+	default:
+		w.doubted[q] = append(w.doubted[q], doubtedRegion{r, doubt})
+	}
 }

@@ -1,6 +1,10 @@
 package mapper
 
-import "github.com/topicbridge/topicbridge/amqpside"
+import (
+	"slices"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+)
 
 // graph is a vhost arranged for following bindings.
 type graph struct {
@@ -73,4 +77,42 @@ func (g *graph) leadingTo(wanted func(amqpside.ExchangeType) bool) map[string]bo
 		}
 	}
 	return found
+}
+
+// headerLevels names, by headers exchange, the headers that are levels in the topic of
+// every message that comes to it, wherever that was published.
+func (g *graph) headerLevels(upstream map[string][]string) map[string][]string {
+	levels := map[string][]string{}
+	for name, x := range g.exchanges {
+		if x.RoutesAs() != amqpside.Headers {
+			continue
+		}
+		if names := g.commonHeaderLevels(name, upstream); len(names) > 0 {
+			levels[name] = names
+		}
+	}
+	return levels
+}
+
+func (g *graph) commonHeaderLevels(exchange string, upstream map[string][]string) (common []string) {
+	seen := map[string]bool{exchange: true}
+	for pending := []string{exchange}; len(pending) > 0; pending = pending[1:] {
+		if g.plan.Router.IsEntry(pending[0]) {
+			names := g.plan.Exchange(pending[0]).Layout.headerNames()
+			if common != nil {
+				names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(common, name) })
+			}
+			if len(names) == 0 {
+				return nil
+			}
+			common = names
+		}
+		for _, source := range upstream[pending[0]] {
+			if !seen[source] {
+				seen[source] = true
+				pending = append(pending, source)
+			}
+		}
+	}
+	return common
 }

@@ -3,8 +3,10 @@ package mapper
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -18,6 +20,9 @@ const (
 	// typedPrefix starts the level of a value that is not a string.
 	typedPrefix = "="
 )
+
+// presentPrefixes start the levels of all values, and not AbsentHeader.
+const presentPrefixes = "%" + typedPrefix + "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 // EncodeHeader returns the topic level that stands for a header's value. Values that
 // share a level are equal to every RabbitMQ: integers of any width, and bytes and strings.
@@ -67,6 +72,38 @@ func typedText(value any) string {
 	default:
 		return amqpside.MarshalValue(value)
 	}
+}
+
+// satisfyingLevels returns the level of every value that meets a condition with a value.
+// Which values are equal depends on the broker's version.
+func satisfyingLevels(vhost *amqpside.Vhost, c amqpside.Condition) []string {
+	levels := []string{EncodeHeader(c.Value)}
+	for _, value := range lookalikes(c.Value) {
+		if level := EncodeHeader(value); vhost.Satisfies(value, c) && !slices.Contains(levels, level) {
+			levels = append(levels, level)
+		}
+	}
+	return levels
+}
+
+// lookalikes returns the values of other levels that some RabbitMQ may hold equal to a value.
+func lookalikes(value any) []any {
+	var n int64
+	switch v := value.(type) {
+	case string, []byte:
+		return nil
+	case []any, amqpside.Table:
+		return []any{[]any{}, amqpside.Table{}}
+	case time.Time:
+		n = v.Unix()
+	case float32:
+		n = int64(v)
+	case float64:
+		n = int64(v)
+	default:
+		n, _ = typedValue(typedText(v)).(int64) // an integer of any width
+	}
+	return []any{n, float64(n), math.Copysign(0, -1), time.Unix(n, 0)}
 }
 
 // DecodeHeader reverses EncodeHeader. It reports false for a level that no value gives.

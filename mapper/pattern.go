@@ -7,7 +7,7 @@ import (
 )
 
 // pattern is a set of routing keys that one subscription can express: encoded
-// words and oneWord, perhaps ending in moreWords.
+// words and oneWord, perhaps ending in moreWords. A view may put headers before them.
 type pattern []string
 
 // Encoding escapes both characters, so no word can be taken for a wildcard.
@@ -25,8 +25,18 @@ func (p pattern) with(words ...string) pattern { return append(slices.Clip(p), w
 
 func (p pattern) withAnyWords(n int) pattern { return p.with(slices.Repeat([]string{oneWord}, n)...) }
 
+// replacing returns a copy that has other words from a place on.
+func (p pattern) replacing(place int, words ...string) pattern {
+	changed := slices.Clone(p)
+	copy(changed[place:], words)
+	return changed
+}
+
 // impossible is true of one empty word: that key is the empty key, of no words.
-func (p pattern) impossible() bool { return len(p) == 1 && p[0] == emptyWord }
+func (p pattern) impossible() bool {
+	last := len(p) - 1
+	return last >= 0 && p[last] == emptyWord && (last == 0 || p[last-1] == keyStart)
+}
 
 func intersect(a, b pattern) (pattern, bool) {
 	if !overlap(a, b) {

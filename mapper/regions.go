@@ -2,6 +2,31 @@ package mapper
 
 import "slices"
 
+// region is a set of messages: those of one pattern, less the exceptions.
+type region struct {
+	keys   pattern
+	except []pattern // each within keys
+}
+
+// narrow returns the part of r within keys and outside the further exceptions.
+func (r region) narrow(keys pattern, further []pattern, b *budget) (region, bool) {
+	keys, ok := intersect(r.keys, keys)
+	if !ok || keys.impossible() || !b.spend(4+len(r.except)+len(further)) {
+		return region{}, false
+	}
+	part := region{keys: keys}
+	for _, exception := range slices.Concat(r.except, further) {
+		if inside, ok := intersect(exception, keys); ok && !inside.impossible() {
+			part.except = append(part.except, inside)
+		}
+	}
+	if len(part.except) == 0 {
+		return part, true
+	}
+	part.except = minimise(part.except, b)
+	return part, b.spend(8*len(part.except)) && !newPatternSet(part.except).covers(keys, b)
+}
+
 // unite expresses the union of regions as patterns and exceptions. An exception
 // holds for a whole queue, so a region whose exceptions would cut into another
 // region is left to the bridge.

@@ -25,9 +25,14 @@ func (p *VhostPlan) planSelectors(g *graph) {
 		}
 	}
 	upstream := g.upstream()
+	levels := g.headerLevels(upstream)
 	for i, bindings := range bindingsTo {
 		q := &p.Queues[i]
-		exchange, matches := conditionalMatches(g, bindings)
+		needed := bindings
+		if q.Options.Selector == nil {
+			needed = beyondLevels(bindings, levels)
+		}
+		exchange, matches := conditionalMatches(g, needed)
 		if len(matches) == 0 {
 			continue
 		}
@@ -40,12 +45,39 @@ func (p *VhostPlan) planSelectors(g *graph) {
 			q.SelectorProblem = err.Error()
 		case slices.ContainsFunc(bindings, func(b amqpside.Binding) bool { return b.Source != exchange }):
 			q.SelectorProblem = "the selector would also filter what other exchanges send to the queue"
+		case by == ByEndpoint && p.Exchange(exchange).mayLackATopic():
+			q.SelectorProblem = "a topic endpoint takes nothing by name, and the exchange's template can leave a message without a topic"
 		case by == ByEndpoint && !p.suitsTopicEndpoint(exchange, upstream):
 			q.SelectorProblem = "a topic endpoint has one subscription, and exchange-to-exchange routing gives this queue several topics"
 		case by != "" && q.Mode != Drain:
 			q.SelectorBy = by
 		}
 	}
+}
+
+// beyondLevels leaves out the bindings on each exchange where header levels tell all that they read.
+func beyondLevels(bindings []amqpside.Binding, levels map[string][]string) []amqpside.Binding {
+	if len(levels) == 0 {
+		return bindings
+	}
+	untold := map[string]bool{}
+	for _, b := range bindings {
+		names := levels[b.Source]
+		isNoLevel := func(c amqpside.Condition) bool { return !slices.Contains(names, c.Name) }
+		if len(names) == 0 || slices.ContainsFunc(b.HeadersMatch().Conditions, isNoLevel) {
+			untold[b.Source] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(bindings), func(b amqpside.Binding) bool { return !untold[b.Source] })
+}
+
+// mayLackATopic reports whether a template leaves some messages with no legal topic:
+// those that break its promise, or have long keys or header values.
+func (x *ExchangePlan) mayLackATopic() bool {
+	if len(x.Layout.Levels) == 0 {
+		return true
+	}
+	return x.Templated() && (x.Layout.Key != nil || x.Keyed || x.Layout.Has(HeaderLevel))
 }
 
 func (p *VhostPlan) suitsTopicEndpoint(exchange string, upstream map[string][]string) bool {

@@ -1,12 +1,8 @@
 package mapper
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strings"
-
-	"github.com/topicbridge/topicbridge/topicside"
 )
 
 // The planner's budgets, in steps of well under a microsecond.
@@ -24,6 +20,7 @@ type share struct {
 	patterns, exceptions []pattern
 	// partial is set if the budget ran out before the share was worked out.
 	partial bool
+	untold  []Untold
 }
 
 func (p *VhostPlan) planSubscriptions(g *graph) {
@@ -33,35 +30,30 @@ func (p *VhostPlan) planSubscriptions(g *graph) {
 	single, hasLongKeys := ordinary, false // as if long keys had no budget of their own
 	for i := range p.Exchanges {
 		x := &p.Exchanges[i]
-		if !p.Router.IsEntry(x.Name) || x.Templated() {
+		if !p.Router.IsEntry(x.Name) || len(x.Layout.Levels) == 0 {
 			continue
 		}
 		ordinaryWords := x.MaxKeyWords
 		if x.MaxKeyWords > DefaultMaxKeyWords {
 			ordinaryWords = 0
 		}
-		shares, steps := f.shares(x.Name, ordinaryWords, &ordinary)
-		if x.MaxKeyWords > DefaultMaxKeyWords && f.expanded {
+		v := newView(x, ordinaryWords)
+		shares, steps := f.shares(x, v, &ordinary)
+		if x.MaxKeyWords > DefaultMaxKeyWords && v.anyLength() && f.expanded {
 			var longer map[int]share
-			longer, steps = f.shares(x.Name, x.MaxKeyWords, &longKeys)
+			longer, steps = f.shares(x, newView(x, x.MaxKeyWords), &longKeys)
 			adopt(shares, longer)
 			hasLongKeys = true
 		}
 		fits := single.pay(steps, f.allowance(x.Name, single))
 		p.Outsize = p.Outsize || hasLongKeys && !fits
 		for q, s := range shares {
-			p.Queues[q].subscribe(x, s.patterns, s.exceptions)
+			p.Queues[q].subscribe(speller{x, v}, s)
+			p.Queues[q].Untold = append(p.Queues[q].Untold, s.untold...)
 		}
 	}
 	for i := range p.Queues {
-		q := &p.Queues[i]
-		seen := map[string]bool{} // patterns repeat when the budget ran out
-		q.Subscriptions = slices.DeleteFunc(q.Subscriptions, func(s string) bool {
-			repeated := seen[s]
-			seen[s] = true
-			return repeated
-		})
-		slices.SortStableFunc(q.Subscriptions, func(a, b string) int { return rank(a) - rank(b) })
+		p.Queues[i].tidySubscriptions()
 	}
 }
 
@@ -81,18 +73,30 @@ func (b *budget) pay(c cost, allowed int) bool {
 }
 
 // shares works out, by queue, the patterns of what is published to an exchange.
-func (f *flattener) shares(exchange string, maxKeyWords int, total *budget) (map[int]share, cost) {
-	allowed := f.allowance(exchange, *total)
+func (f *flattener) shares(x *ExchangePlan, v *view, total *budget) (map[int]share, cost) {
+	allowed := f.allowance(x.Name, *total)
 	f.budget = budget{allowed}
-	reached := f.flatten(exchange, maxKeyWords)
+	w := f.flatten(x.Name, v)
 	searched := f.budget
 	f.budget = budget{allowed} // what was found is worth tidying, however the search ended
-	shares := make(map[int]share, len(reached))
-	for _, q := range slices.Sorted(maps.Keys(reached)) {
-		patterns, exceptions := unite(reached[q], &f.budget)
-		shares[q] = share{patterns, exceptions, searched.exhausted() || f.budget.exhausted()}
+	shares := make(map[int]share, len(w.reached))
+	for _, q := range slices.Sorted(maps.Keys(w.reached)) {
+		var s share
+		s.patterns, s.exceptions = unite(v.preferAbsent(w.reached[q], &f.budget), &f.budget)
+		s = v.exceptAbsent(s, &f.budget)
+		s.partial = searched.exhausted() || f.budget.exhausted()
+		shares[q] = s
 	}
 	steps := cost{search: allowed - searched.left, tidying: allowed - f.budget.left}
+	if x.Templated() {
+		f.budget = budget{allowed} // apart, so that it costs the exchange no subscription
+		for q, untold := range w.untold() {
+			s := shares[q]
+			s.untold = untold
+			shares[q] = s
+		}
+		steps.search += allowed - f.budget.left
+	}
 	total.pay(steps, allowed)
 	return shares, steps
 }
@@ -114,52 +118,4 @@ func (s share) includes(other share) bool {
 	}
 	set, b := newPatternSet(s.patterns), budget{budgetPerBinding * len(other.patterns)}
 	return len(s.exceptions) == 0 && !slices.ContainsFunc(other.patterns, func(p pattern) bool { return !set.covers(p, &b) })
-}
-
-func rank(subscription string) int {
-	if strings.HasPrefix(subscription, "!") {
-		return 0
-	}
-	return 1
-}
-
-// subscribe adds one exchange's share of a queue's subscriptions. Leaving a
-// pattern out is safe, since the bridge then sends its messages by name, but
-// the exceptions go in whole or the share stays out.
-func (q *QueuePlan) subscribe(x *ExchangePlan, patterns, exceptions []pattern) {
-	if q.Mode == Drain {
-		return
-	}
-	if q.SelectorBy == ByEndpoint || q.borrowsSubscriptions() && q.Options.SelectorBy == ByEndpoint && !x.Keyed {
-		patterns = []pattern{{}}
-	}
-	room := cmp.Or(q.Options.MaxSubscriptions, DefaultMaxSubscriptions) - len(q.Subscriptions)
-	var share []string
-	for _, p := range exceptions {
-		switch text := x.subscription(p); {
-		case topicside.Fits("!" + text):
-			share = append(share, "!"+text)
-		case topicside.Fits(text): // otherwise it matches no legal topic
-			q.Capped = true
-			return
-		}
-	}
-	subscribed := false
-	for _, p := range patterns {
-		if text := x.subscription(p); topicside.Fits(text) && len(share) < room {
-			share, subscribed = append(share, text), true
-		} else {
-			q.Capped = true
-		}
-	}
-	if subscribed {
-		q.Subscriptions = append(q.Subscriptions, share...)
-	}
-}
-
-func (x *ExchangePlan) subscription(p pattern) string {
-	if len(p) == 0 {
-		return x.Topic
-	}
-	return x.Topic + "/" + strings.Join(p, "/")
 }

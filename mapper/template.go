@@ -91,6 +91,16 @@ func (t Template) DroppedWords() (names []string) {
 	return names
 }
 
+// headerNames names the headers that are levels, in their order.
+func (t Template) headerNames() (names []string) {
+	for _, level := range t.Levels {
+		if level.Kind == HeaderLevel {
+			names = append(names, level.Text)
+		}
+	}
+	return names
+}
+
 // fitsKey reports whether the words of a routing key are as Key promises.
 func (t Template) fitsKey(words []string) bool {
 	return t.Key == nil || slices.EqualFunc(t.Key, words, func(w KeyWord, word string) bool { return w.Name != "" || w.Text == word })
