@@ -56,7 +56,7 @@ func (p *VhostPlan) Convert(m *amqpside.Message) *topicside.Message {
 		props.set(propDeliveryMode, int32(m.DeliveryMode))
 	}
 	for name, value := range m.Headers {
-		if name != headerReturned && name != headerReplyTo && (name != headerBody || !form.byHeader) {
+		if name != headerReturned && name != headerReplaced && name != headerReplyTo && (name != headerBody || !form.byHeader) {
 			props.setHeader(name, value)
 		}
 	}

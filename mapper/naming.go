@@ -56,20 +56,6 @@ func escapeStart(topic string) string {
 	return topic
 }
 
-// KeyOf reverses TopicFor. It reports false for a topic that no key gives.
-func (x *ExchangePlan) KeyOf(topic string) (key string, ok bool) {
-	rest, _ := strings.CutPrefix(topic, x.Topic+"/")
-	if topic == x.Topic {
-		return "", true
-	}
-	words := strings.Split(rest, "/")
-	for i, level := range words {
-		words[i] = DecodeLevel(level)
-	}
-	key = strings.Join(words, ".")
-	return key, x.TopicFor(key) == topic
-}
-
 // DecodeLevel returns the word that a topic level stands for, or "" if the
 // level is not well formed.
 func DecodeLevel(level string) string {

@@ -31,6 +31,8 @@ const (
 	propMark   = bridgePrefix + "mark"
 	// headerReturned holds the mark, a space, and the topic it was published to.
 	headerReturned = "x-topicbridge-returned"
+	// headerReplaced holds what its properties said of the headers that were restored from that topic.
+	headerReplaced = "x-topicbridge-replaced"
 )
 
 // An id is this process's name, a hyphen, and the count of its marks.

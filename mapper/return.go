@@ -28,9 +28,9 @@ type ReturnPlan struct {
 
 func (p *VhostPlan) planReturn() {
 	var subscriptions []string
-	for i, x := range p.Exchanges {
-		if x.Return && !p.Source.Exchanges[i].Internal && topicside.Fits(x.Topic+"/>") {
-			subscriptions = append(subscriptions, x.Topic, x.Topic+"/>")
+	for i := range p.Exchanges {
+		if x := &p.Exchanges[i]; p.Returns(x.Name) {
+			subscriptions = append(subscriptions, x.AllTopics()...)
 		}
 	}
 	// With replies the queue outlasts the last mirror, so that a cutover can still unsubscribe it.
@@ -48,6 +48,17 @@ func (p *VhostPlan) planReturn() {
 		}
 	}
 	p.Return = &ReturnPlan{p.ownEndpoint(ReturnName), subscriptions}
+}
+
+// Returns reports whether what applications publish to the exchange's topics is brought to RabbitMQ.
+func (p *VhostPlan) Returns(exchange string) bool {
+	x := p.Exchange(exchange)
+	if x == nil || !x.Return {
+		return false
+	}
+	source, _ := p.Source.Exchange(exchange)
+	topics := x.AllTopics()
+	return !source.Internal && len(topics) > 0 && topicside.Fits(topics[len(topics)-1])
 }
 
 // expireRequestCopies gives a short TTL to the mirrored twins of queues without bindings. All that
@@ -86,28 +97,61 @@ func (p *VhostPlan) ToRabbitMQ(to topicside.Destination, m *topicside.Message) (
 	if x == nil {
 		return nil, fmt.Errorf("it does not say where it was sent, or %q is the topic of no exchange", to.Name)
 	}
-	words := strings.Split(strings.TrimPrefix(to.Name, x.Topic), "/")[1:]
-	for j, level := range words {
-		if level != emptyWord {
-			words[j] = cmp.Or(DecodeLevel(level), level) // an application need not escape its %
-		} else {
-			words[j] = ""
-		}
+	content, err := x.read(to.Name)
+	if err != nil {
+		return nil, fmt.Errorf("no message of exchange %q has the topic %q: %w", x.Name, to.Name, err)
 	}
-	out.Exchange, out.RoutingKey = x.Name, strings.Join(words, ".")
+	out.Exchange, out.RoutingKey = x.Name, content.key()
+	if replaced := x.restoreHeaders(out.Headers, content); replaced != nil && p.leavesSelectorsToTarget() {
+		out.Headers[headerReplaced] = replaced
+	}
 	markReturned(out, to.Name)
 	return out, checkPublishable(out)
 }
 
-// ToLegacyQueue maps a message of a queue's twin to one that reaches that queue alone.
+func (p *VhostPlan) leavesSelectorsToTarget() bool {
+	for i := range p.Queues {
+		if p.Queues[i].Twin().Selector != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// ToLegacyQueue is PutBack for a message that does not tell where it was sent.
 func (p *VhostPlan) ToLegacyQueue(queue string, m *topicside.Message) (*amqpside.Message, error) {
+	return p.PutBack(queue, topicside.Destination{}, m)
+}
+
+// PutBack maps a message of a queue's twin to one that reaches that queue alone. One that an
+// application published to a topic gets the exchange, key and headers that the topic tells.
+func (p *VhostPlan) PutBack(queue string, to topicside.Destination, m *topicside.Message) (*amqpside.Message, error) {
 	out, err := p.publishable(m)
 	if err != nil {
 		return nil, err
 	}
+	if !to.Queue && !IsMarked(to, m) {
+		p.adoptTopic(out, to.Name)
+	}
 	out.Headers[headerOrigin] = []any{out.Exchange, out.RoutingKey}
 	addressByName(out, queue)
 	return out, checkPublishable(out)
+}
+
+// adoptTopic restores as much as it can. The message goes by name, so it needs none of it to arrive.
+func (p *VhostPlan) adoptTopic(m *amqpside.Message, topic string) {
+	x := p.exchangeOf(topic)
+	if x == nil || m.Exchange == x.Name && x.TopicOf(m.RoutingKey, m.Headers) == topic {
+		return // its own key may tell more than the topic
+	}
+	content, err := x.read(topic)
+	if err != nil {
+		return
+	}
+	x.restoreHeaders(m.Headers, content)
+	if len(x.Layout.DroppedWords()) == 0 {
+		m.Exchange, m.RoutingKey = x.Name, content.key()
+	}
 }
 
 // RestoreOrigin undoes ToLegacyQueue's addressing, and reports whether m had it.
@@ -140,17 +184,6 @@ func (p *VhostPlan) queueOf(endpoint string) *QueuePlan {
 	for i := range p.Queues {
 		if q := &p.Queues[i]; q.Endpoint == endpoint {
 			return q
-		}
-	}
-	return nil
-}
-
-// exchangeOf finds the exchange whose topics include that one, or returns nil.
-func (p *VhostPlan) exchangeOf(topic string) *ExchangePlan {
-	for i := range p.Exchanges {
-		x := &p.Exchanges[i]
-		if rest, found := strings.CutPrefix(topic, x.Topic); found && (rest == "" || rest[0] == '/') {
-			return x
 		}
 	}
 	return nil

@@ -65,7 +65,7 @@ func (r rollbackRouter) Route(job *homewardJob) {
 		r.requests.resume(job)
 		return
 	}
-	m, err := r.plan.ToLegacyQueue(r.queue, job.Delivery.Message)
+	m, err := r.plan.PutBack(r.queue, job.Delivery.To, job.Delivery.Message)
 	routeHomeward(job, m, err)
 	r.requests.address(job, r.plan)
 }
