@@ -92,7 +92,7 @@ func (d *Decider) Decide(out *Decision, m *amqpside.Message) {
 func (d *Decider) topUp(out *Decision, m *amqpside.Message, topic string) {
 	d.routeLegacy(out, m)
 	d.subtractSubscribed(out)
-	got := d.target.Route(nil, topic, d.properties(m))
+	got := d.target.Route(nil, topic, d.properties(asPublished(m)))
 	out.Direct = slices.DeleteFunc(out.Direct, func(q int) bool { return slices.Contains(got, q) })
 }
 

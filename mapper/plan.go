@@ -49,6 +49,7 @@ type VhostPlan struct {
 	Confusions []Confusion
 
 	readsHeaders map[string]bool // by exchange: headers can change where its messages go
+	selects      bool            // some twin's selector is left to the target
 	chosenNames  map[string]bool // those that the options give to twins
 }
 

@@ -27,6 +27,7 @@ type ReturnPlan struct {
 }
 
 func (p *VhostPlan) planReturn() {
+	p.selects = slices.ContainsFunc(p.Queues, func(q QueuePlan) bool { return q.Twin().Selector != "" })
 	var subscriptions []string
 	for i := range p.Exchanges {
 		if x := &p.Exchanges[i]; p.Returns(x.Name) {
@@ -102,20 +103,11 @@ func (p *VhostPlan) ToRabbitMQ(to topicside.Destination, m *topicside.Message) (
 		return nil, fmt.Errorf("no message of exchange %q has the topic %q: %w", x.Name, to.Name, err)
 	}
 	out.Exchange, out.RoutingKey = x.Name, content.key()
-	if replaced := x.restoreHeaders(out.Headers, content); replaced != nil && p.leavesSelectorsToTarget() {
+	if replaced := x.restoreHeaders(out.Headers, content); replaced != nil && p.selects {
 		out.Headers[headerReplaced] = replaced
 	}
 	markReturned(out, to.Name)
 	return out, checkPublishable(out)
-}
-
-func (p *VhostPlan) leavesSelectorsToTarget() bool {
-	for i := range p.Queues {
-		if p.Queues[i].Twin().Selector != "" {
-			return true
-		}
-	}
-	return false
 }
 
 // ToLegacyQueue is PutBack for a message that does not tell where it was sent.

@@ -175,3 +175,37 @@ func TestKeyOfRefusesWhatItCannotReverse(t *testing.T) {
 		}
 	}
 }
+
+func TestAReturnedMessageIsToppedUpWhereItsTopicMissed(t *testing.T) {
+	topology := topotest.Parse(t, `headers docs; docs - -> plain {"format":"été"}; docs - -> selecting {"format":"pdf","size":"A4"}`)
+	plan := topotest.Plan(t, topology, mapper.VhostOptions{
+		Exchanges: map[string]mapper.ExchangeOptions{"docs": {Return: true, TopicTemplate: "docs/{header.format}"}},
+		Queues:    map[string]mapper.QueueOptions{"selecting": {SelectorBy: mapper.ByConsumer}},
+	})
+	decider, err := mapper.NewDecider(plan, plan.Endpoints())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		topic      string
+		properties amqpside.Table
+		byName     []string
+	}{
+		{"docs/%C3%A9té", nil, nil},
+		{"docs/été", nil, []string{"plain"}},
+		{"docs/pdf", amqpside.Table{"format": "pdf", "size": "A4"}, nil},
+		// The selector reads the properties, whatever the topic says.
+		{"docs/pdf", amqpside.Table{"size": "A4"}, []string{"selecting"}},
+		{"docs/pdf", amqpside.Table{"format": "zip", "size": "A4"}, []string{"selecting"}},
+	} {
+		m, err := plan.ToRabbitMQ(topicside.Destination{Name: c.topic}, &topicside.Message{Properties: c.properties})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var decision mapper.Decision
+		decider.Decide(&decision, m)
+		if got := plan.QueueNames(decision.Direct); decision.Topic != "" || !slices.Equal(got, c.byName) {
+			t.Errorf("%s with %v: it goes to topic %q and by name to %q, want only %q", c.topic, c.properties, decision.Topic, got, c.byName)
+		}
+	}
+}

@@ -15,7 +15,8 @@ func (q *inquiry) askExchange(ctx context.Context, name string) error {
 		q.object("exchange %q is on RabbitMQ, but not in the plan", name)
 		return nil
 	}
-	returns := planned.Return && q.plan.Return != nil
+	q.checkTopics(planned)
+	returns := q.plan.Returns(name)
 	if returns {
 		if err := q.checkReturn(ctx, name); err != nil {
 			return err
@@ -31,11 +32,14 @@ func (q *inquiry) askExchange(ctx context.Context, name string) error {
 	for _, queue := range slices.Sorted(maps.Keys(reached)) {
 		way, stage := reached[queue], q.plan.Stages[queue]
 		q.checkTwin(queue)
+		q.checkPileUp(queue)
 		switch why := q.dependence(queue, way); {
 		case q.onlyDelays[queue]:
 		case way.plugin != nil && stage.OwnsBindings(): // the return path is no help to a queue that is not bound
 			q.object("%s", why)
 		case returns || q.proofs[queue].Verdict == prover.Differs:
+		case why != "" && planned.Return: // it has no topics to return
+			q.object("%s", why)
 		case why != "":
 			q.object("%s, and exchange %q lacks return = true", why, name)
 		default:

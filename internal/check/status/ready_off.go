@@ -177,6 +177,7 @@ func (q *inquiry) checkDependence(ctx context.Context) error {
 			q.object("%s", why)
 		}
 		q.checkTwin(name)
+		q.checkPileUp(name)
 	}
 	q.checkDelaysReplaced()
 	q.checkWaitQueues()
