@@ -56,6 +56,7 @@ var kindOfCause = map[prover.Cause]*Kind{
 	prover.DelayedExchange:   behindDelay,
 	prover.FederatedExchange: behindFederation,
 	prover.BrokersExchange:   brokerEvents,
+	prover.StrayDeadLetters:  unproved,
 }
 
 func (in *inspector) explainVerdict(q *mapper.QueuePlan, proof prover.Result) {

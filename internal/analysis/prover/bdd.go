@@ -1,6 +1,9 @@
 package prover
 
-import "math"
+import (
+	"math"
+	"sort"
+)
 
 // condition is a boolean function of a message's headers: a node of a reduced,
 // ordered binary decision diagram. Equal functions are equal values.
@@ -91,6 +94,20 @@ func (l *logic) equals(first int32, width, n int) condition {
 		}
 	}
 	return c
+}
+
+// among is the condition that width bits from first spell one of the numbers, which ascend.
+// They must not differ in any higher bit.
+func (l *logic) among(first int32, width int, numbers []int) condition {
+	switch len(numbers) {
+	case 0:
+		return never
+	case 1 << width:
+		return always
+	}
+	l.budget.spend(1)
+	high := sort.Search(len(numbers), func(i int) bool { return numbers[i]>>(width-1)&1 == 1 })
+	return l.node(first, l.among(first+1, width-1, numbers[:high]), l.among(first+1, width-1, numbers[high:]))
 }
 
 // restrict fixes width bits from first to spell n. They must come first in c.

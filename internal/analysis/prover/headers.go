@@ -24,6 +24,7 @@ type header struct {
 	numbers  map[string]int // by MarshalValue
 	firstBit int32
 	width    int
+	levels   *headerLevels // nil unless a subscription tests its level
 }
 
 // headerSpace is all the headers of a vhost, in the order of their bits.
@@ -50,12 +51,23 @@ func (h *header) add(values ...any) {
 	}
 }
 
+func (h *header) has(value any) bool { return h.numbers[amqpside.MarshalValue(value)] != 0 }
+
+// unusedText returns a string that is no sample, alone or as the item of an array.
+func (h *header) unusedText() string {
+	other := "other"
+	for i := 2; h.has(other) || h.has([]any{other}); i++ {
+		other = "other" + strconv.Itoa(i)
+	}
+	return other
+}
+
 // relatives returns value and the other values that either broker may hold
 // equal to it, or that lie next to it in order.
 func relatives(value any) []any {
 	switch v := value.(type) {
 	case int64:
-		return append([]any{v}, around(float64(v))...)
+		return slices.Concat([]any{v}, around(float64(v)), []any{time.Unix(v, 0)})
 	case float64:
 		return append([]any{v}, around(v)...)
 	case string:
@@ -120,12 +132,15 @@ func (s *headerSpace) noteSelector(e selector.Expr) {
 func (s *headerSpace) seal() {
 	var next int32
 	for _, h := range s.headers {
-		other := "other"
-		for i := 2; h.numbers[amqpside.MarshalValue(other)] != 0; i++ {
-			other = "other" + strconv.Itoa(i)
-		}
+		other := h.unusedText()
 		h.add(other, true, false, int64(0), 0.5, math.NaN(), nil)
+		if h.levels != nil {
+			h.addPrefixClasses()
+		}
 		h.samples = append(h.samples, other) // the last one must equal no literal
+		if h.levels != nil {
+			h.levels.index(h.samples)
+		}
 		h.firstBit, h.width = next, bits.Len(uint(len(h.samples)))
 		next += int32(h.width)
 	}

@@ -23,6 +23,8 @@ type exchange struct {
 	bindings []*amqpside.Binding // all that lead from it
 	inlets   []*link
 	tie      tie
+	// deadLetters is noted only if the plan makes promises about keys.
+	deadLetters deadLetters
 }
 
 // link leads from one exchange to another: by bindings, or as its alternate.
@@ -114,6 +116,11 @@ type feed struct {
 }
 
 func (p *network) feedOf(queue string) *feed {
+	return p.feedBy(p.bindingsTo[queue], func(x *exchange) []*link { return x.inlets })
+}
+
+// feedBy finds what leads to the bindings, along the links that inlets gives.
+func (p *network) feedBy(bindings []*amqpside.Binding, inlets func(*exchange) []*link) *feed {
 	f := &feed{bindings: map[*exchange][]*amqpside.Binding{}, outlets: map[*exchange][]*link{}, routesTo: map[*exchange]*routes{}}
 	include := func(x *exchange, outlets ...*link) {
 		known, included := f.outlets[x]
@@ -121,14 +128,15 @@ func (p *network) feedOf(queue string) *feed {
 			f.order = append(f.order, x)
 		}
 	}
-	for _, b := range p.bindingsTo[queue] {
+	for _, b := range bindings {
 		x := p.exchanges[b.Source]
 		f.bindings[x] = append(f.bindings[x], b)
 		include(x)
 	}
 	for i := 0; i < len(f.order); i++ {
-		p.budget.spend(1 + len(f.order[i].inlets))
-		for _, l := range f.order[i].inlets {
+		links := inlets(f.order[i])
+		p.budget.spend(1 + len(links))
+		for _, l := range links {
 			include(l.from, l)
 		}
 	}

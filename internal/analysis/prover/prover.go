@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -46,6 +45,7 @@ const (
 	DelayedExchange
 	FederatedExchange
 	BrokersExchange
+	StrayDeadLetters
 )
 
 // Result is the judgement of one queue. A skipped queue has the zero Result.
@@ -79,24 +79,33 @@ const (
 type prover struct {
 	*network
 	plan *mapper.VhostPlan
-	// entries are the exchanges where messages start, by topic. All those topics
-	// have topicDepth levels.
-	entries    map[string]*mapper.ExchangePlan
-	topicDepth int
+	// entries has the exchanges where messages start.
+	entries     topicIndex
+	promises    map[*mapper.ExchangePlan]*language // built on demand
+	hasPromises bool
 }
 
 func newProver(plan *mapper.VhostPlan, twins []topicside.Endpoint) *prover {
-	p := &prover{network: newNetwork(newSolver(), plan.Source, plan.Router), plan: plan, entries: map[string]*mapper.ExchangePlan{}}
+	p := &prover{network: newNetwork(newSolver(), plan.Source, plan.Router), plan: plan, promises: map[*mapper.ExchangePlan]*language{}}
+	var withHeaders topicIndex
 	for i := range plan.Exchanges {
-		if entry := &plan.Exchanges[i]; plan.Router.IsEntry(entry.Name) {
-			p.entries[entry.Topic], p.topicDepth = entry, 1+strings.Count(entry.Topic, "/")
+		x := &plan.Exchanges[i]
+		if !plan.Router.IsEntry(x.Name) {
+			continue
 		}
+		p.entries.add(x)
+		if x.Layout.Has(mapper.HeaderLevel) {
+			withHeaders.add(x)
+		}
+		p.hasPromises = p.hasPromises || makesPromise(x)
+	}
+	if p.hasPromises {
+		p.noteDeadLetters()
 	}
 	for i, twin := range twins {
-		for _, text := range []string{twin.Selector, plan.Queues[i].Planned.Selector} {
-			if e, err := topicside.ParseSelector(text); err == nil { // newTwin reports the others
-				p.noteSelector(e)
-			}
+		p.noteTwin(twin, &withHeaders)
+		if planned := plan.Queues[i].Planned; !sameEndpoint(twin, planned) {
+			p.noteTwin(planned, &withHeaders)
 		}
 	}
 	p.seal()
@@ -183,7 +192,7 @@ func (p *prover) judgeRouting(q *mapper.QueuePlan, endpoint topicside.Endpoint, 
 		return unknown(Undecidable, "its selector cannot be judged: %v", err)
 	}
 
-	if m := p.findExtra(feed, twin); m != nil {
+	if m := p.findExtra(feed, twin, p.promised); m != nil {
 		return p.replay(Differs, q, endpoint, m, Extra)
 	}
 	if !sameEndpoint(endpoint, q.Planned) {
@@ -191,24 +200,29 @@ func (p *prover) judgeRouting(q *mapper.QueuePlan, endpoint topicside.Endpoint, 
 		if err != nil {
 			return unknown(Undecidable, "the planner's selector cannot be judged: %v", err)
 		}
-		if m := p.findMiss(feed, twin, planned); m != nil {
+		if m := p.findMiss(feed, twin, planned, p.promised); m != nil {
 			return p.replay(Differs, q, endpoint, m, Missing)
 		}
 	}
+	return p.judgeStrays(q, feed, twin, p.judgeMisses(q, feed, twin, p.promised))
+}
+
+// judgeMisses tells whether the twin gets all that its queue does, and if not, whether the bridge can make up for it.
+func (p *prover) judgeMisses(q *mapper.QueuePlan, feed *feed, twin *twin, within scope) Result {
 	// The bridge cannot make up for a message that the consumer's selector passes over.
 	if twin.selects != always {
-		if m := p.findMiss(feed, twin.selectorAlone(), nil); m != nil {
-			return p.replay(Differs, q, endpoint, m, Missing)
+		if m := p.findMiss(feed, twin.selectorAlone(), nil, within); m != nil {
+			return p.replay(Differs, q, twin.endpoint, m, Missing)
 		}
 	}
 	if twin.doubt != "" {
 		return unknown(Undecidable, "no difference was found, but %s", twin.doubt)
 	}
-	if m := p.findMiss(feed, twin, nil); m != nil {
+	if m := p.findMiss(feed, twin, nil, within); m != nil {
 		if q.SelectorBy == mapper.ByEndpoint { // nor can it send to a topic endpoint by name
-			return p.replay(Differs, q, endpoint, m, Missing)
+			return p.replay(Differs, q, twin.endpoint, m, Missing)
 		}
-		return p.replay(Bridged, q, endpoint, m, Missing)
+		return p.replay(Bridged, q, twin.endpoint, m, Missing)
 	}
 	return Result{Verdict: Exact}
 }
@@ -220,7 +234,7 @@ func (p *prover) judgeDrained(q *mapper.QueuePlan, endpoint topicside.Endpoint, 
 	if err != nil {
 		return unknown(Undecidable, "its selector cannot be judged: %v", err)
 	}
-	if m := p.findExtra(new(feed), twin); m != nil {
+	if m := p.findExtra(new(feed), twin, p.promised); m != nil {
 		return p.replay(Differs, q, endpoint, m, Extra)
 	}
 	if twin.doubt != "" {
@@ -230,7 +244,7 @@ func (p *prover) judgeDrained(q *mapper.QueuePlan, endpoint topicside.Endpoint, 
 	var shown Result
 	if sources.doubt.Verdict != Unknown {
 		withinBudget(func() {
-			if m := p.findMiss(sources, twin, nil); m != nil {
+			if m := p.findMiss(sources, twin, nil, p.promised); m != nil {
 				shown = p.replay(Bridged, q, endpoint, m, Missing)
 			}
 		})

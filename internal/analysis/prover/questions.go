@@ -1,17 +1,12 @@
 package prover
 
 import (
-	"cmp"
 	"iter"
-	"maps"
-	"slices"
-
-	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // findMiss looks for a shortest message that the queue gets and its twin does
 // not. If baseline is given, it must be one that baseline gets.
-func (p *prover) findMiss(f *feed, t, baseline *twin) *finding {
+func (p *prover) findMiss(f *feed, t, baseline *twin, within scope) *finding {
 	return p.shortestOf(func(best *shortest) {
 		for _, start := range f.order {
 			if !p.plan.Router.IsEntry(start.Name) {
@@ -23,7 +18,7 @@ func (p *prover) findMiss(f *feed, t, baseline *twin) *finding {
 				missed = p.languages.and(p.gets(baseline, entry), missed)
 			}
 			for q := range p.deliveries(f, start, missed) {
-				p.search(q, best)
+				p.search(within(q), best)
 			}
 		}
 	})
@@ -67,22 +62,24 @@ func (p *network) reaching(f *feed, start, last *exchange) *language {
 	return p.arriving(f.routesTo[last], start)
 }
 
-// findExtra looks for a shortest message that the twin gets and its queue does not.
-func (p *prover) findExtra(f *feed, t *twin) *finding {
-	ls := p.languages
+// routesToQueue tells which messages get from each exchange of the feed to its end.
+func (p *network) routesToQueue(f *feed) *routes {
 	own := map[*exchange]*language{}
-	toQueue := newRoutes(f, func(x *exchange) *language {
+	return newRoutes(f, func(x *exchange) *language {
 		if own[x] == nil {
-			own[x] = ls.acceptedBy(p.automaton(f.bindings[x]...))
+			own[x] = p.languages.acceptedBy(p.automaton(f.bindings[x]...))
 		}
 		return own[x]
 	})
-	byName := func(a, b *mapper.ExchangePlan) int { return cmp.Compare(a.Name, b.Name) }
+}
+
+// findExtra looks for a shortest message that the twin gets and its queue does not.
+func (p *prover) findExtra(f *feed, t *twin, within scope) *finding {
+	ls, toQueue := p.languages, p.routesToQueue(f)
 	return p.shortestOf(func(best *shortest) {
-		for _, entry := range slices.SortedFunc(maps.Keys(t.views), byName) {
-			v := t.views[entry]
-			unwanted := ls.not(p.arriving(toQueue, p.exchanges[entry.Name]))
-			p.search(question{entry, v.subscribed, ls.and(p.admits(t, v), unwanted)}, best)
+		for _, v := range t.views {
+			unwanted := ls.not(p.arriving(toQueue, p.exchanges[v.exchange.Name]))
+			p.search(within(question{v.exchange, v.subscribed, ls.and(p.admits(t, v), unwanted)}), best)
 		}
 	})
 }

@@ -182,22 +182,12 @@ func isLevel(level string) bool {
 }
 
 // appendFresh adds levels that start with the prefix and are otherwise unknown
-// to the readers. A prefix that stops inside an escape is finished in every way.
+// to the readers.
 func (p *solver) appendFresh(moves []transition, wildcard transition, readers []reader) []transition {
-	prefix := wildcard.level
-	stems := []string{prefix}
-	if open := len(prefix) - strings.LastIndexByte(prefix, '%'); open <= min(2, len(prefix)) {
-		stems = nil
-		for b := range 256 {
-			if stem := fmt.Sprintf("%s%%%02X", prefix[:len(prefix)-open], b); strings.HasPrefix(stem, prefix) {
-				stems = append(stems, stem)
-			}
-		}
-		if prefix == emptyLevel {
-			moves = append(moves, transition{emptyLevel, wildcard.to})
-		}
+	if wildcard.level == emptyLevel {
+		moves = append(moves, transition{emptyLevel, wildcard.to})
 	}
-	for _, stem := range stems {
+	for _, stem := range finishEscape(wildcard.level) {
 		for r := 'a'; ; r = nextLetter(r) {
 			p.budget.spend(len(readers))
 			level := stem + string(r)
@@ -211,6 +201,21 @@ func (p *solver) appendFresh(moves []transition, wildcard transition, readers []
 		}
 	}
 	return moves
+}
+
+// finishEscape returns the prefix or, if it stops inside an escape, every way to finish that.
+func finishEscape(prefix string) []string {
+	open := len(prefix) - strings.LastIndexByte(prefix, '%')
+	if open > min(2, len(prefix)) {
+		return []string{prefix}
+	}
+	var stems []string
+	for b := range 256 {
+		if stem := fmt.Sprintf("%s%%%02X", prefix[:len(prefix)-open], b); strings.HasPrefix(stem, prefix) {
+			stems = append(stems, stem)
+		}
+	}
+	return stems
 }
 
 // nextLetter goes on from z to scripts with letters to spare.

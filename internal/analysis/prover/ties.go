@@ -24,9 +24,10 @@ func (p *prover) judgeTies(q *mapper.QueuePlan, legacy amqpside.Queue, f *feed, 
 	}
 	tied := slices.DeleteFunc(slices.Clone(f.order), func(x *exchange) bool { return x.tie.cause == 0 })
 	slices.SortStableFunc(tied, func(a, b *exchange) int { return cmp.Compare(a.tie.cause, b.tie.cause) })
+	routesAlike := routing.Verdict == Exact || routing.RoutesAlike
 	for _, x := range tied {
 		if w := p.passingThrough(x, q, f); w != nil {
-			return Result{Verdict: Bridged, Witness: cmp.Or(routing.Witness, w), Cause: x.tie.cause, Reason: x.tie.reason, RoutesAlike: routing.Verdict == Exact}
+			return Result{Verdict: Bridged, Witness: cmp.Or(routing.Witness, w), Cause: x.tie.cause, Reason: x.tie.reason, RoutesAlike: routesAlike}
 		}
 	}
 	return routing
@@ -82,9 +83,12 @@ func (p *prover) passingThrough(x *exchange, q *mapper.QueuePlan, f *feed) *Witn
 	}
 	found := p.shortestOf(func(best *shortest) {
 		for q := range p.deliveries(f, x, p.languages.everything) {
-			p.search(q, best)
+			p.search(p.promised(q), best)
 		}
 	})
+	if found == nil && makesPromise(p.plan.Exchange(x.Name)) {
+		found = p.findPassing(x, f)
+	}
 	if found == nil {
 		return nil
 	}
@@ -99,4 +103,21 @@ func (p *prover) passingThrough(x *exchange, q *mapper.QueuePlan, f *feed) *Witn
 		maps.Copy(w.Message.Headers, found.Headers)
 	}
 	return w
+}
+
+// findPassing looks for a message that goes through the exchange to the queue, and that
+// its promise does not bind: one that starts upstream, or a dead letter.
+func (p *prover) findPassing(x *exchange, f *feed) *finding {
+	return p.shortestOf(func(best *shortest) {
+		for _, start := range f.order {
+			if !p.router.IsEntry(start.Name) {
+				continue
+			}
+			for q := range p.deliveries(f, x, p.reaching(f, start, x)) {
+				q.exchange = p.plan.Exchange(start.Name)
+				p.search(p.promised(q), best)
+				p.search(p.straying(q), best)
+			}
+		}
+	})
 }

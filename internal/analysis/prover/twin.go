@@ -1,7 +1,6 @@
 package prover
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,19 +10,45 @@ import (
 
 // twin is an endpoint as seen from each exchange whose topics it may attract.
 type twin struct {
-	views   map[*mapper.ExchangePlan]*view
-	selects condition
+	endpoint topicside.Endpoint
+	views    []*view // by the exchange's name
+	selects  condition
 	// sentTo is set if messages reach the endpoint whatever their topic.
 	sentTo bool
 	// doubt tells why finding no difference would prove nothing.
 	doubt string
 }
 
-// view is an endpoint's subscriptions as patterns over one exchange's keys.
-type view struct{ subscribed, excepted *state }
+// view is an endpoint's subscriptions as patterns over the messages to one exchange.
+type view struct {
+	exchange             *mapper.ExchangePlan
+	subscribed, excepted *state
+}
+
+// noteTwin tells the header space of what an endpoint reads. The index has the
+// exchanges with header levels.
+func (p *prover) noteTwin(endpoint topicside.Endpoint, index *topicIndex) {
+	if endpoint.Selector != "" {
+		if e, err := topicside.ParseSelector(endpoint.Selector); err == nil { // newTwin reports the others
+			p.noteSelector(e)
+		}
+	}
+	if len(index.within) == 0 {
+		return
+	}
+	for _, text := range endpoint.Subscriptions {
+		s := topicside.ParseSubscription(text)
+		for _, x := range index.candidates(nil, s.Levels) {
+			f, _ := filterOf(s, x)
+			for _, test := range f.headers {
+				p.noteLevel(test)
+			}
+		}
+	}
+}
 
 func (p *prover) newTwin(endpoint topicside.Endpoint) (*twin, error) {
-	t := &twin{views: map[*mapper.ExchangePlan]*view{}, selects: always}
+	t := &twin{endpoint: endpoint, selects: always}
 	if endpoint.Selector != "" {
 		e, err := topicside.ParseSelector(endpoint.Selector)
 		if err == nil {
@@ -36,15 +61,23 @@ func (p *prover) newTwin(endpoint topicside.Endpoint) (*twin, error) {
 			t.doubt = "the selector " + doubt + ", which the prover can refute but not prove"
 		}
 	}
+	var candidates []*mapper.ExchangePlan
 	for _, text := range endpoint.Subscriptions {
 		s := topicside.ParseSubscription(text)
 		if root := p.plan.SharedRoot; root != "" && !s.Exception && !strings.HasPrefix(text, root+"/") {
 			t.doubt = "subscription " + text + " reaches outside the vhost's root, and may attract another vhost's messages"
 		}
-		for _, x := range p.entriesFor(s) {
-			if pattern, ok := keyPattern(s, x); ok {
-				p.subscribe(t, x, pattern, s.Exception)
+		candidates = p.entries.candidates(candidates[:0], s.Levels)
+		p.budget.spend(4 * len(candidates))
+		for _, x := range candidates {
+			f, ok := filterOf(s, x)
+			if !ok {
+				continue
 			}
+			if slices.ContainsFunc(f.headers, func(test levelTest) bool { return splitsType(test.Level) }) {
+				t.doubt = "subscription " + text + " tests how a value that is not a string starts, which the prover can refute but not prove"
+			}
+			p.subscribe(t, x, f, s.Exception)
 		}
 	}
 	return t, nil
@@ -52,70 +85,43 @@ func (p *prover) newTwin(endpoint topicside.Endpoint) (*twin, error) {
 
 func (t *twin) selectorAlone() *twin { return &twin{selects: t.selects, sentTo: true} }
 
-func (p *prover) subscribe(t *twin, x *mapper.ExchangePlan, pattern []step, exception bool) {
-	if t.views[x] == nil {
-		t.views[x] = &view{subscribed: p.newState(), excepted: p.newState()}
-	}
-	if v := t.views[x]; exception {
-		p.add(v.excepted, pattern, always)
-	} else {
-		p.add(v.subscribed, pattern, always)
-	}
+// findView gives the place of the exchange among the views, and whether it is there.
+func (t *twin) findView(x *mapper.ExchangePlan) (int, bool) {
+	return slices.BinarySearchFunc(t.views, x.Name, func(v *view, name string) int { return strings.Compare(v.exchange.Name, name) })
 }
 
-// entriesFor returns the exchanges whose topics s may match.
-func (p *prover) entriesFor(s topicside.Subscription) []*mapper.ExchangePlan {
-	var levels []string
-	for _, level := range s.Levels[:min(p.topicDepth, len(s.Levels))] {
-		if !level.Prefix {
-			levels = append(levels, level.Text)
-		}
+func (p *prover) subscribe(t *twin, x *mapper.ExchangePlan, f filter, exception bool) {
+	when := always
+	for _, test := range f.headers {
+		when = p.and(when, p.passingLevel(test))
 	}
-	if len(levels) < p.topicDepth {
-		p.budget.spend(4 * len(p.entries))
-		return slices.Collect(maps.Values(p.entries))
+	if when == never {
+		return
 	}
-	if x := p.entries[strings.Join(levels, "/")]; x != nil {
-		return []*mapper.ExchangePlan{x}
+	i, found := t.findView(x)
+	if !found {
+		t.views = slices.Insert(t.views, i, &view{exchange: x, subscribed: p.newState(), excepted: p.newState()})
 	}
-	return nil
-}
-
-// keyPattern matches s against the exchange's own levels, and returns what is
-// left of it for the routing key.
-func keyPattern(s topicside.Subscription, x *mapper.ExchangePlan) (pattern []step, ok bool) {
-	rest := s.Levels
-	for level := range strings.SplitSeq(x.Topic, "/") {
-		if len(rest) == 0 {
-			return []step{anyLevels}, s.Open
-		}
-		if level != rest[0].Text && (!rest[0].Prefix || !strings.HasPrefix(level, rest[0].Text)) {
-			return nil, false
-		}
-		rest = rest[1:]
+	start := t.views[i].subscribed
+	if exception {
+		start = t.views[i].excepted
 	}
-	if !x.Keyed { // every key has the topic of the empty one
-		return []step{anyLevels}, len(rest) == 0 && !s.Open
+	for _, pattern := range f.keys {
+		p.add(start, pattern, when)
 	}
-	for _, level := range rest {
-		pattern = append(pattern, step{Level: level})
-	}
-	if s.Open {
-		pattern = append(pattern, anyLevel, anyLevels)
-	}
-	return pattern, true
 }
 
 // gets is the messages to the exchange that the twin gets.
 func (p *prover) gets(t *twin, entry *mapper.ExchangePlan) *language {
-	ls, v := p.languages, t.views[entry]
+	ls := p.languages
+	i, found := t.findView(entry)
 	switch {
 	case t.sentTo:
 		return ls.when(t.selects)
-	case v == nil:
+	case !found:
 		return ls.nothing
 	default:
-		return ls.and(ls.acceptedBy(v.subscribed), p.admits(t, v))
+		return ls.and(ls.acceptedBy(t.views[i].subscribed), p.admits(t, t.views[i]))
 	}
 }
 

@@ -41,11 +41,17 @@ func (p *prover) replay(verdict Verdict, q *mapper.QueuePlan, endpoint topicside
 	}
 	w := &Witness{Message: *m, Difference: difference, Path: p.plan.Router.Explain(m)[q.Name]}
 	twinGets := false
-	w.Topic = p.plan.Exchange(m.Exchange).TopicFor(m.RoutingKey)
-	if topicside.Fits(w.Topic) {
-		twinGets, w.Target = p.deliver(endpoint, w.Topic, m)
-	} else {
-		w.Topic, w.Target = "", "its topic would be over Solace's limits"
+	x := p.plan.Exchange(m.Exchange)
+	switch topic := x.TopicOf(m.RoutingKey, m.Headers); {
+	case len(x.Layout.Levels) == 0:
+		w.Target = "its exchange has no topics, since they could be confused with another's"
+	case topic == "":
+		w.Target = "its key breaks the promise, so it has no topic"
+	case !topicside.Fits(topic):
+		w.Target = "its topic would be over Solace's limits"
+	default:
+		w.Topic = topic
+		twinGets, w.Target = p.deliver(endpoint, topic, m)
 	}
 	queueGets := len(w.Path) > 0
 	if difference == Extra && q.Mode == mapper.Drain && queueGets {
