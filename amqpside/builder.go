@@ -16,7 +16,7 @@ type builder struct {
 	version      string
 	defaultVhost string
 	vhosts       map[string]*vhostBuilder
-	shovels      map[queueAddress]string
+	shovels      []Shovel
 }
 
 type vhostBuilder struct {
@@ -228,7 +228,9 @@ func (b *builder) addParameter(item parameterItem) error {
 	if !isPolicy {
 		v := b.vhost(item.Vhost)
 		v.Parameters = append(v.Parameters, Parameter{Component: item.Component, Name: item.Name})
-		b.noteShovel(item)
+		if item.Component == "shovel" {
+			b.shovels = append(b.shovels, readShovel(item.Name, item.Value)...)
+		}
 		return nil
 	}
 	policy := policyItem{Vhost: item.Vhost, Name: item.Name}
@@ -236,18 +238,6 @@ func (b *builder) addParameter(item parameterItem) error {
 		return err
 	}
 	return add(policy)
-}
-
-func (b *builder) noteShovel(item parameterItem) {
-	if item.Component != "shovel" {
-		return
-	}
-	if b.shovels == nil {
-		b.shovels = map[queueAddress]string{}
-	}
-	for _, to := range shovelledQueues(item.Value) {
-		b.shovels[to] = item.Name
-	}
 }
 
 type permissionItem struct{ User, Vhost, Exchange, Configure, Write, Read string }
@@ -273,15 +263,15 @@ func (b *builder) topology() *Topology {
 	if len(b.vhosts) == 0 {
 		b.vhost("")
 	}
-	for to, shovel := range b.shovels {
-		if v := b.vhosts[to.vhost]; v != nil {
+	for _, shovel := range b.shovels {
+		if v := b.vhosts[shovel.Vhost]; v != nil && shovel.Queue != "" {
 			if v.Shovelled == nil {
 				v.Shovelled = map[string]string{}
 			}
-			v.Shovelled[to.queue] = shovel
+			v.Shovelled[shovel.Queue] = shovel.Name
 		}
 	}
-	topology := new(Topology)
+	topology := &Topology{Shovels: b.shovels}
 	for _, v := range sortedValues(b.vhosts) {
 		topology.Vhosts = append(topology.Vhosts, v.finish())
 	}

@@ -2,22 +2,37 @@ package amqpside
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 )
 
+// Shovel is one place to which a dynamic shovel may send. A host name does not tell
+// whether that place is on this broker.
+type Shovel struct {
+	Name, Vhost string
+	// If neither is set, it may send to any queue or exchange of the vhost.
+	Queue, Exchange string
+	// Route is equal for shovels that have the same ends, whatever their logins.
+	Route [sha256.Size]byte
+}
+
 // shovelValue is what a dynamic shovel's definition says of its two ends. The URIs
 // hold credentials, so nothing but their vhosts is kept.
 type shovelValue struct {
-	SourceURIs   uriList `json:"src-uri"`
-	SourceQueue  string  `json:"src-queue"`
-	URIs         uriList `json:"dest-uri"`
-	Queue        string  `json:"dest-queue"`
-	Exchange     *string `json:"dest-exchange"`
-	Key          string  `json:"dest-exchange-key"`
-	AMQP1Address string  `json:"dest-address"`
+	SourceURIs     uriList `json:"src-uri"`
+	SourceQueue    string  `json:"src-queue"`
+	SourceExchange string  `json:"src-exchange"`
+	SourceKey      string  `json:"src-exchange-key"`
+	SourceAddress  string  `json:"src-address"`
+	URIs           uriList `json:"dest-uri"`
+	Queue          string  `json:"dest-queue"`
+	Exchange       *string `json:"dest-exchange"`
+	Key            string  `json:"dest-exchange-key"`
+	AMQP1Address   string  `json:"dest-address"`
 }
 
 // uriList is written as one URI or as several.
@@ -32,28 +47,43 @@ func (l *uriList) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*[]string)(l))
 }
 
-// queueAddress names a queue among those of all vhosts.
-type queueAddress struct{ vhost, queue string }
-
-// shovelledQueues returns the queues that a shovel may fill, if they are on this broker.
-// A host name does not tell whether they are, so only the shovel's own source is ruled out.
-func shovelledQueues(definition json.RawMessage) (queues []queueAddress) {
+// readShovel lists the places that a shovel may send to. Only its own source is ruled out.
+func readShovel(name string, definition json.RawMessage) (places []Shovel) {
 	var v shovelValue
 	_ = json.Unmarshal(definition, &v) // a field of the wrong type leaves the others read
-	if v.queue() == "" {
-		return nil
+	place := Shovel{Name: name, Queue: v.queue(), Route: v.route()}
+	if place.Queue == "" && v.Exchange != nil {
+		place.Exchange = *v.Exchange
 	}
 	for _, uri := range v.URIs {
-		vhost, _ := locate(uri)
+		place.Vhost, _ = locate(uri)
 		isSource := func(source string) bool {
 			sourceVhost, local := locate(source)
-			return local && sourceVhost == vhost && v.SourceQueue == v.queue()
+			return local && sourceVhost == place.Vhost && v.SourceQueue == place.Queue
 		}
-		if !slices.ContainsFunc(v.SourceURIs, isSource) {
-			queues = append(queues, queueAddress{vhost, v.queue()})
+		if place.Queue == "" || !slices.ContainsFunc(v.SourceURIs, isSource) {
+			places = append(places, place)
 		}
 	}
-	return queues
+	return places
+}
+
+// route is a digest, since a URI that is badly escaped has part of its password in its host or path.
+func (v shovelValue) route() [sha256.Size]byte {
+	v.SourceURIs, v.URIs = v.SourceURIs.withoutLogins(), v.URIs.withoutLogins()
+	text, _ := json.Marshal(v) // it holds only strings
+	return sha256.Sum256(text)
+}
+
+func (l uriList) withoutLogins() (places uriList) {
+	for _, uri := range l {
+		if u, err := url.Parse(uri); err == nil {
+			vhost, _ := locate(uri)
+			uri = fmt.Sprintf("%q %q", u.Host, vhost)
+		}
+		places = append(places, uri)
+	}
+	return places
 }
 
 // queue is the one that it sends to by name, or "".

@@ -14,6 +14,8 @@ type Topology struct {
 	// Unread names the kinds of object that the reader was not allowed to see,
 	// so that their absence is not taken for emptiness.
 	Unread []string
+	// Shovels are those of every vhost, since one may send to another.
+	Shovels []Shovel
 }
 
 // Vhost is one virtual host.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -63,15 +62,7 @@ func (in *inputs) loadConfig() (*config.Config, error) {
 	if in.config == "" {
 		return nil, errors.New("no brokers to check: give a config with -c FILE")
 	}
-	c, err := estate.LoadConfig(in.config)
-	if err != nil {
-		return nil, err
-	}
-	c.Source.Definitions = cmp.Or(in.definitions, c.Source.Definitions)
-	if len(in.vhosts) > 0 {
-		c.Source.Vhosts = in.vhosts
-	}
-	return c, nil
+	return in.readConfig()
 }
 
 // showSteps keeps the current step on a terminal, and says nothing anywhere else.

@@ -30,6 +30,15 @@ func newInputs(root *cobra.Command) *inputs {
 }
 
 func (in *inputs) load(cmd *cobra.Command) (*estate.Estate, error) {
+	c, err := in.readConfig()
+	if err != nil {
+		return nil, err
+	}
+	return estate.Load(cmd.Context(), c, cmd.InOrStdin())
+}
+
+// readConfig gives the config with what the flags override.
+func (in *inputs) readConfig() (*config.Config, error) {
 	c := new(config.Config)
 	if in.config != "" {
 		var err error
@@ -43,7 +52,7 @@ func (in *inputs) load(cmd *cobra.Command) (*estate.Estate, error) {
 	if len(in.vhosts) > 0 {
 		c.Source.Vhosts = in.vhosts
 	}
-	return estate.Load(cmd.Context(), c, cmd.InOrStdin())
+	return c, nil
 }
 
 // choice is a flag that takes one of a few words.

@@ -44,20 +44,29 @@ func LoadConfig(path string) (*config.Config, error) {
 
 // Load reads the definitions file if there is one, or else the management API.
 func Load(ctx context.Context, c *config.Config, stdin io.Reader) (*Estate, error) {
-	var topology *amqpside.Topology
-	var err error
-	switch {
-	case c.Source.Definitions != "":
-		topology, err = readFile(c.Source, stdin)
-	case c.Source.Management != nil:
-		topology, err = ReadLive(ctx, c.Source)
-	default:
-		err = errors.New(`no topology: give a definitions export with -d FILE, or a config with -c FILE whose source has "definitions" or "management"`)
-	}
+	topology, err := read(ctx, c.Source, stdin)
 	if err != nil {
 		return nil, err
 	}
+	for _, wanted := range c.Source.Vhosts {
+		if present := vhostNames(topology); !slices.Contains(present, wanted) {
+			return nil, fmt.Errorf("%s has no vhost %q, only %s", inputName(c.Source.Definitions), wanted, quoted(present))
+		}
+	}
+	keepVhosts(topology, c.Source.Vhosts)
 	return New(c, topology)
+}
+
+// read gives all the vhosts of a file, and only the source's of a broker.
+func read(ctx context.Context, source config.Source, stdin io.Reader) (*amqpside.Topology, error) {
+	switch {
+	case source.Definitions != "":
+		return readFile(source, stdin)
+	case source.Management != nil:
+		return ReadLive(ctx, source)
+	default:
+		return nil, errors.New(`no topology: give a definitions export with -d FILE, or a config with -c FILE whose source has "definitions" or "management"`)
+	}
 }
 
 // New plans a topology.
@@ -130,19 +139,23 @@ func readFile(source config.Source, stdin io.Reader) (*amqpside.Topology, error)
 		return nil, InFile(name, err)
 	}
 	noteBlankArguments(topology)
-	var present []string
-	for _, v := range topology.Vhosts {
-		present = append(present, v.Name)
-	}
-	for _, wanted := range source.Vhosts {
-		if !slices.Contains(present, wanted) {
-			return nil, fmt.Errorf("%s has no vhost %q, only %s", name, wanted, strings.Trim(fmt.Sprintf("%q", present), "[]"))
-		}
-	}
-	topology.Vhosts = slices.DeleteFunc(topology.Vhosts, func(v amqpside.Vhost) bool {
-		return len(source.Vhosts) > 0 && !slices.Contains(source.Vhosts, v.Name)
-	})
 	return topology, nil
+}
+
+func vhostNames(t *amqpside.Topology) (names []string) {
+	for _, v := range t.Vhosts {
+		names = append(names, v.Name)
+	}
+	return names
+}
+
+func quoted(names []string) string { return strings.Trim(fmt.Sprintf("%q", names), "[]") }
+
+// keepVhosts drops the others, unless none is named.
+func keepVhosts(t *amqpside.Topology, names []string) {
+	t.Vhosts = slices.DeleteFunc(t.Vhosts, func(v amqpside.Vhost) bool {
+		return len(names) > 0 && !slices.Contains(names, v.Name)
+	})
 }
 
 // noteBlankArguments marks an export that may lack the arguments of its bindings: rabbitmqctl
@@ -163,13 +176,20 @@ func noteBlankArguments(t *amqpside.Topology) {
 // Open opens an input file, or stdin for "-", and returns its name for errors.
 func Open(path string, stdin io.Reader) (input io.ReadCloser, name string, err error) {
 	if path == "-" {
-		return io.NopCloser(stdin), "standard input", nil
+		return io.NopCloser(stdin), inputName(path), nil
 	}
 	if info, err := os.Stat(path); err == nil && info.Size() > amqpside.MaxInputSize {
 		return nil, "", InFile(path, amqpside.ErrTooLarge)
 	}
 	input, err = os.Open(path)
 	return input, path, err
+}
+
+func inputName(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
 }
 
 // InFile puts a file's name, and the line if it is known, before an error.
