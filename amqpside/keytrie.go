@@ -23,10 +23,13 @@ type keyNode struct {
 	hasWords   bool
 }
 
+// reserve starts the trie, with room for the nodes that so many bindings usually take.
+func (t *keyTrie) reserve(bindings int) {
+	t.nodes = make([]keyNode, 1, 1+2*bindings)
+	t.words.Reserve(bindings)
+}
+
 func (t *keyTrie) newNode() int32 {
-	if t.nodes == nil {
-		t.nodes = make([]keyNode, 1)
-	}
 	t.nodes = append(t.nodes, keyNode{})
 	return int32(len(t.nodes) - 1)
 }

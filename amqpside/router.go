@@ -68,6 +68,7 @@ func NewRouter(v *Vhost) (*Router, error) {
 		edges:         make([]edge, len(v.Bindings)),
 		deadLettering: map[string]address{},
 	}
+	r.trie.reserve(len(v.Bindings))
 	for i := range v.Exchanges {
 		r.addExchange(i)
 	}

@@ -59,8 +59,10 @@ func (f *flattener) flatten(entry string, v *view) *walk {
 	for _, keys := range v.everything() {
 		w.arrive(entry, region{keys: keys}, nil)
 	}
-	for i := 0; i < len(w.arrivals) && !f.budget.exhausted(); i++ {
-		w.follow(w.arrivals[i])
+	for i := 0; i < len(w.arrivals); i++ {
+		if !w.follow(w.arrivals[i]) {
+			break
+		}
 	}
 	return w
 }
@@ -89,34 +91,39 @@ func (w *walk) arrive(exchange string, r region, doubt *Untold) {
 	w.arrivals = append(w.arrivals, arrival{exchange, doubtedRegion{r, doubt}})
 }
 
-// follow takes an arrival on, wherever the topic tells that it goes.
-func (w *walk) follow(at arrival) {
+// follow takes an arrival on, wherever the topic tells that it goes. It reports
+// false if there was no budget left to look.
+func (w *walk) follow(at arrival) bool {
 	j := w.junction(at.exchange, w.view)
 	w.expanded = w.expanded || j.expands
 	sure := j.sure.overlapping(at.keys, &w.budget)
+	var doubtful []*outlet
+	if len(j.doubtful.all) > 0 && j.alternate != "" {
+		doubtful = j.doubtful.overlapping(at.keys, &w.budget)
+	}
+	if w.budget.exhausted() {
+		return false // the lists may be short, and a missing exception would over-deliver
+	}
 	for _, out := range sure {
 		if part, ok := at.narrow(out.keys, nil, &w.budget); ok {
 			w.pass(out, part, at.doubt)
 		}
 	}
-	if j.alternate == "" {
-		return
+	if j.alternate != "" {
+		taken := slices.Concat(j.unsure, matched(sure), matched(doubtful))
+		if rest, ok := at.narrow(at.keys, taken, &w.budget); ok {
+			w.arrive(j.alternate, rest, at.doubt)
+		}
 	}
-	// Out of budget these lists may be short. Then narrow fails, since a missing exception would over-deliver.
-	taken := slices.Concat(j.unsure, matched(sure), matched(j.doubtful.overlapping(at.keys, &w.budget)))
-	if rest, ok := at.narrow(at.keys, taken, &w.budget); ok {
-		w.arrive(j.alternate, rest, at.doubt)
-	}
+	return true
 }
 
 // pass takes a region to the destination of an outlet's binding.
 func (w *walk) pass(out *outlet, r region, doubt *Untold) {
-	if out.binding.ToExchange {
+	switch q := out.binding.queue; {
+	case out.binding.ToExchange:
 		w.arrive(out.binding.Destination, r, doubt)
-		return
-	}
-	switch q, hasTwin := w.queues[out.binding.Destination]; {
-	case !hasTwin:
+	case q == noTwin:
 	case doubt == nil:
 		w.reached[q] = append(w.reached[q], r)
 	default:

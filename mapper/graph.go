@@ -10,27 +10,42 @@ import (
 type graph struct {
 	plan         *VhostPlan
 	exchanges    map[string]amqpside.Exchange
-	queues       map[string]int // index in plan.Queues
-	bindingsFrom map[string][]amqpside.Binding
+	bindingsFrom map[string][]link
 }
+
+// link is a binding of which both ends exist.
+type link struct {
+	*amqpside.Binding
+	// queue is the destination's index in the plan's Queues, or noTwin.
+	queue int
+}
+
+// noTwin stands for an exchange, and for the tap.
+const noTwin = -1
 
 func newGraph(p *VhostPlan) *graph {
 	g := &graph{
 		plan:         p,
 		exchanges:    make(map[string]amqpside.Exchange, len(p.Source.Exchanges)),
-		queues:       make(map[string]int, len(p.Queues)),
-		bindingsFrom: map[string][]amqpside.Binding{},
+		bindingsFrom: map[string][]link{},
 	}
 	for _, x := range p.Source.Exchanges {
 		g.exchanges[x.Name] = x
 	}
-	for i, q := range p.Queues {
-		g.queues[q.Name] = i
+	queues := make(map[string]int, len(p.Queues))
+	for i := range p.Queues {
+		queues[p.Queues[i].Name] = i
 	}
-	for _, b := range p.Source.Bindings {
-		if p.Router.Connects(b) {
-			g.bindingsFrom[b.Source] = append(g.bindingsFrom[b.Source], b)
+	for i := range p.Source.Bindings {
+		b := &p.Source.Bindings[i]
+		if !p.Router.Connects(*b) {
+			continue
 		}
+		queue, hasTwin := queues[b.Destination]
+		if !hasTwin || b.ToExchange {
+			queue = noTwin
+		}
+		g.bindingsFrom[b.Source] = append(g.bindingsFrom[b.Source], link{b, queue})
 	}
 	return g
 }
@@ -77,6 +92,28 @@ func (g *graph) leadingTo(wanted func(amqpside.ExchangeType) bool) map[string]bo
 		}
 	}
 	return found
+}
+
+// headersBoundQueues lists all the bindings of each queue that has one on a headers exchange.
+func (g *graph) headersBoundQueues() map[int][]link {
+	bindingsTo := map[int][]link{}
+	for name, x := range g.exchanges {
+		if x.RoutesAs() != amqpside.Headers {
+			continue
+		}
+		for _, b := range g.bindingsFrom[name] {
+			bindingsTo[b.queue] = nil
+		}
+	}
+	delete(bindingsTo, noTwin)
+	for _, x := range g.plan.Source.Exchanges {
+		for _, b := range g.bindingsFrom[x.Name] {
+			if listed, wanted := bindingsTo[b.queue]; wanted {
+				bindingsTo[b.queue] = append(listed, b)
+			}
+		}
+	}
+	return bindingsTo
 }
 
 // headerLevels names, by headers exchange, the headers that are levels in the topic of

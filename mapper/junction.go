@@ -22,7 +22,7 @@ type junction struct {
 // outlet is a passage through one binding.
 type outlet struct {
 	passage
-	binding *amqpside.Binding
+	binding *link
 	// selected is set if the binding's conditions are left to the selector of its queue.
 	// The outlet then tells nothing of whether the binding matches.
 	selected bool
@@ -41,9 +41,6 @@ func (o *outlets) add(out outlet) {
 // overlapping returns the outlets that share a message with p, in the order of
 // their bindings. Out of budget the list may be short.
 func (o *outlets) overlapping(p pattern, b *budget) []*outlet {
-	if len(o.all) == 0 {
-		return nil
-	}
 	ids := o.index.overlapping(nil, p, b)
 	slices.Sort(ids)
 	found := make([]*outlet, len(ids))
@@ -80,9 +77,10 @@ func (f *flattener) newJunction(x amqpside.Exchange, v *view) *junction {
 	}
 	j.alternate = f.plan.Router.Alternate(x.Name)
 	kind, bindings := x.RoutesAs(), f.bindingsFrom[x.Name]
+	j.sure.all = make([]outlet, 0, len(bindings))
 	for i := range bindings {
 		b := &bindings[i]
-		passages, covered := v.passages(f.plan.Source, kind, b)
+		passages, covered := v.passages(f.plan.Source, kind, b.Binding)
 		j.expands = j.expands || covered != coversAll && kind == amqpside.Topic
 		for _, p := range passages {
 			j.add(outlet{passage: p, binding: b})
@@ -113,11 +111,10 @@ func (j *junction) add(out outlet) {
 }
 
 // selects reports whether a selector on the target applies the conditions of a headers binding.
-func (f *flattener) selects(b *amqpside.Binding) bool {
-	q, hasTwin := f.queues[b.Destination]
-	if !hasTwin || b.ToExchange {
+func (f *flattener) selects(b *link) bool {
+	if b.queue == noTwin {
 		return false
 	}
-	hasSelector := f.plan.Queues[q].SelectorBy != ByBridge || f.plan.Queues[q].borrowsSubscriptions()
-	return hasSelector && len(b.HeadersMatch().Conditions) > 0
+	q := &f.plan.Queues[b.queue]
+	return (q.SelectorBy != ByBridge || q.borrowsSubscriptions()) && len(b.HeadersMatch().Conditions) > 0
 }

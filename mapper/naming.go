@@ -64,7 +64,14 @@ func DecodeLevel(level string) string {
 }
 
 // EncodeLevel returns the topic level that stands for a word of a routing key.
-func EncodeLevel(word string) string { return string(appendLevel(nil, word)) }
+func EncodeLevel(word string) string {
+	var buffer [64]byte
+	level := appendLevel(buffer[:0], word)
+	if string(level) == word { // as most are, which then need no memory
+		return word
+	}
+	return string(level)
+}
 
 func appendLevel(level []byte, word string) []byte {
 	if word == "" {

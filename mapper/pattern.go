@@ -38,8 +38,29 @@ func (p pattern) impossible() bool {
 	return last >= 0 && p[last] == emptyWord && (last == 0 || p[last-1] == keyStart)
 }
 
+// includes reports whether p has every key of the other.
+func (p pattern) includes(other pattern) bool {
+	for i, word := range other {
+		switch {
+		case i == len(p):
+			return false
+		case p[i] == moreWords:
+			return true
+		case word == moreWords || p[i] != oneWord && p[i] != word:
+			return false
+		}
+	}
+	return len(p) == len(other)
+}
+
+// intersect may return one of its arguments: patterns are shared, and never changed.
 func intersect(a, b pattern) (pattern, bool) {
-	if !overlap(a, b) {
+	switch {
+	case a.includes(b):
+		return b, true
+	case b.includes(a):
+		return a, true
+	case !overlap(a, b):
 		return nil, false
 	}
 	both := make(pattern, 0, max(len(a), len(b)))
@@ -122,8 +143,9 @@ func topicPatterns(key string, maxWords int) ([]pattern, coverage) {
 // splitAtHashes cuts a binding key at each "#" that comes before a literal.
 // Within a run of wildcards order does not matter, and one "#" is as good as many.
 func splitAtHashes(key string) (pieces []pattern, trailingHash bool) {
-	var piece pattern
-	for _, word := range amqpside.Words(key) {
+	words := amqpside.Words(key)
+	piece := pattern(words[:0]) // it never overtakes the word that is being read
+	for _, word := range words {
 		switch {
 		case word == "#":
 			trailingHash = true

@@ -8,11 +8,12 @@ import (
 
 // patternSet is a trie of patterns, each filed under a number of the caller's.
 type patternSet struct {
-	// Most nodes of a long pattern have one child, and need no map.
-	firstWord string
-	first     *patternSet
-	others    map[string]*patternSet
-	ids       []int
+	word string
+	// first starts the list of the node's children, which goes on by their next.
+	first, next *patternSet
+	// byWord holds them too, once they are too many to search. Few nodes have so many.
+	byWord map[string]*patternSet
+	ids    []int
 }
 
 func newPatternSet(patterns []pattern) *patternSet {
@@ -42,28 +43,40 @@ func (s *patternSet) node(p pattern) *patternSet {
 }
 
 func (s *patternSet) child(word string) *patternSet {
-	if s.firstWord == word {
-		return s.first
+	if s.byWord != nil {
+		return s.byWord[word]
 	}
-	return s.others[word]
-}
-
-func (s *patternSet) addChild(word string) *patternSet {
-	child := new(patternSet)
-	switch {
-	case s.first == nil:
-		s.firstWord, s.first = word, child
-	case s.others == nil:
-		s.others = map[string]*patternSet{word: child}
-	default:
-		s.others[word] = child
+	child := s.first
+	for child != nil && child.word != word {
+		child = child.next
 	}
 	return child
 }
 
+func (s *patternSet) addChild(word string) *patternSet {
+	s.first = &patternSet{word: word, next: s.first}
+	if s.byWord != nil {
+		s.byWord[word] = s.first
+	} else if s.isCrowded() {
+		s.byWord = maps.Collect(s.children)
+	}
+	return s.first
+}
+
+func (s *patternSet) isCrowded() bool {
+	const searchable = 8
+	count := 0
+	for range s.children {
+		count++
+	}
+	return count > searchable
+}
+
 func (s *patternSet) children(yield func(string, *patternSet) bool) {
-	if s.first != nil && yield(s.firstWord, s.first) {
-		maps.All(s.others)(yield)
+	for child := s.first; child != nil; child = child.next {
+		if !yield(child.word, child) {
+			return
+		}
 	}
 }
 
@@ -145,7 +158,7 @@ func minimise(patterns []pattern, b *budget) []pattern {
 	patterns = slices.CompactFunc(patterns, slices.Equal)
 
 	// Longest first, so that a wide pattern is never given up for several narrow ones.
-	var kept []pattern
+	kept := make([]pattern, 0, len(patterns))
 	for i, p := range slices.Backward(patterns) {
 		set.remove(p)
 		if !set.covers(p, b) {

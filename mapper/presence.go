@@ -23,15 +23,16 @@ func (v *view) subtract(p, q pattern) (rest []pattern, ok bool) {
 		return []pattern{p}, true
 	}
 	for i := range v.headers {
-		switch place := placesPerHeader * i; both[place] {
+		place := placesPerHeader * i
+		switch both[place] {
 		case p[place]:
+			continue
 		case present:
 			rest = append(rest, p.replacing(place, absent))
-			both[place] = oneWord
 		case absent:
 			rest = append(rest, p.replacing(place, present))
-			both[place] = oneWord
 		}
+		both = both.replacing(place, oneWord)
 	}
 	return rest, slices.Equal(both, p)
 }

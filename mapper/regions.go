@@ -31,6 +31,7 @@ func (r region) narrow(keys pattern, further []pattern, b *budget) (region, bool
 // holds for a whole queue, so a region whose exceptions would cut into another
 // region is left to the bridge.
 func unite(regions []region, b *budget) (patterns, exceptions []pattern) {
+	patterns = make([]pattern, 0, len(regions))
 	var excepted []region
 	for _, r := range regions {
 		if len(r.except) == 0 {
@@ -75,7 +76,7 @@ func unite(regions []region, b *budget) (patterns, exceptions []pattern) {
 
 // contains reports whether every key of p is surely in r.
 func (r region) contains(p pattern, b *budget) bool {
-	if both, ok := intersect(r.keys, p); !b.spend(1) || !ok || !slices.Equal(both, p) {
+	if !b.spend(1) || !r.keys.includes(p) {
 		return false
 	}
 	return !slices.ContainsFunc(r.except, func(exception pattern) bool { return overlap(exception, p) || !b.spend(1) })

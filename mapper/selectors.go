@@ -16,17 +16,9 @@ import (
 // planSelectors gives each headers-bound queue its selector, and decides who
 // applies it.
 func (p *VhostPlan) planSelectors(g *graph) {
-	bindingsTo := map[int][]amqpside.Binding{}
-	for _, x := range p.Source.Exchanges {
-		for _, b := range g.bindingsFrom[x.Name] {
-			if q, hasTwin := g.queues[b.Destination]; hasTwin && !b.ToExchange {
-				bindingsTo[q] = append(bindingsTo[q], b)
-			}
-		}
-	}
 	upstream := g.upstream()
 	levels := g.headerLevels(upstream)
-	for i, bindings := range bindingsTo {
+	for i, bindings := range g.headersBoundQueues() {
 		q := &p.Queues[i]
 		needed := bindings
 		if q.Options.Selector == nil {
@@ -43,7 +35,7 @@ func (p *VhostPlan) planSelectors(g *graph) {
 		switch {
 		case err != nil:
 			q.SelectorProblem = err.Error()
-		case slices.ContainsFunc(bindings, func(b amqpside.Binding) bool { return b.Source != exchange }):
+		case slices.ContainsFunc(bindings, func(b link) bool { return b.Source != exchange }):
 			q.SelectorProblem = "the selector would also filter what other exchanges send to the queue"
 		case by == ByEndpoint && p.Exchange(exchange).mayLackATopic():
 			q.SelectorProblem = "a topic endpoint takes nothing by name, and the exchange's template can leave a message without a topic"
@@ -56,7 +48,7 @@ func (p *VhostPlan) planSelectors(g *graph) {
 }
 
 // beyondLevels leaves out the bindings on each exchange where header levels tell all that they read.
-func beyondLevels(bindings []amqpside.Binding, levels map[string][]string) []amqpside.Binding {
+func beyondLevels(bindings []link, levels map[string][]string) []link {
 	if len(levels) == 0 {
 		return bindings
 	}
@@ -68,7 +60,7 @@ func beyondLevels(bindings []amqpside.Binding, levels map[string][]string) []amq
 			untold[b.Source] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(bindings), func(b amqpside.Binding) bool { return !untold[b.Source] })
+	return slices.DeleteFunc(slices.Clone(bindings), func(b link) bool { return !untold[b.Source] })
 }
 
 // mayLackATopic reports whether a template leaves some messages with no legal topic:
@@ -87,7 +79,7 @@ func (p *VhostPlan) suitsTopicEndpoint(exchange string, upstream map[string][]st
 
 // conditionalMatches returns the conditions that decide about a queue, and the
 // headers exchange they are on, or "" if they are on several.
-func conditionalMatches(g *graph, bindings []amqpside.Binding) (exchange string, matches []amqpside.HeadersMatch) {
+func conditionalMatches(g *graph, bindings []link) (exchange string, matches []amqpside.HeadersMatch) {
 	takesAll := map[string]bool{}
 	for _, b := range bindings {
 		if g.exchanges[b.Source].RoutesAs() != amqpside.Headers {

@@ -17,8 +17,12 @@ type speller struct {
 // spell returns the subscriptions of a pattern: one, unless it asks that headers
 // be present. It reports false if that would take more than limit.
 func (s speller) spell(p pattern, limit int) ([]string, bool) {
+	places := s.view.presenceOnly(p)
+	if len(places) == 0 {
+		return []string{s.subscription(p)}, true
+	}
 	patterns := []pattern{p}
-	for _, place := range s.view.presenceOnly(p) {
+	for _, place := range places {
 		if len(patterns)*len(presentPrefixes) > limit {
 			return nil, false
 		}
@@ -85,6 +89,7 @@ func (q *QueuePlan) subscribe(s speller, part share) {
 		return
 	}
 	exceptions := len(added)
+	added = slices.Grow(added, len(part.patterns))
 	for _, p := range part.patterns {
 		texts, ok := s.spell(p, room-len(added))
 		q.Capped = q.Capped || !ok
@@ -131,15 +136,14 @@ func shortestMatch(subscription string) string {
 	return strings.Join(levels, "/")
 }
 
-// tidySubscriptions puts the exceptions first, and drops the repeats that are left when the budget ran out.
-func (q *QueuePlan) tidySubscriptions() {
+// withoutRepeats keeps the first of each subscription.
+func withoutRepeats(subscriptions []string) []string {
 	seen := map[string]bool{}
-	q.Subscriptions = slices.DeleteFunc(q.Subscriptions, func(s string) bool {
+	return slices.DeleteFunc(subscriptions, func(s string) bool {
 		repeated := seen[s]
 		seen[s] = true
 		return repeated
 	})
-	slices.SortStableFunc(q.Subscriptions, func(a, b string) int { return rank(a) - rank(b) })
 }
 
 func rank(subscription string) int {

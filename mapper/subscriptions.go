@@ -27,7 +27,8 @@ func (p *VhostPlan) planSubscriptions(g *graph) {
 	f := &flattener{graph: g, junctions: map[junctionKey]*junction{}}
 	ordinary := budget{baseBudget + budgetPerBinding*len(p.Source.Bindings)}
 	longKeys := budget{longKeysBudget + budgetPerBinding*len(p.Source.Bindings)}
-	single, hasLongKeys := ordinary, false // as if long keys had no budget of their own
+	single, hasLongKeys := ordinary, false  // as if long keys had no budget of their own
+	cutShort := make([]bool, len(p.Queues)) // patterns repeat when the budget ran out
 	for i := range p.Exchanges {
 		x := &p.Exchanges[i]
 		if !p.Router.IsEntry(x.Name) || len(x.Layout.Levels) == 0 {
@@ -50,10 +51,15 @@ func (p *VhostPlan) planSubscriptions(g *graph) {
 		for q, s := range shares {
 			p.Queues[q].subscribe(speller{x, v}, s)
 			p.Queues[q].Untold = append(p.Queues[q].Untold, s.untold...)
+			cutShort[q] = cutShort[q] || s.partial
 		}
 	}
 	for i := range p.Queues {
-		p.Queues[i].tidySubscriptions()
+		q := &p.Queues[i]
+		if cutShort[i] {
+			q.Subscriptions = withoutRepeats(q.Subscriptions)
+		}
+		slices.SortStableFunc(q.Subscriptions, func(a, b string) int { return rank(a) - rank(b) })
 	}
 }
 

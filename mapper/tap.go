@@ -59,24 +59,33 @@ func extraTapKeys(x amqpside.Exchange, o ExchangeOptions) ([]string, error) {
 // planTap copies the bindings of the tapped queues. A copy matches only what
 // its original does, so alternate exchanges and returns work as before.
 func (p *VhostPlan) planTap(g *graph) {
-	seen := map[string]bool{}
+	type identity struct{ key, arguments string }
+	tap := make([]amqpside.Binding, 0, len(p.Source.Bindings))
 	for _, x := range p.Source.Exchanges {
 		if !x.Modelled() {
 			continue
 		}
+		seen := make(map[identity]bool, len(g.bindingsFrom[x.Name]))
 		for _, b := range g.bindingsFrom[x.Name] {
-			if b.ToExchange || b.Destination != extraTap && !p.Queues[g.queues[b.Destination]].Mode.Tapped() {
+			if b.ToExchange || b.queue != noTwin && !p.Queues[b.queue].Mode.Tapped() {
 				continue
 			}
-			b.Destination = ""
-			b.RoutingKey, _ = x.BindableKey(b.RoutingKey) // whether RabbitMQ takes it is checked when it is bound
-			if x.RoutesAs() != amqpside.Headers {
-				b.Arguments = nil // no other type reads them
+			copied := amqpside.Binding{Source: x.Name}
+			copied.RoutingKey, _ = x.BindableKey(b.RoutingKey) // whether RabbitMQ takes it is checked when it is bound
+			if x.RoutesAs() == amqpside.Headers {
+				copied.Arguments = b.Arguments // no other type reads them
 			}
-			if id := b.Identity(); !seen[id] {
+			id := identity{key: copied.RoutingKey}
+			if len(copied.Arguments) > 0 {
+				id.arguments = amqpside.MarshalValue(copied.Arguments)
+			}
+			if !seen[id] {
 				seen[id] = true
-				p.Tap = append(p.Tap, b)
+				tap = append(tap, copied)
 			}
 		}
+	}
+	if len(tap) > 0 {
+		p.Tap = tap
 	}
 }

@@ -57,7 +57,7 @@ func (w *walk) doubts(at arrival, out *outlet) (doubts []*Untold) {
 		doubts = append(doubts, at.doubt)
 	}
 	for _, level := range out.lacks {
-		doubts = append(doubts, &Untold{Exchange: w.entry, Lacks: level, Binding: *out.binding})
+		doubts = append(doubts, &Untold{Exchange: w.entry, Lacks: level, Binding: *out.binding.Binding})
 	}
 	return doubts
 }

@@ -131,12 +131,12 @@ func (v *view) keyPassages(patterns []pattern, covered coverage) ([]passage, cov
 	return passages, covered
 }
 
-// dropWords overwrites the words that the topic leaves out.
+// dropWords asks nothing of the words that the topic leaves out.
 func (v *view) dropWords(keys pattern) passage {
 	var lacks []TopicLevel
 	for _, word := range v.dropped {
 		if keys[word.position] != oneWord {
-			keys[word.position] = oneWord
+			keys = keys.replacing(word.position, oneWord)
 			lacks = append(lacks, TopicLevel{WordLevel, word.name})
 		}
 	}

@@ -6,6 +6,7 @@ package edges
 
 import (
 	"hash/maphash"
+	"math/bits"
 	"strings"
 )
 
@@ -58,16 +59,23 @@ func (t *Table) Set(parent int32, word string, child int32) {
 		t.long[longKey{parent, strings.Clone(word)}] = child
 		return
 	}
-	if t.used++; 2*t.used > len(t.slots) {
-		old := t.slots
-		t.slots = make([]slot, max(16, 2*len(old)))
-		for _, s := range old {
-			if s.child != 0 {
-				*t.find(s.parent, string(s.word[:s.length])) = s
-			}
+	t.Reserve(t.used + 1)
+	t.used++
+	*t.find(parent, word) = slot{k, child}
+}
+
+// Reserve makes room for so many edges in all.
+func (t *Table) Reserve(edges int) {
+	if 2*edges <= len(t.slots) {
+		return
+	}
+	old := t.slots
+	t.slots = make([]slot, max(16, 1<<bits.Len(uint(2*edges-1))))
+	for _, s := range old {
+		if s.child != 0 {
+			*t.find(s.parent, string(s.word[:s.length])) = s
 		}
 	}
-	*t.find(parent, word) = slot{k, child}
 }
 
 // find returns the edge's slot, or the free one where it belongs.
