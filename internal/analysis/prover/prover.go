@@ -124,7 +124,7 @@ func Prove(plan *mapper.VhostPlan, deployed *Deployment) []Result {
 	p := newProver(plan, twins)
 
 	results := make([]Result, len(plan.Queues))
-	left := baseBudget + budgetPerBinding*len(plan.Source.Bindings)
+	purse := newPurse(len(plan.Source.Bindings))
 	for i := range plan.Queues {
 		q := &plan.Queues[i]
 		switch {
@@ -132,14 +132,10 @@ func Prove(plan *mapper.VhostPlan, deployed *Deployment) []Result {
 		case deployed != nil && deployed.Absent[i]:
 			results[i] = Result{Verdict: Differs, Witness: p.byName(q, q.Name, "the twin does not exist, or its ingress is off")}
 		default:
-			allowed := min(left/2, baseBudget) + budgetPerBinding*(1+len(p.bindingsTo[q.Name])) +
-				budgetPerSubscription*min(len(twins[i].Subscriptions), 100)
-			*p.budget = budget(allowed)
-			p.languages.reset()
-			if !withinBudget(func() { results[i] = p.judge(q, plan.Source.Queues[i], twins[i]) }) {
-				results[i] = unknown(OutOfBudget, "the proof is too large for the prover's budget")
+			own := budgetPerBinding*(1+len(p.bindingsTo[q.Name])) + budgetPerSubscription*min(len(twins[i].Subscriptions), 100)
+			if !purse.fund(p.solver, own, func() { results[i] = p.judge(q, plan.Source.Queues[i], twins[i]) }) {
+				results[i] = unknown(OutOfBudget, overBudget)
 			}
-			left = max(0, left-(allowed-max(0, int(*p.budget))))
 		}
 	}
 	return results

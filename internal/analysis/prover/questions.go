@@ -2,6 +2,8 @@ package prover
 
 import (
 	"iter"
+
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // findMiss looks for a shortest message that the queue gets and its twin does
@@ -17,7 +19,7 @@ func (p *prover) findMiss(f *feed, t, baseline *twin, within scope) *finding {
 			if baseline != nil {
 				missed = p.languages.and(p.gets(baseline, entry), missed)
 			}
-			for q := range p.deliveries(f, start, missed) {
+			for q := range p.deliveries(f, entry, missed) {
 				p.search(within(q), best)
 			}
 		}
@@ -26,12 +28,12 @@ func (p *prover) findMiss(f *feed, t, baseline *twin, within scope) *finding {
 
 // deliveries asks, for each binding of the queue, for a message among some that
 // starts at the exchange and arrives by that binding.
-func (p *prover) deliveries(f *feed, start *exchange, among *language) iter.Seq[question] {
+func (p *network) deliveries(f *feed, entry *mapper.ExchangePlan, among *language) iter.Seq[question] {
 	return func(yield func(question) bool) {
 		if among == p.languages.nothing {
 			return
 		}
-		entry := p.plan.Exchange(start.Name)
+		start := p.exchanges[entry.Name]
 		for _, last := range p.downstream(f, start) {
 			if len(f.bindings[last]) == 0 {
 				continue

@@ -82,7 +82,7 @@ func (p *prover) passingThrough(x *exchange, q *mapper.QueuePlan, f *feed) *Witn
 		return nil
 	}
 	found := p.shortestOf(func(best *shortest) {
-		for q := range p.deliveries(f, x, p.languages.everything) {
+		for q := range p.deliveries(f, p.plan.Exchange(x.Name), p.languages.everything) {
 			p.search(p.promised(q), best)
 		}
 	})
@@ -113,7 +113,7 @@ func (p *prover) findPassing(x *exchange, f *feed) *finding {
 			if !p.router.IsEntry(start.Name) {
 				continue
 			}
-			for q := range p.deliveries(f, x, p.reaching(f, start, x)) {
+			for q := range p.deliveries(f, p.plan.Exchange(x.Name), p.reaching(f, start, x)) {
 				q.exchange = p.plan.Exchange(start.Name)
 				p.search(p.promised(q), best)
 				p.search(p.straying(q), best)
