@@ -92,16 +92,16 @@ func (d *apiDocument) addExchange(vhost string, x *mapper.ExchangePlan) *apiChan
 	name := channelName(levels)
 	channel := d.Channels[name]
 	if channel == nil {
-		channel = d.newChannel(messageID(vhost, x.Name), levels)
+		channel = d.newChannel(messageName(vhost, x.Name), levels)
 		d.Channels[name] = channel
 	}
 	if !slices.Contains(channel.Servers, serverID(vhost)) {
 		channel.Servers = append(channel.Servers, serverID(vhost))
 	}
 	channel.Exchanges = append(channel.Exchanges, apiExchange{vhost, x.Name, x.Layout.String(), x.KeyTemplate})
-	channel.Description = addSentence(channel.Description, describeTopics(vhost, x, levels))
+	channel.Description = addSentence(channel.Description, describeTopics(vhost, x))
 	for _, level := range levels {
-		if level.Kind != mapper.FixedLevel {
+		if level.parameter != "" {
 			channel.addParameter(level)
 		}
 	}
@@ -109,7 +109,7 @@ func (d *apiDocument) addExchange(vhost string, x *mapper.ExchangePlan) *apiChan
 }
 
 func (d *apiDocument) newChannel(id string, levels []channelLevel) *apiChannel {
-	d.Components.Messages[id] = apiMessage{id, id, apiReference{"#/components/schemas/" + unknownPayload}}
+	d.Components.Messages[id] = apiMessage{id, apiReference{"#/components/schemas/" + unknownPayload}}
 	message := apiReference{"#/components/messages/" + id}
 	return &apiChannel{
 		Parameters: map[string]*apiParameter{},
@@ -187,7 +187,7 @@ func serverID(vhost string) string {
 	return "vhost-" + identifier(vhost)
 }
 
-// messageID keeps the dots that exchanges' names so often have.
-func messageID(vhost, exchange string) string {
+// messageName keeps the dots that exchanges' names so often have.
+func messageName(vhost, exchange string) string {
 	return serverID(vhost) + "." + strings.Join(mapped(strings.Split(exchange, "."), identifier), ".")
 }

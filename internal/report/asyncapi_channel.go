@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,35 +14,47 @@ import (
 // maxExamples keeps a parameter readable when thousands of bindings name values for it.
 const maxExamples = 10
 
-// channelLevel is a level of a topic template, and its name in a channel's URI
-// template: a parameter's, or the fixed text escaped.
+// channelLevel is a level of a topic template, with the parameter that stands for it if one does.
 type channelLevel struct {
 	mapper.TopicLevel
-	name string
+	parameter string
 }
-
-// notInParameter matches what AsyncAPI or a URI template forbids in a parameter's name.
-var notInParameter = regexp.MustCompile(`\W+`)
 
 func channelLevels(t mapper.Template) (levels []channelLevel) {
 	taken := map[string]bool{}
 	for _, level := range namedLevels(t) {
-		if level.Kind == mapper.FixedLevel {
-			levels = append(levels, channelLevel{level, escapeFixedLevel(level.Text)})
-			continue
-		}
-		legal := notInParameter.ReplaceAllString(level.Text, "_")
-		if level.Kind == mapper.KeyLevels {
-			legal = "key"
-		}
-		name := legal
-		for n := 2; taken[name]; n++ {
-			name = fmt.Sprint(legal, "_", n)
+		preferred := parameterName(level)
+		name := preferred
+		for n := 2; name != "" && taken[name]; n++ {
+			name = fmt.Sprint(preferred, "_", n)
 		}
 		taken[name] = true
 		levels = append(levels, channelLevel{level, name})
 	}
 	return levels
+}
+
+// notInParameter matches what AsyncAPI or a URI template forbids in a parameter's name.
+var notInParameter = regexp.MustCompile(`\W+`)
+
+// parameterName returns "" for fixed text that can stand in a channel's name.
+func parameterName(level mapper.TopicLevel) string {
+	switch {
+	case level.Kind == mapper.KeyLevels:
+		return "key"
+	case level.Kind != mapper.FixedLevel:
+		return notInParameter.ReplaceAllString(level.Text, "_")
+	case strings.ContainsFunc(level.Text, notInChannel):
+		return notInParameter.ReplaceAllString(identifier(level.Text), "_")
+	default:
+		return ""
+	}
+}
+
+// notInChannel tells what a URI template forbids outside braces, and the ? and # that AsyncAPI does.
+// Percent-encoding would name another topic, and AsyncAPI's own parser trips over any % in a channel's name.
+func notInChannel(r rune) bool {
+	return !unicode.IsPrint(r) || strings.ContainsRune(" \"'<>\\^`{|}?#%", r)
 }
 
 // namedLevels spells {key} out where its words are promised, since a parameter is meant to be one level.
@@ -62,44 +73,27 @@ func namedLevels(t mapper.Template) []mapper.TopicLevel {
 	return levels
 }
 
-var startsWithEscape = regexp.MustCompile(`^%[[:xdigit:]]{2}`)
-
-// escapeFixedLevel escapes what RFC 6570 forbids outside braces, and the ? and # that AsyncAPI does.
-func escapeFixedLevel(level string) string {
-	var escaped strings.Builder
-	for i, r := range level {
-		forbidden := !unicode.IsPrint(r) || strings.ContainsRune(" \"'<>\\^`{|}?#%", r)
-		if forbidden && !startsWithEscape.MatchString(level[i:]) {
-			escaped.WriteString(url.PathEscape(string(r)))
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
-}
-
 func channelName(levels []channelLevel) string {
 	return strings.Join(mapped(levels, func(level channelLevel) string {
-		if level.Kind == mapper.FixedLevel {
-			return level.name
+		if level.parameter == "" {
+			return level.Text
 		}
-		return "{" + level.name + "}"
+		return "{" + level.parameter + "}"
 	}), "/")
 }
 
-func describeTopics(vhost string, x *mapper.ExchangePlan, levels []channelLevel) string {
+func describeTopics(vhost string, x *mapper.ExchangePlan) string {
 	text := fmt.Sprintf("What is published to exchange %s in vhost %s", literal(x.Name), literal(vhost))
 	if x.KeyTemplate != "" {
 		text += ", with the routing key " + literal(x.KeyTemplate)
-	}
-	if slices.ContainsFunc(levels, func(l channelLevel) bool { return l.Kind == mapper.FixedLevel && l.name != l.Text }) {
-		text += ". A channel's name cannot spell its topic, which is " + literal(x.Layout.String())
 	}
 	return text + "."
 }
 
 func describeLevel(level mapper.TopicLevel) string {
 	switch level.Kind {
+	case mapper.FixedLevel:
+		return "Fixed text that a channel's name cannot hold."
 	case mapper.KeyLevels:
 		return "The routing key, as one level for each word, with `%`, `/`, `*` and `>` percent-encoded. The empty key has no level."
 	case mapper.HeaderLevel:
@@ -117,15 +111,18 @@ func addSentence(text, sentence string) string {
 	return strings.TrimPrefix(text+" "+sentence, " ")
 }
 
-// addParameter gives no enum: bindings tell what consumers ask for, not all that producers send.
+// addParameter takes no enum from bindings: they tell what consumers ask for, not all that producers send.
 func (c *apiChannel) addParameter(level channelLevel) {
-	parameter := c.Parameters[level.name]
+	parameter := c.Parameters[level.parameter]
 	if parameter == nil {
 		parameter = new(apiParameter)
 		parameter.Schema.Type = "string"
-		c.Parameters[level.name] = parameter
+		c.Parameters[level.parameter] = parameter
 	}
 	parameter.Description = addSentence(parameter.Description, describeLevel(level.TopicLevel))
+	if level.Kind == mapper.FixedLevel {
+		parameter.Schema.Enum = []string{level.Text}
+	}
 }
 
 func (c *apiChannel) addDestination(d apiDestination) {
@@ -140,19 +137,22 @@ func (c *apiChannel) addExamples(s topicside.Subscription) {
 		return
 	}
 	for i, level := range c.levels[:min(len(c.levels), len(s.Levels))] {
-		value := s.Levels[i : i+1]
-		if level.Kind == mapper.KeyLevels {
-			value = s.Levels[i:]
-		}
-		partial := slices.ContainsFunc(value, func(l topicside.Level) bool { return l.Prefix }) || level.Kind == mapper.KeyLevels && s.Open
-		if level.Kind != mapper.FixedLevel && !partial {
-			c.Parameters[level.name].addExample(strings.Join(mapped(value, func(l topicside.Level) string { return l.Text }), "/"))
+		switch {
+		case level.Kind == mapper.FixedLevel:
+		case level.Kind != mapper.KeyLevels:
+			c.Parameters[level.parameter].addExample(s.Levels[i : i+1])
+		case !s.Open:
+			c.Parameters[level.parameter].addExample(s.Levels[i:])
 		}
 	}
 }
 
 // addExample keeps the first in sorted order, whatever order they come in.
-func (p *apiParameter) addExample(value string) {
+func (p *apiParameter) addExample(levels []topicside.Level) {
+	if slices.ContainsFunc(levels, func(l topicside.Level) bool { return l.Prefix }) {
+		return
+	}
+	value := strings.Join(mapped(levels, func(l topicside.Level) string { return l.Text }), "/")
 	examples := p.Schema.Examples
 	if i, found := slices.BinarySearch(examples, value); !found {
 		examples = slices.Insert(examples, i, value)

@@ -62,7 +62,7 @@ type apiChannel struct {
 type apiExchange struct {
 	Vhost string `json:"vhost"`
 	Name  string `json:"name"`
-	// Topic is the template with nothing escaped or renamed for the channel's sake.
+	// Topic is the template as the plan has it.
 	Topic string `json:"topic"`
 	Key   string `json:"key,omitempty"`
 }
@@ -71,6 +71,7 @@ type apiParameter struct {
 	Description string `json:"description"`
 	Schema      struct {
 		Type     string   `json:"type"`
+		Enum     []string `json:"enum,omitempty"`
 		Examples []string `json:"examples,omitempty"`
 	} `json:"schema"`
 }
@@ -114,7 +115,6 @@ type apiComponents struct {
 }
 
 type apiMessage struct {
-	ID      string       `json:"messageId"`
 	Name    string       `json:"name"`
 	Payload apiReference `json:"payload"`
 }
