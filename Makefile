@@ -34,6 +34,7 @@ test: ## Run every test, against a real RabbitMQ
 	@scripts/need-clients.sh
 	@scripts/need-chromium.sh
 	@scripts/promtool.sh --version >/dev/null
+	@scripts/asyncapi-specs.sh >/dev/null
 	@echo go test -race -tags e2e ./...
 	@go test -race -tags e2e -count=1 -timeout 30m -parallel $(PARALLEL) $(filter-out $(EXHAUSTIVE),$(shell go list -tags e2e ./...))
 	go test -tags e2e -count=1 $(EXHAUSTIVE)
