@@ -33,6 +33,8 @@ type ExchangeOptions struct {
 	// TopicTemplate arranges those words, fixed levels and headers, after the root:
 	// "acme/{verb}/{header.format}". By default the key follows the exchange's name.
 	TopicTemplate string `json:",omitempty"`
+	// Yields has it give way in a Confusion, as it must to an exchange that had its topics first.
+	Yields bool `json:",omitempty"`
 	// TapAll and TapKeys make the tap take messages that no queue is bound for.
 	// Both silence the alternate exchange and mandatory returns for those.
 	TapAll  bool

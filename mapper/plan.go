@@ -45,12 +45,13 @@ type VhostPlan struct {
 	Outsize bool
 	// Replies tells whether the answers to requests are carried across.
 	Replies bool
-	// Confusions lists the exchanges that have no topics, because another's template has them.
+	// Confusions lists the exchanges that have no topics, because another has some of them.
 	Confusions []Confusion
 
 	readsHeaders map[string]bool // by exchange: headers can change where its messages go
 	selects      bool            // some twin's selector is left to the target
 	chosenNames  map[string]bool // those that the options give to twins
+	readsKey     map[string]bool // by exchange
 }
 
 // ExchangePlan gives an exchange's topics.
@@ -151,16 +152,17 @@ func planVhost(v amqpside.Vhost, vpn string, neighbours []string, options VhostO
 		return nil, err
 	}
 	g := newGraph(p)
-	keyed := g.keyedExchanges()
+	p.readsKey = g.keyedExchanges()
 	p.readsHeaders = g.leadingTo(func(t amqpside.ExchangeType) bool { return t == amqpside.Headers })
 	for _, x := range v.Exchanges {
-		planned, err := planExchange(x, options.Naming, options.Exchanges[x.Name], keyed[x.Name])
+		planned, err := planExchange(x, options.Naming, options.Exchanges[x.Name], p.readsKey[x.Name])
 		if err != nil {
 			return nil, fmt.Errorf("exchange %q: %w", x.Name, err)
 		}
 		p.Exchanges = append(p.Exchanges, planned)
 		p.readsHeaders[x.Name] = p.readsHeaders[x.Name] || planned.Layout.Has(HeaderLevel)
 	}
+	p.settleConfusions(g)
 	p.planTap(g)
 	p.planSelectors(g)
 	p.planSubscriptions(g)
@@ -202,6 +204,9 @@ func (p *VhostPlan) Exchange(name string) *ExchangePlan {
 	}
 	return nil
 }
+
+// ReadsKey reports whether an exchange, or one downstream of it, is of a type that routes by the key.
+func (p *VhostPlan) ReadsKey(exchange string) bool { return p.readsKey[exchange] }
 
 // Queue finds a queue's plan, or returns nil.
 func (p *VhostPlan) Queue(name string) *QueuePlan {
