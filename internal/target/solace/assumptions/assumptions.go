@@ -24,7 +24,7 @@ type Broker struct {
 // Try tries every assumption, and says of each what it means for the plans, which are
 // those of the vhosts in the Message VPN. If ctx ends, it cleans up before it returns.
 func Try(ctx context.Context, b Broker, plans ...*mapper.VhostPlan) []checkup.Check {
-	return checks(tryAll(ctx, b, table, usualTiming), plans)
+	return checks(tryAll(ctx, b, table, usualTiming, plans), plans)
 }
 
 // Skipped returns Try's list with nothing checked, for the given reason.

@@ -49,6 +49,11 @@ func TestAPlanNeedsWhatItUses(t *testing.T) {
 			name: "an alternate exchange", topology: `direct x {"alternate-exchange":"rest"}; fanout rest; x a -> other; rest - -> q`,
 			want: []string{"exception-wins", "wildcards"},
 		},
+		{
+			name: "wildcards that start a topic and end a level", topology: headers,
+			options: mapper.VhostOptions{Queues: map[string]mapper.QueueOptions{"q": {Subscriptions: []string{"*/h/=*"}}}},
+			want:    []string{"wildcards", "prefix-wildcards", "leading-wildcard"},
+		},
 		{name: "a selector in the bridge", topology: headers},
 		{
 			name: "a topic endpoint", topology: headers, options: selectorBy(mapper.ByEndpoint),

@@ -72,6 +72,10 @@ func badBrokers() []badBroker {
 		{"wildcards", "> matches no level too", copying(func(subscriptions []string, to string) int {
 			return count(subscriptions, strings.TrimPrefix(to, "topic://")+"/>")
 		}), nil},
+		{"prefix-wildcards", "they ignore case", readdressing(func(to string) string { return strings.Replace(to, "/P/", "/p/", 1) }), nil},
+		{"leading-wildcard", "it matches #P2P", copying(func(subscriptions []string, to string) int {
+			return count(subscriptions, strings.Replace(to, "queue://", "*/QUE/", 1))
+		}), nil},
 		{"literal-levels", "addresses are decoded", readdressing(func(to string) string { return strings.ReplaceAll(to, "%41", "A") }), nil},
 		{"longest-topic", "the prefix counts, and the rest is cut off", readdressing(func(to string) string { return to[:min(len(to), 250)] }), nil},
 		{"longest-topic", "the prefix counts, and it is refused", readdressing(func(to string) string { return to + strings.Repeat("x", len(to)/251) }), nil},

@@ -44,6 +44,9 @@ var (
 	wildcards  = reliance{subscribing(hasWildcard), "in which no twin has a wildcard"}
 	overlaps   = reliance{twins(hasOverlap), "in which no twin's subscriptions overlap"}
 
+	prefixWildcards  = reliance{subscribing(hasPrefixWildcard), "in which no wildcard follows text in its level"}
+	leadingWildcards = reliance{subscribing(startsWithWildcard), "in which no subscription starts with a wildcard"}
+
 	topicEndpoints    = reliance{selectingBy(mapper.ByEndpoint), "which has no topic endpoint"}
 	consumerSelectors = reliance{selectingBy(mapper.ByConsumer), "in which no consumer selects"}
 	anySelectors      = reliance{selectingBy(mapper.ByEndpoint, mapper.ByConsumer), "which leaves no selector to the broker"}
@@ -88,6 +91,10 @@ func selectingBy(places ...mapper.SelectorBy) func(*mapper.VhostPlan) []string {
 func hasWildcard(subscription string) bool {
 	s := topicside.ParseSubscription(subscription)
 	return s.Open || slices.ContainsFunc(s.Levels, func(l topicside.Level) bool { return l.Prefix })
+}
+
+func hasPrefixWildcard(subscription string) bool {
+	return slices.ContainsFunc(topicside.ParseSubscription(subscription).Levels, func(l topicside.Level) bool { return l.Prefix && l.Text != "" })
 }
 
 func hasOverlap(q *mapper.QueuePlan) bool {

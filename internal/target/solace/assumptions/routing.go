@@ -32,6 +32,20 @@ var routing = []assumption{{
 	consequence: "Twins get other messages than the plan and the proof say.",
 	fix:         fixByName,
 }, {
+	id:          "prefix-wildcards",
+	claim:       "A level such as p*, %* or =* matches the levels that start so, in a subscription and in an exception",
+	try:         tryPrefixWildcards,
+	reliance:    prefixWildcards,
+	consequence: "Twins whose bindings ask only that a header be present get other messages than the plan and the proof say.",
+	fix:         fixByName,
+}, {
+	id:          "leading-wildcard",
+	claim:       "A first level of * does not match what is sent to another queue by name",
+	try:         tryLeadingWildcard,
+	reliance:    leadingWildcards,
+	consequence: "Twins get copies of what is sent to others by name.",
+	fix:         "Start each topic template with a fixed level, or set a root in the naming block.",
+}, {
 	id:          "literal-levels",
 	claim:       "% and %XX levels, spaces and non-ASCII text are literal in an AMQP address",
 	try:         tryLiteralLevels,
@@ -104,6 +118,22 @@ func tryWildcards(t *trial) {
 	t.expect("a subscriber of a", t.take("none"), "a")
 }
 
+func tryPrefixWildcards(t *trial) {
+	t.addQueue("some", nil, "p*/a", "%*/a", "=*/a")
+	t.addQueue("rest", nil, "!p*/a", "!%*/a", "!=*/a", "*/a")
+	t.publish("p/a", "pdf/a", "%/a", "%2Dx/a", "=1/a", "P/a", "-/a")
+	t.expect("a subscriber of p*/a, %*/a and =*/a", t.take("some"), "p/a", "pdf/a", "%/a", "%2Dx/a", "=1/a")
+	t.expect("a queue with those as exceptions to */a", t.take("rest"), "P/a", "-/a")
+}
+
+func tryLeadingWildcard(t *trial) {
+	t.addQueue("q", nil)
+	t.addQueue("other", nil)
+	t.subscribe("other", "*/QUE/"+t.name("q"))
+	t.send(t.queue("q"), labelled("by name", nil))
+	t.expect("a subscriber of */QUE/ and the queue's name", t.take("other"))
+}
+
 func tryLiteralLevels(t *trial) {
 	const odd = "a/x y+#.é"
 	topics := []string{"a/%", "a/%2F", "a/%2A", "a/%41", "a/A", odd}
@@ -157,7 +187,7 @@ func tryOrder(t *trial) {
 	const count = 300
 	t.addQueue("q", nil, "a")
 	var receipts []topicside.Receipt
-	for i := 0; i < count && t.connected(); i++ {
+	for i := 0; i < count && t.maySend(t.topic("a")) && t.maySend(t.queue("q")); i++ {
 		to := t.topic("a")
 		if i%3 == 0 {
 			to = t.queue("q")

@@ -9,6 +9,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/internal/fanout"
 	"github.com/topicbridge/topicbridge/internal/retry"
+	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -24,12 +25,15 @@ type site struct {
 	timing  timing
 	// filling is held by the one trial that may have large messages in the spool.
 	filling *sync.Mutex
+	// bystanders is set before the first trial.
+	bystanders bystanders
 }
 
 // run is one go through the table.
 type run struct {
 	site
 	id      runID
+	plans   []*mapper.VhostPlan
 	trials  []assumption
 	found   *results
 	sweeper *sweeper
@@ -38,7 +42,7 @@ type run struct {
 	giveUp   context.CancelCauseFunc
 }
 
-func tryAll(ctx context.Context, b Broker, rows []assumption, limits timing) *results {
+func tryAll(ctx context.Context, b Broker, rows []assumption, limits timing, plans []*mapper.VhostPlan) *results {
 	b.AMQP.Timeout, b.AMQP.MaxMemory = limits.answer, 0
 	client := semp.New(b.SEMP)
 	defer client.Close()
@@ -51,7 +55,7 @@ func tryAll(ctx context.Context, b Broker, rows []assumption, limits timing) *re
 	defer cancel()
 	r := &run{
 		site: site{broker: b, vpn: vpn, client: client, scratch: objects, timing: limits, filling: new(sync.Mutex)},
-		id:   newRunID(), found: new(results), cleaning: cleaning, giveUp: giveUp,
+		id:   newRunID(), plans: plans, found: new(results), cleaning: cleaning, giveUp: giveUp,
 		trials:  slices.DeleteFunc(slices.Clone(rows), func(a assumption) bool { return a.try == nil }),
 		sweeper: &sweeper{scratch: objects, patience: limits.start},
 	}
@@ -94,6 +98,7 @@ func (r *run) inScratchSpace(ctx context.Context) verdict {
 	case !mayProceed:
 		return privacy
 	}
+	r.bystanders = findBystanders(r.plans, found)
 	return r.underLease(ctx, atOnce)
 }
 

@@ -74,7 +74,7 @@ func (t *trial) offer(to topicside.Destination, m *topicside.Message) reply {
 	if t.sentBytes+len(m.Body) > trialBytes {
 		t.end(notChecked("", "it would have had to send more than %d bytes", trialBytes))
 	}
-	if !t.connected() {
+	if !t.maySend(to) {
 		return reply{}
 	}
 	started := time.Now()

@@ -18,6 +18,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/fanout"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 	"github.com/topicbridge/topicbridge/topicside/semp"
@@ -42,7 +43,8 @@ type stage struct {
 	admin  *semp.Client
 	timing timing
 	// rows are the assumptions to try, beside those that are always tried.
-	rows []assumption
+	rows  []assumption
+	plans []*mapper.VhostPlan
 	misbehaviour
 
 	mu sync.Mutex
@@ -215,7 +217,7 @@ type report []checkup.Check
 
 func (s *stage) try(ctx context.Context) report {
 	var tried report
-	for i, c := range checks(tryAll(ctx, s.broker, s.rows, s.timing), nil) {
+	for i, c := range checks(tryAll(ctx, s.broker, s.rows, s.timing, s.plans), nil) {
 		if table[i].try == nil || includes(s.rows, c.ID) {
 			tried = append(tried, c)
 		}
