@@ -148,9 +148,7 @@ func (x *executor) putBackOne(ctx context.Context, p *journal.Plan, queue string
 	defer stop(nil)
 	var done atomic.Int64
 	start := sync.OnceFunc(func() {
-		running.Go(func() {
-			stop(bridge.Rollback{Source: x.source, Target: x.target, Plan: p, Queue: queue, Log: x.log, Done: &done}.Run(ctx))
-		})
+		running.Go(func() { stop(x.rollBack(ctx, p, queue, &done)) })
 	})
 	progress := func(left int) string { return fmt.Sprintf("%d messages are put back, and %d left", done.Load(), left) }
 	err := x.awaitEmptyTwin(ctx, p, queue, progress, func() error {
@@ -161,6 +159,15 @@ func (x *executor) putBackOne(ctx context.Context, p *journal.Plan, queue string
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+// rollBack may have to take the twin from its owner. The settings of whichever stage follows give it back.
+func (x *executor) rollBack(ctx context.Context, p *journal.Plan, queue string, done *atomic.Int64) error {
+	twin := p.Queue(queue).Endpoint
+	if err := x.admin.TakeOver(ctx, p.VPN, twin); err != nil {
+		return fmt.Errorf("become the owner of twin %q, to consume from it: %w", twin, err)
+	}
+	return bridge.Rollback{Source: x.source, Target: x.target, Plan: p, Queue: queue, Log: x.log, Done: done}.Run(ctx)
 }
 
 // flushReturn waits for what was published on the target before the twins

@@ -93,6 +93,8 @@ type Admin interface {
 	RefusesUnwanted(ctx context.Context, vpn string) (bool, error)
 	// Consumers counts those that are bound to an endpoint. One that is missing has none.
 	Consumers(ctx context.Context, vpn, endpoint string) (int, error)
+	// TakeOver makes the bridge's login the owner of a queue, if it could not consume from that otherwise.
+	TakeOver(ctx context.Context, vpn, queue string) error
 	// Discard deletes the messages in a queue. The broker may finish that later.
 	Discard(ctx context.Context, vpn, queue string) error
 }

@@ -81,3 +81,16 @@ func (a *admin) Consumers(ctx context.Context, vpn, endpoint string) (int, error
 func (a *admin) Discard(ctx context.Context, vpn, queue string) error {
 	return a.client.Do(ctx, inVPN(semp.Action, vpn).Join(target.Queue.Collection, queue).Join("deleteMsgs"))
 }
+
+func (a *admin) TakeOver(ctx context.Context, vpn, queue string) error {
+	at := inVPN(semp.Config, vpn).Join(target.Queue.Collection, queue)
+	settings, err := a.client.Get(ctx, at)
+	if err != nil {
+		return err
+	}
+	closed := settings["permission"] == "no-access" || settings["permission"] == "read-only"
+	if username := a.config.Username(); closed && settings["owner"] != username {
+		return a.client.Update(ctx, at, semp.Object{"owner": username})
+	}
+	return nil
+}
