@@ -47,20 +47,7 @@ func (s speller) subscription(p pattern) string {
 		}
 		return x.Topic + "/" + strings.Join(words, "/")
 	}
-	levels := make([]string, 0, 16)
-	for _, level := range x.Layout.Levels {
-		switch level.Kind {
-		case FixedLevel:
-			levels = append(levels, level.Text)
-		case WordLevel:
-			levels = append(levels, words[x.Layout.Position(level.Text)])
-		case HeaderLevel:
-			levels = append(levels, s.headerLevel(p, level.Text))
-		case KeyLevels:
-			levels = append(levels, words...)
-		}
-	}
-	return escapeStart(strings.Join(levels, "/"))
+	return x.Layout.fill(words, func(name string) string { return s.headerLevel(p, name) })
 }
 
 func (s speller) headerLevel(p pattern, name string) string {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
-	"github.com/topicbridge/topicbridge/internal/analysis/access"
 	"github.com/topicbridge/topicbridge/internal/analysis/drift"
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
@@ -77,17 +76,6 @@ func New(c *config.Config, topology *amqpside.Topology) (*Estate, error) {
 		return nil, err
 	}
 	return &Estate{Config: c, Plan: plan, Unread: topology.Unread, UnusedBlocks: unused}, nil
-}
-
-// Users maps the users of a vhost, other than the bridge's own login on the target.
-func (e *Estate) Users(p *mapper.VhostPlan) ([]access.User, []findings.Finding) {
-	var bridge []string
-	if t := e.Config.Target(p.Name); t != nil {
-		for _, node := range t.AMQP.Nodes {
-			bridge = append(bridge, node.Username)
-		}
-	}
-	return access.Map(p, bridge)
 }
 
 // Waive gives findings the config's reasons to accept them, and describes the waivers that match none.

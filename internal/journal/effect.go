@@ -68,10 +68,10 @@ func InEffect(ctx context.Context, e *estate.Estate, open target.Opener) (*estat
 			return nil, nil, fmt.Errorf("vhost %q: %w", p.Name, err)
 		}
 		standings[p.Name] = s
-		// The journal stores no users.
+		// The journal stores no users, and nothing of other vhosts.
 		plan, source := *s.Plan.VhostPlan, *s.Plan.Source
 		source.Permissions, source.Parameters = p.Source.Permissions, p.Source.Parameters
-		plan.Source = &source
+		plan.Source, plan.Neighbours = &source, p.Neighbours
 		staged.Plan.Vhosts = append(staged.Plan.Vhosts, &plan)
 	}
 	return &staged, standings, nil

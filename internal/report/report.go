@@ -215,7 +215,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	bindings, mechanismOf := p.Router.QueueBindings(), mechanismsByQueue(mechanisms)
 
 	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues)), Exchanges: exchanges(p), Users: []User{}, resources: target.Desired(p, twins, users), plan: p}
-	target.OwnReplies(v.resources, e.Config.Target(p.Name).Username())
+	target.GiveToBridge(v.resources, e.Config.Target(p.Name).Username())
 	for _, u := range users {
 		v.Users = append(v.Users, User{u.Name, u.Username, u.Profile, list(u.Publish), list(u.Subscribe), u.Consume})
 	}

@@ -10,7 +10,10 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/settings"
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -98,6 +101,25 @@ func TestTerraformParsesBackToTheSameValues(t *testing.T) {
 		if want := m.expect(t, r.Vhosts[0].resources); len(m) != want {
 			t.Errorf("%d resources, want %d", len(m), want)
 		}
+	}
+}
+
+func TestTerraformCarriesTemplatesAndTwinNames(t *testing.T) {
+	topology := topotest.Parse(t, `headers docs; topic orders; orders ${a}.* -> q; orders $${b}.* -> q; orders *. -> q
+		docs - -> q {"format":"%{x}"}; docs - -> q {"format":1}; docs - -> q {"format":""}`)
+	topology.Vhosts[0].Permissions = []amqpside.Permission{{User: "app", Write: "^(docs|orders)$"}}
+	plan := topotest.Plan(t, topology, mapper.VhostOptions{
+		Exchanges: map[string]mapper.ExchangeOptions{
+			"docs":   {TopicTemplate: `a"b\/{header.format}/%`},
+			"orders": {KeyTemplate: "{noun}.{verb}", TopicTemplate: "acme/{verb}/{noun}"},
+		},
+		Queues: map[string]mapper.QueueOptions{"q": {Twin: "q/${twin}"}},
+	})
+	r := New(&estate.Estate{Config: new(config.Config), Plan: &mapper.Plan{Vhosts: []*mapper.VhostPlan{plan}}}, nil)
+	m := parseModule(t, r)
+	const want = 1 + 6 + 3 + 2 // the twin and its subscriptions; the user with its profiles, and its topics
+	if declared := m.expect(t, r.Vhosts[0].resources); declared != want || len(m) != want {
+		t.Errorf("%d resources are planned and %d written, want %d", declared, len(m), want)
 	}
 }
 

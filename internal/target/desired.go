@@ -60,11 +60,13 @@ func Desired(p *mapper.VhostPlan, twins []settings.Twin, users []access.User) *R
 	return vpn
 }
 
-// OwnReplies gives the VPN's reply queue to the bridge's client username, unless that is not known.
-func OwnReplies(vpn *Resource, username string) {
+// GiveToBridge makes the bridge's client username, unless that is not known, the owner of the reply
+// queue. In a shared VPN it gets the return queue too, which other vhosts' users must not read.
+func GiveToBridge(vpn *Resource, username string) {
 	for _, r := range vpn.Children {
-		if r.Kind == Queue && r.IsReplyQueue() && username != "" {
-			r.Attributes["owner"] = username
+		isBehindRoot := r.Name() != mapper.ReturnName
+		if r.Kind == Queue && username != "" && (r.IsReplyQueue() || r.IsReturnQueue() && isBehindRoot) {
+			r.Attributes["owner"], r.Attributes["permission"] = username, "no-access"
 		}
 	}
 }
@@ -119,8 +121,8 @@ func addEndpoint(vpn *Resource, q *mapper.QueuePlan, twin settings.Twin) *Resour
 		endpoint.Initial, endpoint.Filter = initial, Filter{q.Subscriptions[0], q.Selector}
 		return endpoint
 	}
-	if q.Options.Owner != "" {
-		attributes["owner"], attributes["permission"] = q.Options.Owner, "no-access"
+	if owner := access.Owner(q); owner != "" {
+		attributes["owner"], attributes["permission"] = owner, "no-access"
 	}
 	queue := vpn.add(Queue, attributes, q.Endpoint)
 	queue.Initial = initial
@@ -131,12 +133,16 @@ func addEndpoint(vpn *Resource, q *mapper.QueuePlan, twin settings.Twin) *Resour
 }
 
 func addUser(vpn *Resource, u access.User) {
-	vpn.add(ClientProfile, semp.Object{
+	profile := vpn.add(ClientProfile, semp.Object{
 		"allowGuaranteedMsgSendEnabled":           true, // the ACL profile says where to
-		"allowGuaranteedMsgReceiveEnabled":        u.Consume,
-		"allowGuaranteedEndpointCreateEnabled":    u.TemporaryQueues,
 		"allowGuaranteedEndpointCreateDurability": "non-durable",
 	}, u.Profile)
+	consuming := semp.Object{"allowGuaranteedMsgReceiveEnabled": u.Consume, "allowGuaranteedEndpointCreateEnabled": u.TemporaryQueues}
+	if u.Undecided { // one vhost's bridge must not shut out those whom a plan of the whole VPN has let in
+		profile.Initial = consuming
+	} else {
+		maps.Copy(profile.Attributes, consuming)
+	}
 	acl := vpn.add(ACLProfile, semp.Object{
 		"clientConnectDefaultAction": "allow", "publishTopicDefaultAction": "disallow", "subscribeTopicDefaultAction": "disallow",
 	}, u.Profile)

@@ -26,21 +26,36 @@ type User struct {
 	// Consume lets it bind to every queue that is open or that it owns.
 	Consume         bool
 	TemporaryQueues bool
+	// Undecided is set if those two are off only because other vhosts of the VPN were not seen.
+	Undecided bool
 }
 
 const maxUsernameLength = 189
 
-// Map maps the vhost's users, other than those that the bridge logs in as on the target.
-func Map(p *mapper.VhostPlan, bridge []string) ([]User, []findings.Finding) {
-	list := &findings.List{Vhost: p.Name}
+// Tenant is a vhost in its Message VPN.
+type Tenant struct {
+	Plan *mapper.VhostPlan
+	// Bridge holds the usernames that its bridge logs in with on the target.
+	Bridge []string
+}
+
+// Username is the client username that stands for one of the vhost's users.
+func Username(p *mapper.VhostPlan, user string) string {
+	if p.SharedRoot == "" {
+		return user
+	}
+	return p.SharedRoot + "/" + user
+}
+
+// Map maps a vhost's users, other than its bridge. The neighbours are those of the
+// plan's Neighbours whose plans are at hand.
+func Map(t Tenant, neighbours ...Tenant) ([]User, []findings.Finding) {
+	v := &vhostMapper{List: findings.List{Vhost: t.Plan.Name}, Tenant: t, neighbours: neighbours, unrooted: map[string]bool{}}
 	var users []User
-	for _, permission := range p.Source.Permissions {
-		m := &userMapper{list: list, plan: p, permission: permission, User: User{Name: permission.User, Username: permission.User}}
-		if p.SharedRoot != "" {
-			m.Username = p.SharedRoot + "/" + m.Name
-		}
+	for _, permission := range t.Plan.Source.Permissions {
+		m := &userMapper{vhostMapper: v, permission: permission, User: User{Name: permission.User, Username: Username(t.Plan, permission.User)}}
 		switch {
-		case slices.Contains(bridge, m.Username):
+		case slices.Contains(t.Bridge, m.Username):
 			m.note(findings.UserNotMapped, "has the name that the bridge logs in with on the target")
 		case m.Username == "default":
 			m.note(findings.UserNotMapped, "has the name that Solace gives to every unknown client")
@@ -52,7 +67,9 @@ func Map(p *mapper.VhostPlan, bridge []string) ([]User, []findings.Finding) {
 			users = append(users, m.User)
 		}
 	}
-	return users, list.Found
+	v.noteUnrooted()
+	v.noteUnplannedOwners()
+	return users, v.Found
 }
 
 var notInProfileName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
@@ -63,27 +80,39 @@ func profileName(username string) string {
 	return fmt.Sprintf("tb-%.20s-%x", notInProfileName.ReplaceAllString(username, "_"), digest[:4])
 }
 
+type vhostMapper struct {
+	findings.List
+	Tenant
+	neighbours []Tenant
+	// unrooted holds the exchanges with no fixed first level on which some user has a right.
+	unrooted map[string]bool
+}
+
 type userMapper struct {
+	*vhostMapper
 	User
-	list       *findings.List
-	plan       *mapper.VhostPlan
 	permission amqpside.Permission
 }
 
 func (m *userMapper) note(k *findings.Kind, format string, args ...any) *findings.Finding {
-	return m.list.Add(k, findings.Object{Kind: "user", Name: m.Name}, "user %q %s", m.Name, fmt.Sprintf(format, args...))
+	return m.Add(k, findings.Object{Kind: "user", Name: m.Name}, "user %q %s", m.Name, fmt.Sprintf(format, args...))
 }
 
-// allows compiles a permission. To RabbitMQ the empty one allows nothing.
 func (m *userMapper) allows(pattern string) func(name string) bool {
-	matches, err := amqpside.CompilePattern(pattern)
+	matches, err := compilePermission(pattern)
 	if err != nil {
 		m.note(findings.AccessNarrowed, "has a permission that cannot be read: %v", err)
 	}
-	if err != nil || pattern == "" {
-		return func(string) bool { return false }
-	}
 	return matches
+}
+
+// compilePermission allows nothing for one that cannot be read, nor, like RabbitMQ, for the empty one.
+func compilePermission(pattern string) (allows func(name string) bool, err error) {
+	matches, err := amqpside.CompilePattern(pattern)
+	if err != nil || pattern == "" {
+		return func(string) bool { return false }, err
+	}
+	return matches, nil
 }
 
 func (m *userMapper) grant() {
@@ -92,8 +121,8 @@ func (m *userMapper) grant() {
 	const ownQueue = "amq.gen-JzTY20BRgKO-HjmUJj0wLg"
 	subscribes := configure(ownQueue) && write(ownQueue) && read(ownQueue)
 
-	for i, x := range m.plan.Source.Exchanges {
-		if !x.Modelled() || !m.plan.Router.IsEntry(x.Name) {
+	for i, x := range m.Plan.Source.Exchanges {
+		if !x.Modelled() || !m.Plan.Router.IsEntry(x.Name) {
 			continue
 		}
 		writeKeys, readKeys := ".*", ".*"
@@ -101,15 +130,15 @@ func (m *userMapper) grant() {
 			writeKeys, readKeys = m.permission.Topics[j].Write, m.permission.Topics[j].Read
 		}
 		if write(x.Name) && !x.Internal {
-			m.Publish = append(m.Publish, m.topics(&m.plan.Exchanges[i], writeKeys)...)
+			m.Publish = append(m.Publish, m.topics(&m.Plan.Exchanges[i], writeKeys)...)
 		}
 		if read(x.Name) && subscribes {
-			m.Subscribe = append(m.Subscribe, m.topics(&m.plan.Exchanges[i], readKeys)...)
+			m.Subscribe = append(m.Subscribe, m.topics(&m.Plan.Exchanges[i], readKeys)...)
 		}
 	}
 	if write("amq.default") {
-		m.Publish = append(m.Publish, topicside.QueueTopicPrefix+strings.TrimPrefix(m.plan.SharedRoot+"/>", "/"))
-		if replies := m.plan.ReplyQueue(); replies != nil { // a server answers by the default exchange
+		m.Publish = append(m.Publish, twinTopics(m.Plan)...)
+		if replies := m.Plan.ReplyQueue(); replies != nil { // a server answers by the default exchange
 			m.Publish = append(m.Publish, replies.Subscriptions...)
 			m.Publish = append(m.Publish, topicside.TemporaryQueuePrefix+">") // for its callers that have moved too
 		}
@@ -117,33 +146,17 @@ func (m *userMapper) grant() {
 	m.grantQueues(read, subscribes)
 }
 
-// grantQueues has only a switch to work with: Solace has no ACL on consuming,
-// and a queue is open to all or to its owner.
-func (m *userMapper) grantQueues(read func(string) bool, subscribes bool) {
-	var forbidden string
-	for _, q := range m.plan.Queues {
-		owned := q.Options.Owner != "" && q.SelectorBy != mapper.ByEndpoint
-		switch {
-		case q.Mode == mapper.Skip:
-		case owned && q.Options.Owner != m.Username:
-			if read(q.Name) {
-				m.note(findings.AccessNarrowed, "may read queue %q, whose twin belongs to %q", q.Name, q.Options.Owner)
-			}
-		case !owned && !read(q.Name) && forbidden == "":
-			forbidden = q.Name
+// twinTopics match what is sent by name to the vhost's twins, and to no other vhost's.
+func twinTopics(p *mapper.VhostPlan) []string {
+	if p.SharedRoot == "" {
+		return []string{topicside.QueueTopicPrefix + ">"}
+	}
+	root := p.SharedRoot + "/"
+	topics := []string{topicside.QueueTopicPrefix + root + ">"}
+	for _, q := range p.Queues {
+		if q.Mode != mapper.Skip && !strings.HasPrefix(q.Endpoint, root) {
+			topics = append(topics, topicside.QueueTopicPrefix+q.Endpoint)
 		}
 	}
-	if back := m.plan.Return; back != nil && forbidden == "" && !read(back.Endpoint) {
-		forbidden = back.Endpoint
-	}
-	switch {
-	case forbidden != "":
-		m.note(findings.AccessNarrowed, "may not read queue %q, whose twin is open to all, so it may consume nothing and cannot connect over AMQP", forbidden).
-			Fix = "Set owner on the queues that it must not read."
-	case m.plan.SharedRoot != "":
-		m.note(findings.AccessNarrowed, "could read other vhosts' twins in the shared VPN, so it may consume nothing and cannot connect over AMQP")
-	default:
-		// With nothing open to it the switch grants nothing, and AMQP clients need it to connect.
-		m.Consume, m.TemporaryQueues = true, subscribes
-	}
+	return topics
 }

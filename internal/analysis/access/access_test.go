@@ -20,7 +20,7 @@ func mapUser(t *testing.T, p amqpside.Permission, owner string) ([]access.User, 
 	if err != nil {
 		t.Fatal(err)
 	}
-	users, _ := access.Map(plan.Vhosts[0], []string{"bridge"})
+	users, _ := access.Map(access.Tenant{Plan: plan.Vhosts[0], Bridge: []string{"bridge"}})
 	return users, plan.Vhosts[0]
 }
 
@@ -73,7 +73,7 @@ func TestWhoeverMayAnswerOnRabbitMQMayAnswerOnTheTargetAndNobodyMayListen(t *tes
 		}
 		return len(acl.Route(nil, plan.ReplyTopic()+"/signature/caller", nil)) > 0
 	}
-	users, _ := access.Map(plan, nil)
+	users, _ := access.Map(access.Tenant{Plan: plan})
 	var got []string
 	for _, u := range users {
 		got = append(got, fmt.Sprint(u.Name, " ", allows(u.Publish), allows(u.Subscribe)))

@@ -187,6 +187,12 @@ var (
 	AccessNarrowed = kind("access-narrowed", Warning, "A permission has no equal on Solace.",
 		"Solace cannot say the same, so the client username gets less than the user had.",
 		"Grant the rest on the target by hand, if it is needed.")
+	AccessWidened = kind("access-widened", Warning, "Users have rights to an exchange whose topic template starts with a word or a header.",
+		"An ACL can only match such topics with a wildcard, so these users may also use other applications' topics of the same shape.",
+		"Start the template with a fixed level, or set a root in the naming block.")
+	OwnerNotPlanned = kind("owner-not-planned", Warning, "In a shared VPN, a twin's owner is none of the planned client usernames, which start with their vhost's root.",
+		"Only a client username that was made by hand under that name can consume from the twin.",
+		"Set owner to the username that the plan gives the queue's consumer.")
 	UserNotMapped = kind("user-not-mapped", Info, "A user's name is the bridge's own login, `default`, or illegal on Solace.",
 		"No client username is planned for it.",
 		"Set it up on the target by hand.")

@@ -59,7 +59,7 @@ func (a *admin) compare(ctx context.Context, p *mapper.VhostPlan, part target.Pa
 	if a.config.MirrorQuota > 0 {
 		target.BoundMirrors(desired, a.config.MirrorQuota)
 	}
-	target.OwnReplies(desired, a.config.Username())
+	target.GiveToBridge(desired, a.config.Username())
 	d := newDiffer(a.client, p, wanted, part.Each)
 	var err error
 	if part.List {

@@ -135,23 +135,17 @@ func topicsOf(plans []*mapper.VhostPlan) usedTopics {
 			for _, key := range keys {
 				addTopics(published, x, key)
 			}
-			addTopics(later, x, keyPattern{open: true})
+			addTopics(later, x, mapper.KeySet{Open: true})
 		}
 	}
 	sorted := func(set map[string]bool) []string { return slices.Sorted(maps.Keys(set)) }
 	return usedTopics{published: sorted(published), bound: sorted(bound), later: sorted(later)}
 }
 
-// keyPattern holds routing keys: those with these levels and, if it is open, any more words.
-type keyPattern struct {
-	levels []string
-	open   bool
-}
-
 // tappedKeys gives, for each exchange, at least the keys with which a
 // message may reach the tap from there. The bridge publishes each such message to its topic.
-func tappedKeys(p *mapper.VhostPlan) map[string][]keyPattern {
-	keys := map[string][]keyPattern{}
+func tappedKeys(p *mapper.VhostPlan) map[string][]mapper.KeySet {
+	keys := map[string][]mapper.KeySet{}
 	for _, b := range p.Tap {
 		keys[b.Source] = append(keys[b.Source], keysOf(p.Source, b))
 	}
@@ -169,7 +163,7 @@ func tappedKeys(p *mapper.VhostPlan) map[string][]keyPattern {
 		}
 	}
 	pending := slices.Collect(maps.Keys(keys))
-	add := func(exchange string, pattern keyPattern) {
+	add := func(exchange string, pattern mapper.KeySet) {
 		if keys[exchange] == nil {
 			pending = append(pending, exchange)
 		}
@@ -180,40 +174,35 @@ func tappedKeys(p *mapper.VhostPlan) map[string][]keyPattern {
 			add(b.Source, keysOf(p.Source, b))
 		}
 		for _, exchange := range fallsTo[pending[i]] {
-			add(exchange, keyPattern{open: true})
+			add(exchange, mapper.KeySet{Open: true})
 		}
 	}
-	maps.DeleteFunc(keys, func(name string, _ []keyPattern) bool { return p.Exchange(name) == nil })
+	maps.DeleteFunc(keys, func(name string, _ []mapper.KeySet) bool { return p.Exchange(name) == nil })
 	return keys
 }
 
-func keysOf(v *amqpside.Vhost, b amqpside.Binding) (pattern keyPattern) {
+func keysOf(v *amqpside.Vhost, b amqpside.Binding) (pattern mapper.KeySet) {
 	x, _ := v.Exchange(b.Source)
 	isTopic := x.RoutesAs() == amqpside.Topic
 	if !isTopic && x.RoutesAs() != amqpside.Direct {
-		return keyPattern{open: true}
+		return mapper.KeySet{Open: true}
 	}
 	for _, word := range amqpside.Words(b.RoutingKey) {
 		switch {
 		case isTopic && word == "#":
-			return keyPattern{levels: pattern.levels, open: true}
+			return mapper.KeySet{Levels: pattern.Levels, Open: true}
 		case isTopic && word == "*":
-			pattern.levels = append(pattern.levels, word)
+			pattern.Levels = append(pattern.Levels, word)
 		default:
-			pattern.levels = append(pattern.levels, mapper.EncodeLevel(word))
+			pattern.Levels = append(pattern.Levels, mapper.EncodeLevel(word))
 		}
 	}
 	return pattern
 }
 
-func addTopics(set map[string]bool, x *mapper.ExchangePlan, keys keyPattern) {
-	if !x.Keyed {
-		set[x.Topic] = true
-		return
-	}
-	topic := strings.Join(append([]string{x.Topic}, keys.levels...), "/")
-	set[topic] = true
-	if keys.open {
-		set[topic+"/>"] = true
+func addTopics(set map[string]bool, x *mapper.ExchangePlan, keys mapper.KeySet) {
+	topics, _ := keys.Topics(x) // the bridge needs them whether or not other keys share them
+	for _, topic := range topics {
+		set[topic] = true
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
+	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -75,5 +77,23 @@ func TestACLRulesAgreeWithTryingEveryTopic(t *testing.T) {
 	}
 	if min(outcomes[true], outcomes[false]) < 200 {
 		t.Errorf("the cases are one-sided: %v", outcomes)
+	}
+}
+
+func TestTheBridgesTopicsFollowTheTemplate(t *testing.T) {
+	topology := topotest.Parse(t, `topic orders; headers docs; orders order.*.eu -> a; orders refund.# -> a; orders too.short -> a; docs - -> a {"format":"pdf"}`)
+	plan := topotest.Plan(t, topology, mapper.VhostOptions{
+		Exchanges: map[string]mapper.ExchangeOptions{
+			"orders": {KeyTemplate: "{noun}.{verb}.{region}", TopicTemplate: "acme/{region}/{noun}/v1/{verb}"},
+			"docs":   {TopicTemplate: "docs/{header.format}"},
+		},
+		Queues: map[string]mapper.QueueOptions{"a": {Twin: "q.a"}},
+	})
+	used := topicsOf([]*mapper.VhostPlan{plan})
+	if want := []string{"#P2P/QUE/q.a", "acme/*/refund/v1/*", "acme/eu/order/v1/*", "docs/*"}; !slices.Equal(used.published, want) {
+		t.Errorf("it publishes to %q, want %q", used.published, want)
+	}
+	if want := []string{"#P2P/QUE/>", "acme/*/*/v1/*", "docs/*"}; !slices.Equal(used.later, want) {
+		t.Errorf("later it may publish to %q, want %q", used.later, want)
 	}
 }
