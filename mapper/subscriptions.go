@@ -98,7 +98,7 @@ func (f *flattener) shares(x *ExchangePlan, v *view, total *budget) (map[int]sha
 		f.budget = budget{allowed} // apart, so that it costs the exchange no subscription
 		for q, untold := range w.untold() {
 			s := shares[q]
-			s.untold = untold
+			s.untold, s.partial = untold, s.partial || searched.exhausted()
 			shares[q] = s
 		}
 		steps.search += allowed - f.budget.left

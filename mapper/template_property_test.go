@@ -31,6 +31,9 @@ func TestTemplatesAgreeWithBruteForce(t *testing.T) {
 					SelectorBy:       rapid.SampledFrom([]mapper.SelectorBy{"", "", mapper.ByConsumer, mapper.ByEndpoint}).Draw(r, "selector_by"),
 					MaxSubscriptions: rapid.SampledFrom([]int{0, 0, 0, 3}).Draw(r, "max_subscriptions"),
 				}}
+				if rapid.Bool().Draw(r, "placeholder first") {
+					swapFirstLevels(drawn.Options.Exchanges)
+				}
 				r.Logf("%+v", drawn)
 				completed += checkEveryMessage(r, drawn.Plan(t), drawn.Messages(c.maxWords))
 			})
@@ -38,6 +41,19 @@ func TestTemplatesAgreeWithBruteForce(t *testing.T) {
 				t.Error("no subscription was ever required")
 			}
 		})
+	}
+}
+
+// swapFirstLevels moves the level that tells the exchanges apart to second place.
+func swapFirstLevels(exchanges map[string]mapper.ExchangeOptions) {
+	for name, o := range exchanges {
+		if o.TopicTemplate == "" {
+			continue
+		}
+		levels := strings.Split(o.TopicTemplate, "/")
+		levels[0], levels[1] = levels[1], levels[0]
+		o.TopicTemplate = strings.Join(levels, "/")
+		exchanges[name] = o
 	}
 }
 
@@ -87,11 +103,14 @@ func checkEveryMessage(r *rapid.T, plan *mapper.VhostPlan, messages []amqpside.M
 // keeps the promise. They need not where an exception could cut into another binding.
 func completeShares(plan *mapper.VhostPlan) map[string][]bool {
 	complete := map[string][]bool{}
+	readsHeaders := slices.ContainsFunc(plan.Source.Bindings, func(b amqpside.Binding) bool { return len(b.Arguments) > 0 })
 	for _, x := range plan.Exchanges {
+		told := len(x.AllTopics()) > 0 && (x.Templated() || x.KeyTemplate != "" && !readsHeaders)
 		for _, q := range plan.Queues {
 			untold := slices.ContainsFunc(q.Untold, func(u mapper.Untold) bool { return u.Exchange == x.Name })
 			all, byAlternate := routes(plan, []string{x.Name}, q.Name)
-			complete[x.Name] = append(complete[x.Name], x.Templated() && !q.Capped && !untold && (byAlternate == 0 || all == 1 && !splits(plan, x)))
+			expressible := byAlternate == 0 || all == 1 && !splits(plan, x)
+			complete[x.Name] = append(complete[x.Name], told && expressible && !q.Capped && !untold)
 		}
 	}
 	return complete
