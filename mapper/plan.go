@@ -167,7 +167,7 @@ func planVhost(v amqpside.Vhost, vpn string, neighbours []string, options VhostO
 	p.planSelectors(g)
 	p.planSubscriptions(g)
 	for i := range p.Queues {
-		if err := p.Queues[i].overrule(); err != nil {
+		if err := p.overrule(&p.Queues[i]); err != nil {
 			return nil, err
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
+const endpointWithoutTopic = "a topic endpoint takes nothing by name, and a topic template can leave the queue's messages without a topic"
+
 // planSelectors gives each headers-bound queue its selector, and decides who
 // applies it.
 func (p *VhostPlan) planSelectors(g *graph) {
@@ -38,7 +40,7 @@ func (p *VhostPlan) planSelectors(g *graph) {
 		case slices.ContainsFunc(bindings, func(b link) bool { return b.Source != exchange }):
 			q.SelectorProblem = "the selector would also filter what other exchanges send to the queue"
 		case by == ByEndpoint && p.Exchange(exchange).mayLackATopic():
-			q.SelectorProblem = "a topic endpoint takes nothing by name, and the exchange's template can leave a message without a topic"
+			q.SelectorProblem = endpointWithoutTopic
 		case by == ByEndpoint && !p.suitsTopicEndpoint(exchange, upstream):
 			q.SelectorProblem = "a topic endpoint has one subscription, and exchange-to-exchange routing gives this queue several topics"
 		case by != "" && q.Mode != Drain:
@@ -66,10 +68,7 @@ func beyondLevels(bindings []link, levels map[string][]string) []link {
 // mayLackATopic reports whether a template leaves some messages with no legal topic:
 // those that break its promise, or have long keys or header values.
 func (x *ExchangePlan) mayLackATopic() bool {
-	if len(x.Layout.Levels) == 0 {
-		return true
-	}
-	return x.Templated() && (x.Layout.Key != nil || x.Keyed || x.Layout.Has(HeaderLevel))
+	return !x.HasTopics() || x.Templated() && (x.Layout.Key != nil || x.Keyed || x.Layout.Has(HeaderLevel))
 }
 
 func (p *VhostPlan) suitsTopicEndpoint(exchange string, upstream map[string][]string) bool {
@@ -172,9 +171,13 @@ func (q *QueuePlan) borrowsSubscriptions() bool {
 }
 
 // overrule puts hand-written subscriptions and selectors in place of the planner's.
-func (q *QueuePlan) overrule() error {
+func (p *VhostPlan) overrule(q *QueuePlan) error {
 	if !q.borrowsSubscriptions() {
 		q.Planned = q.Twin()
+	}
+	if p.leavesNoTopic(q) {
+		q.SelectorProblem = endpointWithoutTopic
+		return nil
 	}
 	o := q.Options
 	q.HandWritten = (o.Subscriptions != nil || o.Selector != nil) && q.Mode != Drain
@@ -199,6 +202,14 @@ func (q *QueuePlan) overrule() error {
 		return fmt.Errorf("queue %q is a topic endpoint, which has exactly one subscription", q.Name)
 	}
 	return nil
+}
+
+// leavesNoTopic reports whether a topic endpoint with a hand-written selector has nothing to subscribe
+// to, in a vhost where an exchange gave way. Applications can bring that about, so it is no error.
+func (p *VhostPlan) leavesNoTopic(q *QueuePlan) bool {
+	o := q.Options
+	wantsPlannedTopic := o.SelectorBy == ByEndpoint && o.Selector != nil && o.Subscriptions == nil && q.Mode != Drain
+	return wantsPlannedTopic && len(q.Subscriptions) == 0 && len(p.Confusions) > 0
 }
 
 // selectorBy takes a hand-written selector to be the consumer's unless told otherwise.

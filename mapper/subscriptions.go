@@ -31,7 +31,7 @@ func (p *VhostPlan) planSubscriptions(g *graph) {
 	cutShort := make([]bool, len(p.Queues)) // patterns repeat when the budget ran out
 	for i := range p.Exchanges {
 		x := &p.Exchanges[i]
-		if !p.Router.IsEntry(x.Name) || len(x.Layout.Levels) == 0 {
+		if !p.Router.IsEntry(x.Name) || !x.HasTopics() {
 			continue
 		}
 		ordinaryWords := x.MaxKeyWords

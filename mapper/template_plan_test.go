@@ -169,6 +169,7 @@ func TestManyMissingHeadersHideNoDroppedWord(t *testing.T) {
 
 func TestSelectorsBesideTemplates(t *testing.T) {
 	const told, untold = `headers x; x - -> q {"a":"v"}`, `headers x; x - -> q {"x-match":"any","a":"v","b":"w"}`
+	const confused = `headers y; y - -> q {"a":"v"}; fanout x; x - -> other`
 	const either = "a = 'v' OR b = 'w'"
 	own := "a = 'own'"
 	type options = mapper.QueueOptions
@@ -186,6 +187,8 @@ func TestSelectorsBesideTemplates(t *testing.T) {
 		{"t/{header.a}", untold, options{SelectorBy: mapper.ByConsumer}, mapper.ByConsumer, "t/*", either, ""},
 		{"t/{header.a}", untold, options{SelectorBy: mapper.ByEndpoint}, mapper.ByBridge, "t/v", either, "takes nothing by name"},
 		{"t/v1", untold, options{SelectorBy: mapper.ByEndpoint}, mapper.ByEndpoint, "t/v1", either, ""},
+		{"y/v1", confused, options{SelectorBy: mapper.ByEndpoint}, mapper.ByBridge, "", "a = 'v'", "takes nothing by name"},
+		{"y/v1", confused, options{Selector: &own, SelectorBy: mapper.ByEndpoint}, mapper.ByBridge, "", "a = 'v'", "takes nothing by name"},
 		{"t/{header.a}", told + "; fanout y; y - => x", options{}, mapper.ByBridge, "t/v", "a = 'v'", ""},
 		{"t/{header.a}", told + `; headers y; y - -> q {"c":"u"}`, options{SelectorBy: mapper.ByConsumer}, mapper.ByBridge, "t/v", "c = 'u'", "would also filter"},
 	} {
