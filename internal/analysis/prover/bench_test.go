@@ -20,6 +20,21 @@ func BenchmarkPlanAndProve(b *testing.B) {
 	}
 }
 
+// BenchmarkPlanAndProveTemplates gives every exchange a template. They share a stem, and
+// rearrange the words or have the header as a level.
+func BenchmarkPlanAndProveTemplates(b *testing.B) {
+	text, _ := topotest.Large(10_000)
+	options := mapper.VhostOptions{Exchanges: map[string]mapper.ExchangeOptions{}}
+	for _, x := range topotest.Parse(b, text).Vhosts[0].Exchanges {
+		options.Exchanges[x.Name] = map[amqpside.ExchangeType]mapper.ExchangeOptions{
+			amqpside.Topic:   {KeyTemplate: "{noun}.{id}.{verb}", TopicTemplate: "acme/{verb}/" + x.Name + "/{noun}/v1/{id}"},
+			amqpside.Direct:  {KeyTemplate: "{kind}.{id}", TopicTemplate: "acme/{id}/" + x.Name + "/{kind}"},
+			amqpside.Headers: {TopicTemplate: "acme/{header.tenant}/" + x.Name},
+		}[x.Type]
+	}
+	b.Run("bindings=100000", func(b *testing.B) { planAndProve(b, text, options) })
+}
+
 // BenchmarkChain has the shape of NServiceBus's delay levels, with 50 endpoints.
 func BenchmarkChain(b *testing.B) {
 	for _, c := range []struct{ levels, promised int }{{28, 0}, {28, 29}, {28, 127}, {60, 0}, {60, 61}} {

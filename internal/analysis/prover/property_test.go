@@ -2,6 +2,9 @@ package prover_test
 
 import (
 	"fmt"
+	"iter"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -26,13 +29,14 @@ func TestMain(m *testing.M) {
 type messages struct {
 	exchanges, words []string
 	maxWords         int
-	values           []any // of the headers h and g
+	headers          []string
+	values           []any // of each header
 }
 
 var (
 	exchanges   = []string{"x", "y", "z"}
-	keysOnly    = messages{exchanges, []string{"a", "ab", "", "az", "z"}, 3, nil}
-	withHeaders = messages{exchanges, keysOnly.words, 3, []any{"1", "2", "z", int64(1), 1.0, 2.5, nil}}
+	keysOnly    = messages{exchanges: exchanges, words: []string{"a", "ab", "", "az", "z"}, maxWords: 3}
+	withHeaders = messages{exchanges, keysOnly.words, 3, []string{"h", "g"}, []any{"1", "2", "z", int64(1), 1.0, 2.5, nil}}
 )
 
 func drawTopology(r *rapid.T, kinds ...string) string {
@@ -69,24 +73,25 @@ func (all messages) plan(t *testing.T, topology string, o mapper.QueueOptions) *
 	return topotest.Plan(t, topotest.Parse(t, topology), options)
 }
 
-// each yields them with the shortest keys first.
-func (all messages) each(visit func(*amqpside.Message)) {
+// each yields them all.
+func (all messages) each(yield func(*amqpside.Message) bool) {
 	tables := []amqpside.Table{nil}
-	for _, name := range []string{"h", "g"} {
+	for _, name := range all.headers {
 		for _, table := range tables {
 			for _, value := range all.values {
 				with := amqpside.Table{name: value}
-				if h, ok := table["h"]; ok {
-					with["h"] = h
-				}
+				maps.Copy(with, table)
 				tables = append(tables, with)
 			}
 		}
 	}
 	for keys := [][]string{nil}; len(keys) > 0; keys = keys[1:] {
+		key := strings.Join(keys[0], ".")
 		for _, exchange := range all.exchanges {
 			for _, headers := range tables {
-				visit(&amqpside.Message{Exchange: exchange, RoutingKey: strings.Join(keys[0], "."), Headers: headers})
+				if !yield(&amqpside.Message{Exchange: exchange, RoutingKey: key, Headers: headers}) {
+					return
+				}
 			}
 		}
 		for _, word := range all.words {
@@ -97,45 +102,85 @@ func (all messages) each(visit func(*amqpside.Message)) {
 	}
 }
 
-// bruteForce judges the last queue by trying every message, and gives the fewest
-// words of a key that shows the verdict.
-func (all messages) bruteForce(r *rapid.T, plan *mapper.VhostPlan) (prover.Verdict, int) {
+// fate is who gets a message: the last queue, its twin, the twin that the planner
+// chose, and one that has nothing but the twin's selector.
+type fate struct{ queue, twin, planned, selected bool }
+
+// fates returns a function that runs a message through both routers.
+func fates(r *rapid.T, plan *mapper.VhostPlan) func(*amqpside.Message) fate {
 	last := len(plan.Queues) - 1
-	router, err := topicside.NewRouter([]topicside.Endpoint{plan.Queues[last].Twin(), plan.Queues[last].Planned, {Subscriptions: []string{">"}, Selector: plan.Queues[last].Twin().Selector}})
+	q := &plan.Queues[last]
+	subscribed, err := topicside.NewRouter([]topicside.Endpoint{q.Twin(), q.Planned})
 	if err != nil {
 		r.Fatal(err)
 	}
-	shortest := map[string]int{}
-	all.each(func(m *amqpside.Message) {
-		want := slices.Contains(plan.Router.Route(nil, m), last)
-		got := router.Route(nil, plan.Exchange(m.Exchange).TopicFor(m.RoutingKey), func(name string) any {
+	selecting, err := topicside.NewRouter([]topicside.Endpoint{{Subscriptions: []string{"any"}, Selector: q.Twin().Selector}})
+	if err != nil {
+		r.Fatal(err)
+	}
+	return func(m *amqpside.Message) fate {
+		lookup := func(property string) any {
+			name, _ := mapper.HeaderName(property)
 			if value, present := m.Headers[name]; !present || value != nil {
 				return value
 			}
 			return "void"
-		})
-		twin, planned := slices.Contains(got, 0), slices.Contains(got, 1)
-		if planned && !want {
-			r.Fatalf("the planner's %q over-delivers %+v", plan.Queues[last].Planned, m)
 		}
-		for outcome, happened := range map[string]bool{"extra": twin && !want, "worse": planned && !twin, "unread": want && !slices.Contains(got, 2), "missed": want && !twin} {
-			if _, known := shortest[outcome]; happened && !known {
-				shortest[outcome] = len(amqpside.Words(m.RoutingKey))
+		var got []int
+		if topic := plan.Exchange(m.Exchange).TopicOf(m.RoutingKey, m.Headers); topic != "" {
+			got = subscribed.Route(nil, topic, lookup)
+		}
+		return fate{
+			queue: slices.Contains(plan.Router.Route(nil, m), last),
+			twin:  slices.Contains(got, 0), planned: slices.Contains(got, 1), selected: len(selecting.Route(nil, "any", lookup)) > 0,
+		}
+	}
+}
+
+// bruteForce judges the last queue by trying every message that keeps its exchange's
+// promise, and gives the fewest words of a key that shows the verdict.
+func bruteForce(r *rapid.T, plan *mapper.VhostPlan, all iter.Seq[*amqpside.Message]) (prover.Verdict, int) {
+	const none = math.MaxInt
+	extra, worse, unread, missed := none, none, none, none
+	fateOf := fates(r, plan)
+	for m := range all {
+		if !plan.Exchange(m.Exchange).KeepsPromise(m.RoutingKey) {
+			continue
+		}
+		gets := fateOf(m)
+		if gets.planned && !gets.queue {
+			r.Fatalf("the planner's %q over-delivers %+v", plan.Queues[len(plan.Queues)-1].Planned, m)
+		}
+		note := func(fewest *int, happened bool) {
+			if happened {
+				*fewest = min(*fewest, len(amqpside.Words(m.RoutingKey)))
 			}
 		}
-	})
-	for i, outcome := range []string{"extra", "worse", "unread", "missed"} {
-		if words, happened := shortest[outcome]; happened {
-			return []prover.Verdict{prover.Differs, prover.Differs, prover.Differs, prover.Bridged}[i], words
+		note(&extra, gets.twin && !gets.queue)
+		note(&worse, gets.planned && !gets.twin)
+		note(&unread, gets.queue && !gets.selected)
+		note(&missed, gets.queue && !gets.twin)
+	}
+	for _, words := range []int{extra, worse, unread} {
+		if words != none {
+			return prover.Differs, words
 		}
+	}
+	if missed != none {
+		return prover.Bridged, missed
 	}
 	return prover.Exact, 0
 }
 
+// assertAgreement has brute force try the prover's witness too, which may be of a class that the messages lack.
 func (all messages) assertAgreement(r *rapid.T, plan *mapper.VhostPlan) prover.Verdict {
 	results := prover.Prove(plan, nil)
 	got := results[len(results)-1]
-	want, words := all.bruteForce(r, plan)
+	want, words := bruteForce(r, plan, func(yield func(*amqpside.Message) bool) {
+		if got.Witness == nil || yield(&got.Witness.Message) {
+			all.each(yield)
+		}
+	})
 	if got.Verdict != want || got.Witness != nil && len(amqpside.Words(got.Witness.Message.RoutingKey)) != words {
 		r.Fatalf("%q: the prover says %s, brute force %s at %d words", plan.Queue("q").Twin(), describe(got), want, words)
 	}
