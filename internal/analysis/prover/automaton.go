@@ -22,13 +22,14 @@ var (
 
 // state is a state of a nondeterministic automaton, shaped as a trie.
 type state struct {
-	id       int32
 	literals []transition
+	first    [1]transition // holds literals while there is one, as in most states
 	index    map[string]*state
 	prefixes []transition
 	// skip is reached without reading a level, and loops on every level.
 	skip  *state
 	loops bool
+	id    int32
 	// accepts is what the headers must meet for a key that ends here to match.
 	accepts condition
 	// fewest is the fewest levels that lead from here to a match.
@@ -78,10 +79,12 @@ func (p *solver) add(s *state, pattern []step, when condition) *state {
 			}
 			s = find(s.prefixes, next.Text)
 		default:
-			if s.literal(next.Text) == nil {
-				s.addLiteral(transition{next.Text, p.newState()})
+			to := s.literal(next.Text)
+			if to == nil {
+				to = p.newState()
+				s.addLiteral(transition{next.Text, to})
 			}
-			s = s.literal(next.Text)
+			s = to
 		}
 	}
 	s.accepts, s.fewest = p.or(s.accepts, when), 0
@@ -147,7 +150,20 @@ func (s *state) advance(states []*state, level string) []*state {
 	return states
 }
 
+// movesBy appends the ways on from s by the level.
+func (s *state) movesBy(moves []transition, level string) []transition {
+	for ; s != nil; s = s.skip {
+		for _, to := range s.advance(nil, level) {
+			moves = append(moves, transition{level, to})
+		}
+	}
+	return moves
+}
+
 func (s *state) addLiteral(t transition) {
+	if s.literals == nil {
+		s.literals = s.first[:0]
+	}
 	s.literals = append(s.literals, t)
 	if len(s.literals) < indexFrom {
 		return

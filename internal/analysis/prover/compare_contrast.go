@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // contrast looks for messages that one side brings to a queue and the other does
@@ -210,8 +209,6 @@ func (in *inquiry) findAltered() {
 }
 
 // unpromised is an exchange to which any key may be published.
-func unpromised(exchange string) *mapper.ExchangePlan { return &mapper.ExchangePlan{Name: exchange} }
-
 func (in *inquiry) searchPublished() {
 	found := in.shortestOf(func(best *shortest) {
 		for _, start := range in.here.feed.order {

@@ -22,15 +22,22 @@ type address struct {
 	key         string
 }
 
+func addressIn(settings amqpside.Settings) (a address) {
+	a.exchange, a.set = settings.Text("dead-letter-exchange")
+	if a.set {
+		a.key, a.replacesKey = settings.Text("dead-letter-routing-key")
+	}
+	return a
+}
+
 // triggerNames are the settings by which a queue gives messages up on its own.
 var triggerNames = [...]string{"message-ttl", "max-length", "max-length-bytes", "overflow", "delivery-limit"}
 
 func newDeadLettering(vhost *amqpside.Vhost, q amqpside.Queue, settings amqpside.Settings) (d deadLettering) {
-	d.exchange, d.set = settings.Text("dead-letter-exchange")
+	d.address = addressIn(settings)
 	if !d.set {
 		return d
 	}
-	d.key, d.replacesKey = settings.Text("dead-letter-routing-key")
 	defaults := amqpside.Table{"overflow": "drop-head"}
 	if q.Type == amqpside.Quorum && !vhost.OlderThan(4, 0) {
 		defaults["delivery-limit"] = 20

@@ -102,7 +102,7 @@ func (t routed) deadLetterKey(m amqpside.Message) string {
 // assertSurplus holds a witness to what brute force finds that only from brings to q.
 func assertSurplus(r *rapid.T, all messages, from, to routed, witness *prover.Delivery) {
 	fewestWords, deadLetter := -1, false
-	all.each(func(m *amqpside.Message) {
+	for m := range all.each {
 		if fewestWords < 0 && from.publishes(*m) && !to.publishes(*m) {
 			fewestWords = len(amqpside.Words(m.RoutingKey))
 		}
@@ -110,7 +110,7 @@ func assertSurplus(r *rapid.T, all messages, from, to routed, witness *prover.De
 			key := from.deadLetterKey(*m)
 			deadLetter = deadLetter || key != "-" && key != to.deadLetterKey(*m)
 		}
-	})
+	}
 	if witness == nil {
 		if fewestWords >= 0 || deadLetter {
 			r.Fatalf("no witness, but brute force finds one of %d words, or a dead letter: %t", fewestWords, deadLetter)
@@ -178,5 +178,5 @@ func TestCompareAgreesWithBruteForceOnKeys(t *testing.T) {
 }
 
 func TestCompareAgreesWithBruteForceOnHeaders(t *testing.T) {
-	checkPairs(t, messages{exchanges: pairExchanges, words: []string{"a", "q", "s"}, maxWords: 1, values: []any{"1", int64(1), 1.0}}, "headers", "headers", "fanout")
+	checkPairs(t, messages{exchanges: pairExchanges, words: []string{"a", "q", "s"}, maxWords: 1, headers: withHeaders.headers, values: []any{"1", int64(1), 1.0}}, "headers", "headers", "fanout")
 }

@@ -29,16 +29,14 @@ func (p *prover) noteDeadLetters() {
 	var byName []rekeying             // through the default exchange
 	for i := range p.plan.Queues {
 		q := &p.plan.Queues[i]
-		settings := p.router.Policies().Settings(p.vhost.Queues[i])
-		name, deadLetters := settings.Text("dead-letter-exchange")
-		key, rekeys := settings.Text("dead-letter-routing-key")
-		switch to := p.exchanges[name]; {
-		case !deadLetters || q.Mode == mapper.Moved:
-		case name == "" && rekeys:
-			byName = append(byName, rekeying{q.Name, key})
+		a := addressIn(p.router.Policies().Settings(p.vhost.Queues[i]))
+		switch to := p.exchanges[a.exchange]; {
+		case !a.set || q.Mode == mapper.Moved:
+		case a.exchange == "" && a.replacesKey:
+			byName = append(byName, rekeying{q.Name, a.key})
 		case to == nil:
-		case rekeys:
-			to.deadLetters.rekeyed = append(to.deadLetters.rekeyed, rekeying{q.Name, key})
+		case a.replacesKey:
+			to.deadLetters.rekeyed = append(to.deadLetters.rekeyed, rekeying{q.Name, a.key})
 		default:
 			keeping[q.Name] = to
 			p.linkThrough(q.Name, to)
@@ -67,7 +65,7 @@ func (p *prover) linkThrough(queue string, to *exchange) {
 // straying is the scope of the dead letters that break their exchange's promise.
 func (p *prover) straying(q question) question {
 	q.goal = p.languages.and(q.goal, p.straysTo(q.exchange))
-	q.exchange = &mapper.ExchangePlan{Name: q.exchange.Name} // whose keys may be of any length
+	q.exchange = unpromised(q.exchange.Name)
 	return q
 }
 
@@ -81,7 +79,7 @@ func (p *prover) straysTo(x *mapper.ExchangePlan) *language {
 		strays := p.languages.or(p.rekeyedAgainst(x, d), p.keptAgainst(x, d))
 		// Most often there are none, and no later proof need look for them.
 		anyKey := p.add(p.newState(), []step{anyLevels}, always)
-		if p.shortestOf(func(best *shortest) { p.search(question{new(mapper.ExchangePlan), anyKey, strays}, best) }) == nil {
+		if p.shortestOf(func(best *shortest) { p.search(question{unpromised(x.Name), anyKey, strays}, best) }) == nil {
 			strays = p.languages.nothing
 		}
 		d.strays = strays
@@ -114,11 +112,12 @@ func (p *prover) keptAgainst(x *mapper.ExchangePlan, d *deadLetters) *language {
 	toQueues := p.routesToQueue(f)
 
 	ls := p.languages
+	broken := ls.not(p.keeping(x))
 	var strays []*language
 	for _, start := range f.order {
 		breaking := p.rekeyedAgainst(x, &start.deadLetters)
 		if !start.Internal || start.IsBrokers() {
-			breaking = ls.or(breaking, ls.and(p.promiseOf(p.plan.Exchange(start.Name)), ls.not(p.promiseOf(x))))
+			breaking = ls.or(breaking, ls.and(p.keeping(p.plan.Exchange(start.Name)), broken))
 		}
 		if breaking != ls.nothing && !unclear {
 			breaking = ls.and(breaking, p.arriving(toQueues, start))
@@ -129,16 +128,16 @@ func (p *prover) keptAgainst(x *mapper.ExchangePlan, d *deadLetters) *language {
 }
 
 // judgeStrays lowers the verdict on the keys that keep their promise by what becomes of the strays.
-func (p *prover) judgeStrays(q *mapper.QueuePlan, f *feed, t *twin, promised Result) Result {
-	if promised.Verdict != Exact && promised.Verdict != Bridged || !p.meetsStrays(f, t) {
-		return promised
+func (p *prover) judgeStrays(q *mapper.QueuePlan, f *feed, t *twin, kept Result) Result {
+	if kept.Verdict != Exact && kept.Verdict != Bridged || !p.meetsStrays(f, t) {
+		return kept
 	}
 	result := p.judgeMisses(q, f, t, p.straying)
 	if result.Verdict == Exact {
 		// Dead letters cross the bridge, which gives up a topic that would reach a wrong twin.
 		extra := p.findExtra(f, t, p.straying)
 		if extra == nil {
-			return promised
+			return kept
 		}
 		result = p.replay(Bridged, q, t.endpoint, extra, Extra)
 	}
@@ -147,8 +146,8 @@ func (p *prover) judgeStrays(q *mapper.QueuePlan, f *feed, t *twin, promised Res
 	}
 	result.Reason = p.blame(result.Witness.Message)
 	if result.Verdict == Bridged {
-		result.Cause, result.RoutesAlike = StrayDeadLetters, promised.Verdict == Exact
-		result.Witness = cmp.Or(promised.Witness, result.Witness)
+		result.Cause, result.RoutesAlike = StrayDeadLetters, kept.Verdict == Exact
+		result.Witness = cmp.Or(kept.Witness, result.Witness)
 	}
 	return result
 }

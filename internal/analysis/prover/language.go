@@ -15,18 +15,18 @@ import (
 // formulas, where its automata have 2^n combinations of states. Formulas that
 // are built alike are one pointer.
 type language struct {
-	form        form
-	states      []*state // of an automaton, by id
+	states      []*state  // of an automaton, by id
+	first       [1]*state // holds states if there is one, as is usual
 	left, right *language
 	// fewest is a lower bound on the words of its keys.
 	fewest int
+	form   form
 
 	// These are worked out on demand.
-	complement *language
-	ends       condition // what the headers must meet if the key ends here
-	endsKnown  bool
-	readers    []reader
-	listed     bool
+	endsKnown, listed bool
+	ends              condition // what the headers must meet if the key ends here
+	readers           []reader
+	complement        *language
 }
 
 type form uint8
@@ -91,7 +91,9 @@ func (ls *languages) when(c condition) *language {
 }
 
 // acceptedBy is the language of an automaton, which must not change afterwards.
-func (ls *languages) acceptedBy(start *state) *language { return ls.ofStates(enter(nil, start)) }
+func (ls *languages) acceptedBy(start *state) *language {
+	return ls.ofStates(enter(make([]*state, 0, 8), start))
+}
 
 // ofStates is what any of the states accepts. It reorders them.
 func (ls *languages) ofStates(states []*state) *language {
@@ -126,7 +128,8 @@ func (ls *languages) newAutomaton(states []*state) *language {
 	if s := states[0]; len(states) == 1 && s.loops && !s.reads() {
 		return ls.when(s.accepts)
 	}
-	l := &language{form: automaton, states: slices.Clone(states), fewest: noKey}
+	l := &language{form: automaton, fewest: noKey}
+	l.states = append(l.first[:0], states...)
 	for _, s := range states {
 		l.fewest = min(l.fewest, s.fewest)
 	}

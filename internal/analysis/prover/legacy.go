@@ -3,9 +3,11 @@ package prover
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
 )
 
 // network is the RabbitMQ side of one vhost.
@@ -90,16 +92,18 @@ func (p *network) automaton(bindings ...*amqpside.Binding) *state {
 }
 
 func keySteps(key string, wildcards bool) []step {
-	words := amqpside.Words(key)
-	steps := make([]step, len(words))
-	for i, word := range words {
+	if key == "" {
+		return nil
+	}
+	steps := make([]step, 0, 1+strings.Count(key, "."))
+	for word := range strings.SplitSeq(key, ".") {
 		switch {
 		case wildcards && word == "*":
-			steps[i] = anyLevel
+			steps = append(steps, anyLevel)
 		case wildcards && word == "#":
-			steps[i] = anyLevels
+			steps = append(steps, anyLevels)
 		default:
-			steps[i].Text = mapper.EncodeLevel(word)
+			steps = append(steps, step{Level: topicside.Level{Text: mapper.EncodeLevel(word)}})
 		}
 	}
 	return steps

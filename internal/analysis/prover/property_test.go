@@ -73,7 +73,7 @@ func (all messages) plan(t *testing.T, topology string, o mapper.QueueOptions) *
 	return topotest.Plan(t, topotest.Parse(t, topology), options)
 }
 
-// each yields them all.
+// each yields them with the shortest keys first.
 func (all messages) each(yield func(*amqpside.Message) bool) {
 	tables := []amqpside.Table{nil}
 	for _, name := range all.headers {

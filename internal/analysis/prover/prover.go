@@ -81,12 +81,11 @@ type prover struct {
 	plan *mapper.VhostPlan
 	// entries has the exchanges where messages start.
 	entries     topicIndex
-	promises    map[*mapper.ExchangePlan]*language // built on demand
 	hasPromises bool
 }
 
 func newProver(plan *mapper.VhostPlan, twins []topicside.Endpoint) *prover {
-	p := &prover{network: newNetwork(newSolver(), plan.Source, plan.Router), plan: plan, promises: map[*mapper.ExchangePlan]*language{}}
+	p := &prover{network: newNetwork(newSolver(), plan.Source, plan.Router), plan: plan}
 	var withHeaders topicIndex
 	for i := range plan.Exchanges {
 		x := &plan.Exchanges[i]
@@ -188,7 +187,7 @@ func (p *prover) judgeRouting(q *mapper.QueuePlan, endpoint topicside.Endpoint, 
 		return unknown(Undecidable, "its selector cannot be judged: %v", err)
 	}
 
-	if m := p.findExtra(feed, twin, p.promised); m != nil {
+	if m := p.findExtra(feed, twin, promised); m != nil {
 		return p.replay(Differs, q, endpoint, m, Extra)
 	}
 	if !sameEndpoint(endpoint, q.Planned) {
@@ -196,11 +195,11 @@ func (p *prover) judgeRouting(q *mapper.QueuePlan, endpoint topicside.Endpoint, 
 		if err != nil {
 			return unknown(Undecidable, "the planner's selector cannot be judged: %v", err)
 		}
-		if m := p.findMiss(feed, twin, planned, p.promised); m != nil {
+		if m := p.findMiss(feed, twin, planned, promised); m != nil {
 			return p.replay(Differs, q, endpoint, m, Missing)
 		}
 	}
-	return p.judgeStrays(q, feed, twin, p.judgeMisses(q, feed, twin, p.promised))
+	return p.judgeStrays(q, feed, twin, p.judgeMisses(q, feed, twin, promised))
 }
 
 // judgeMisses tells whether the twin gets all that its queue does, and if not, whether the bridge can make up for it.
@@ -230,7 +229,7 @@ func (p *prover) judgeDrained(q *mapper.QueuePlan, endpoint topicside.Endpoint, 
 	if err != nil {
 		return unknown(Undecidable, "its selector cannot be judged: %v", err)
 	}
-	if m := p.findExtra(new(feed), twin, p.promised); m != nil {
+	if m := p.findExtra(new(feed), twin, promised); m != nil {
 		return p.replay(Differs, q, endpoint, m, Extra)
 	}
 	if twin.doubt != "" {
@@ -240,7 +239,7 @@ func (p *prover) judgeDrained(q *mapper.QueuePlan, endpoint topicside.Endpoint, 
 	var shown Result
 	if sources.doubt.Verdict != Unknown {
 		withinBudget(func() {
-			if m := p.findMiss(sources, twin, nil, p.promised); m != nil {
+			if m := p.findMiss(sources, twin, nil, promised); m != nil {
 				shown = p.replay(Bridged, q, endpoint, m, Missing)
 			}
 		})

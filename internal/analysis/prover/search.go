@@ -16,6 +16,10 @@ type solver struct {
 	languages *languages
 	states    int32
 	byFuture  map[string]*state // the states of the links
+
+	// Each search takes over the memory of the last.
+	positions []position
+	moves     []transition
 }
 
 func newSolver() *solver {
@@ -36,6 +40,7 @@ type question struct {
 type place struct {
 	anchor *state
 	goal   *language
+	due    int // the words that a promised key has yet to have
 }
 
 // position is a place, and the first key that led there.
@@ -68,43 +73,48 @@ func (s *shortest) offer(f *finding) {
 
 // mostWords is the longest key to the exchange that could be a better answer.
 func (s *shortest) mostWords(exchange *mapper.ExchangePlan) int {
-	promised := cmp.Or(exchange.MaxKeyWords, noKey-1)
+	most := cmp.Or(len(promisedKey(exchange)), exchange.MaxKeyWords, noKey-1)
 	switch {
 	case s.finding == nil:
-		return promised
+		return most
 	case len(s.Headers) == 0:
-		return min(promised, s.words-1)
+		return min(most, s.words-1)
 	default:
-		return min(promised, s.words)
+		return min(most, s.words)
 	}
 }
 
-// search tries keys breadth first, and offers best those that answer the question.
+// search tries the keys that keep the exchange's promise, breadth first, and offers
+// best those that answer the question.
 func (p *solver) search(q question, best *shortest) {
+	key := promisedKey(q.exchange)
 	hopeless := func(at position) bool {
-		return max(at.anchor.fewest, at.goal.fewest) > best.mostWords(q.exchange)-at.length
+		return max(at.anchor.fewest, at.goal.fewest, at.due) > best.mostWords(q.exchange)-at.length
 	}
-	positions := []position{{place: place{q.anchor, q.goal}}}
+	p.positions = append(p.positions[:0], position{place: place{q.anchor, q.goal, len(key)}})
 	seen := map[place]bool{}
-	var moves []transition
-	for i := 0; i < len(positions); i++ {
+	for i := 0; i < len(p.positions); i++ {
 		p.budget.spend(1)
-		at := positions[i]
+		at := p.positions[i]
 		if hopeless(at) {
 			continue
 		}
 		if holds := p.evaluate(at); holds != never {
-			best.offer(p.message(q.exchange, positions, i, holds))
+			best.offer(p.message(q.exchange, p.positions, i, holds))
 		}
-		moves = p.movesWorthTrying(moves[:0], at.place)
-		for _, move := range moves {
+		if at.due > 0 && key[at.length].Name == "" {
+			p.moves = at.anchor.movesBy(p.moves[:0], mapper.EncodeLevel(key[at.length].Text))
+		} else {
+			p.moves = p.movesWorthTrying(p.moves[:0], at.place)
+		}
+		for _, move := range p.moves {
 			p.budget.spend(2)
-			next := position{place{move.to, p.languages.after(at.goal, move.level)}, i, move.level, at.length + 1}
+			next := position{place{move.to, p.languages.after(at.goal, move.level), max(0, at.due-1)}, i, move.level, at.length + 1}
 			if hopeless(next) || seen[next.place] {
 				continue
 			}
 			seen[next.place] = next.writable() // otherwise it stands for no other key
-			positions = append(positions, next)
+			p.positions = append(p.positions, next)
 		}
 	}
 }
@@ -115,7 +125,7 @@ func (p *solver) evaluate(at position) condition {
 	if at.anchor.skip != nil {
 		anchored = p.or(anchored, at.anchor.skip.accepts)
 	}
-	if anchored == never || !at.writable() {
+	if anchored == never || at.due > 0 || !at.writable() {
 		return never
 	}
 	return p.and(anchored, p.languages.atEnd(at.goal))

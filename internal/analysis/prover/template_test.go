@@ -113,7 +113,7 @@ func TestDeadLettersThatBreakAPromise(t *testing.T) {
 	for _, c := range []struct{ topology, templates, want, reason string }{
 		{dead + rekeys("dlx", "too.late"), promise, "exact", ""},
 		{dead + rekeys("dlx", "late"), promise, `bridged missing exchange "dlx", key "late"`, `queue "b" dead-letters to exchange "dlx" with the key "late"`},
-		{dead + rekeys("dlx", "late"), "dlx {a}.{b} dead/{key}", "exact", ""},
+		{dead + rekeys("dlx", "late"), "dlx - dead/{key}", "exact", ""},
 		{"topic dlx; dlx a.* -> q; " + rekeys("dlx", "late"), promise, "exact", ""},
 		{"topic short; short #.z -> q; " + rekeys("short", "a.b.z"), "", `bridged missing exchange "short", key "a.b.z"`, `queue "b"`},
 		{dead + keeps + "x *.paid -> a", promise, "exact", ""},

@@ -83,7 +83,7 @@ func (p *prover) passingThrough(x *exchange, q *mapper.QueuePlan, f *feed) *Witn
 	}
 	found := p.shortestOf(func(best *shortest) {
 		for q := range p.deliveries(f, p.plan.Exchange(x.Name), p.languages.everything) {
-			p.search(p.promised(q), best)
+			p.search(q, best)
 		}
 	})
 	if found == nil && makesPromise(p.plan.Exchange(x.Name)) {
@@ -115,7 +115,7 @@ func (p *prover) findPassing(x *exchange, f *feed) *finding {
 			}
 			for q := range p.deliveries(f, p.plan.Exchange(x.Name), p.reaching(f, start, x)) {
 				q.exchange = p.plan.Exchange(start.Name)
-				p.search(p.promised(q), best)
+				p.search(q, best)
 				p.search(p.straying(q), best)
 			}
 		}
