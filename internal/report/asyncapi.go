@@ -72,7 +72,7 @@ func newServer(v Vhost) apiServer {
 // hasChannel reports whether the exchange has topics for its producers to move to.
 func hasChannel(p *mapper.VhostPlan, x *mapper.ExchangePlan) bool {
 	source, _ := p.Source.Exchange(x.Name)
-	return source.Modelled() && p.Router.IsEntry(x.Name) && len(x.Layout.Levels) > 0 && topicside.Fits(x.Topic)
+	return source.Modelled() && p.Router.IsEntry(x.Name) && x.HasTopics() && topicside.Fits(x.Topic)
 }
 
 func exclusiveQueues(vpn *target.Resource) map[string]bool {

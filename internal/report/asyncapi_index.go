@@ -8,8 +8,8 @@ import (
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
-// channelIndex finds the channels that a subscription bears on, without trying
-// each. It is a tree with a node for each level of their templates.
+// channelIndex answers ExchangePlan.MayMatch for all exchanges at once, since a large estate has
+// too many to ask each about every subscription. It is a tree with a node for each level of their templates.
 type channelIndex struct {
 	fixed    map[string]*channelIndex
 	variable *channelIndex

@@ -71,10 +71,10 @@ func TestAsyncAPIIsStableAndKeepsSecrets(t *testing.T) {
 func TestAsyncAPIHasAChannelForEachExchangeWithTopics(t *testing.T) {
 	t.Parallel()
 	channels := oddCatalogue(t).Channels
-	const odd = "odd/{100__32e48995}/{a_b}/{a_b_2}/{key}/{key_2}"
+	const odd = "idle/{100__32e48995}/{a_b}/{a_b_2}/{key}/{key_2}"
 	const strange = "{_23a_b_2F__9afffe82}/{key}"
 	assertSame(t, "channels", slices.Sorted(maps.Keys(channels)),
-		"bulletins", "forms", "news/{key}", odd, "shipments/parcel/{size}/{step_name}", "unread", strange)
+		"bulletins", "forms", odd, "news/{key}", "shipments/parcel/{size}/{step_name}", "unread", strange)
 	if t.Failed() {
 		return
 	}
@@ -140,37 +140,33 @@ func sequences(length int, levels ...string) []string {
 	return all
 }
 
-func TestTheChannelIndexAgreesWithTheRouter(t *testing.T) {
+func TestTheChannelIndexAgreesWithMayMatch(t *testing.T) {
 	t.Parallel()
-	var index channelIndex
-	var exchanges []topicside.Endpoint
-	var channels []*apiChannel
+	exchanges := []*mapper.ExchangePlan{{Name: "default", Layout: mapper.Template{Levels: []mapper.TopicLevel{{Text: "b"}}}}}
 	for _, template := range []string{"a", "a/b", "a/{key}", "ab/{header.h}", "{header.h}/b", "a/{header.h}/ab", "b/{header.h}/{key}"} {
-		x := &mapper.ExchangePlan{ExchangeOptions: mapper.ExchangeOptions{TopicTemplate: template}}
-		var err error
-		if x.Layout, err = x.Template(); err != nil {
+		options := mapper.ExchangeOptions{TopicTemplate: template}
+		layout, err := options.Template()
+		if err != nil {
 			t.Fatal(err)
 		}
-		x.Keyed = x.Layout.Has(mapper.KeyLevels)
-		channel := &apiChannel{Description: template}
-		index.add(x, channel)
-		channels, exchanges = append(channels, channel), append(exchanges, topicside.Endpoint{Subscriptions: x.AllTopics()})
+		exchanges = append(exchanges, &mapper.ExchangePlan{Name: template, Layout: layout, Keyed: layout.Has(mapper.KeyLevels), ExchangeOptions: options})
 	}
-	owners, _ := topicside.NewRouter(exchanges)
-	topics := sequences(4, "a", "ab", "b")
-	for _, head := range sequences(3, "a", "b", "a*", "*") {
+	var index channelIndex
+	for _, x := range exchanges {
+		index.add(x, &apiChannel{Description: x.Name})
+	}
+	for _, head := range sequences(4, "a", "b", "a*", "*") {
 		for _, text := range []string{head, head + "/>"} {
-			subscriber, _ := topicside.NewRouter([]topicside.Endpoint{{Subscriptions: []string{text}}})
-			want := map[string]bool{}
-			for _, topic := range topics {
-				for _, owner := range owners.Route(nil, topic, nil) {
-					if len(subscriber.Route(nil, topic, nil)) > 0 {
-						want[channels[owner].Description] = true
-					}
+			var want []string
+			for _, x := range exchanges {
+				if x.MayMatch(text) {
+					want = append(want, x.Name)
 				}
 			}
 			got := mapped(index.overlapping(topicside.ParseSubscription(text)), func(c *apiChannel) string { return c.Description })
-			assertSame(t, text, slices.Sorted(slices.Values(got)), slices.Sorted(maps.Keys(want))...)
+			slices.Sort(got)
+			slices.Sort(want)
+			assertSame(t, text, got, want...)
 		}
 	}
 }

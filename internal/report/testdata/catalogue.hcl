@@ -7,7 +7,8 @@ target {
 }
 
 exchange "shipments" { key = "parcel.{size}.{step-name}" }
-exchange "odd" { topic = "odd/100%/{header.a b}/{header.a.b}/{header.key}/{key}" }
+# The exchange called idle loses its topics to this one.
+exchange "odd" { topic = "idle/100%/{header.a b}/{header.a.b}/{header.key}/{key}" }
 
 queue "skipped" { mode = "skip" }
 queue "by-hand" { subscriptions = ["!news/secret/>", "news/>", "*/k", "elsewhere/a/b"] }
