@@ -1,6 +1,7 @@
 # A GitHub Actions workflow that checks a topology on every change. Copy it to
 # .github/workflows/. As written it builds topicbridge from this repository and checks the
-# example; point CONFIG at your own file, whose source should read the two URLs with env().
+# example; point CONFIG at your own file, whose source should read the two URLs with env(),
+# and DEFINITIONS at your definitions export.
 name: topology
 
 on: [push, pull_request]
@@ -27,10 +28,13 @@ jobs:
           --health-interval 5s --health-timeout 15s --health-retries 24
     env:
       CONFIG: configs/news-agency.hcl
+      DEFINITIONS: configs/news-agency.json
       RABBITMQ_URL: amqp://ci:ci@127.0.0.1:5672
       RABBITMQ_MANAGEMENT_URL: http://127.0.0.1:15672
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 2 # a pull request is checked out merged, so HEAD^ is its base branch
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
@@ -39,6 +43,13 @@ jobs:
       - name: Prove the plan
         run: topicbridge verify -c "$CONFIG" --format junit | tee verify.xml
         shell: bash # with pipefail, so that tee does not hide a failure
+
+      # Fails if the pull request alters what any queue gets. To fail only for what is lost,
+      # removed or unproven, add --allow added,gains.
+      - name: Compare the routing with the base branch
+        if: ${{ !cancelled() && github.event_name == 'pull_request' }}
+        run: git show "HEAD^:$DEFINITIONS" | topicbridge verify -d "$DEFINITIONS" --against - --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+        shell: bash
 
       - name: Check it on RabbitMQ and the sandbox
         if: ${{ !cancelled() }}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,20 +37,30 @@ Exits 0 if every queue is exact or bridged, 2 if not, and 1 if none was checked.
 
 With --live, also copy the topology into a scratch vhost on RabbitMQ and scratch
 endpoints on the target, bridge probes between them and compare what arrives.
-That needs the management API and an administrator.`,
+That needs the management API and an administrator.
+
+With --against OLD, prove instead whether going from the export OLD to this topology
+alters what any RabbitMQ queue gets, dead letters included. Each queue is unchanged,
+gains, loses (each with a witness), unknown, added or removed. Exits 0 only if every
+queue is unchanged, or has a change given with --allow. Markdown is for a pull request.`,
 		Example: `  topicbridge verify -d definitions.json
   topicbridge verify -c topicbridge.hcl --deployed --require exact --format junit
-  topicbridge verify -c topicbridge.hcl --live`,
+  topicbridge verify -c topicbridge.hcl --live
+  git show main:definitions.json | topicbridge verify -d definitions.json --against -`,
 		Args: cobra.NoArgs,
 	}
-	format := addFormat(cmd, "json", "junit")
+	format := addFormat(cmd, "json", "junit", "markdown")
 	require := addChoice(cmd, "require", "bridged", "the weakest verdict that passes", "bridged", "exact")
 	deployed := cmd.Flags().Bool("deployed", false, "judge the subscriptions that are on the target, read over SEMP")
 	live := addLiveFlags(cmd)
+	against := addAgainstFlags(cmd)
 	seen := addTraffic(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := live.check(cmd); err != nil {
+		if err := cmp.Or(against.check(cmd, *format), live.check(cmd)); err != nil {
 			return err
+		}
+		if against.old != "" {
+			return against.verify(cmd, in, *format)
 		}
 		e, err := seen.load(cmd, in)
 		if err != nil {
@@ -92,8 +103,11 @@ type outcome interface {
 }
 
 func conclude(w io.Writer, format string, o outcome, checked int, passed bool) error {
-	write := map[string]func(io.Writer) error{"text": o.WriteText, "json": o.WriteJSON, "junit": o.WriteJUnit}[format]
-	switch err := write(w); {
+	writers := map[string]func(io.Writer) error{"text": o.WriteText, "json": o.WriteJSON, "junit": o.WriteJUnit}
+	if comparison, ok := o.(*report.Comparison); ok {
+		writers["markdown"] = comparison.WriteMarkdown
+	}
+	switch err := writers[format](w); {
 	case err != nil:
 		return err
 	case checked == 0:
