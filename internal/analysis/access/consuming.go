@@ -51,10 +51,14 @@ func (t Tenant) reads(user string) func(queue string) bool {
 // grantQueues sets the switch unless that would let the user read what RabbitMQ keeps from it, in any vhost of the VPN.
 func (m *userMapper) grantQueues(read func(string) bool, subscribes bool) {
 	const shutOut = "so it may consume nothing and cannot connect over AMQP"
+	connectsAs := ""
+	if m.Username != m.Name {
+		connectsAs = fmt.Sprintf("connects as %q and ", m.Username)
+	}
 	for i := range m.Plan.Queues {
 		q := &m.Plan.Queues[i]
 		if owner := Owner(q); q.Mode != mapper.Skip && owner != "" && owner != m.Username && read(q.Name) {
-			m.note(findings.AccessNarrowed, "may read queue %q, whose twin belongs to %q", q.Name, owner)
+			m.note(findings.AccessNarrowed, "%smay read queue %q, whose twin belongs to %q", connectsAs, q.Name, owner)
 		}
 	}
 	if queue := m.exposed(read); queue != "" {
