@@ -221,8 +221,12 @@ func hasWaitingCopies(ctx context.Context, conn *tap.Conn, queue string) (bool, 
 func checkKinds(it *itinerary) error {
 	var problems []error
 	draining, discarded, goingBack := it.queuesWhose(func(m move) bool { return m.to.Drains() }), it.queuesThat(discard), it.queuesThat(putBack)
+	rebound := it.queuesThat(rebind)
 	for i, q := range it.now.Queues {
-		step := refusals.Step{Drains: slices.Contains(draining, q.Name), Discards: slices.Contains(discarded, q.Name), PutsBack: slices.Contains(goingBack, q.Name)}
+		step := refusals.Step{
+			Drains: slices.Contains(draining, q.Name), Discards: slices.Contains(discarded, q.Name),
+			PutsBack: slices.Contains(goingBack, q.Name), Rebinds: slices.Contains(rebound, q.Name),
+		}
 		if why := refusals.OfKind(it.now.Source.Queues[i], &q, step); why != "" {
 			problems = append(problems, refusal(q.Name, "%s", why))
 		}

@@ -13,11 +13,7 @@ import (
 // This file holds the wording that the formats for people share. Nothing in it
 // is escaped: each format does that in its own way.
 
-const (
-	assumptionsLead = "The verdicts hold for every message, assuming that:"
-	keySuffix       = "/<key words>"
-	keyNote         = "<key words> stands for the routing key, with a level for each word."
-)
+const assumptionsLead = "The verdicts hold for every message, assuming that:"
 
 // The categories of a Summary that are not verdicts.
 const (
@@ -123,34 +119,6 @@ func (s Setting) describe() string {
 	default:
 		return text + " becomes " + s.Becomes
 	}
-}
-
-func (x Exchange) kind() string {
-	if x.Internal {
-		return string(x.Type) + ", internal"
-	}
-	return string(x.Type)
-}
-
-// facts leads with where the exchange's producers should publish instead.
-func (x Exchange) facts() []fact {
-	topic := fact{"topic", x.Topic, true}
-	switch {
-	case x.Topic == "" && x.Internal:
-		topic = fact{Label: "topic", Text: "none: it has no producers"}
-	case x.Topic == "":
-		topic = fact{Label: "topic", Text: "none: a plugin does its routing"}
-	case x.Keyed:
-		topic.Text += keySuffix
-	}
-	facts := []fact{topic}
-	for _, b := range x.Bindings {
-		facts = append(facts, fact{"bound to", b.describe(), true})
-	}
-	if x.Alternate != "" {
-		facts = append(facts, fact{"alternate", x.Alternate, true})
-	}
-	return facts
 }
 
 func (u User) facts() []fact {

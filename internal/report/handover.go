@@ -232,17 +232,20 @@ func (h *HandOver) sendCards(p services.Publish) (cards []card) {
 func (h *HandOver) exchangeCard(ref services.Ref) card {
 	c := card{Title: ref.Name, Facts: []fact{{Label: "old", Text: fmt.Sprintf("exchange %q in vhost %q", ref.Name, ref.Vhost)}}}
 	plan := h.estate.plans[ref.Vhost]
-	declared, _ := plan.Source.Exchange(ref.Name)
-	c.Badge = string(declared.Type)
-	switch x := plan.Exchange(ref.Name); {
-	case x == nil:
+	declared, planned := plan.Source.Exchange(ref.Name)
+	if !planned {
 		c.Facts = append(c.Facts, fact{Label: "new", Text: "none: the plan lacks the exchange"})
-	case !declared.Modelled():
-		c.Facts = append(c.Facts, fact{Label: "new", Text: "none: a plugin does its routing"})
-	case x.Keyed:
-		c.Facts = append(c.Facts, fact{"new", topicAddress(x.Topic) + keySuffix, true}, fact{Label: "new", Text: keyNote})
-	default:
-		c.Facts = append(c.Facts, fact{"new", topicAddress(x.Topic), true})
+		return c
+	}
+	x := newExchange(plan, declared)
+	address := x.topicFact()
+	address.Label = "new"
+	if address.Literal {
+		address.Text = topicAddress(address.Text)
+	}
+	c.Badge, c.Facts = string(x.Type), append(c.Facts, address)
+	for _, step := range x.recipe() {
+		c.Facts = append(c.Facts, fact{Label: "new", Text: step})
 	}
 	return c
 }

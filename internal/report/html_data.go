@@ -5,7 +5,6 @@ import "github.com/topicbridge/topicbridge/internal/report/term"
 // pageData is what the page's script shows, a few rows at a time. Its text is
 // clean, and names are never keys, so that "__proto__" is a name like any other.
 type pageData struct {
-	KeyNote   string         `json:"keyNote"`
 	Findings  []group        `json:"findings"`
 	Waived    []group        `json:"waived"`
 	Queues    []pageQueue    `json:"queues"`
@@ -50,9 +49,11 @@ type pageQueue struct {
 
 type pageExchange struct {
 	pageObject
-	Kind  string `json:"kind"`
-	Keyed bool   `json:"keyed"`
-	Links []link `json:"links"`
+	Kind string `json:"kind"`
+	// Address tells where its producers move to, and Notes explain the placeholders in that.
+	Address []fact   `json:"address"`
+	Notes   []string `json:"notes"`
+	Links   []link   `json:"links"`
 }
 
 type linkKind string
@@ -74,7 +75,7 @@ type link struct {
 func newPageData(r *Report, services *Services) *pageData {
 	open, waived := r.groups()
 	d := &pageData{
-		KeyNote: keyNote, Findings: mapped(open, cleanGroup), Waived: mapped(waived, cleanGroup),
+		Findings: mapped(open, cleanGroup), Waived: mapped(waived, cleanGroup),
 		Queues: []pageQueue{}, Exchanges: []pageExchange{}, Users: []pageObject{}, Services: newPageServices(services),
 	}
 	for _, v := range r.Vhosts {
@@ -90,7 +91,9 @@ func (d *pageData) addVhost(v Vhost) {
 	index := map[string]int{}
 	for _, x := range v.Exchanges {
 		index[x.Name] = len(d.Exchanges)
-		d.Exchanges = append(d.Exchanges, pageExchange{object(x.Name, x.facts()), term.Clean(x.kind()), x.Keyed, []link{}})
+		d.Exchanges = append(d.Exchanges, pageExchange{
+			pageObject: object(x.Name, x.facts()), Kind: term.Clean(x.kind()), Address: cleanFacts(x.addressFacts()), Notes: list(notes(x)), Links: []link{},
+		})
 	}
 	connect := func(bindings []Binding, kind linkKind, to int) {
 		for _, b := range bindings {
@@ -117,6 +120,12 @@ func (d *pageData) addVhost(v Vhost) {
 	for _, u := range v.Users {
 		d.Users = append(d.Users, object(u.Name, u.facts()))
 	}
+}
+
+func (x Exchange) addressFacts() []fact {
+	topic := x.topicFact()
+	topic.Label = "publish to"
+	return append([]fact{topic}, x.keyFacts()...)
 }
 
 // connect expects the bindings to one destination in a row.

@@ -52,11 +52,16 @@ func (m markdown) findings(title string, groups []group) {
 func (m markdown) vhost(v Vhost) {
 	fmt.Fprintf(m, "\n## Vhost %s to Message VPN %s\n", literal(v.Name), literal(v.VPN))
 	m.table([]string{"Exchange", "Type", "Producers move to", "Links"}, mapped(v.Exchanges, func(x Exchange) []string {
-		facts := x.facts()
-		return []string{literal(x.Name), prose(x.kind()), factText(facts[0]), cell(facts[1:], labelled)}
+		address := append([]string{factText(x.topicFact())}, mapped(x.keyFacts(), labelled)...)
+		return []string{literal(x.Name), prose(x.kind()), strings.Join(address, "<br>"), cell(x.linkFacts(), labelled)}
 	}))
-	if slices.ContainsFunc(v.Exchanges, func(x Exchange) bool { return x.Keyed }) {
-		fmt.Fprintf(m, "\n%s\n", prose(keyNote))
+	p := markdownPen{m}
+	for _, note := range notes(v.Exchanges...) {
+		p.paragraph(note)
+	}
+	if len(v.SuggestedConfig) > 0 {
+		p.paragraph(suggestionLead)
+		p.listing("hcl", v.SuggestedConfig)
 	}
 	for i := range v.Queues {
 		q := &v.Queues[i]

@@ -3,10 +3,8 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/explain"
@@ -59,25 +57,12 @@ type Vhost struct {
 	// Exchanges leaves out the amq.* ones that nothing uses.
 	Exchanges []Exchange `json:"exchanges"`
 	Users     []User     `json:"users"`
+	// SuggestedConfig holds the topic templates that the findings advise, as lines to append to the config.
+	SuggestedConfig []string `json:"suggested_config,omitempty"`
 
 	// resources is what apply would provision.
 	resources *target.Resource
 	plan      *mapper.VhostPlan
-}
-
-// Exchange is an exchange and its topics.
-type Exchange struct {
-	Name     string                `json:"name"`
-	Type     amqpside.ExchangeType `json:"type"`
-	Internal bool                  `json:"internal"`
-	// Topic is where its producers should publish instead. If Keyed, the words of
-	// the routing key follow as further levels. It is empty for a plugin exchange,
-	// and for an internal one at which no message starts.
-	Topic     string `json:"topic"`
-	Keyed     bool   `json:"keyed"`
-	Alternate string `json:"alternate_exchange,omitempty"`
-	// Bindings are those that lead to it from other exchanges.
-	Bindings []Binding `json:"bindings"`
 }
 
 // User is a RabbitMQ user as a client username.
@@ -117,6 +102,8 @@ type Queue struct {
 	SelectorBy    mapper.SelectorBy `json:"selector_by"`
 	Witness       *Witness          `json:"witness,omitempty"`
 	Settings      []Setting         `json:"settings"`
+	// Limit tells what a twin that filters by selector cannot do.
+	Limit string `json:"limit,omitempty"`
 	// Reason explains an unknown verdict, or what ties a bridged queue to RabbitMQ.
 	Reason string `json:"reason,omitempty"`
 	// Unseen tells of messages that the queue probably gets, and that the verdict does not cover.
@@ -205,7 +192,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	r.Findings = append(r.Findings, all.Found...)
 	advice, unseen := map[string][]string{}, map[string]string{}
 	for _, f := range found {
-		if f.BarsExact {
+		if f.BarsExact && !slices.Contains(advice[f.Object], f.Fix) {
 			advice[f.Object] = append(advice[f.Object], f.Fix)
 		}
 		if f.Code == findings.DefaultExchangeLikely.Code {
@@ -216,6 +203,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 
 	v := Vhost{Name: p.Name, VPN: p.VPN, Queues: make([]Queue, len(p.Queues)), Exchanges: exchanges(p), Users: []User{}, resources: target.Desired(p, twins, users), plan: p}
 	target.GiveToBridge(v.resources, e.Config.Target(p.Name).Username())
+	v.SuggestedConfig = suggestedConfig(p.Name, found)
 	for _, u := range users {
 		v.Users = append(v.Users, User{u.Name, u.Username, u.Profile, list(u.Publish), list(u.Subscribe), u.Consume})
 	}
@@ -231,6 +219,9 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 			Subscriptions: list(q.Subscriptions), Selector: q.Selector, SelectorBy: q.SelectorBy,
 			Witness: newWitness(proofs[i].Witness), Reason: proofs[i].Reason, Unseen: unseen[q.Name], Advice: list(advice[q.Name]),
 		}
+		if limit := findings.LimitOf(&q); limit != nil {
+			v.Queues[i].Limit = limit.Consequence
+		}
 		if m, found := mechanismOf[q.Name]; found {
 			v.Queues[i].noteDelay(m)
 		}
@@ -239,8 +230,8 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	r.addFrameworks(&v, p.Replies, recognised, all.Found)
 	r.Vhosts = append(r.Vhosts, v)
 	for _, x := range p.Exchanges {
-		if x.MaxKeyWords > 0 && !seen.brokePromise(x.Name) {
-			r.Assumptions = append(r.Assumptions, fmt.Sprintf("keys published to exchange %q in vhost %q have at most %d words", x.Name, p.Name, x.MaxKeyWords))
+		if !seen.brokePromise(x.Name) {
+			r.Assumptions = append(r.Assumptions, promises(p.Name, x)...)
 		}
 	}
 }
@@ -258,33 +249,6 @@ func queueTopic(q mapper.QueuePlan) string {
 		return ""
 	}
 	return topicside.QueueTopicPrefix + q.Endpoint
-}
-
-func exchanges(p *mapper.VhostPlan) []Exchange {
-	used, inlets := map[string]bool{}, map[string][]Binding{}
-	for _, b := range p.Source.Bindings {
-		if !p.Router.Connects(b) {
-			continue
-		}
-		if used[b.Source] = true; b.ToExchange {
-			used[b.Destination], inlets[b.Destination] = true, append(inlets[b.Destination], newBinding(b))
-		}
-	}
-	for _, x := range p.Exchanges {
-		used[p.Router.Alternate(x.Name)] = true
-	}
-	listed := []Exchange{}
-	for i, x := range p.Source.Exchanges {
-		if !used[x.Name] && strings.HasPrefix(x.Name, "amq.") {
-			continue
-		}
-		e := Exchange{Name: x.Name, Type: x.Type, Internal: x.Internal, Alternate: p.Router.Alternate(x.Name), Bindings: list(inlets[x.Name])}
-		if x.Modelled() && p.Router.IsEntry(x.Name) {
-			e.Topic, e.Keyed = p.Exchanges[i].Topic, p.Exchanges[i].Keyed
-		}
-		listed = append(listed, e)
-	}
-	return listed
 }
 
 func list[T any](items []T) []T {

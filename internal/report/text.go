@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
@@ -85,9 +84,14 @@ func (s *sheet) vhost(v Vhost) {
 		s.flow(2, span{term.Dim, "exchange"}, span{term.Bold, x.Name}, span{term.Dim, x.kind()})
 		s.facts(4, x.facts())
 	}
-	if slices.ContainsFunc(v.Exchanges, func(x Exchange) bool { return x.Keyed }) {
+	for _, note := range notes(v.Exchanges...) {
 		s.blank()
-		s.flow(2, span{term.Dim, keyNote})
+		s.flow(2, span{term.Dim, note})
+	}
+	if len(v.SuggestedConfig) > 0 {
+		p := &textPen{sheet: s, apart: true}
+		p.paragraph(suggestionLead)
+		p.listing("hcl", v.SuggestedConfig)
 	}
 	for i := range v.Queues {
 		s.blank()

@@ -124,8 +124,11 @@ func (q *Queue) standing() string {
 }
 
 func (q *Queue) evidence() (lines []string) {
+	if q.Limit != "" {
+		lines = append(lines, "limit     "+q.Limit)
+	}
 	if w := q.Witness; w != nil {
-		lines = []string{fmt.Sprintf("%-9s %s", w.Difference, w.Probe), "RabbitMQ  " + w.RabbitMQ, "target    " + w.Target}
+		lines = append(lines, fmt.Sprintf("%-9s %s", w.Difference, w.Probe), "RabbitMQ  "+w.RabbitMQ, "target    "+w.Target)
 	}
 	if q.Reason != "" {
 		lines = append(lines, "because   "+q.Reason)

@@ -18,6 +18,9 @@ func (a Answer) Lines() []string {
 		return append(lines, "RabbitMQ would refuse it: "+a.Error)
 	}
 	lines = append(lines, "topic    "+a.topicText())
+	if x := plan.Exchange(m.Exchange); x != nil && x.KeyTemplate != "" && !x.KeepsPromise(m.RoutingKey) {
+		lines = append(lines, "promise  broken, so the verdicts do not cover this message: keys have the form "+x.KeyTemplate)
+	}
 	paths, subscriptions := plan.Router.Explain(m), a.decider.Explain(m)
 	for _, name := range a.RabbitMQ {
 		target := "sent to it by name by the bridge"
@@ -44,16 +47,33 @@ func (a Answer) Lines() []string {
 }
 
 func (a Answer) topicText() string {
-	switch x := a.decider.Plan().Exchange(a.probe.Exchange); {
+	plan, m := a.decider.Plan(), a.probe.Message()
+	x := plan.Exchange(m.Exchange)
+	switch {
 	case a.Topic != nil:
 		return *a.Topic
 	case x == nil:
 		return "none: the default exchange has no topics"
-	case !topicside.Fits(x.TopicFor(a.probe.RoutingKey)):
+	case !x.HasTopics():
+		return "none: the exchange has no topics, since they could be confused with " + rivalOf(plan, x.Name)
+	}
+	switch topic := x.TopicOf(m.RoutingKey, m.Headers); {
+	case topic == "":
+		return fmt.Sprintf("none: %s has no place for a key that is not of the form %s", x.Layout, x.KeyTemplate)
+	case !topicside.Fits(topic):
 		return "none: it would be over Solace's 250 bytes or 128 levels"
 	default:
-		return "none: " + x.TopicFor(a.probe.RoutingKey) + " would reach a twin whose queue does not get the message"
+		return "none: " + topic + " would reach a twin whose queue does not get the message"
 	}
+}
+
+func rivalOf(plan *mapper.VhostPlan, exchange string) string {
+	for _, c := range plan.Confusions {
+		if c.Exchange == exchange {
+			return fmt.Sprintf("those of exchange %q, as in %s", c.Other, c.Topic)
+		}
+	}
+	return "those of a template"
 }
 
 // Path writes the steps of a message through RabbitMQ on one line.

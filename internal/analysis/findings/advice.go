@@ -22,6 +22,7 @@ type adviser struct {
 	// These are by queue: with every setting that could take work from the bridge,
 	// as a topic endpoint, and as moved.
 	atBest, asEndpoint, asMoved map[string]outcome
+	levels                      levelTrial
 	// harmed names, by exchange, a queue whose verdict a promise there would lower.
 	harmed map[string]string
 }
@@ -38,7 +39,7 @@ func newAdviser(p *mapper.VhostPlan, proofs []prover.Result, own map[string][]am
 		case q.Mode == mapper.Drain:
 			options.Mode = mapper.Moved
 			moved.queues[q.Name] = options
-		case proofs[i].Verdict == prover.Bridged && !proofs[i].RoutesAlike:
+		case needsBridging(proofs[i]):
 			best.queues[q.Name] = unlimited(q)
 			if lacking[q.Name] != nil {
 				a.promises[q.Name] = lacking[q.Name]
@@ -46,7 +47,7 @@ func newAdviser(p *mapper.VhostPlan, proofs []prover.Result, own map[string][]am
 		case lacking[q.Name] != nil:
 			best.queues[q.Name] = options
 		}
-		if q.Mode.Tapped() && hasPlannedSelector(q) && q.SelectorBy != mapper.ByEndpoint {
+		if q.Mode.Tapped() && hasPlannedSelector(q) && q.SelectorBy == mapper.ByBridge {
 			options.SelectorBy = mapper.ByEndpoint
 			endpoint.queues[q.Name] = options
 		}
@@ -54,6 +55,7 @@ func newAdviser(p *mapper.VhostPlan, proofs []prover.Result, own map[string][]am
 	a.dropNeedlessPromises(best)
 	best.promises = agree(a.promises)
 	a.atBest, a.asEndpoint, a.asMoved = best.run(p), endpoint.run(p), moved.run(p)
+	a.levels = a.tryLevels(proofs, best.promises)
 
 	for i, q := range slices.Backward(p.Queues) {
 		if lacking[q.Name] != nil && worse(a.atBest[q.Name].Verdict, proofs[i].Verdict) {
@@ -108,8 +110,16 @@ func hasPlannedSelector(q *mapper.QueuePlan) bool {
 	return q.Selector != "" && q.SelectorProblem == "" && !q.HandWritten
 }
 
-// obstacle tells why no setting is advised for a bridged queue, or returns "".
-func (a *adviser) obstacle(q *mapper.QueuePlan) string {
+// best is the queue with the first advice for each of its findings taken.
+func (a *adviser) best(q *mapper.QueuePlan) outcome {
+	if a.levels.suggestions(q.Name) != nil {
+		return a.levels.outcomes[q.Name]
+	}
+	return a.atBest[q.Name]
+}
+
+// harm tells what the promise that a queue lacks would spoil, or returns "".
+func (a *adviser) harm(q *mapper.QueuePlan) string {
 	if p := a.promises[q.Name]; p != nil {
 		for _, x := range p.exchanges {
 			if harmed := a.harmed[x]; harmed != "" {
@@ -117,8 +127,15 @@ func (a *adviser) obstacle(q *mapper.QueuePlan) string {
 			}
 		}
 	}
-	switch {
-	case a.atBest[q.Name].routesAlike():
+	return ""
+}
+
+// obstacle tells why no setting is advised for a bridged queue, or returns "".
+func (a *adviser) obstacle(q *mapper.QueuePlan) string {
+	switch harm := a.harm(q); {
+	case harm != "":
+		return harm
+	case a.best(q).routesAlike():
 		return ""
 	case q.HandWritten:
 		return "No setting makes it exact with its hand-written subscriptions or selector."
@@ -140,11 +157,20 @@ func (a *adviser) onHash(q *mapper.QueuePlan) string {
 }
 
 func (a *adviser) needsRoom(q *mapper.QueuePlan) bool {
-	return len(a.atBest[q.Name].twin.Subscriptions) > cmp.Or(q.Options.MaxSubscriptions, mapper.DefaultMaxSubscriptions)
+	return len(a.best(q).twin.Subscriptions) > roomOf(q)
+}
+
+func roomOf(q *mapper.QueuePlan) int {
+	return cmp.Or(q.Options.MaxSubscriptions, mapper.DefaultMaxSubscriptions)
+}
+
+// lacksNothingElse reports whether no other finding of the queue asks for its room.
+func (a *adviser) lacksNothingElse(q *mapper.QueuePlan) bool {
+	return !q.Capped && a.promises[q.Name] == nil
 }
 
 func (a *adviser) roomBlock(q *mapper.QueuePlan) string {
-	return namedBlock("queue", q.Name, fmt.Sprint("max_subscriptions = ", len(a.atBest[q.Name].twin.Subscriptions)))
+	return namedBlock("queue", q.Name, fmt.Sprint("max_subscriptions = ", len(a.best(q).twin.Subscriptions)))
 }
 
 func (a *adviser) onLimit(q *mapper.QueuePlan) string {
@@ -161,37 +187,24 @@ func (a *adviser) onLimit(q *mapper.QueuePlan) string {
 	}
 }
 
-func (a *adviser) onHeaders(q *mapper.QueuePlan) string {
-	switch obstacle := a.obstacle(q); {
-	case obstacle != "":
-		return obstacle + " Move the condition into the routing key."
-	case a.suitsEndpoint(q):
-		return `Set selector_by = "endpoint" or "consumer" on the queue.`
-	case !q.Capped && a.promises[q.Name] == nil && a.needsRoom(q):
-		return `Set selector_by = "consumer" on the queue, and give this vhost: ` + a.roomBlock(q)
+// onSelector offers the places for a selector that would make a bridged queue exact, each after its limit.
+func (a *adviser) onSelector(q *mapper.QueuePlan) string {
+	o := a.atBest[q.Name]
+	if a.harm(q) != "" || !o.routesAlike() || o.twin.SelectorBy != mapper.ByConsumer || q.SelectorBy != mapper.ByBridge {
+		return ""
+	}
+	const consumer = `a twin that piles up, cannot be rolled back and blocks switching off (selector_by = "consumer")`
+	needsRoom := len(o.twin.Subscriptions) > roomOf(q)
+	switch endpoint := a.asEndpoint[q.Name]; {
+	case endpoint.twin.SelectorBy == mapper.ByEndpoint && endpoint.routesAlike():
+		return `Or use a selector, at the cost of a twin that cannot be cut over or rolled back (selector_by = "endpoint"), or ` + consumer + "."
+	case needsRoom && a.levels.suggestions(q.Name) != nil:
+		return "" // two figures for its room would contradict each other
+	case needsRoom && a.lacksNothingElse(q):
+		return "Or use a selector, at the cost of " + consumer + ". For that, give this vhost: " + a.roomBlock(q)
 	default:
-		return `Set selector_by = "consumer" on the queue.`
+		return "Or use a selector, at the cost of " + consumer + "."
 	}
-}
-
-// onFallback has a setting to offer only if the trouble is with a topic endpoint.
-func (a *adviser) onFallback(q *mapper.QueuePlan) string {
-	if a.obstacle(q) == "" && a.atBest[q.Name].twin.SelectorBy == mapper.ByConsumer {
-		return a.onHeaders(q)
-	}
-	return selectorFallback.Fix
-}
-
-func (a *adviser) suitsEndpoint(q *mapper.QueuePlan) bool {
-	o := a.asEndpoint[q.Name]
-	return o.twin.SelectorBy == mapper.ByEndpoint && o.routesAlike()
-}
-
-func (a *adviser) onPileUp(q *mapper.QueuePlan) string {
-	if a.suitsEndpoint(q) {
-		return `Prefer selector_by = "endpoint", or give the twin a TTL.`
-	}
-	return "Give the twin a TTL."
 }
 
 func (a *adviser) onDrain(q *mapper.QueuePlan) string {

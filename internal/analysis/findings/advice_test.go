@@ -36,6 +36,8 @@ func promising(words int) setting {
 
 func TestAdviceIsConcreteAndTrue(t *testing.T) {
 	const headers, give = `headers x; x - -> q {"a":"1"}`, "words, give this vhost: "
+	const noLevel = `headers x; x - -> q {"{":"1"}`
+	const pilesUp = `a twin that piles up, cannot be rolled back and blocks switching off (selector_by = "consumer").`
 	chain := topotest.Chain{Levels: 12, Endpoints: []string{"q", "Shop.Sales"}}
 	consumer := withOptions("q", mapper.QueueOptions{SelectorBy: mapper.ByConsumer})
 	capped := withOptions("q", mapper.QueueOptions{MaxSubscriptions: 2})
@@ -59,19 +61,20 @@ func TestAdviceIsConcreteAndTrue(t *testing.T) {
 			"topic x; x #.a -> q; x #.b -> other; x 1.2.3.4.5.6.7.8.9 -> q", []setting{withOptions("other", mapper.QueueOptions{Subscriptions: upToEight})},
 			hashBeforeLiteral, `the verdict of queue "other" would be differs. Bind with keys that have no # before a word.`,
 		},
-		{`topic x; x #.a -> q; headers h; h - -> q {"a":"1"}`, nil, hashBeforeLiteral, "No setting makes it exact as it is bound. Bind with keys that have no # before a word."},
+		{`topic x; x #.a -> q; headers h; h - -> q {"a":"1"}`, nil, hashBeforeLiteral, give + `exchange "x" { max_key_words = 8 }`},
+		{`topic x; x #.a -> q; headers h; h - -> q {"{":"1"}`, nil, hashBeforeLiteral, "No setting makes it exact as it is bound. Bind with keys that have no # before a word."},
 		{"topic x; x #.a -> q; x # -> q; fanout y; y - -> q", []setting{capped}, hashBeforeLiteral, ""},
 
 		{"direct x; x a -> q; x b -> q; x c -> q", []setting{capped}, subscriptionLimit, `queue "q" { max_subscriptions = 3 }`},
 		{"direct x; x " + strings.Repeat("k", 250) + " -> q", nil, subscriptionLimit, "as it is bound. Bind with fewer, shorter or simpler keys."},
 		{"topic x; x #.error -> q", []setting{promising(127)}, subscriptionLimit, "each length takes subscriptions. Or bind with fewer, shorter or simpler keys."},
 
-		{headers, nil, headersByBridge, `Set selector_by = "endpoint" or "consumer" on the queue.`},
-		{headers + "; fanout w; w - => x", nil, headersByBridge, `Set selector_by = "consumer" on the queue.`},
-		{headers + "; topic w; w a.# => x", []setting{withOptions("q", mapper.QueueOptions{MaxSubscriptions: 1})}, headersByBridge, `queue "q" { max_subscriptions = 4 }`},
-		{headers + "; fanout w; w - => x", []setting{withOptions("q", mapper.QueueOptions{SelectorBy: mapper.ByEndpoint})}, selectorFallback, `Set selector_by = "consumer" on the queue.`},
-		{headers, []setting{consumer}, selectorPileUp, `Prefer selector_by = "endpoint", or give the twin a TTL.`},
-		{headers + "; fanout w; w - => x", []setting{consumer}, selectorPileUp, "Give the twin a TTL."},
+		{headers, nil, headersByBridge, `cannot be cut over or rolled back (selector_by = "endpoint"), or ` + pilesUp},
+		{headers + "; fanout w; w - => x", nil, headersByBridge, "at the cost of " + pilesUp},
+		{noLevel + "; topic w; w a.# => x", []setting{withOptions("q", mapper.QueueOptions{MaxSubscriptions: 1})}, headersByBridge, `queue "q" { max_subscriptions = 4 }`},
+		{headers + "; fanout w; w - => x", []setting{withOptions("q", mapper.QueueOptions{SelectorBy: mapper.ByEndpoint})}, selectorFallback, "at the cost of " + pilesUp},
+		{headers, []setting{consumer}, SelectorPileUp, `exchange "x" { topic = "x/{header.a}" }`},
+		{noLevel, []setting{consumer}, SelectorPileUp, `selector_by = "bridge" can be cut over and rolled back.`},
 
 		{`headers x {"alternate-exchange":"y"}; fanout y; x - -> q {"a":"1"}`, []setting{inMode(mapper.Skip)}, Skipped, `{ tap = "all" } /* its alternate exchange then gets nothing */`},
 		{"topic x; x a -> q", []setting{inMode(mapper.Drain)}, draining, "once nothing arrives by the default exchange or BCC."},
@@ -91,7 +94,7 @@ func TestAdviceIsConcreteAndTrue(t *testing.T) {
 var (
 	numberSetting = regexp.MustCompile(`\w+ "([^"]+)" \{ (max_key_words|max_subscriptions) = (\d+) \}`)
 	tapSetting    = regexp.MustCompile(`exchange "(\w+)" \{ tap = (.*?) \}`)
-	wordSetting   = regexp.MustCompile(`^(?:Set|Prefer) (selector_by|mode) = "(\w+)"`)
+	wordSetting   = regexp.MustCompile(`(?:^Set |\()(selector_by|mode) = "(\w+)"`)
 	quotedKey     = regexp.MustCompile(`"([^"]*)"`)
 )
 
@@ -121,8 +124,13 @@ func follow(f Finding, v *amqpside.Vhost, o mapper.VhostOptions) (followed bool)
 		}
 		o.Exchanges[m[1]] = options
 	}
+	for _, s := range f.Suggestions {
+		options := o.Exchanges[s.Exchange]
+		followed, options.TopicTemplate = true, s.Topic
+		o.Exchanges[s.Exchange] = options
+	}
 	switch m := wordSetting.FindStringSubmatch(f.Fix); {
-	case m == nil:
+	case m == nil || f.Suggestions != nil: // only the first advice is taken
 	case f.Code == defaultExchangeOnly.Code: // a step of the move, to be taken whatever the verdict
 	case m[1] == "mode":
 		followed, q.Mode = true, mapper.Mode(m[2])
@@ -140,7 +148,10 @@ func drawEstate(r *rapid.T) (string, mapper.VhostOptions) {
 	for _, name := range []string{"x1", "x2", "x3"} {
 		kind := pick("type", "topic", "topic", "topic", "topic", "headers", "headers", "fanout", "x-random")
 		lines = append(lines, kind+" "+name+pick("alternate", "", "", "", ` {"alternate-exchange":"x3"}`))
-		options.Exchanges[name] = mapper.ExchangeOptions{MaxKeyWords: rapid.SampledFrom([]int{0, 0, 0, 3}).Draw(r, "promise")}
+		options.Exchanges[name] = rapid.SampledFrom([]mapper.ExchangeOptions{
+			{}, {}, {}, {}, {}, {}, {MaxKeyWords: 3}, {MaxKeyWords: 3}, {KeyTemplate: "{a}.{b}"},
+			{KeyTemplate: "{a}.{b}", TopicTemplate: name + "/{b}"}, {TopicTemplate: "acme/{header.h}/{key}"},
+		}).Draw(r, "promise")
 	}
 	lines = append(lines, "headers h", pick("selected", "", `h - -> r {"h":"1"}`), pick("fed", "", "x1 a.# => h", "x1 #.a => h"))
 	for range rapid.IntRange(2, 6).Draw(r, "bindings") {
@@ -197,7 +208,7 @@ func TestNoAdviceMakesAVerdictWorse(t *testing.T) {
 			}
 		}
 	})
-	for _, k := range []*Kind{hashBeforeLiteral, subscriptionLimit, headersByBridge, selectorPileUp, draining, UntappedDrain, Skipped, pluginExchange} {
+	for _, k := range []*Kind{hashBeforeLiteral, subscriptionLimit, headersByBridge, SelectorPileUp, droppedWord, draining, UntappedDrain, Skipped, pluginExchange} {
 		if !tried[k.Code] {
 			t.Errorf("no fix of %s was followed", k.Code)
 		}

@@ -42,13 +42,13 @@ var (
 		"Nothing shows that the subscriptions are right. The bridge still routes each message by RabbitMQ's rules.",
 		`Simplify the bindings or the selector. Or set mode = "drain" on the queue, which needs no proof of its routing.`)
 	hashBeforeLiteral = kind("hash-before-literal", Info, "A binding has a `#` before a word.", needsBridge,
-		"Set the max_key_words that the finding shows, on each exchange that it names, if their keys are no longer. Or bind with keys that have no # before a word.")
+		"Set the max_key_words that the finding shows, on each exchange that it names, if their keys are no longer. Where all keys have the same words, a key template does it with one subscription. Or bind with keys that have no # before a word.")
 	headersByBridge = kind("headers-by-bridge", Info, "The bridge applies the queue's headers conditions.", needsBridge,
-		"Set the selector_by that the finding shows, or move the condition into the routing key.")
+		"Set the topic template that the finding shows, which makes the headers topic levels. Or move the condition into the routing key.")
 	selectorFallback = kind("selector-fallback", Warning, "No exact selector can stand for the queue's headers bindings.", needsBridge,
-		"Bind the queue to one headers exchange only, with a few string, boolean or presence conditions, or move the condition into the routing key.")
+		"Set the topic template that the finding shows, which needs no selector. Or move the condition into the routing key.")
 	headersUpstream = kind("headers-upstream", Info, "A headers exchange further up decides what reaches the queue.", needsBridge,
-		"Bind the queue to the headers exchange itself, or move the condition into the routing key.")
+		"Set the topic templates that the finding shows, or move the condition into the routing key.")
 	subscriptionLimit = kind("subscription-limit", Warning, "The queue needs too many subscriptions, or too long a one.", needsBridge,
 		"Set the max_subscriptions that the finding shows, or bind with fewer, shorter or simpler keys.")
 	alternateOverlap = kind("alternate-overlap", Info, "The exceptions for an alternate exchange would cut into the queue's other bindings.", needsBridge,
@@ -65,9 +65,6 @@ var (
 	draining = kind("draining", Info, "The queue is in drain mode.",
 		"The twin has no subscriptions, and gets what the legacy queue gets only while the bridge runs.",
 		`Set mode = "moved" once nothing arrives by the default exchange or BCC, unless the finding says that its verdict would then fail.`)
-	selectorPileUp = kind("selector-pile-up", Warning, "The consumer applies the selector.",
-		"Messages that the selector does not match stay in the twin and use up its quota.",
-		`Give the twin a TTL, or set selector_by = "endpoint" if the finding offers it.`)
 	selectorDialect = kind("selector-dialect", Warning, "A hand-written selector uses `<>`, `NOT` or `/`.",
 		"Brokers disagree on these when a header has another type than the selector expects, and on dividing integers. The verdict follows JMS 1.1, and the target may not.",
 		"List what is wanted with =, IN and IS NOT NULL. Or make sure that each header always has one type, and try the selector on the target.")

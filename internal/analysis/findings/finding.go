@@ -44,6 +44,8 @@ type Finding struct {
 	Covers []Finding `json:"covers,omitempty"`
 	// BarsExact marks a reason why a queue's verdict is not exact.
 	BarsExact bool `json:"-"`
+	// Suggestions are the templates that Fix advises.
+	Suggestions []Suggestion `json:"-"`
 
 	// ownSeverity is the one that it would have without its Covers.
 	ownSeverity Severity

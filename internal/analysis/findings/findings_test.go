@@ -51,6 +51,14 @@ func inspect(t *testing.T, topology string, settings ...setting) (prover.Verdict
 	return proofs[i].Verdict, OfVhost(plan, proofs, tap.Durable())
 }
 
+func summary(verdict prover.Verdict, found []Finding) string {
+	text := string(verdict)
+	for _, f := range found {
+		text += " " + f.Code + ":" + f.Object
+	}
+	return text
+}
+
 func TestVerdictsAndTheirFindings(t *testing.T) {
 	const delayed, plain = `x-delayed-message d {"x-delayed-type":"topic"}; `, "topic x; x a -> q"
 	for _, c := range []struct {
@@ -91,12 +99,7 @@ func TestVerdictsAndTheirFindings(t *testing.T) {
 		{"topic x; x # -> q; x #.a.#.b.# -> q", []setting{onVersion("4.3.5")}, "exact redundant-binding:q unbindable-key:x"},
 		{"topic x; x # -> q; x #.a.#.b.# -> q", []setting{onVersion("4.2.5")}, "exact redundant-binding:q version-difference:x"},
 	} {
-		verdict, found := inspect(t, c.topology, c.settings...)
-		got := string(verdict)
-		for _, f := range found {
-			got += " " + f.Code + ":" + f.Object
-		}
-		if got != c.want {
+		if got := summary(inspect(t, c.topology, c.settings...)); got != c.want {
 			t.Errorf("%s:\ngot  %s\nwant %s", c.topology, got, c.want)
 		}
 	}

@@ -25,10 +25,16 @@ type exchangeGraph struct {
 	standIn map[string][]string           // by alternate, the exchanges that it serves
 	longest map[string]int                // the most words that a binding asks for
 	hashed  map[string]amqpside.Binding   // a binding with a "#" before a word
+	// conditional holds, by headers exchange, its bindings that have conditions.
+	conditional map[string][]amqpside.Binding
+	entries     map[string][]string // the answers of entriesOf
 }
 
 func newExchangeGraph(p *mapper.VhostPlan) *exchangeGraph {
-	g := &exchangeGraph{p, map[string][]amqpside.Binding{}, map[string][]string{}, map[string]int{}, map[string]amqpside.Binding{}}
+	g := &exchangeGraph{
+		plan: p, inlets: map[string][]amqpside.Binding{}, standIn: map[string][]string{}, longest: map[string]int{},
+		hashed: map[string]amqpside.Binding{}, conditional: map[string][]amqpside.Binding{}, entries: map[string][]string{},
+	}
 	for _, b := range p.Source.Bindings {
 		if !p.Router.Connects(b) {
 			continue
@@ -38,6 +44,9 @@ func newExchangeGraph(p *mapper.VhostPlan) *exchangeGraph {
 		}
 		if g.hasHashBeforeLiteral(b) {
 			g.hashed[b.Source] = b
+		}
+		if g.hasConditions(b) {
+			g.conditional[b.Source] = append(g.conditional[b.Source], b)
 		}
 		g.longest[b.Source] = max(g.longest[b.Source], g.wordsOf(b))
 	}
@@ -92,6 +101,16 @@ func (g *exchangeGraph) upstream(bindings []amqpside.Binding) (exchanges []strin
 	return exchanges
 }
 
+// entriesOf lists the exchanges from which messages set out for this one.
+func (g *exchangeGraph) entriesOf(exchange string) []string {
+	entries, known := g.entries[exchange]
+	if !known {
+		entries = slices.DeleteFunc(g.upstream([]amqpside.Binding{{Source: exchange}}), func(x string) bool { return !g.plan.Router.IsEntry(x) })
+		g.entries[exchange] = entries
+	}
+	return entries
+}
+
 // hashesAbove lists the bindings with a "#" before a word that bear on a queue with these bindings.
 func (g *exchangeGraph) hashesAbove(own []amqpside.Binding) []amqpside.Binding {
 	deciding := slices.Clone(own)
@@ -136,15 +155,22 @@ func (g *exchangeGraph) promiseFor(own []amqpside.Binding) *promise {
 // unpromised lists the exchanges with no promise from which messages set out for the bindings.
 func (g *exchangeGraph) unpromised(bindings []amqpside.Binding) []string {
 	names := slices.DeleteFunc(g.upstream(bindings), func(x string) bool {
-		return !g.plan.Router.IsEntry(x) || g.plan.Exchange(x).MaxKeyWords > 0
+		planned := g.plan.Exchange(x)
+		return !g.plan.Router.IsEntry(x) || planned.MaxKeyWords > 0 || !spellsOutLengths(planned)
 	})
 	slices.Sort(names)
 	return names
 }
 
+// spellsOutLengths reports whether a "#" takes a subscription for each length of the exchange's keys.
+func spellsOutLengths(x *mapper.ExchangePlan) bool { return x.Keyed && x.Layout.Key == nil }
+
 // hasLongPromise reports whether keys of more than the default length are spelt out for a queue with these bindings.
 func (g *exchangeGraph) hasLongPromise(own []amqpside.Binding) bool {
-	return slices.ContainsFunc(g.upstream(g.hashesAbove(own)), func(x string) bool { return g.plan.Exchange(x).MaxKeyWords > mapper.DefaultMaxKeyWords })
+	return slices.ContainsFunc(g.upstream(g.hashesAbove(own)), func(name string) bool {
+		x := g.plan.Exchange(name)
+		return spellsOutLengths(x) && x.MaxKeyWords > mapper.DefaultMaxKeyWords
+	})
 }
 
 // agree lengthens promises until those that share an exchange are equal, so that

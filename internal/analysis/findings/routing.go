@@ -15,6 +15,7 @@ func (in *inspector) inspectRouting(proofs []prover.Result) {
 	in.inspectDefaultExchange(own)
 	in.inspectSkipped(own)
 	in.inspectDrained()
+	in.inspectTemplates()
 	for i := range in.plan.Queues {
 		q := &in.plan.Queues[i]
 		if q.Mode == mapper.Skip {
@@ -56,7 +57,7 @@ var kindOfCause = map[prover.Cause]*Kind{
 	prover.DelayedExchange:   behindDelay,
 	prover.FederatedExchange: behindFederation,
 	prover.BrokersExchange:   brokerEvents,
-	prover.StrayDeadLetters:  unproved,
+	prover.StrayDeadLetters:  deadLettersOutsidePromise,
 }
 
 func (in *inspector) explainVerdict(q *mapper.QueuePlan, proof prover.Result) {
@@ -81,10 +82,13 @@ func (in *inspector) explainVerdict(q *mapper.QueuePlan, proof prover.Result) {
 // explainBridged names the causes in the queue's plan and on the way of its witness.
 func (in *inspector) explainBridged(q *mapper.QueuePlan, w *prover.Witness) {
 	first := len(in.Found)
-	if q.SelectorProblem != "" {
-		in.Add(selectorFallback, queue(q.Name), "queue %q can have no exact selector: %s", q.Name, q.SelectorProblem).Fix = in.advise.onFallback(q)
-	} else if q.Selector != "" && q.SelectorBy == mapper.ByBridge {
-		in.Add(headersByBridge, queue(q.Name), "the bridge applies the headers conditions of queue %q", q.Name).Fix = in.advise.onHeaders(q)
+	in.explainConfusions(q)
+	lacksHeader := in.explainUntold(q)
+	switch {
+	case q.SelectorProblem != "":
+		in.advise.onConditions(in.Add(selectorFallback, queue(q.Name), "queue %q can have no exact selector: %s", q.Name, q.SelectorProblem), q)
+	case q.Selector != "" && q.SelectorBy == mapper.ByBridge && !lacksHeader:
+		in.advise.onConditions(in.Add(headersByBridge, queue(q.Name), "the bridge applies the headers conditions of queue %q", q.Name), q)
 	}
 	if q.Capped {
 		in.Add(subscriptionLimit, queue(q.Name), "queue %q needs more or longer subscriptions than it may have", q.Name).Fix = in.advise.onLimit(q)
@@ -93,22 +97,30 @@ func (in *inspector) explainBridged(q *mapper.QueuePlan, w *prover.Witness) {
 		in.Add(hashBeforeLiteral, queue(q.Name), "no subscription can say %q, on which queue %q depends; it is expanded for keys of up to %d words",
 			lacking.key, q.Name, mapper.DefaultMaxKeyWords).Fix = in.advise.onHash(q)
 	}
-	for _, hop := range w.Path {
-		deciding := []amqpside.Binding{hop.Binding}
-		if hop.Alternate {
-			deciding = in.bindingsFrom(hop.Source)
-		}
-		hasConditions := func(b amqpside.Binding) bool { return len(b.HeadersMatch().Conditions) > 0 }
-		if hop.ToExchange && in.kindOf(hop.Source) == amqpside.Headers && slices.ContainsFunc(deciding, hasConditions) {
-			in.Add(headersUpstream, queue(q.Name), "queue %q depends on headers conditions between exchanges %q and %q", q.Name, hop.Source, hop.Destination)
-		}
-	}
+	in.explainUpstreamConditions(q, w)
 	switch {
 	case len(in.Found) > first:
 	case slices.ContainsFunc(w.Path, func(hop amqpside.Hop) bool { return hop.Alternate }):
 		in.Add(alternateOverlap, queue(q.Name), "the exceptions that queue %q needs for an alternate exchange would cut into its other bindings", q.Name)
 	default:
 		in.Add(subscriptionLimit, queue(q.Name), "the routes to queue %q are too many to spell out as subscriptions", q.Name).Fix = in.advise.onLimit(q)
+	}
+}
+
+// explainUpstreamConditions is for default topics. What a template lacks is in Untold.
+func (in *inspector) explainUpstreamConditions(q *mapper.QueuePlan, w *prover.Witness) {
+	if x := in.plan.Exchange(w.Message.Exchange); x == nil || x.Templated() || !x.HasTopics() {
+		return
+	}
+	for _, hop := range w.Path {
+		deciding := []amqpside.Binding{hop.Binding}
+		if hop.Alternate {
+			deciding = in.bindingsFrom(hop.Source)
+		}
+		if hop.ToExchange && slices.ContainsFunc(deciding, in.advise.graph.hasConditions) {
+			f := in.Add(headersUpstream, queue(q.Name), "queue %q depends on headers conditions between exchanges %q and %q", q.Name, hop.Source, hop.Destination)
+			in.advise.onConditions(f, q)
+		}
 	}
 }
 

@@ -8,9 +8,36 @@ import (
 	"github.com/topicbridge/topicbridge/selector"
 )
 
+// Findings about the twins that filter by selector.
+var (
+	SelectorPileUp = kind("selector-pile-up", Warning, "The consumer applies the selector.",
+		"What the selector passes over piles up in the twin. So once it is moved it cannot be rolled back, and status --ready off says No.",
+		"Make its headers topic levels before it is moved. Until then, give the twin a TTL.")
+	TopicEndpoint = kind("topic-endpoint", Info, "The twin is a topic endpoint.",
+		"A topic endpoint cannot be sent to by name, so the queue cannot be cut over or rolled back.",
+		`Make its headers topic levels, or set selector_by = "bridge", while it is mirrored.`)
+)
+
+// LimitOf returns the kind of finding whose consequence limits a twin's migration, or nil.
+func LimitOf(q *mapper.QueuePlan) *Kind {
+	switch {
+	case q.Mode == mapper.Skip:
+		return nil
+	case q.SelectorBy == mapper.ByEndpoint:
+		return TopicEndpoint
+	case q.SelectorBy == mapper.ByConsumer && q.Selector != "":
+		return SelectorPileUp
+	default:
+		return nil
+	}
+}
+
 func (in *inspector) inspectSelector(q *mapper.QueuePlan) {
-	if q.SelectorBy == mapper.ByConsumer && q.Selector != "" {
-		in.Add(selectorPileUp, queue(q.Name), "the consumers of queue %q must bind with its selector", q.Name).Fix = in.advise.onPileUp(q)
+	switch LimitOf(q) {
+	case SelectorPileUp:
+		in.advise.onSelecting(in.Add(SelectorPileUp, queue(q.Name), "the consumers of queue %q must bind with its selector", q.Name), q)
+	case TopicEndpoint:
+		in.advise.onSelecting(in.Add(TopicEndpoint, queue(q.Name), "the twin of queue %q is a topic endpoint", q.Name), q)
 	}
 	if disputed := disputedOperators(q.Selector); len(disputed) > 0 {
 		in.Add(selectorDialect, queue(q.Name), "the selector of queue %q uses %s", q.Name, strings.Join(disputed, " and "))

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -43,7 +44,7 @@ func (in *inspector) inspectTopology() {
 		if q.Mode == mapper.Skip {
 			continue
 		}
-		if q.Endpoint != q.Name {
+		if q.Endpoint != cmp.Or(q.Options.Twin, q.Name) {
 			in.Add(renamed, queue(q.Name), "queue %q becomes %q", q.Name, q.Endpoint)
 		}
 		in.checkTie(queue(q.Name), p.Router.Policies().QueuePolicies(p.Source.Queues[i]))

@@ -13,6 +13,8 @@ type trial struct {
 	// queues holds the options of the queues to judge. The rest are left out, to save time.
 	queues   map[string]mapper.QueueOptions
 	promises map[string]int // max_key_words, by exchange
+	// templates take the place of their exchanges' topics.
+	templates map[string]mapper.Template
 }
 
 func newTrial() trial { return trial{queues: map[string]mapper.QueueOptions{}} }
@@ -28,6 +30,14 @@ func (o outcome) routesAlike() bool { return o.Verdict == prover.Exact || o.Rout
 
 // run returns the outcomes by queue, or none if the config would be refused.
 func (t trial) run(p *mapper.VhostPlan) map[string]outcome {
+	if planned := t.plan(p); planned != nil {
+		return outcomesOf(planned)
+	}
+	return nil
+}
+
+// plan returns nil if there is no queue to judge, or if the config would be refused.
+func (t trial) plan(p *mapper.VhostPlan) *mapper.VhostPlan {
 	if len(t.queues) == 0 {
 		return nil
 	}
@@ -37,26 +47,38 @@ func (t trial) run(p *mapper.VhostPlan) map[string]outcome {
 		return nil
 	}
 	changed := planned.Vhosts[0]
-	changed.SharedRoot = p.SharedRoot // planned alone, it shares its VPN with none
-	outcomes := make(map[string]outcome, len(t.queues))
-	for i, proof := range prover.Prove(changed, nil) {
-		if q := changed.Queues[i]; q.Mode != mapper.Skip {
+	changed.SharedRoot, changed.Neighbours = p.SharedRoot, p.Neighbours // planned alone, it shares its VPN with none
+	return changed
+}
+
+func outcomesOf(p *mapper.VhostPlan) map[string]outcome {
+	outcomes := map[string]outcome{}
+	for i, proof := range prover.Prove(p, nil) {
+		if q := p.Queues[i]; q.Mode != mapper.Skip {
 			outcomes[q.Name] = outcome{q, proof}
 		}
 	}
 	return outcomes
 }
 
-// vhost keeps the bindings of other queues only where they hold messages back from
-// an alternate exchange. It has no tap: the options bring that back.
+// vhost keeps the bindings of other queues only where they hold messages back from an
+// alternate exchange, and one on each exchange, which would otherwise give up its topics
+// to a template as if it were idle. It has no tap: the options bring that back.
 func (t trial) vhost(p *mapper.VhostPlan) amqpside.Vhost {
 	v := *p.Source
 	v.Queues = v.Queues[:len(p.Queues)]
+	hasTemplates := len(t.templates) > 0 || slices.ContainsFunc(p.Exchanges, func(x mapper.ExchangePlan) bool { return x.Templated() })
+	used := map[string]bool{}
 	v.Bindings = slices.DeleteFunc(slices.Clone(v.Bindings), func(b amqpside.Binding) bool {
 		if _, judged := t.queues[b.Destination]; judged || b.ToExchange {
 			return false
 		}
-		return p.Router.Alternate(b.Source) == "" || p.Queue(b.Destination) == nil
+		if p.Queue(b.Destination) == nil {
+			return true
+		}
+		isFirst := hasTemplates && !used[b.Source]
+		used[b.Source] = true
+		return !isFirst && p.Router.Alternate(b.Source) == ""
 	})
 	return v
 }
@@ -66,6 +88,9 @@ func (t trial) options(p *mapper.VhostPlan) mapper.VhostOptions {
 	for _, x := range p.Exchanges {
 		if words, promised := t.promises[x.Name]; promised {
 			x.MaxKeyWords = words
+		}
+		if template, suggested := t.templates[x.Name]; suggested {
+			x.TopicTemplate = template.String()
 		}
 		o.Exchanges[x.Name] = x.ExchangeOptions
 	}

@@ -19,6 +19,8 @@ type Step struct {
 	Drains bool
 	// Discards empties the twin of its copies, and PutsBack of its originals.
 	Discards, PutsBack bool
+	// Rebinds gives a moved queue its bindings on RabbitMQ again.
+	Rebinds bool
 }
 
 // OfKind refuses a queue or a twin of a kind that cannot take the step.
@@ -28,13 +30,23 @@ func OfKind(legacy amqpside.Queue, q *mapper.QueuePlan, step Step) string {
 		return "is a stream, which consuming does not empty, so it cannot be drained"
 	case legacy.AutoDelete && step.Discards:
 		return "is auto-delete, so RabbitMQ would delete it with its backlog when the bridge stopped draining it"
-	case q.Options.SelectorBy == mapper.ByEndpoint && (step.Discards || step.PutsBack):
-		return `has a topic endpoint for a twin, which cannot be drained into: use selector_by = "consumer" or "bridge"`
-	case q.Twin().Selector != "" && step.PutsBack:
+	case HasTopicEndpoint(q) && (step.Discards || step.PutsBack):
+		return `has a topic endpoint for a twin, which cannot be drained into: make its headers topic levels as plan advises, or use selector_by = "bridge"`
+	case q.Twin().Selector != "" && (step.PutsBack || step.Rebinds): // a draining twin no longer shows that it has a pile
 		return "has a twin that also holds what its consumer's selector passed over, which must not go back"
 	default:
 		return ""
 	}
+}
+
+// HasTopicEndpoint reports whether the twin is one, or would be if the queue were not draining.
+// The option alone does not tell: header levels leave it no selector to place.
+func HasTopicEndpoint(q *mapper.QueuePlan) bool {
+	if q.Mode != mapper.Drain {
+		return q.SelectorBy == mapper.ByEndpoint
+	}
+	hasSelector := q.Selector != "" && q.SelectorProblem == "" || q.Options.Selector != nil
+	return q.Options.SelectorBy == mapper.ByEndpoint && hasSelector
 }
 
 // OfVerdict refuses the mode moved to a queue that would have this verdict in it.

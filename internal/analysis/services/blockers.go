@@ -236,7 +236,7 @@ func (in *inspector) ofSkipped(s *site, service, queue string) []Blocker {
 }
 
 func (in *inspector) ofRollback(s *site, q *Queue) []Blocker {
-	if s.Goal.Queue(q.Name).Options.SelectorBy == mapper.ByEndpoint && !q.OnTarget() {
+	if refusals.HasTopicEndpoint(s.Goal.Queue(q.Name)) && !q.OnTarget() {
 		return nil // it cannot leave, for the same reason
 	}
 	return slices.Concat(refusal("queue-kind", Rollback, q, s.refusalOf(q, refusals.Step{PutsBack: true})), in.ofBindings(s, q, Rollback))
@@ -292,11 +292,8 @@ func (in *inspector) ofSwitchOff(s *site, q *Queue) (blockers []Blocker) {
 			})
 		}
 	}
-	if q.Verdict != prover.Bridged {
-		return blockers
-	}
 	for _, f := range in.findings[subject{"queue", q.Ref}] {
-		if f.BarsExact {
+		if f.BarsExact && q.Verdict == prover.Bridged || f.Code == findings.SelectorPileUp.Code {
 			blockers = append(blockers, blockerOf(f, SwitchOff))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 )
 
@@ -25,6 +26,11 @@ func (in *inspector) inspectPublish(m *Move, p Publish) {
 		m.block(Blocker{
 			Code: "plugin-exchange", Blocks: Producers, Message: fmt.Sprintf("it publishes to exchange %q, whose type %s the target lacks", x.Name, x.Type),
 			Fix: "Keep that publishing on RabbitMQ until it can do without the plugin.",
+		})
+	case !s.Goal.Exchange(x.Name).HasTopics():
+		m.block(Blocker{
+			Code: findings.ConfusedTopics.Code, Blocks: Producers, Fix: findings.ConfusedTopics.Fix,
+			Message: fmt.Sprintf("it publishes to exchange %q, which has no topics, since they could be confused with another's", x.Name),
 		})
 	case !s.Goal.Exchange(x.Name).Return:
 		m.Returns = append(m.Returns, p.Exchange)

@@ -175,7 +175,7 @@ func TestTheOrderOfMoves(t *testing.T) {
 
 		"a plugin exchange": {scene{topology: "x-consistent-hash h; h 1 -> a"}, []string{"1 a [a] finish:verdict finish:plugin-exchange"}},
 		"a consumer's selector": {
-			scene{topology: `headers h; h - -> a {"k":"v"}`, config: `queue "a" { selector_by = "consumer" }`}, []string{"1 a [a] rollback:queue-kind"},
+			scene{topology: `headers h; h - -> a {"k":"v"}`, config: `queue "a" { selector_by = "consumer" }`}, []string{"1 a [a] rollback:queue-kind switch-off:selector-pile-up"},
 		},
 		"competing bridges": {
 			scene{topology: "topic x; x a -> a", config: "source { competing_consumers = true }"}, []string{"blocked a [a] cutover:competing-bridges"},

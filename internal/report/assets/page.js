@@ -111,7 +111,7 @@ function exchangeCard(x) {
   const outlets = shownLinks(x).map((link) => ({ ...link, ...(link.kind === "queue" ? queueNode : exchangeNode)(destination(link)) }));
   const [left, leftPager] = paged(inlets, "inlets"), [right, rightPager] = paged(outlets, "page");
   return card("exchange", x.name, x.kind, place(x),
-    factList([{ ...x.facts[0], label: "publish to" }]), x.keyed && html("small", {}, data.keyNote), rightPager,
+    factList(x.address), x.notes.length > 0 && html("small", {}, x.notes.join(" ")), rightPager,
     html("div", { class: "canvas" }, diagram({ ...exchangeNode(x), href: "" }, left, right)),
     leftPager && [html("h3", {}, "Exchanges that feed it"), leftPager]);
 }
