@@ -68,8 +68,14 @@ func (c *contrast) dependsOnVersion(b *amqpside.Binding) bool {
 	return false
 }
 
+// sameBindings compares the bindings of two exchanges that have one name. A vhost has them sorted.
 func sameBindings(a, b []*amqpside.Binding) bool {
-	return slices.EqualFunc(a, b, func(a, b *amqpside.Binding) bool { return a.Identity() == b.Identity() })
+	return slices.EqualFunc(a, b, func(a, b *amqpside.Binding) bool {
+		if len(a.Arguments)+len(b.Arguments) > 0 {
+			return a.Identity() == b.Identity()
+		}
+		return a.RoutingKey == b.RoutingKey && a.Destination == b.Destination && a.ToExchange == b.ToExchange
+	})
 }
 
 func (c *contrast) noteKeptInlets(x, y *exchange) {
