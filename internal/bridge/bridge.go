@@ -15,6 +15,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/fanout"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -176,6 +177,9 @@ func (b *Bridge) configure(ctx context.Context, e *estate.Estate) (pending []*co
 		return nil, err
 	}
 	for _, p := range plans {
+		if err := b.checkTemplates(ctx, e, p); err != nil {
+			return nil, err
+		}
 		if v := b.vhosts[p.Name]; v != nil && p.Replies && !v.planner.current().Plan.Replies {
 			if err := b.options.checkReplyQueue(ctx, p); err != nil {
 				return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
@@ -193,9 +197,27 @@ func (b *Bridge) configure(ctx context.Context, e *estate.Estate) (pending []*co
 	return pending, nil
 }
 
+// checkTemplates holds a new config against the plan in effect. The caller holds mu.
+func (b *Bridge) checkTemplates(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan) (err error) {
+	wanted := journal.Wanted{Config: e.Config, Plan: p}
+	v := b.vhosts[p.Name]
+	if v == nil {
+		return wanted.CheckTemplates(nil)
+	}
+	last := v.journal.Versions().Plan()
+	if !wanted.InvolvesTemplates(last) {
+		return nil
+	}
+	if wanted.Live, err = v.api.Live(ctx); err != nil {
+		return err
+	}
+	return wanted.CheckTemplates(last)
+}
+
 // add starts a vhost after the bridge has started. The caller holds mu.
 func (b *Bridge) add(e *estate.Estate, p *mapper.VhostPlan) {
 	v := newVhost(b.options, b.shared, p)
+	v.joinsLate = true
 	v.planner.configure(e, p)
 	b.vhosts[p.Name] = v
 	b.running.Go(func() { v.run(b.alive) })

@@ -132,11 +132,11 @@ func (f *catchUpFeed) currentRoutes() *routes {
 
 // toOrphan makes the copy for a twin that has left the plan, but is still owed an original.
 func (r *routes) toOrphan(m *amqpside.Message, owed []string) (copies []twinCopy, refusal string) {
-	i := slices.IndexFunc(r.plan.Orphans, func(o journal.Orphan) bool { return o.Queue == owed[0] })
-	if i < 0 || len(owed) > 1 {
+	orphan := r.plan.OrphanOf(owed[0])
+	if orphan == nil || len(owed) > 1 {
 		return nil, noTwinFor(owed[0])
 	}
-	to := topicside.Destination{Name: r.plan.Orphans[i].Twin, Queue: true}
+	to := topicside.Destination{Name: orphan.Twin, Queue: true}
 	return []twinCopy{{Payload: send{to: to, message: r.plan.Convert(m), routes: r}}}, ""
 }
 

@@ -23,6 +23,8 @@ type monitor struct {
 	last     *reading
 	drift    []string
 	policies retry.Warning
+	// kept and problems are what was last said of templates and twins' names.
+	kept, problems []string
 	// reported holds the blind intervals that have been logged, by queue.
 	reported map[string]journal.Blind
 }
@@ -36,6 +38,10 @@ func (m *monitor) observe(ctx context.Context, r *reading) {
 	// Only a new config is spoken of, since a cutover soon leaves a running bridge's behind.
 	if !m.cuttingOver && (last == nil || last.configured != r.configured) {
 		m.reportDue(r)
+		m.kept = nil
+	}
+	if !m.cuttingOver {
+		m.reportTemplates(r)
 	}
 	if r.wanted.Live == nil {
 		return
@@ -59,6 +65,25 @@ func (m *monitor) reportDue(r *reading) {
 	if r.wanted.KeepsNaming(r.next) {
 		m.log.Warn("the naming stays as it is, since clients on the target may rely on it")
 	}
+}
+
+func (m *monitor) reportTemplates(r *reading) {
+	var problems []string
+	for _, p := range r.wanted.Config.TemplateProblems(r.next.VhostPlan) {
+		problems = append(problems, p.Detail)
+	}
+	m.problems = m.warnOfNew("a template does not suit the topology; what its topics cannot tell goes by name", problems, m.problems)
+	m.kept = m.warnOfNew("part of the config is not in effect", r.wanted.Kept(r.next), m.kept)
+}
+
+// warnOfNew logs the causes that have not been said yet, and returns them all.
+func (m *monitor) warnOfNew(message string, causes, said []string) []string {
+	for _, cause := range causes {
+		if !slices.Contains(said, cause) {
+			m.log.Warn(message, "cause", cause)
+		}
+	}
+	return causes
 }
 
 func (m *monitor) reportDrift(r *reading) {

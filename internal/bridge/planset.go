@@ -72,9 +72,9 @@ func tapsAndDrainsAQueue(versions journal.Versions) bool {
 	return false
 }
 
-// feeds reports whether any plan that is still needed has a twin for the queue.
-func (s planSet) feeds(queue string) bool {
-	return slices.ContainsFunc(s.needed, func(p *journal.Plan) bool { return p.Stages[queue] != "" })
+// feeds reports whether any plan that is still needed has the orphan for a twin.
+func (s planSet) feeds(o journal.Orphan) bool {
+	return slices.ContainsFunc(s.needed, func(p *journal.Plan) bool { return p.Feeds(o) })
 }
 
 // hasLeftBehind reports whether the change removes a subscription that a mirrored

@@ -74,6 +74,11 @@ func (v *vhost) examine(ctx context.Context) (*journal.Plan, error) {
 	if err := r.wanted.CheckTarget(v.journal.Versions()); err != nil {
 		return nil, err
 	}
+	if !v.joinsLate {
+		if err := r.wanted.CheckTemplates(r.base); err != nil {
+			return nil, err
+		}
+	}
 	if err := checkPolicies(v.queues, r); err != nil {
 		return nil, withAdvice(err, v.source)
 	}

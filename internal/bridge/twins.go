@@ -305,7 +305,7 @@ func (t *twins) readOrphans(ctx context.Context, d *deployment, plans planSet) e
 	orphans := map[string]bool{}
 	for _, o := range plans.newest.Orphans {
 		endpoint, known := d.endpoints[o.Twin]
-		if (!known || t.apply && len(endpoint.Subscriptions) > 0) && !plans.feeds(o.Queue) {
+		if (!known || t.apply && len(endpoint.Subscriptions) > 0) && !plans.feeds(o) {
 			orphans[o.Twin] = true
 		}
 	}

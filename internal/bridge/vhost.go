@@ -45,6 +45,8 @@ type vhost struct {
 	checked, reached bool
 	// firstTap is set if this start made a tap where none was known.
 	firstTap bool
+	// joinsLate is set if the bridge was running already, and so nothing that applications did may refuse it.
+	joinsLate bool
 	// manyTwins is set if a restart should not wait for all of the estate's to be read.
 	manyTwins bool
 

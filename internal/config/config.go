@@ -28,6 +28,9 @@ type Config struct {
 	Listen string
 	// scopes holds the top level and the vhost blocks, weakest first.
 	scopes []scope
+	// path and masked are the file and its text without secrets, for the problems that show later.
+	path   string
+	masked []byte
 }
 
 // Source is the RabbitMQ side.
@@ -129,6 +132,7 @@ func Load(path string, findingCodes []string) (*Config, error) {
 	if c.problems.HasErrors() {
 		return nil, render(path, text, c.problems)
 	}
+	config.path, config.masked = path, maskSecrets(text)
 	return config, nil
 }
 

@@ -50,7 +50,7 @@ func (c *checker) namingRule(b *namingBlock) func(*mapper.Naming) {
 func (c *checker) exchangeRule(b exchangeBlock) rule[mapper.ExchangeOptions] {
 	maxKeyWords := c.between(b.MaxKeyWords, b.MaxKeyWordsAt, 1, topicside.MaxTopicLevels-1)
 	tapAll, tapKeys := c.tap(b)
-	return rule[mapper.ExchangeOptions]{newLabel("exchange", b.Label, b.At).literalIf(b.Literal), func(o *mapper.ExchangeOptions) {
+	r := rule[mapper.ExchangeOptions]{newLabel("exchange", b.Label, b.At).literalIf(b.Literal), func(o *mapper.ExchangeOptions) {
 		setIf(b.Return != nil, &o.Return, b.Return != nil && *b.Return)
 		setIf(b.MaxKeyWords != nil, &o.MaxKeyWords, maxKeyWords)
 		setFrom(b.Key, &o.KeyTemplate)
@@ -58,6 +58,10 @@ func (c *checker) exchangeRule(b exchangeBlock) rule[mapper.ExchangeOptions] {
 		setIf(!b.Tap.IsNull(), &o.TapAll, tapAll)
 		setIf(!b.Tap.IsNull(), &o.TapKeys, tapKeys)
 	}}
+	var own mapper.ExchangeOptions
+	r.apply(&own)
+	r.templates = c.checkTemplates(b, own)
+	return r
 }
 
 func (c *checker) tap(b exchangeBlock) (all bool, keys []string) {

@@ -20,6 +20,8 @@ type label struct {
 	glob       *regexp.Regexp // nil for a plain name
 	// asserts marks a block with subscriptions or a selector of its own.
 	asserts bool
+	// templates is for an exchange block.
+	templates templateLines
 }
 
 var globSyntax = strings.NewReplacer(`\*`, ".*", `\?`, ".")
@@ -193,6 +195,7 @@ func (c *Config) vhostOptions(v *amqpside.Vhost, used map[hcl.Range]bool) mapper
 			applyRules(s.queues, q.Name, o.Queues, used)
 		}
 	}
+	dropInvalidTemplates(o.Exchanges)
 	return o
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -38,19 +39,26 @@ type merge struct {
 	configured           mapper.VhostOptions
 	// delayQueues are those of the config's own plan.
 	delayQueues func() []string
+	// relied tells, by exchange, what relies on the last plan's topics.
+	relied func() map[string]reliance
 
 	topology amqpside.Vhost
 	inputs   Inputs
 	// absent are the queues that have a stage, but no place in the plan.
 	absent map[string]Stage
+	// refused are the problems for which some of the config's templates are left out.
+	refused []config.TemplateProblem
+	// outranked are the exchanges that must yield in a confusion.
+	outranked map[string]bool
 }
 
 func newMerge(w Wanted, last *Plan) *merge {
-	m := &merge{Wanted: w, last: last, hasFile: !w.Config.Source.Follows(), absent: map[string]Stage{}}
+	m := &merge{Wanted: w, last: last, hasFile: !w.Config.Source.Follows(), absent: map[string]Stage{}, outranked: map[string]bool{}}
 	if last == nil {
 		m.last = &Plan{VhostPlan: &mapper.VhostPlan{Source: new(amqpside.Vhost)}}
 	}
 	m.delayQueues = sync.OnceValue((&Plan{VhostPlan: w.Plan}).DelayQueues)
+	m.relied = sync.OnceValue(m.last.reliances)
 	m.stored = newView(applications(m.last.VhostPlan))
 	switch {
 	case w.Live == nil:
@@ -81,6 +89,33 @@ func newMerge(w Wanted, last *Plan) *merge {
 		m.inputs.Target = m.last.Target
 	}
 	return m
+}
+
+// plan returns last if nothing changes. Only a plan tells whether its templates
+// suit it, so where they do not, it takes more than one.
+func (m *merge) plan(last *Plan) (*Plan, error) {
+	for _, q := range m.candidates() {
+		m.addQueue(q)
+	}
+	if err := m.finishTopology(); err != nil {
+		return nil, err
+	}
+	m.keepWhatClientsRelyOn()
+	m.keepTemplates()
+	m.addOrphans()
+	if err := m.keepTwinNames(); err != nil {
+		return nil, err
+	}
+	sortOrphans(m.inputs.Orphans)
+	for {
+		if err := m.noteReliance(); err != nil {
+			return nil, err
+		}
+		p, err := newPlan(m.inputs, m.topology, last)
+		if err != nil || !m.withholdTemplates(p) && !m.settleConfusions(p) {
+			return p, err
+		}
+	}
 }
 
 // exchangesOf returns the exchanges of both lists, sorted, and prefers the first one's.
@@ -267,9 +302,8 @@ func (m *merge) keepWhatClientsRelyOn() {
 		if stored.Return && (o.Return || !m.Prune) {
 			o.Return, set, returns = true, true, true
 		}
-		if was, _ := m.stored.Exchange(x.Name); cutOver && !m.Prune && was.Type == x.Type && lacksTapKeys(o, stored) {
-			o.TapAll, set = o.TapAll || stored.TapAll, true
-			o.TapKeys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.TapKeys, stored.TapKeys))))
+		if cutOver && !m.Prune && m.keepsItsType(x.Name) && lacksTapKeys(o, stored) {
+			o, set = withTapKeysOf(o, stored), true
 		}
 		if set {
 			options.Exchanges[x.Name] = o
@@ -282,6 +316,20 @@ func (m *merge) keepWhatClientsRelyOn() {
 	}
 }
 
+// keepsItsType reports whether an exchange can still take the tap keys that it had.
+func (m *merge) keepsItsType(exchange string) bool {
+	was, _ := m.stored.Exchange(exchange)
+	now, _ := m.topology.Exchange(exchange)
+	return was.Type == now.Type
+}
+
+func withTapKeysOf(o, other mapper.ExchangeOptions) mapper.ExchangeOptions {
+	if lacksTapKeys(o, other) {
+		o.TapAll, o.TapKeys = other.TapAll, sortedSet(o.TapKeys, other.TapKeys)
+	}
+	return o
+}
+
 func lacksTapKeys(o, other mapper.ExchangeOptions) bool {
 	lacks := func(key string) bool { return !slices.Contains(o.TapKeys, key) }
 	return !o.TapAll && (other.TapAll || slices.ContainsFunc(other.TapKeys, lacks))
@@ -290,7 +338,11 @@ func lacksTapKeys(o, other mapper.ExchangeOptions) bool {
 func (m *merge) addOrphans() {
 	orphans := map[string]Orphan{}
 	for _, o := range m.last.Orphans {
-		orphans[o.Queue] = o
+		if o.Renamed {
+			m.inputs.Orphans = append(m.inputs.Orphans, o)
+		} else {
+			orphans[o.Queue] = o
+		}
 	}
 	for name, stage := range m.absent {
 		before, wasTwinned := m.last.Stages[name]
@@ -306,12 +358,12 @@ func (m *merge) addOrphans() {
 			continue
 		}
 		if twin != nil {
-			orphans[name] = Orphan{Queue: name, Twin: twin.Endpoint, Stage: stage, Subscriptions: twin.Subscriptions}
+			orphans[name] = orphanOf(twin, stage)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(orphans)) {
+	for name, o := range orphans {
 		if _, twinned := m.inputs.Stages[name]; !twinned {
-			m.inputs.Orphans = append(m.inputs.Orphans, orphans[name])
+			m.inputs.Orphans = append(m.inputs.Orphans, o)
 		}
 	}
 }

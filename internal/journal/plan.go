@@ -36,9 +36,13 @@ type Inputs struct {
 	// Unbound holds, by queue, the bindings that an old definitions file may still
 	// list, but that were removed. A file does not bring them back.
 	Unbound map[string][]string `json:"unbound,omitempty"`
+	// ReliedOn holds, by exchange with a topic template, the queues that it has fed since they were cut over.
+	ReliedOn map[string][]string `json:"relied_on,omitempty"`
+	// Invalid names the exchanges that applications declared where the config's templates do not fit together.
+	Invalid []string `json:"invalid_templates,omitempty"`
 }
 
-// Orphan is a twin whose queue is gone, or is skipped now.
+// Orphan is a twin whose queue is gone, is skipped now, or has a twin of another name.
 type Orphan struct {
 	Queue string `json:"queue"`
 	Twin  string `json:"twin"`
@@ -46,6 +50,10 @@ type Orphan struct {
 	Stage Stage `json:"stage"`
 	// Subscriptions are the last that were planned.
 	Subscriptions []string `json:"subscriptions,omitempty"`
+	// Chosen is set if the options gave it its name.
+	Chosen bool `json:"chosen,omitempty"`
+	// Renamed is set if the queue went on with another twin, and so does not come back to this one.
+	Renamed bool `json:"renamed,omitempty"`
 }
 
 // Stage returns a queue's stage, and whether the journal knows the queue or its orphan.
@@ -53,10 +61,23 @@ func (p *Plan) Stage(queue string) (stage Stage, known bool) {
 	if stage, known = p.Stages[queue]; known {
 		return stage, true
 	}
-	if i := slices.IndexFunc(p.Orphans, func(o Orphan) bool { return o.Queue == queue }); i >= 0 {
-		return p.Orphans[i].Stage, true
+	if o := p.OrphanOf(queue); o != nil {
+		return o.Stage, true
 	}
 	return Skipped, false
+}
+
+// OrphanOf returns the twin that a queue left behind when it left the plan, or nil.
+func (p *Plan) OrphanOf(queue string) *Orphan {
+	if i := slices.IndexFunc(p.Orphans, func(o Orphan) bool { return o.Queue == queue && !o.Renamed }); i >= 0 {
+		return &p.Orphans[i]
+	}
+	return nil
+}
+
+// Feeds reports whether what is a later plan's orphan is a twin in this one.
+func (p *Plan) Feeds(o Orphan) bool {
+	return p.Stages[o.Queue] != "" && (!o.Renamed || p.Queue(o.Queue).Endpoint == o.Twin)
 }
 
 // CutOver names the queues that have left the stage mirrored.

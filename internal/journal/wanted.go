@@ -26,7 +26,8 @@ type Wanted struct {
 	// Stages are a cutover's. These queues also take their options from the config,
 	// and keep the bindings that they have on RabbitMQ.
 	Stages map[string]Stage
-	// Prune gives up the return paths, extra tap keys and moved queues' bindings that the config lacks.
+	// Prune gives up the return paths, extra tap keys and moved queues' bindings that the config lacks,
+	// and the topics that only tap keys hold on to.
 	Prune bool
 	// EndReplies gives up the replies, if the config lacks them.
 	EndReplies bool
@@ -65,11 +66,15 @@ func (w Wanted) Due(p *Plan) (queues []string) {
 	return queues
 }
 
-// KeptExchanges names those that have a return path or extra tap keys which the config does not give them.
+// KeptExchanges names those that have a return path or extra tap keys which the config does not give them,
+// or that keep their topics only for the sake of their tap keys.
 func (w Wanted) KeptExchanges(p *Plan) (exchanges []string) {
 	configured := w.options(applications(p.VhostPlan)).Exchanges
+	relied := sync.OnceValue(p.reliances)
 	for _, x := range p.Exchanges {
-		if x.Return && !configured[x.Name].Return || lacksTapKeys(configured[x.Name], x.ExchangeOptions) {
+		o := configured[x.Name]
+		forListeners := hasTapKeys(x.ExchangeOptions) && !x.SameTopics(o) && !x.Return && len(relied()[x.Name].queues) == 0
+		if x.Return && !o.Return || lacksTapKeys(o, x.ExchangeOptions) || forListeners {
 			exchanges = append(exchanges, x.Name)
 		}
 	}
@@ -106,16 +111,7 @@ func modeWithTwin(q amqpside.Queue, options mapper.VhostOptions) mapper.Mode {
 
 // Next returns the plan that follows last, which may be nil. If nothing changes, that is last itself.
 func (w Wanted) Next(last *Plan) (*Plan, error) {
-	m := newMerge(w, last)
-	for _, q := range m.candidates() {
-		m.addQueue(q)
-	}
-	if err := m.finishTopology(); err != nil {
-		return nil, err
-	}
-	m.keepWhatClientsRelyOn()
-	m.addOrphans()
-	return newPlan(m.inputs, m.topology, last)
+	return newMerge(w, last).plan(last)
 }
 
 // AsGiven takes the config's own plan for a vhost that has no journal to merge it with.

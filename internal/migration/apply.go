@@ -25,7 +25,8 @@ type ApplyOptions struct {
 type Provisioning struct {
 	// Survey lists the changes that can be made, and what is stale, whether or not that is to be pruned.
 	Survey target.Survey
-	// Orphans are those to delete, and Kept tells of the others why they stay.
+	// Orphans are those to delete, and Kept tells of the others why they stay,
+	// as it does of the topics and twins' names that are not the config's.
 	Orphans []OrphanRemoval
 	Kept    []string
 	// Measured is how the brokers' limits stand against all the changes, those that are held included.
@@ -58,6 +59,13 @@ func PlanApply(ctx context.Context, e *estate.Estate, open target.Opener, o Appl
 		return nil, err
 	}
 	p := &Provisioning{options: o, estate: e, holdbacks: map[string]*target.Holdback{}}
+	for _, vhost := range e.Plan.Vhosts {
+		s := standings[vhost.Name]
+		if err := s.CheckTemplates(s.Versions.Plan()); err != nil {
+			return nil, err
+		}
+		p.Kept = append(p.Kept, s.Kept(s.Plan)...)
+	}
 	if p.Survey, err = target.NewSurvey(ctx, staged, open); err != nil {
 		return nil, err
 	}
@@ -75,6 +83,10 @@ func PlanApply(ctx context.Context, e *estate.Estate, open target.Opener, o Appl
 			doomed := slices.ContainsFunc(p.Orphans, func(o OrphanRemoval) bool { return o.Vhost == site.Plan.Name && o.Twin == c.Endpoint() })
 			return doomed || !standings[site.Plan.Name].Allows(c)
 		})
+		if err := checkNotPremature(ctx, e.Config.Source, standings[site.Plan.Name], site.Changes); err != nil {
+			p.Close()
+			return nil, fmt.Errorf("vhost %q: %w", site.Plan.Name, err)
+		}
 	}
 	if err := p.judge(ctx); err != nil {
 		p.Close()
@@ -151,7 +163,7 @@ func (p *Provisioning) findOrphans(ctx context.Context, s *journal.Standing, t t
 		senderTo[loads[endpoint].DeadMessageQueue] = endpoint
 	}
 	for _, o := range orphans {
-		stillFed := slices.ContainsFunc(s.Versions, func(v *journal.Version) bool { return v.Plan.Stages[o.Queue] != "" })
+		stillFed := slices.ContainsFunc(s.Versions, func(v *journal.Version) bool { return v.Plan.Feeds(o.Orphan) })
 		switch {
 		case stillFed:
 			p.Kept = append(p.Kept, fmt.Sprintf("orphan %q stays until a bridge has flushed the tap", o.Twin))

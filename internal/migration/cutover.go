@@ -37,6 +37,8 @@ type Cutover struct {
 	Steps []Step
 	// Staying is where the steps fall short of the config.
 	Staying Staying
+	// Kept tells of the topics and twins' names that are not the config's as the cutover begins.
+	Kept []string
 
 	options CutoverOptions
 	plan    *mapper.VhostPlan
@@ -93,7 +95,7 @@ func (c *Cutover) look(ctx context.Context) (steps []Step, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Staying = it.staying
+	c.Staying, c.Kept = it.staying, it.wanted.Kept(it.now)
 	steps, c.demand, err = c.survey.steps(ctx, it)
 	return steps, err
 }

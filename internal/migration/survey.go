@@ -2,6 +2,7 @@ package migration
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -74,7 +75,7 @@ func (s surveyor) steps(ctx context.Context, it *itinerary) ([]Step, *target.Sta
 	if len(steps) == 0 {
 		return nil, nil, nil
 	}
-	if err := s.check(ctx, it); err != nil {
+	if err := errors.Join(checkInEffect(it), s.check(ctx, it)); err != nil {
 		return nil, nil, err
 	}
 	demand, err := s.demand(ctx, it)
@@ -84,6 +85,9 @@ func (s surveyor) steps(ctx context.Context, it *itinerary) ([]Step, *target.Sta
 func (s surveyor) itinerary(ctx context.Context) (*itinerary, error) {
 	versions, wanted, err := s.stages.read(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := wanted.CheckTemplates(versions.Plan()); err != nil {
 		return nil, err
 	}
 	it := &itinerary{wanted: wanted, last: versions.Plan(), taking: make([][]string, len(moves)), goals: map[string]journal.Stage{}}
@@ -151,7 +155,7 @@ func (s surveyor) positions(ctx context.Context, it *itinerary, versions journal
 
 const (
 	pruneBindings  action = "give up the bindings that the definitions lack"
-	pruneExchanges action = "give up the return path or tap keys that the config lacks"
+	pruneExchanges action = "give up the return path, tap keys or topics that the config lacks"
 )
 
 // pruning returns the steps that give up what only the journal still has.

@@ -72,6 +72,18 @@ func (c Change) Endpoint() string {
 	}
 }
 
+// AddedSubscription returns the one that the change gives an endpoint, or "".
+func (c Change) AddedSubscription() string {
+	switch {
+	case c.Action == Bind:
+		return c.Resource.Filter.Topic
+	case c.Action == Create && c.Resource.Kind == Subscription:
+		return c.Resource.Name()
+	default:
+		return ""
+	}
+}
+
 // Unsubscribe is the change that takes a subscription off a queue.
 func Unsubscribe(vpn, queue, subscription string) Change {
 	return Change{Action: Remove, Resource: &Resource{Kind: Subscription, Parent: Delete(vpn, Queue, queue).Resource, ID: []string{subscription}}}

@@ -1,0 +1,13 @@
+package estate
+
+import "github.com/topicbridge/topicbridge/internal/config"
+
+// CheckTemplates refuses the templates that do not suit the topology. It is for commands that go by
+// the config alone: beside a bridge, applications may cause such a problem at any time.
+func (e *Estate) CheckTemplates() error {
+	var problems []config.TemplateProblem
+	for _, p := range e.Plan.Vhosts {
+		problems = append(problems, e.Config.TemplateProblems(p)...)
+	}
+	return e.Config.Reject(problems)
+}

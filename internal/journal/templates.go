@@ -1,0 +1,156 @@
+package journal
+
+import (
+	"slices"
+
+	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// CheckTemplates refuses a config that would bring a template into effect although it has a
+// problem. One that is in effect may have got any since. last is the plan in effect, or nil.
+func (w Wanted) CheckTemplates(last *Plan) error {
+	if last == nil {
+		return w.Config.Reject(w.Config.TemplateProblems(w.Plan))
+	}
+	if !w.InvolvesTemplates(last) {
+		return nil
+	}
+	m := newMerge(w, last)
+	if _, err := m.plan(last); err != nil {
+		return err
+	}
+	return w.Config.Reject(m.refused)
+}
+
+// InvolvesTemplates reports whether the config has any, or the plan in effect, which may be nil.
+func (w Wanted) InvolvesTemplates(last *Plan) bool {
+	return w.Config.HasTemplates() || last != nil && slices.ContainsFunc(last.Exchanges, func(x mapper.ExchangePlan) bool { return x.Templated() })
+}
+
+// keepTemplates leaves an exchange its topics while clients on the target may rely on them.
+func (m *merge) keepTemplates() {
+	exchanges := m.inputs.Options.Exchanges
+	for _, x := range m.topology.Exchanges {
+		o, stored := exchanges[x.Name], m.last.Options.Exchanges[x.Name]
+		if !o.SameTopics(stored) && m.isReliedOn(x.Name, o) {
+			m.keepTemplate(x.Name)
+		}
+	}
+	for name, stored := range m.last.Options.Exchanges {
+		o, declared := exchanges[name], m.isDeclared(name)
+		switch {
+		case !declared && stored.TopicTemplate != "" && m.isReliedOn(name, mapper.ExchangeOptions{Return: !m.Prune}):
+			exchanges[name] = stored // for when it is declared again
+		case declared && stored.Yields && o.SameTopics(stored):
+			o.Yields = true
+			exchanges[name] = o
+		}
+	}
+	for _, problem := range m.Config.InvalidTemplates(&m.topology) {
+		name := problem.Exchanges[0]
+		if m.isOperatorsDoing(name) && !slices.Contains(m.last.Invalid, name) {
+			m.refuse(problem, name)
+		} else {
+			m.inputs.Invalid = append(m.inputs.Invalid, name)
+		}
+	}
+}
+
+func (m *merge) isDeclared(exchange string) bool {
+	_, declared := m.topology.Exchange(exchange)
+	return declared
+}
+
+// isReliedOn leaves out what the next options give up.
+func (m *merge) isReliedOn(exchange string, next mapper.ExchangeOptions) bool {
+	r := m.relied()[exchange]
+	r.returns, r.tapped = r.returns && next.Return, r.tapped && !m.Prune
+	return r.exists()
+}
+
+// keepTemplate gives an exchange the templates that are in effect, and nothing that is at odds with them.
+func (m *merge) keepTemplate(exchange string) {
+	o, stored := m.inputs.Options.Exchanges[exchange], m.last.Options.Exchanges[exchange]
+	o.KeyTemplate, o.TopicTemplate, o.Yields = stored.KeyTemplate, stored.TopicTemplate, stored.Yields
+	o.MaxKeyWords = stored.MaxKeyWords
+	o.Return = o.Return && stored.Return // a new one is meant for the config's topics
+	if m.relied()[exchange].tapped && !m.Prune && m.keepsItsType(exchange) {
+		o = withTapKeysOf(o, stored)
+	}
+	m.inputs.Options.Exchanges[exchange] = o
+}
+
+// isOperatorsDoing is false if an exchange has its template only because an application has just declared it.
+func (m *merge) isOperatorsDoing(exchange string) bool {
+	if m.last.Exchange(exchange) != nil {
+		return true
+	}
+	if m.last.Router == nil || !m.hasFile || m.Plan.Exchange(exchange) == nil {
+		return false
+	}
+	topic := m.configured.Exchanges[exchange].TopicTemplate
+	return !slices.ContainsFunc(m.last.Exchanges, func(x mapper.ExchangePlan) bool { return x.Templated() && x.TopicTemplate == topic })
+}
+
+func (m *merge) refuse(problem config.TemplateProblem, exchanges ...string) {
+	m.refused = append(m.refused, problem)
+	for _, exchange := range exchanges {
+		m.keepTemplate(exchange)
+	}
+}
+
+// withholdTemplates takes back the config's changes that give the plan a problem. It reports whether there were any.
+func (m *merge) withholdTemplates(p *Plan) (withheld bool) {
+	for _, problem := range config.PlannedProblems(p.VhostPlan) {
+		changed := slices.DeleteFunc(slices.Clone(problem.Exchanges), func(exchange string) bool {
+			o, stored := p.Exchange(exchange).ExchangeOptions, m.last.Options.Exchanges[exchange]
+			return o.SameTopics(stored) && (stored.Return || !o.Return) || !m.isOperatorsDoing(exchange)
+		})
+		switch {
+		case len(changed) > 0:
+			m.refuse(problem, changed...)
+			withheld = true
+		case problem.WithReplies && !m.last.Replies && m.last.Router != nil:
+			m.refuse(problem)
+			m.inputs.Options.Replies, withheld = false, true
+		}
+	}
+	return withheld
+}
+
+// seniority ranks an exchange's claim to the topics that its options give it.
+func (m *merge) seniority(exchange string) int {
+	stored, was := m.last.Options.Exchanges[exchange], m.last.Exchange(exchange)
+	relied := m.relied()[exchange].exists()
+	switch {
+	case !m.inputs.Options.Exchanges[exchange].SameTopics(stored):
+		return 0
+	case relied && stored.TopicTemplate != "": // even if it has been deleted for a while
+		return 2
+	case was != nil && was.HasTopics() && (relied || !stored.Yields):
+		return 1
+	default:
+		return 0
+	}
+}
+
+// settleConfusions has the junior exchange of each confusion yield, and reports whether that is news to the plan.
+func (m *merge) settleConfusions(p *Plan) (changed bool) {
+	setYields := func(exchange string, yields bool) {
+		o := m.inputs.Options.Exchanges[exchange]
+		changed = changed || o.Yields != yields
+		o.Yields = yields
+		m.inputs.Options.Exchanges[exchange] = o
+	}
+	for _, c := range p.Confusions {
+		junior := c.Exchange
+		if m.seniority(c.Exchange) > m.seniority(c.Other) && !m.outranked[c.Exchange] {
+			setYields(c.Exchange, false)
+			junior = c.Other
+		}
+		setYields(junior, true)
+		m.outranked[junior] = true // for good, so that this comes to an end
+	}
+	return changed
+}
