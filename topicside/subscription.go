@@ -23,13 +23,15 @@ type Level struct {
 func ParseSubscription(text string) Subscription {
 	var s Subscription
 	text, s.Exception = strings.CutPrefix(text, "!")
-	levels := strings.Split(text, "/")
-	s.Open = levels[len(levels)-1] == ">"
+	s.Open = text == ">" || strings.HasSuffix(text, "/>")
+	depth := 1 + strings.Count(text, "/")
 	if s.Open {
-		levels = levels[:len(levels)-1]
+		depth--
 	}
-	s.Levels = make([]Level, len(levels))
-	for i, level := range levels {
+	s.Levels = make([]Level, depth)
+	for i := range s.Levels {
+		var level string
+		level, text, _ = strings.Cut(text, "/")
 		s.Levels[i].Text, s.Levels[i].Prefix = strings.CutSuffix(level, "*")
 	}
 	return s

@@ -20,6 +20,9 @@ var (
 	anyLevels = step{many: true}
 )
 
+// usualSteps is room for most patterns, which can then stay on the stack.
+const usualSteps = 8
+
 // state is a state of a nondeterministic automaton, shaped as a trie.
 type state struct {
 	literals []transition
@@ -33,7 +36,7 @@ type state struct {
 	// accepts is what the headers must meet for a key that ends here to match.
 	accepts condition
 	// fewest is the fewest levels that lead from here to a match.
-	fewest int
+	fewest int32
 	alone  *language // of this state by itself; built on demand
 }
 
@@ -54,7 +57,7 @@ func (p *solver) newState() *state {
 // add makes the automaton accept the pattern's keys under the condition.
 func (p *solver) add(s *state, pattern []step, when condition) *state {
 	start := s
-	left := 0
+	var left int32
 	for _, next := range pattern {
 		if !next.many {
 			left++

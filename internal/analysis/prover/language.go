@@ -19,7 +19,7 @@ type language struct {
 	first       [1]*state // holds states if there is one, as is usual
 	left, right *language
 	// fewest is a lower bound on the words of its keys.
-	fewest int
+	fewest int32
 	form   form
 
 	// These are worked out on demand.
@@ -79,7 +79,18 @@ func newLanguages(l *logic) *languages {
 
 // reset starts a proof, and frees the memory of the last.
 func (ls *languages) reset() {
-	ls.automata, ls.joined, ls.steps = map[string]*language{}, map[joint]*language{}, map[reading]*language{}
+	ls.automata, ls.joined, ls.steps = emptied(ls.automata), emptied(ls.joined), emptied(ls.steps)
+}
+
+// emptied keeps the memory of a map for its next use, unless it is so large that
+// clearing it would slow down every later one.
+func emptied[K comparable, V any](m map[K]V) map[K]V {
+	const mostKept = 256
+	if m == nil || len(m) > mostKept {
+		return map[K]V{}
+	}
+	clear(m)
+	return m
 }
 
 // when is the messages whose headers meet c, whatever their key.

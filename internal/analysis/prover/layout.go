@@ -11,7 +11,7 @@ import (
 
 // filter is what a subscription asks of the messages to one exchange.
 type filter struct {
-	keys    [][]step // the key must match one of these
+	key     []step
 	headers []levelTest
 }
 
@@ -28,7 +28,7 @@ func filterOf(s topicside.Subscription, x *mapper.ExchangePlan) (f filter, ok bo
 		levels = levels[:len(levels)-1]
 	}
 	tests := s.Levels[:min(len(levels), len(s.Levels))]
-	key, ok := keyPattern(s, x, len(levels))
+	f.key, ok = keyPattern(s, x, len(levels))
 	if !ok {
 		return filter{}, false
 	}
@@ -39,16 +39,11 @@ func filterOf(s topicside.Subscription, x *mapper.ExchangePlan) (f filter, ok bo
 				return filter{}, false
 			}
 		case mapper.WordLevel:
-			key[x.Layout.Position(level.Text)].Level = test
+			f.key[x.Layout.Position(level.Text)].Level = test
 		case mapper.HeaderLevel:
 			f.headers = append(f.headers, levelTest{level.Text, test})
 		case mapper.KeyLevels:
 		}
-	}
-	if first := levels[0]; first.Kind == mapper.WordLevel {
-		f.keys = unescapeStart(key, x.Layout.Position(first.Text))
-	} else {
-		f.keys = [][]step{key}
 	}
 	return f, true
 }
@@ -80,14 +75,12 @@ func keyPattern(s topicside.Subscription, x *mapper.ExchangePlan, depth int) (pa
 // and Solace's rule that wildcards pass over those that do never applies.
 const reservedStarts = "#_$!"
 
-// unescapeStart is for a pattern whose step at the position tests the first level of a
-// topic. It returns the patterns that make the same test of the word itself.
-func unescapeStart(pattern []step, position int) (patterns [][]step) {
+// unescapeStart is for a layout that starts with a word, whose step in the pattern tests
+// the first level of a topic. It returns the patterns that make the same test of the word itself.
+func unescapeStart(pattern []step, layout mapper.Template) (patterns [][]step) {
+	position := layout.Position(layout.Levels[0].Text)
 	test := pattern[position].Level
-	if test == anyLevel.Level {
-		return [][]step{pattern}
-	}
-	if strings.IndexAny(test.Text, reservedStarts) != 0 {
+	if strings.IndexAny(test.Text, reservedStarts) != 0 { // or else no topic passes
 		patterns = append(patterns, pattern)
 	}
 	if !strings.HasPrefix(test.Text, "%") {

@@ -85,17 +85,18 @@ func (p *network) automaton(bindings ...*amqpside.Binding) *state {
 		case amqpside.Headers:
 			p.add(start, []step{anyLevels}, p.matches(*b, p.vhost))
 		default:
-			p.add(start, keySteps(b.RoutingKey, kind == amqpside.Topic), always)
+			p.add(start, appendKeySteps(make([]step, 0, usualSteps), b.RoutingKey, kind == amqpside.Topic), always)
 		}
 	}
 	return start
 }
 
-func keySteps(key string, wildcards bool) []step {
+func keySteps(key string, wildcards bool) []step { return appendKeySteps(nil, key, wildcards) }
+
+func appendKeySteps(steps []step, key string, wildcards bool) []step {
 	if key == "" {
-		return nil
+		return steps
 	}
-	steps := make([]step, 0, 1+strings.Count(key, "."))
 	for word := range strings.SplitSeq(key, ".") {
 		switch {
 		case wildcards && word == "*":

@@ -20,6 +20,7 @@ type solver struct {
 	// Each search takes over the memory of the last.
 	positions []position
 	moves     []transition
+	seen      map[place]bool
 }
 
 func newSolver() *solver {
@@ -89,10 +90,10 @@ func (s *shortest) mostWords(exchange *mapper.ExchangePlan) int {
 func (p *solver) search(q question, best *shortest) {
 	key := promisedKey(q.exchange)
 	hopeless := func(at position) bool {
-		return max(at.anchor.fewest, at.goal.fewest, at.due) > best.mostWords(q.exchange)-at.length
+		return max(int(at.anchor.fewest), int(at.goal.fewest), at.due) > best.mostWords(q.exchange)-at.length
 	}
 	p.positions = append(p.positions[:0], position{place: place{q.anchor, q.goal, len(key)}})
-	seen := map[place]bool{}
+	p.seen = emptied(p.seen)
 	for i := 0; i < len(p.positions); i++ {
 		p.budget.spend(1)
 		at := p.positions[i]
@@ -110,10 +111,10 @@ func (p *solver) search(q question, best *shortest) {
 		for _, move := range p.moves {
 			p.budget.spend(2)
 			next := position{place{move.to, p.languages.after(at.goal, move.level), max(0, at.due-1)}, i, move.level, at.length + 1}
-			if hopeless(next) || seen[next.place] {
+			if hopeless(next) || p.seen[next.place] {
 				continue
 			}
-			seen[next.place] = next.writable() // otherwise it stands for no other key
+			p.seen[next.place] = next.writable() // otherwise it stands for no other key
 			p.positions = append(p.positions, next)
 		}
 	}

@@ -106,7 +106,11 @@ func (p *prover) subscribe(t *twin, x *mapper.ExchangePlan, f filter, exception 
 	if exception {
 		start = t.views[i].excepted
 	}
-	for _, pattern := range f.keys {
+	patterns := [][]step{f.key}
+	if x.Layout.Levels[0].Kind == mapper.WordLevel {
+		patterns = unescapeStart(f.key, x.Layout)
+	}
+	for _, pattern := range patterns {
 		p.add(start, pattern, when)
 	}
 }
