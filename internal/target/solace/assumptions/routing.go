@@ -33,7 +33,7 @@ var routing = []assumption{{
 	fix:         fixByName,
 }, {
 	id:          "prefix-wildcards",
-	claim:       "A level such as p*, %* or =* matches the levels that start so, in a subscription and in an exception",
+	claim:       "A level such as p*, %* or =* matches the levels that start so",
 	try:         tryPrefixWildcards,
 	reliance:    prefixWildcards,
 	consequence: "Twins whose bindings ask only that a header be present get other messages than the plan and the proof say.",
@@ -94,11 +94,11 @@ var routing = []assumption{{
 
 func tryExceptions(t *trial) {
 	t.addQueue("first", nil, "!a/no/*", "a/*/*", "a/no/exact")
-	t.addQueue("last", nil, "a/*/*", "a/no/exact", "!a/no/*")
+	t.addQueue("last", nil, "a/*/*", "a/no/exact", "!a/n*/*")
 	t.addQueue("other", nil, "a/*/*")
 	t.publish("a/no/exact", "a/no/x", "a/yes/x")
 	t.expect("a queue with the exception a/no/* as its first subscription", t.take("first"), "a/yes/x")
-	t.expect("a queue with the exception a/no/* as its last subscription", t.take("last"), "a/yes/x")
+	t.expect("a queue with the exception a/n*/* as its last subscription", t.take("last"), "a/yes/x")
 	t.expect("a queue without the exception", t.take("other"), "a/no/exact", "a/no/x", "a/yes/x")
 }
 
@@ -120,10 +120,9 @@ func tryWildcards(t *trial) {
 
 func tryPrefixWildcards(t *trial) {
 	t.addQueue("some", nil, "p*/a", "%*/a", "=*/a")
-	t.addQueue("rest", nil, "!p*/a", "!%*/a", "!=*/a", "*/a")
+	t.addQueue("rest", nil, "P/a", "-/a") // some client profiles reject what nobody takes
 	t.publish("p/a", "pdf/a", "%/a", "%2Dx/a", "=1/a", "P/a", "-/a")
 	t.expect("a subscriber of p*/a, %*/a and =*/a", t.take("some"), "p/a", "pdf/a", "%/a", "%2Dx/a", "=1/a")
-	t.expect("a queue with those as exceptions to */a", t.take("rest"), "P/a", "-/a")
 }
 
 func tryLeadingWildcard(t *trial) {
