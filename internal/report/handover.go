@@ -24,6 +24,8 @@ type HandOver struct {
 	Queues     []*services.Queue `json:"queues"`
 	Twins      []*Queue          `json:"twins"`
 	Procedures []Procedure       `json:"procedures"`
+	// Logins is empty unless the service uses a vhost in a shared VPN.
+	Logins []Login `json:"logins,omitempty"`
 
 	estate *Services
 }
@@ -37,7 +39,7 @@ func (s *Services) HandOver(name string, flags Flags) (*HandOver, error) {
 	move := s.Move(service.Move)
 	h := &HandOver{
 		FormatVersion: formatVersion, Unobserved: s.Unobserved, Service: service, Move: move,
-		Queues: mapped(move.Queues, s.Queue), Twins: mapped(move.Queues, s.twin), estate: s,
+		Queues: mapped(move.Queues, s.Queue), Twins: mapped(move.Queues, s.twin), Logins: s.logins(service), estate: s,
 	}
 	h.Procedures = procedures{h, flags}.all()
 	return h, nil
@@ -73,6 +75,7 @@ func (h *HandOver) write(p pen) error {
 	move.Title, move.Badge = "Its move: "+move.Title, h.standing()
 	p.card(move)
 	writeUnobserved(p, h.Unobserved)
+	writeCards(p, "Connecting", h.loginCards())
 	writeCards(p, "Consuming", slices.Concat(h.queueCards(), h.listenerCards()))
 	writeCards(p, "Publishing", h.publishCards())
 	for _, procedure := range h.Procedures {
