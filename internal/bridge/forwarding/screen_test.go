@@ -18,13 +18,16 @@ func addressOf(text string) Address {
 }
 
 func TestWhereRepliesMayGo(t *testing.T) {
-	planned := topotest.Plan(t, topotest.Parse(t, "topic orders; headers docs; orders # -> q; docs - -> q"), mapper.VhostOptions{
-		Naming:    mapper.Naming{Root: "shop"},
-		Exchanges: map[string]mapper.ExchangeOptions{"docs": {TopicTemplate: "{header.format}/docs/{header.region}"}},
-	})
+	// The exchanges are planned apart, since in one plan their topics could be confused.
+	planned := func(topology, exchange string) mapper.ExchangePlan {
+		return *topotest.Plan(t, topotest.Parse(t, topology), mapper.VhostOptions{
+			Naming:    mapper.Naming{Root: "shop"},
+			Exchanges: map[string]mapper.ExchangeOptions{"docs": {TopicTemplate: "{header.format}/docs/{header.region}"}},
+		}).Exchange(exchange)
+	}
 	p := &journal.Plan{VhostPlan: &mapper.VhostPlan{
 		SharedRoot: "shop",
-		Exchanges:  []mapper.ExchangePlan{*planned.Exchange("orders"), *planned.Exchange("docs")},
+		Exchanges:  []mapper.ExchangePlan{planned("topic orders; orders # -> q", "orders"), planned("headers docs; docs - -> q", "docs")},
 		Queues: []mapper.QueuePlan{
 			{Name: "billing", Endpoint: "q.billing", Mode: mapper.Moved},
 			{Name: "mirrored", Endpoint: "q.mirrored", Mode: mapper.Mirror},
