@@ -65,6 +65,8 @@ type ExchangePlan struct {
 	// Layout is its template, root included. Without a TopicTemplate it is the default one.
 	Layout Template
 	ExchangeOptions
+
+	ownStart int // the bytes that MoveUnder has put before its topics
 }
 
 // QueuePlan describes a queue's twin.

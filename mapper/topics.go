@@ -19,6 +19,22 @@ func (x *ExchangePlan) KeepsPromise(key string) bool {
 	return x.Layout.fitsKey(words) && (x.MaxKeyWords == 0 || len(words) <= x.MaxKeyWords)
 }
 
+// FitsKeyTemplate is KeepsPromise without regard to MaxKeyWords.
+func (x *ExchangePlan) FitsKeyTemplate(key string) bool {
+	return x.Layout.Key == nil || x.Layout.fitsKey(amqpside.Words(key))
+}
+
+// MoveUnder puts one more level before each of the exchange's topics. Unlike a root, it
+// leaves the rest as it was, so that subscriptions with that level before them still match.
+func (x *ExchangePlan) MoveUnder(level string) {
+	if !x.HasTopics() {
+		return
+	}
+	x.Layout.Levels = append([]TopicLevel{{FixedLevel, level}}, x.Layout.Levels...)
+	x.Topic = x.Layout.stem()
+	x.ownStart += len(level) + len("/")
+}
+
 // TopicFor is TopicOf for a message without headers.
 func (x *ExchangePlan) TopicFor(key string) string { return x.TopicOf(key, nil) }
 
@@ -54,7 +70,8 @@ func (x *ExchangePlan) TopicOf(key string, headers amqpside.Table) string {
 			topic = appendKey(topic, key)
 		}
 	}
-	return escapeStart(strings.TrimPrefix(string(topic), "/"))
+	text := strings.TrimPrefix(string(topic), "/")
+	return text[:x.ownStart] + escapeStart(text[x.ownStart:])
 }
 
 func appendKey(topic []byte, key string) []byte {

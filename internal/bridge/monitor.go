@@ -73,6 +73,9 @@ func (m *monitor) reportTemplates(r *reading) {
 		problems = append(problems, p.Detail)
 	}
 	m.problems = m.warnOfNew("a template does not suit the topology; what its topics cannot tell goes by name", problems, m.problems)
+	if r.next.VhostPlan == r.wanted.Plan {
+		return // a plan that was taken as given keeps nothing of an earlier one
+	}
 	m.kept = m.warnOfNew("part of the config is not in effect", r.wanted.Kept(r.next), m.kept)
 }
 

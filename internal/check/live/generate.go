@@ -31,6 +31,12 @@ func (s *subject) generate(seed uint64, random int) []probe.Probe {
 			seen[id], probes = true, append(probes, p)
 		}
 	}
+	addAndFit := func(o origin) {
+		add(o)
+		for _, fitted := range s.promisedKeys(o) {
+			add(fitted)
+		}
+	}
 	// Against twins that attract nothing, a witness is a message that reaches the queue.
 	queues := len(s.plan.Queues)
 	bare := &prover.Deployment{Endpoints: make([]topicside.Endpoint, queues), Absent: make([]bool, queues)}
@@ -44,19 +50,23 @@ func (s *subject) generate(seed uint64, random int) []probe.Probe {
 		origins := slices.DeleteFunc(routes.origins(b.Source), func(o origin) bool { return !s.plan.Router.IsEntry(o.exchange) })
 		for _, o := range origins[:min(len(origins), maxOrigins)] {
 			for _, variant := range routes.variants(b, o) {
-				add(variant)
+				addAndFit(variant)
 			}
 		}
 	}
+	for _, varied := range s.headerLevelProbes(probes) {
+		add(varied)
+	}
 	if aimed, dice := probes, rand.New(rand.NewPCG(seed, 0)); len(aimed) > 0 {
 		for range random {
-			add(crossbreed(dice, aimed))
+			addAndFit(crossbreed(dice, aimed))
 		}
 	}
 	return probes
 }
 
-// admits reports whether the probe can be sent, and keeps the config's promises.
+// admits reports whether the probe can be sent, and keeps to max_key_words. It may break a
+// key template, since the bridge must then find another way to the twins.
 func (s *subject) admits(p probe.Probe) bool {
 	if !s.plan.Router.IsEntry(p.Exchange) || s.obstacle(p) != "" {
 		return false

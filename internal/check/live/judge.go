@@ -155,7 +155,7 @@ func (c *comparison) attracts(twin *topicside.Router, p *probe.Probe) bool {
 
 func (c *comparison) topic(p *probe.Probe) string {
 	if x := c.plan.Exchange(p.Exchange); x != nil {
-		return x.TopicFor(p.RoutingKey)
+		return x.TopicOf(p.RoutingKey, p.Headers)
 	}
 	return ""
 }

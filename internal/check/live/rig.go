@@ -94,19 +94,26 @@ func (h warningsOnly) WithAttrs(attrs []slog.Attr) slog.Handler {
 	return warningsOnly{h.Handler.WithAttrs(attrs)}
 }
 
-func (r *rig) run(ctx context.Context, probes []probe.Probe) (*observation, error) {
+// run sends a generated probe that breaks a promise only through the bridge, since no verdict
+// covers its topic. A given one stands for real traffic, and is held to that too.
+func (r *rig) run(ctx context.Context, probes []probe.Probe, generated bool) (*observation, error) {
 	seen := &observation{probes: probes, onTopic: make([]bool, len(probes)), queues: map[string]arrivals{}}
 	var messages []*amqpside.Message
 	var sends []send
-	topics := []string{r.plan.Exchange(r.plan.Name).Topic}
+	var topics []string
+	if ofMarkers := r.plan.Exchange(r.plan.Name).Topic; ofMarkers != "" {
+		topics = append(topics, ofMarkers)
+	}
 	for i, p := range probes {
 		messages = append(messages, trip{i, viaBridge}.message(p))
-		topic := r.plan.Exchange(p.Exchange).TopicFor(p.RoutingKey)
-		if !topicside.Fits(topic) {
+		x := r.plan.Exchange(p.Exchange)
+		topic := x.TopicOf(p.RoutingKey, p.Headers)
+		if topic == "" || !topicside.Fits(topic) {
 			continue
 		}
 		topics = append(topics, topic)
-		seen.onTopic[i] = p.Headers["CC"] == nil // one topic cannot stand for several keys
+		hasOneKey := p.Headers["CC"] == nil // one topic cannot stand for several
+		seen.onTopic[i] = hasOneKey && (!generated || x.KeepsPromise(p.RoutingKey))
 		if seen.onTopic[i] {
 			sends = append(sends, send{topicside.Destination{Name: topic}, r.plan.Convert(trip{i, viaTopic}.message(p))})
 		}

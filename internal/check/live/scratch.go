@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ const (
 	markerProperty = "amqp_verify_marker"
 )
 
+// scratchEndpoint matches the endpoints of any check, and not a real twin whose name merely starts like one.
+var scratchEndpoint = regexp.MustCompile(`^` + scratchPrefix + `[a-z2-7]{10}/\d+$`)
+
 // scratchPlan returns the plan under a fresh name, which is that of its vhost, the
 // root of its topics and endpoints, and an exchange and a queue for markers.
 //
@@ -33,12 +37,15 @@ func (s *subject) scratchPlan() (*mapper.VhostPlan, error) {
 		return nil, err
 	}
 	p.VPN = s.plan.VPN
+	// The markers' exchange gives way to a template that starts with a placeholder, and they go by name.
+	p.Confusions = slices.DeleteFunc(p.Confusions, func(c mapper.Confusion) bool { return c.Exchange == name })
 	for i := range p.Exchanges {
-		p.Exchanges[i].Topic = name + "/" + p.Exchanges[i].Topic
+		p.Exchanges[i].MoveUnder(name)
 	}
 	for i := range p.Queues {
 		q := &p.Queues[i]
-		q.Endpoint, q.Options.Owner, q.Options.MirrorTTL = fmt.Sprintf("%s/%d", name, i), "", 0
+		q.Endpoint = fmt.Sprintf("%s/%d", name, i)
+		q.Options.Twin, q.Options.Owner, q.Options.MirrorTTL = "", "", 0
 		if err := moveUnder(name, q); err != nil {
 			return nil, err
 		}

@@ -62,7 +62,8 @@ func (s *subject) planAs(v amqpside.Vhost) (*mapper.VhostPlan, error) {
 
 func (s *subject) check(ctx context.Context, o Options, given []probe.Probe, undo *cleanup) (Vhost, error) {
 	probes, unsent := s.screen(given)
-	if len(o.Messages) == 0 {
+	generated := len(o.Messages) == 0
+	if generated {
 		probes = s.generate(o.Seed, o.Random)
 	}
 	seen := new(observation)
@@ -71,7 +72,7 @@ func (s *subject) check(ctx context.Context, o Options, given []probe.Probe, und
 		if err != nil {
 			return Vhost{}, err
 		}
-		if seen, err = r.run(ctx, probes); err != nil {
+		if seen, err = r.run(ctx, probes, generated); err != nil {
 			return Vhost{}, err
 		}
 	}

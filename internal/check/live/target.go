@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -46,7 +45,7 @@ func provisionTwins(ctx context.Context, admin target.Admin, p *mapper.VhostPlan
 // checkBystanders refuses to publish to topics that an endpoint other than the
 // scratch ones would take, as one with a first-level wildcard may.
 func checkBystanders(ctx context.Context, admin target.Admin, p *mapper.VhostPlan, topics []string) error {
-	others, err := admin.Endpoints(ctx, p.VPN, func(name string) bool { return !strings.HasPrefix(name, scratchPrefix) })
+	others, err := admin.Endpoints(ctx, p.VPN, func(name string) bool { return !scratchEndpoint.MatchString(name) })
 	if err != nil {
 		return err
 	}
