@@ -98,6 +98,9 @@ func (p *VhostPlan) ToRabbitMQ(to topicside.Destination, m *topicside.Message) (
 	if x == nil {
 		return nil, fmt.Errorf("it does not say where it was sent, or %q is the topic of no exchange", to.Name)
 	}
+	if dropped := x.Layout.DroppedWords(); len(dropped) > 0 {
+		return nil, fmt.Errorf("the topics of exchange %q lack the word {%s} of its routing key", x.Name, dropped[0])
+	}
 	content, err := x.read(to.Name)
 	if err != nil {
 		return nil, fmt.Errorf("no message of exchange %q has the topic %q: %w", x.Name, to.Name, err)

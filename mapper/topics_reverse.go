@@ -57,7 +57,7 @@ func (x *ExchangePlan) owns(topic string) bool {
 			return false
 		}
 	}
-	return len(x.Layout.Levels) > 0 && (!more || !x.Templated())
+	return x.HasTopics() && (!more || !x.Templated())
 }
 
 // read takes apart a topic that the exchange owns. An application need not escape its

@@ -91,6 +91,7 @@ func TestATopicThatNoMessageGivesIsNotReturned(t *testing.T) {
 		"acme/pdf/docs/=1.50":   `{header.pages}: "=1.50" is no typed value`,
 		"acme/eu/orders":        "the topic of no exchange",
 		"acme/eu/orders/new/x":  "the topic of no exchange",
+		"lossy/x/-":             "lack the word {a}",
 		"plainer":               "the topic of no exchange",
 		"":                      "does not say where it was sent",
 	} {
