@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
@@ -14,9 +15,15 @@ import (
 type observed []findings.Finding
 
 func (o observed) brokePromise(exchange string) bool {
-	return slices.ContainsFunc(o, func(f findings.Finding) bool {
-		return f.Code == findings.SeenBrokenPromise.Code && f.Object == exchange
-	})
+	return o.has(findings.SeenBrokenPromise, exchange)
+}
+
+func (o observed) brokeKeyTemplate(exchange string) bool {
+	return o.has(findings.SeenBrokenKey, exchange)
+}
+
+func (o observed) has(k *findings.Kind, object string) bool {
+	return slices.ContainsFunc(o, func(f findings.Finding) bool { return f.Code == k.Code && f.Object == object })
 }
 
 // amend replaces each proof that rests on something that was seen to be false.
@@ -43,12 +50,23 @@ func (o observed) amend(proofs []prover.Result, p *mapper.VhostPlan, deployed *p
 func (o observed) proveWithoutPromises(proofs []prover.Result, p *mapper.VhostPlan, deployed *prover.Deployment) {
 	unpromised := *p
 	unpromised.Exchanges = slices.Clone(p.Exchanges)
-	var broken []string
+	var lengths, templates []string
 	for i, x := range p.Exchanges {
 		if o.brokePromise(x.Name) {
 			unpromised.Exchanges[i].MaxKeyWords = 0
-			broken = append(broken, fmt.Sprintf("%q", x.Name))
+			lengths = append(lengths, strconv.Quote(x.Name))
 		}
+		if o.brokeKeyTemplate(x.Name) {
+			unpromised.Exchanges[i].KeyTemplate = "" // its Layout still tells which keys have topics
+			templates = append(templates, strconv.Quote(x.Name))
+		}
+	}
+	var broken []string
+	if len(lengths) > 0 {
+		broken = append(broken, "the max_key_words of "+strings.Join(lengths, ", "))
+	}
+	if len(templates) > 0 {
+		broken = append(broken, "the key template of "+strings.Join(templates, ", "))
 	}
 	if len(broken) == 0 {
 		return
@@ -56,7 +74,7 @@ func (o observed) proveWithoutPromises(proofs []prover.Result, p *mapper.VhostPl
 	for i, proof := range prover.Prove(&unpromised, deployed) {
 		known := proofs[i].Verdict
 		if proof.Verdict != known && (known == prover.Exact || known == prover.Bridged) {
-			proof.Reason = strings.TrimSuffix("an audit saw keys break the max_key_words of "+strings.Join(broken, ", ")+"; "+proof.Reason, "; ")
+			proof.Reason = strings.TrimSuffix("an audit saw keys break "+strings.Join(broken, " and ")+"; "+proof.Reason, "; ")
 			proofs[i] = proof
 		}
 	}

@@ -25,6 +25,9 @@ var (
 	SeenBrokenPromise = kind("seen-broken-promise", Warning, "An audit saw keys with more words than `max_key_words` promises.",
 		"The queues are judged without the promise. The bridge still delivers such messages, but a producer on the target may miss a twin.",
 		"Raise max_key_words.")
+	SeenBrokenKey = kind("seen-broken-key", Warning, "An audit saw keys that do not have the words that `key` promises.",
+		"The queues are judged without the promise. The bridge still delivers such messages, but a producer on the target has no topic for them, or may miss a twin.",
+		"Correct the producers, or the key template. For keys of several shapes, end the topic in {key} and remove key.")
 	SeenDrift = kind("seen-drift", Warning, "An audit saw RabbitMQ route otherwise than the plan's topology does.",
 		"The verdicts are about other bindings or queues than the broker had then.",
 		"Plan from a fresh export or from the management API. If the topology has changed since, audit again.")
@@ -60,6 +63,7 @@ func OfTraffic(plan *mapper.VhostPlan, all *traffic.Report) []Finding {
 		in.Add(SeenDrift, Object{"vhost", plan.Name}, "messages reached %s that the plan lacks, such as %q", term.Count(len(strangers), "queue"), strangers[0])
 	}
 	in.inspectPromises(seen)
+	in.inspectKeyTemplates(seen)
 	in.inspectCalls(seen.Clients)
 	return in.Found
 }
@@ -99,7 +103,7 @@ func (in *inspector) inspectFlag(q *mapper.QueuePlan, flag traffic.Flag) {
 	case traffic.BCCAlternate.Code:
 		add(SeenBCC, "was spared %s that the bridge would give its twin, since a BCC key kept them from an alternate exchange")
 	case traffic.KeyTooLong.Code, traffic.KeyTooDeep.Code:
-		if x := in.plan.Exchange(flag.Example.Exchange); x != nil && !topicside.Fits(x.TopicFor(flag.Example.RoutingKey)) {
+		if x := in.plan.Exchange(flag.Example.Exchange); x != nil && !topicside.Fits(x.TopicOf(flag.Example.RoutingKey, flag.Example.Headers)) {
 			add(SeenLongKey, "got %s with a key too long for a topic")
 		}
 	case traffic.DriftExtra.Code, traffic.UnknownExchange.Code:
@@ -133,6 +137,24 @@ func (in *inspector) inspectPromises(seen *traffic.Vhost) {
 			in.Add(SeenBrokenPromise, exchange(x.Name), "exchange %q promises keys of at most %s, and got at least %s with more, for example %q",
 				x.Name, term.Count(x.MaxKeyWords, "word"), term.Count(b.messages, "message"), b.longest.Example).
 				Fix = fmt.Sprintf("Set exchange %q { max_key_words = %d } or more, or have its producers shorten their keys.", x.Name, b.longest.Words)
+		}
+	}
+}
+
+func (in *inspector) inspectKeyTemplates(seen *traffic.Vhost) {
+	lengths := seen.KnownKeyLengths()
+	for i := range in.plan.Exchanges {
+		x := &in.plan.Exchanges[i]
+		if x.KeyTemplate == "" {
+			continue
+		}
+		switch evidence := seen.JudgeKeys(x, lengths); {
+		case evidence.Broken > 0:
+			in.Add(SeenBrokenKey, exchange(x.Name), "exchange %q promises keys like %q, and got at least %s with others, for example %q",
+				x.Name, x.KeyTemplate, term.Count(evidence.Broken, "message"), evidence.Example)
+		case evidence.Unchecked > 0:
+			in.Add(TrafficIncomplete, Object{"vhost", in.plan.Name}, "the keys of %s to exchange %q were not checked for the fixed words of %q: the audit ran without that template",
+				term.Count(evidence.Unchecked, "message"), x.Name, x.KeyTemplate)
 		}
 	}
 }

@@ -37,6 +37,7 @@ func Read(r io.Reader) (*Report, error) {
 // hasNegativeCount checks the counts that could cancel out another audit's evidence.
 func (v *Vhost) hasNegativeCount() bool {
 	negative := v.Messages < 0 || v.Seconds < 0
+	negative = negative || slices.ContainsFunc(v.KeyPromises, func(p KeyPromise) bool { return p.Broken < 0 })
 	for _, q := range v.Queues {
 		negative = negative || slices.ContainsFunc(slices.Concat(q.Flags, q.IfMirrored), func(f Flag) bool { return f.Count < 0 })
 	}

@@ -31,6 +31,8 @@ type Vhost struct {
 	Seconds float64 `json:"seconds"`
 	// KeyLengths lets a promise be judged that the audit's config did not make.
 	KeyLengths []KeyLength `json:"key_lengths"`
+	// KeyPromises has the exchanges with traffic for which the audit's config had a key template.
+	KeyPromises []KeyPromise `json:"key_promises,omitempty"`
 	// Clients is nil in an older audit's file: they were not observed.
 	Clients *Clients `json:"clients,omitempty"`
 }
@@ -81,6 +83,7 @@ var (
 	KeyTooLong      = Kind{"key-too-long", "its topic would have too many bytes, so only the bridge can deliver it"}
 	KeyTooDeep      = Kind{"key-too-deep", "its topic would have too many levels, so only the bridge can deliver it"}
 	OverMaxKeyWords = Kind{"over-max-key-words", "its key has more words than max_key_words promises, so the proof does not cover it"}
+	OffKeyTemplate  = Kind{"off-key-template", "its key lacks the words that the exchange's key template promises, so the proof does not cover it"}
 	DriftExtra      = Kind{"drift-extra", "RabbitMQ routed it here, and the plan does not"}
 	DriftMissing    = Kind{"drift-missing", "the plan routes it here, and RabbitMQ did not"}
 	UnknownQueue    = Kind{"unknown-queue", "routed to a queue that the plan lacks"}

@@ -22,6 +22,7 @@ func (v *Vhost) add(other Vhost) {
 	v.Flags = v.Flags.plus(other.Flags)
 	v.Queues = sum(slices.Concat(v.Queues, other.Queues), func(a, b Queue) int { return cmp.Compare(a.Name, b.Name) }, (*Queue).add)
 	v.KeyLengths = SumKeyLengths(slices.Concat(v.KeyLengths, other.KeyLengths))
+	v.KeyPromises = SumKeyPromises(slices.Concat(v.KeyPromises, other.KeyPromises))
 	// Seconds turns the clients' counts into rates, so an older audit adds to neither.
 	v.Seconds += other.Seconds
 	if v.Clients == nil && other.Clients == nil {

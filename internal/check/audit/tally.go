@@ -34,6 +34,7 @@ type tally struct {
 	vhost       traffic.Vhost // its Queues are in the plan's order
 	unplanned   map[string]*traffic.Queue
 	keyLengths  map[keyLength]*traffic.KeyLength
+	keyPromises map[string]*traffic.KeyPromise // by exchange
 }
 
 type keyLength struct {
@@ -47,9 +48,9 @@ func newTally(plan *mapper.VhostPlan) (*tally, error) {
 		return nil, err
 	}
 	t := &tally{
-		plan: plan, decider: decider, keptHeaders: routingHeaders(plan.Source),
+		plan: plan, decider: decider, keptHeaders: routingHeaders(plan),
 		vhost: traffic.Vhost{Name: plan.Name, Queues: []traffic.Queue{}, Flags: traffic.Flags{}}, unplanned: map[string]*traffic.Queue{},
-		keyLengths: map[keyLength]*traffic.KeyLength{},
+		keyLengths: map[keyLength]*traffic.KeyLength{}, keyPromises: map[string]*traffic.KeyPromise{},
 	}
 	for _, q := range plan.Queues {
 		t.vhost.Queues = append(t.vhost.Queues, traffic.Queue{Name: q.Name, Mode: q.Mode, Flags: traffic.Flags{}})
@@ -57,12 +58,19 @@ func newTally(plan *mapper.VhostPlan) (*tally, error) {
 	return t, nil
 }
 
-// routingHeaders names the headers that can change where a message goes. Others
-// may hold secrets, and are never shown or saved.
-func routingHeaders(v *amqpside.Vhost) map[string]bool {
+// routingHeaders names the headers that can change where a message goes, or its topic.
+// Others may hold secrets, and are never shown or saved.
+func routingHeaders(p *mapper.VhostPlan) map[string]bool {
 	names := map[string]bool{"CC": true, "BCC": true}
-	for _, b := range v.Bindings {
-		if x, _ := v.Exchange(b.Source); x.RoutesAs() == amqpside.Headers {
+	for _, x := range p.Exchanges {
+		for _, level := range x.Layout.Levels {
+			if level.Kind == mapper.HeaderLevel {
+				names[level.Text] = true
+			}
+		}
+	}
+	for _, b := range p.Source.Bindings {
+		if x, _ := p.Source.Exchange(b.Source); x.RoutesAs() == amqpside.Headers {
 			for _, c := range b.HeadersMatch().Conditions {
 				names[c.Name] = true
 			}
@@ -101,8 +109,31 @@ func (t *tally) add(o observation) (example probe.Probe, reached []string) {
 	}
 	if c.exchange != nil {
 		t.addKey(c.exchange.Name, o.Visible.RoutingKey)
+		fits := t.holdToTemplate(c.exchange, o.Visible.RoutingKey)
+		isTapped := func(queue string) bool { return t.plan.Queue(queue).Mode.Tapped() }
+		if !fits && !slices.ContainsFunc(reached, isTapped) { // or else those queues have the flag
+			t.vhost.Flags.Raise(traffic.OffKeyTemplate, c.example)
+		}
 	}
 	return c.example, reached
+}
+
+// holdToTemplate counts a key, and reports whether it fits the exchange's key template.
+func (t *tally) holdToTemplate(x *mapper.ExchangePlan, key string) (fits bool) {
+	if x.KeyTemplate == "" {
+		return true
+	}
+	if t.keyPromises[x.Name] == nil {
+		t.keyPromises[x.Name] = &traffic.KeyPromise{Exchange: x.Name, Key: x.KeyTemplate}
+	}
+	promise := t.keyPromises[x.Name]
+	promise.Messages++
+	if x.FitsKeyTemplate(key) {
+		return true
+	}
+	promise.Broken++
+	promise.Example = key
+	return false
 }
 
 func (t *tally) addKey(exchange, key string) {
@@ -161,6 +192,10 @@ func (t *tally) result(sentByBridge map[string]int) traffic.Vhost {
 		v.KeyLengths = append(v.KeyLengths, *length)
 	}
 	v.KeyLengths = traffic.SumKeyLengths(v.KeyLengths)
+	for _, promise := range t.keyPromises {
+		v.KeyPromises = append(v.KeyPromises, *promise)
+	}
+	v.KeyPromises = traffic.SumKeyPromises(v.KeyPromises)
 	return v
 }
 
@@ -228,7 +263,7 @@ func (c *comparison) problem(index int, routed bool) (traffic.Kind, bool) {
 
 func (c *comparison) checkKey(flags *traffic.Flags) {
 	key := c.Visible.RoutingKey
-	switch topic := c.exchange.TopicFor(key); {
+	switch topic := c.exchange.TopicOf(key, c.Visible.Headers); {
 	case strings.Count(topic, "/") >= topicside.MaxTopicLevels:
 		flags.Raise(traffic.KeyTooDeep, c.example)
 	case !topicside.Fits(topic):
@@ -236,5 +271,8 @@ func (c *comparison) checkKey(flags *traffic.Flags) {
 	}
 	if promised := c.exchange.MaxKeyWords; promised > 0 && len(amqpside.Words(key)) > promised {
 		flags.Raise(traffic.OverMaxKeyWords, c.example)
+	}
+	if !c.exchange.FitsKeyTemplate(key) {
+		flags.Raise(traffic.OffKeyTemplate, c.example)
 	}
 }
