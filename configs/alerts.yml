@@ -95,6 +95,13 @@ groups:
           summary: Twins of vhost {{ $labels.vhost }} may have missed messages
           description: Run "topicbridge status" to see which, and when.
 
+      - alert: TopicbridgeBrokenPromise
+        expr: max by (vhost) (increase(sum by (vhost, instance) (topicbridge_broken_promises_total)[1h:1m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Routing keys in vhost {{ $labels.vhost }} break their exchange's promise
+          description: The twins get those messages, but their producers cannot move. The bridge's log has an example.
+
       - alert: TopicbridgeDrift
         expr: topicbridge_drift > 0 or topicbridge_target_changes > 0
         for: 15m

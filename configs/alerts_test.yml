@@ -289,6 +289,30 @@ tests:
         alertname: TopicbridgeBlind
         exp_alerts: []
 
+  - name: BrokenPromise
+    interval: 1m
+    input_series:
+      - series: 'topicbridge_broken_promises_total{vhost="broken", exchange=""}'
+        values: 0x90
+      - series: 'topicbridge_broken_promises_total{vhost="broken", exchange="orders"}'
+        values: _x6 1x84
+      - series: 'topicbridge_broken_promises_total{vhost="kept", exchange=""}'
+        values: 0x90
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: TopicbridgeBrokenPromise
+        exp_alerts: []
+      - eval_time: 10m
+        alertname: TopicbridgeBrokenPromise
+        exp_alerts:
+          - exp_labels: { severity: warning, vhost: broken }
+            exp_annotations:
+              summary: Routing keys in vhost broken break their exchange's promise
+              description: The twins get those messages, but their producers cannot move. The bridge's log has an example.
+      - eval_time: 80m
+        alertname: TopicbridgeBrokenPromise
+        exp_alerts: []
+
   - name: Drift
     interval: 1m
     input_series:

@@ -62,7 +62,7 @@ func (d *display) finish() {
 		d.draw()
 	}
 	for _, v := range d.stats.Snapshot() {
-		d.log.Info("stopped", "vhost", v.Name, "bridged", v.Bridged, "parked", v.Parked)
+		d.log.Info("stopped", totals(v)...)
 	}
 }
 
@@ -70,9 +70,17 @@ func (d *display) logProgress() {
 	for _, v := range d.stats.Snapshot() {
 		if total := v.Bridged + v.Parked; total != d.logged[v.Name] {
 			d.logged[v.Name] = total
-			d.log.Info("progress", "vhost", v.Name, "bridged", v.Bridged, "parked", v.Parked)
+			d.log.Info("progress", totals(v)...)
 		}
 	}
+}
+
+func totals(v bridge.VhostCounts) []any {
+	attributes := []any{"vhost", v.Name, "bridged", v.Bridged, "parked", v.Parked}
+	if v.Breaches > 0 {
+		attributes = append(attributes, "broken_promises", v.Breaches)
+	}
+	return attributes
 }
 
 func (d *display) draw() { d.live.Show(countsTable(d.stats.Snapshot(), term.Detect(d.out))) }
@@ -85,6 +93,9 @@ func countsTable(vhosts []bridge.VhostCounts, screen term.Screen) []string {
 	var lines []string
 	for _, v := range vhosts {
 		title := fmt.Sprintf("vhost %s: %d bridged, %d parked", term.Clean(v.Name), v.Bridged, v.Parked)
+		if v.Breaches > 0 {
+			title += fmt.Sprintf("; %d broke a promise about keys", v.Breaches)
+		}
 		if len(v.Waiting) > 0 {
 			title += "; " + term.Count(len(v.Waiting), "twin") + " behind"
 		}

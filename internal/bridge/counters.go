@@ -30,6 +30,7 @@ type queueCounters struct {
 type exchangeCounters struct {
 	name            string
 	bridged, parked atomic.Uint64
+	breaches        atomic.Uint64
 }
 
 func (v *vhostStats) count(from string, copies []twinCopy, parked bool) {

@@ -113,6 +113,7 @@ func (f *drainFeed) Park(ctx context.Context, job *drainJob) error {
 
 func (f *drainFeed) Finished(job *drainJob) {
 	if !job.Delivery.duplicate {
+		f.stats.checkPromise(f.queue.Load().routes.promises, &job.Delivery.Message)
 		f.stats.count(job.Delivery.Exchange, job.Copies, job.Refusals() != nil)
 	}
 }

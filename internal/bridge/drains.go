@@ -47,7 +47,7 @@ func (all *drains) adjust(p *journal.Plan) {
 	all.plan = p
 	all.stopUnless(func(queue string) bool { return p.Stages[queue].Drains() })
 
-	r := &routes{plan: p}
+	r := &routes{plan: p, promises: promisesOf(p.VhostPlan)}
 	waitQueues, mayWait := sync.OnceValue(p.WaitQueues), sync.OnceValue(p.MayBeWaitQueues)
 	delayQueues := sync.OnceValue(p.DelayQueues)
 	for queue, stage := range p.Stages {

@@ -22,7 +22,7 @@ const NoticePrefix = amqpside.ReservedPrefix + "holding."
 // noticeCheck is also the least that a feed is stuck before that is posted.
 const noticeCheck = 500 * time.Millisecond
 
-// noticeWriter keeps a session's notice up to date.
+// noticeWriter keeps a session's notices up to date.
 type noticeWriter struct {
 	conn  *tap.Conn
 	stats *vhostStats
@@ -30,12 +30,16 @@ type noticeWriter struct {
 
 	queue string   // of the present notice, or ""
 	feeds []string // that it was written for
+	// breaches holds the queue of each BreachNotice that is posted.
+	breaches map[string]string
 }
 
 func (w *noticeWriter) run(ctx context.Context) {
 	var before map[string]string
-	var failure retry.Warning
+	var failure, breachFailure retry.Warning
+	w.breaches = map[string]string{}
 	for retry.Sleep(ctx, noticeCheck) {
+		breachFailure.Note(ctx, w.log, "cannot show status which promises about keys are broken", w.postBreaches(context.WithoutCancel(ctx)))
 		causes := w.stats.stuck()
 		feeds := slices.DeleteFunc(slices.Sorted(maps.Keys(causes)), func(feed string) bool { return before[feed] == "" })
 		before = causes

@@ -101,12 +101,13 @@ type routes struct {
 	// has reached an alternate exchange because a binding that the tap does not copy has gone.
 	decider, ignoringUntapped func() (*mapper.Decider, error)
 	listeners                 func() (*topicside.Router, error)
+	promises                  promising
 	// counters are those of the plan's queues, by index, once a copy has been counted.
 	counters atomic.Pointer[[]*copyCounters]
 }
 
 func newRoutes(p *journal.Plan, d *deployment) *routes {
-	r := &routes{plan: p, deployed: d}
+	r := &routes{plan: p, deployed: d, promises: promisesOf(p.VhostPlan)}
 	r.decider = sync.OnceValues(func() (*mapper.Decider, error) { return mapper.NewDecider(p.VhostPlan, r.endpoints()) })
 	r.listeners = sync.OnceValues(func() (*topicside.Router, error) { return topicside.NewRouter(d.listeners) })
 	holdsBackAlternate := func(b amqpside.Binding) bool {

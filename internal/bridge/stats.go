@@ -25,7 +25,9 @@ func (s *Stats) Started() bool { return s.started.Load() }
 type VhostCounts struct {
 	Name            string
 	Bridged, Parked uint64 // messages
-	Returned        uint64 // messages carried from the target to RabbitMQ
+	// Breaches counts those of them whose keys broke their exchange's promise.
+	Breaches uint64
+	Returned uint64 // messages carried from the target to RabbitMQ
 	// Held is why some feed is holding its messages, or "".
 	Held      string
 	Connected bool // to RabbitMQ
@@ -49,7 +51,7 @@ type VhostCounts struct {
 }
 
 // ExchangeCounts counts the messages that were published to one exchange.
-type ExchangeCounts struct{ Bridged, Parked uint64 }
+type ExchangeCounts struct{ Bridged, Parked, Breaches uint64 }
 
 // CopyCounts counts copies by the way they went.
 type CopyCounts struct{ Subscribed, Direct, Parked uint64 }
@@ -74,6 +76,7 @@ type vhostStats struct {
 	totals    VhostCounts
 	exchanges map[string]*exchangeCounters
 	queues    map[string]*queueCounters
+	breaches  map[string]breach // by notice
 	// These are by feed. One that is hindered has taken no message that it could hold.
 	held, hindered map[string]string
 }
@@ -82,7 +85,7 @@ func (s *Stats) vhost(p *mapper.VhostPlan) *vhostStats {
 	v := &vhostStats{
 		totals:    VhostCounts{Name: p.Name, Waiting: map[Overflow]int{}, Replies: map[ReplyKind]uint64{}},
 		exchanges: map[string]*exchangeCounters{}, queues: map[string]*queueCounters{},
-		held: map[string]string{}, hindered: map[string]string{},
+		held: map[string]string{}, hindered: map[string]string{}, breaches: map[string]breach{},
 	}
 	for _, q := range p.Queues {
 		if q.Mode != mapper.Skip {
@@ -124,10 +127,11 @@ func (v *vhostStats) snapshot() VhostCounts {
 	}
 	counts.Exchanges = map[string]ExchangeCounts{}
 	for name, counters := range v.exchanges {
-		x := ExchangeCounts{Bridged: counters.bridged.Load(), Parked: counters.parked.Load()}
+		x := ExchangeCounts{Bridged: counters.bridged.Load(), Parked: counters.parked.Load(), Breaches: counters.breaches.Load()}
 		counts.Exchanges[name] = x
 		counts.Bridged += x.Bridged
 		counts.Parked += x.Parked
+		counts.Breaches += x.Breaches
 	}
 	stages := v.keepPlannedQueues()
 	for _, name := range slices.Sorted(maps.Keys(v.queues)) {

@@ -151,5 +151,6 @@ func (f *tapFeed) Park(ctx context.Context, job *tapJob) error {
 
 func (f *tapFeed) Finished(job *tapJob) {
 	f.inherited.noteSent(&job.Delivery.Message, func() []string { return queueNames(job.Copies...) })
+	f.stats.checkPromise(f.gate.byPriority[job.Delivery.Priority].promises, &job.Delivery.Message)
 	f.stats.count(job.Delivery.Exchange, job.Copies, job.Refusals() != nil)
 }

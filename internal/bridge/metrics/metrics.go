@@ -59,6 +59,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 var (
 	messages   = describe("messages_total", "Messages acknowledged to RabbitMQ, by outcome: bridged or parked.", "exchange", "outcome")
+	breaches   = describe("broken_promises_total", "Messages whose routing keys broke their exchange's key or max_key_words.", "exchange")
 	copies     = describe("copies_total", "Copies for twins, by way: subscription, direct or parked.", "way")
 	returned   = describe("returned_total", "Messages carried from the target to RabbitMQ.")
 	replies    = describe("replies_total", "Replies to requests that crossed, by direction and outcome: delivered, caller_gone, forged, refused or parked.", "direction", "outcome")
@@ -101,7 +102,11 @@ func emitTotals(series emitter, v bridge.VhostCounts) {
 	for name, x := range v.Exchanges {
 		series.counter(messages, x.Bridged, name, "bridged")
 		series.counter(messages, x.Parked, name, "parked")
+		if x.Breaches > 0 {
+			series.counter(breaches, x.Breaches, name)
+		}
 	}
+	series.counter(breaches, 0, "") // so that the vhost's sum rises with the first one
 	series.byWay(copies, v.Copies)
 	series.counter(returned, v.Returned)
 	for _, kind := range bridge.ReplyKinds() {

@@ -101,12 +101,15 @@ func (g *gauge) ask(ctx context.Context, queue string) (Load, error) {
 }
 
 // notices returns why the vhost's bridges say that they are held up.
-func (g *gauge) notices() (texts []string) {
+func (g *gauge) notices() []string { return g.posted(bridge.NoticePrefix) }
+
+// posted returns the notices of the queues whose names start so.
+func (g *gauge) posted(prefix string) (texts []string) {
 	for _, name := range slices.Sorted(maps.Keys(g.listed)) {
 		queue := g.listed[name]
 		text, isNotice := queue.Arguments[tap.NoticeArgument].(string)
 		// A cluster keeps the queue, without counts, while the node of its connection is down.
-		if isNotice && strings.HasPrefix(name, bridge.NoticePrefix) && queue.Messages != nil {
+		if isNotice && strings.HasPrefix(name, prefix) && queue.Messages != nil {
 			texts = append(texts, text)
 		}
 	}

@@ -3,15 +3,17 @@ package status
 import (
 	"slices"
 
+	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // checkTopics objects if producers on the target could not say with a topic all that they say now.
 func (q *inquiry) checkTopics(x *mapper.ExchangePlan) {
-	if len(x.AllTopics()) == 0 {
+	if !x.HasTopics() {
 		q.object("exchange %q has no topics, since another exchange's could be confused with them: give it a topic template of its own", x.Name)
 		return
 	}
+	q.checkPromise(x)
 	// The return path makes up for a header that the topic lacks, but nothing else carries the key.
 	readsKey := func(u mapper.Untold) bool { return u.Exchange == x.Name && u.Lacks.Kind != mapper.HeaderLevel }
 	for _, queue := range q.plan.Queues {
@@ -21,10 +23,24 @@ func (q *inquiry) checkTopics(x *mapper.ExchangePlan) {
 	}
 }
 
+// checkPromise objects if the bridge has seen keys that no verdict covers. The return path
+// takes such a key to all its twins, but only if it has a topic.
+func (q *inquiry) checkPromise(x *mapper.ExchangePlan) {
+	isReturned := q.plan.Returns(x.Name) && (x.Keyed || !x.Templated())
+	if !isReturned && slices.Contains(q.gauge.posted(bridge.BreachPrefix), bridge.BreachNotice(x)) {
+		q.object("within the last hour the bridge carried routing keys that break the promise of exchange %q, which no proof covers: "+
+			"its log has an example; correct the producer or the promise", x.Name)
+	}
+}
+
 // checkPileUp objects to a twin that fills for ever. While it mirrors, it holds only copies.
 func (q *inquiry) checkPileUp(name string) {
+	stage, hasTwin := q.plan.Stages[name]
+	if !hasTwin || !stage.HoldsOriginals() {
+		return
+	}
 	queue := q.plan.Queue(name)
-	if queue == nil || queue.SelectorBy != mapper.ByConsumer || queue.Selector == "" || !q.plan.Stages[name].HoldsOriginals() {
+	if queue.SelectorBy != mapper.ByConsumer || queue.Selector == "" {
 		return
 	}
 	q.object(`twin %q of queue %q piles up, since with selector_by = "consumer" it keeps what its selector leaves: `+

@@ -53,7 +53,7 @@ func TestAMovedQueueBehindADelayStillNeedsRabbitMQ(t *testing.T) {
 	}
 	const delayed = `queue "q" is behind exchange "delay" of type x-delayed-message`
 	for exchange, wantDelay := range map[string]bool{"plain": false, "delay": true, "both": true, "alternating": true} {
-		q := &inquiry{answer: new(Readiness), plan: plan, routing: routing, census: new(census), proofs: map[string]prover.Result{"q": {Verdict: prover.Exact}}}
+		q := &inquiry{answer: new(Readiness), plan: plan, routing: routing, gauge: new(gauge), census: new(census), proofs: map[string]prover.Result{"q": {Verdict: prover.Exact}}}
 		if err := q.askExchange(t.Context(), exchange); err != nil {
 			t.Fatal(err)
 		}

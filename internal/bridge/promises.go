@@ -1,0 +1,91 @@
+package bridge
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/mapper"
+)
+
+// BreachPrefix starts the name of a queue that exists while a bridge remembers a key that
+// broke its exchange's promise. Its notice is the BreachNotice of that exchange.
+const BreachPrefix = amqpside.ReservedPrefix + "breach."
+
+// breachMemory is how long a broken promise stays on notice.
+const breachMemory = time.Hour
+
+// BreachNotice names an exchange with its promise, so that a changed promise starts unbroken.
+func BreachNotice(x *mapper.ExchangePlan) string {
+	return fmt.Sprintf("exchange %q, key %q, max_key_words %d", x.Name, x.KeyTemplate, x.MaxKeyWords)
+}
+
+// promising holds the exchanges of a plan that make a promise about their keys, by name.
+type promising map[string]*mapper.ExchangePlan
+
+func promisesOf(p *mapper.VhostPlan) promising {
+	promises := promising{}
+	for i := range p.Exchanges {
+		if x := &p.Exchanges[i]; x.KeyTemplate != "" || x.MaxKeyWords > 0 {
+			promises[x.Name] = x
+		}
+	}
+	return promises
+}
+
+// breach is the last message that broke a promise.
+type breach struct {
+	exchange, key string
+	at            time.Time
+}
+
+// checkPromise counts the message if its key breaks a promise.
+func (v *vhostStats) checkPromise(promises promising, m *amqpside.Message) {
+	x := promises[m.Exchange]
+	if x == nil || x.KeepsPromise(m.RoutingKey) {
+		return
+	}
+	v.exchange(x.Name).breaches.Add(1)
+	notice := BreachNotice(x)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.breaches[notice] = breach{x.Name, m.RoutingKey, time.Now()}
+}
+
+// recentBreaches forgets the others, and returns these by their notices.
+func (v *vhostStats) recentBreaches(now time.Time) map[string]breach {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	maps.DeleteFunc(v.breaches, func(_ string, b breach) bool { return now.Sub(b.at) >= breachMemory })
+	return maps.Clone(v.breaches)
+}
+
+// postBreaches keeps a queue for each recent breach, and logs the new ones.
+func (w *noticeWriter) postBreaches(ctx context.Context) error {
+	recent := w.stats.recentBreaches(time.Now())
+	for notice, b := range recent {
+		if w.breaches[notice] != "" {
+			continue
+		}
+		queue := BreachPrefix + strings.ToLower(rand.Text()[:12])
+		if err := w.conn.PostNotice(ctx, queue, notice); err != nil {
+			return err
+		}
+		w.breaches[notice] = queue
+		w.log.Warn("a routing key breaks its exchange's promise: its twins get it, but no proof covers it once its producer moves",
+			"exchange", b.exchange, "routing_key", b.key)
+	}
+	var failures []error
+	for notice, queue := range w.breaches {
+		if _, isRecent := recent[notice]; !isRecent {
+			delete(w.breaches, notice)
+			failures = append(failures, w.conn.Delete(ctx, queue))
+		}
+	}
+	return errors.Join(failures...)
+}
