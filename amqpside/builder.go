@@ -13,10 +13,11 @@ import (
 // builder turns the items of an export into a Topology, refusing those that
 // RabbitMQ would refuse to import.
 type builder struct {
-	version      string
-	defaultVhost string
-	vhosts       map[string]*vhostBuilder
-	shovels      []Shovel
+	version       string
+	defaultVhost  string
+	vhosts        map[string]*vhostBuilder
+	shovels       []Shovel
+	shovelSources []ShovelSource
 }
 
 type vhostBuilder struct {
@@ -200,6 +201,8 @@ func (item policyItem) appendTo(policies *[]Policy) error {
 	if _, err := CompilePattern(*item.Pattern); err != nil {
 		return fmt.Errorf("policy %q: %w", item.Name, err)
 	}
+	// On import, a policy replaces an earlier one of its name.
+	*policies = slices.DeleteFunc(*policies, func(p Policy) bool { return p.Name == item.Name && p.Name != "" })
 	*policies = append(*policies, Policy{
 		Name: item.Name, Pattern: *item.Pattern, ApplyTo: cmp.Or(item.ApplyTo, "all"),
 		Priority: int(item.Priority), Definition: item.Definition,
@@ -227,9 +230,11 @@ func (b *builder) addParameter(item parameterItem) error {
 	}[item.Component]
 	if !isPolicy {
 		v := b.vhost(item.Vhost)
-		v.Parameters = append(v.Parameters, Parameter{Component: item.Component, Name: item.Name})
+		v.Parameters = append(v.Parameters, Parameter{Component: item.Component, Name: item.Name, Route: upstreamRoute(item.Component, item.Value)})
 		if item.Component == "shovel" {
-			b.shovels = append(b.shovels, readShovel(item.Name, item.Value)...)
+			shovel := readShovel(item.Value)
+			b.shovels = append(b.shovels, shovel.places(item.Name)...)
+			b.shovelSources = append(b.shovelSources, shovel.sources(item.Name)...)
 		}
 		return nil
 	}
@@ -271,7 +276,8 @@ func (b *builder) topology() *Topology {
 			v.Shovelled[shovel.Queue] = shovel.Name
 		}
 	}
-	topology := &Topology{Shovels: b.shovels}
+	slices.SortStableFunc(b.shovelSources, func(x, y ShovelSource) int { return cmp.Compare(x.Name, y.Name) })
+	topology := &Topology{Shovels: b.shovels, ShovelSources: b.shovelSources}
 	for _, v := range sortedValues(b.vhosts) {
 		topology.Vhosts = append(topology.Vhosts, v.finish())
 	}

@@ -34,15 +34,18 @@ func ReadDefinitions(r io.Reader, defaultVhost string) (*Topology, error) {
 	if _, err := decoder.Token(); err != nil {
 		return nil, err
 	}
-	sections := 0
+	sections := map[string]bool{}
 	for decoder.More() {
 		token, err := decoder.Token()
 		if err != nil {
 			return nil, err
 		}
 		name, _ := token.(string)
+		if sections[name] { // RabbitMQ would import only one of them
+			return nil, errorAt(text, int(decoder.InputOffset()), fmt.Errorf("%q is given twice: join the two lists", name))
+		}
 		if read, ok := readers[name]; ok {
-			sections++
+			sections[name] = true
 			err = readSection(text, decoder, name, read)
 		} else {
 			err = decoder.Decode(new(json.RawMessage))
@@ -51,7 +54,7 @@ func ReadDefinitions(r io.Reader, defaultVhost string) (*Topology, error) {
 			return nil, err
 		}
 	}
-	if sections == 0 {
+	if len(sections) == 0 {
 		return nil, errorAt(text, 0, errors.New(`not a definitions export: it has no "queues", "exchanges", "bindings" or "vhosts"; `+exportHint))
 	}
 	return b.topology(), nil

@@ -90,6 +90,7 @@ func TestBadDefinitions(t *testing.T) {
 		{`{"name": "a package.json"}`, "not a definitions export"},
 		{"{\n\"queues\": {}}", `line 2: "queues" must be a list`},
 		{"{\"queues\": [{\"name\": \"a\"},\n\n{\"name\": 7}]}", `line 3: in "queues": "Name" cannot be a JSON number`},
+		{"{\"bindings\": [],\n\"bindings\": []}", `line 2: "bindings" is given twice`},
 		{`{"queues": ["q"]}`, "an item must be an object"},
 		{`{"queues": [{"durable": true}]}`, `a queue has no "name"`},
 		{`{"queues": [{"name": "q", "durable": "maybe"}]}`, "neither true nor false"},

@@ -20,6 +20,13 @@ type Shovel struct {
 	Route [sha256.Size]byte
 }
 
+// ShovelSource is an exchange that a dynamic shovel may read, by a queue of its own that no export has.
+type ShovelSource struct {
+	Name, Vhost, Exchange, Key string
+	// Local is set if the exchange is surely on this broker.
+	Local bool
+}
+
 // shovelValue is what a dynamic shovel's definition says of its two ends. The URIs
 // hold credentials, so nothing but their vhosts is kept.
 type shovelValue struct {
@@ -28,10 +35,11 @@ type shovelValue struct {
 	SourceExchange string  `json:"src-exchange"`
 	SourceKey      string  `json:"src-exchange-key"`
 	SourceAddress  string  `json:"src-address"`
+	DeleteAfter    any     `json:"src-delete-after"`
 	URIs           uriList `json:"dest-uri"`
 	Queue          string  `json:"dest-queue"`
 	Exchange       *string `json:"dest-exchange"`
-	Key            string  `json:"dest-exchange-key"`
+	Key            *string `json:"dest-exchange-key"`
 	AMQP1Address   string  `json:"dest-address"`
 }
 
@@ -47,10 +55,25 @@ func (l *uriList) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*[]string)(l))
 }
 
-// readShovel lists the places that a shovel may send to. Only its own source is ruled out.
-func readShovel(name string, definition json.RawMessage) (places []Shovel) {
-	var v shovelValue
+func readShovel(definition json.RawMessage) (v shovelValue) {
 	_ = json.Unmarshal(definition, &v) // a field of the wrong type leaves the others read
+	return v
+}
+
+// sources lists the exchanges that the shovel may read.
+func (v shovelValue) sources(name string) (sources []ShovelSource) {
+	if v.SourceExchange == "" {
+		return nil
+	}
+	for _, uri := range v.SourceURIs {
+		vhost, local := locate(uri)
+		sources = append(sources, ShovelSource{name, vhost, v.SourceExchange, v.SourceKey, local && len(v.SourceURIs) == 1})
+	}
+	return sources
+}
+
+// places lists those that the shovel may send to. Only its own source is ruled out.
+func (v shovelValue) places(name string) (places []Shovel) {
 	place := Shovel{Name: name, Queue: v.queue(), Route: v.route()}
 	if place.Queue == "" && v.Exchange != nil {
 		place.Exchange = *v.Exchange
@@ -71,7 +94,10 @@ func readShovel(name string, definition json.RawMessage) (places []Shovel) {
 // route is a digest, since a URI that is badly escaped has part of its password in its host or path.
 func (v shovelValue) route() [sha256.Size]byte {
 	v.SourceURIs, v.URIs = v.SourceURIs.withoutLogins(), v.URIs.withoutLogins()
-	text, _ := json.Marshal(v) // it holds only strings
+	if v.DeleteAfter == "never" { // the default
+		v.DeleteAfter = nil
+	}
+	text, _ := json.Marshal(v) // it was read from JSON
 	return sha256.Sum256(text)
 }
 
@@ -88,8 +114,8 @@ func (l uriList) withoutLogins() (places uriList) {
 
 // queue is the one that it sends to by name, or "".
 func (v shovelValue) queue() string {
-	if v.Exchange != nil && *v.Exchange == "" {
-		return cmp.Or(v.Queue, v.Key)
+	if v.Exchange != nil && *v.Exchange == "" && v.Key != nil {
+		return cmp.Or(v.Queue, *v.Key)
 	}
 	for _, prefix := range []string{"/queues/", "/queue/", "/amq/queue/"} {
 		if escaped, found := strings.CutPrefix(v.AMQP1Address, prefix); found {

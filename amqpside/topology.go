@@ -3,6 +3,7 @@
 package amqpside
 
 import (
+	"crypto/sha256"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,8 @@ type Topology struct {
 	Unread []string
 	// Shovels are those of every vhost, since one may send to another.
 	Shovels []Shovel
+	// ShovelSources are the exchanges that shovels read, in every vhost.
+	ShovelSources []ShovelSource
 }
 
 // Vhost is one virtual host.
@@ -135,6 +138,8 @@ func (b Binding) IsListedFaithfully() bool {
 type Parameter struct {
 	Component string
 	Name      string
+	// Route is equal for federation upstreams, or sets of them, that fetch from the same places, whatever their logins.
+	Route [sha256.Size]byte
 }
 
 // Permission is what one user may do in a vhost, as regular expressions over names.

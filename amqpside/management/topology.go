@@ -223,7 +223,8 @@ func (c *Client) readSection(ctx context.Context, e *export, s section) (err err
 // It keeps every vhost's shovels, since one may send to another vhost's queue.
 func (c *Client) readParameters(ctx context.Context, e *export) error {
 	const columns = "vhost,component,name,value.src-uri,value.src-queue,value.src-exchange,value.src-exchange-key,value.src-address," +
-		"value.dest-uri,value.dest-queue,value.dest-exchange,value.dest-exchange-key,value.dest-address"
+		"value.dest-uri,value.dest-queue,value.dest-exchange,value.dest-exchange-key,value.dest-address,value.src-delete-after," +
+		"value.upstream,value.uri,value.exchange,value.queue,value.max-hops"
 	err := c.readSection(ctx, e, section{into: &e.Parameters, path: path("parameters") + "?columns=" + columns, optional: "shovels and federation"})
 	e.Parameters = slices.DeleteFunc(e.Parameters, func(item json.RawMessage) bool {
 		var p struct{ Vhost, Component string }
