@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 
@@ -94,4 +96,57 @@ func TestRabbitMQBearsOutTheWitnessesOfAChange(t *testing.T) {
 	replace(changed, old)
 	sendWitnesses(false)
 	w.cli("verify", "--against", export).expect(0)
+}
+
+func TestShovelsAndFederationAreComparedWithTheBroker(t *testing.T) {
+	t.Parallel()
+	w, upstream := newWorld(t), newWorld(t)
+	w.exchange("orders", "topic", amqp.Table{"alternate-exchange": "amq.fanout"})
+	w.bind("amq.fanout", "", "unsorted", nil)
+	w.exchange("federated", "topic", nil)
+	w.bind("federated", "a", "downstream", nil)
+	setUpstream := func(exchange string) {
+		w.setParameter("federation-upstream", "up", fmt.Sprintf(`{"uri":%q,"exchange":%q,"max-hops":2}`, upstream.localURI(), exchange))
+	}
+	setUpstream("amq.topic")
+	w.setParameter("federation-upstream-set", "set", `[{"upstream":"up","exchange":"amq.topic"}]`)
+	w.policy("federate", "^federated$", 0, `{"federation-upstream-set":"set"}`)
+	first := w.writeFile("first.json", w.export())
+	w.cli("verify", "--against", first).expect(0)
+
+	w.queue("shipped", nil)
+	w.setParameter("shovel", "out", fmt.Sprintf(
+		`{"src-uri":%q,"src-exchange":"orders","src-exchange-key":"eu","src-delete-after":1000000,"dest-uri":%[1]q,"dest-queue":"shipped"}`, w.localURI()))
+	eventually(t, "the shovel", func() bool {
+		w.publish(text("orders", "eu", "shipped"))
+		return w.depth("shipped") > 0
+	})
+	w.cli("verify", "--against", first).expect(2, "unsorted: loses", `exchange "orders", key "eu"`, "amq.gen-(shovel out): added")
+	unsorted := w.depth("unsorted")
+	w.publish(text("orders", "eu", "no longer unsorted"))
+	if got := w.depth("unsorted"); got != unsorted {
+		t.Errorf("the alternate exchange got the witness: %d messages, and %d before", got, unsorted)
+	}
+
+	second := w.writeFile("second.json", w.export())
+	w.cli("verify", "--against", second).expect(0)
+	setUpstream("amq.direct")
+	w.cli("verify", "--against", second).expect(2, "downstream: unknown", `federation-upstream "up" is not the same`)
+}
+
+func TestAPolicyReplacesAnEarlierOneOfItsName(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	const definitions = `{"exchanges":[{"name":"x","type":"topic","durable":true,"auto_delete":false,"arguments":{}}],
+		"queues":[{"name":"q","durable":true,"auto_delete":false,"arguments":{}}],
+		"bindings":[{"source":"amq.fanout","destination":"q","destination_type":"queue","routing_key":"","arguments":{}}],
+		"policies":[
+			{"name":"p","pattern":"^x$","apply-to":"exchanges","priority":1,"definition":{"alternate-exchange":"amq.fanout"}},
+			{"name":"p","pattern":"^y$","apply-to":"exchanges","priority":0,"definition":{"alternate-exchange":"amq.fanout"}}]}`
+	w.api(http.MethodPost, "definitions", "", definitions)
+	w.publish(text("x", "", "unroutable"))
+	if depth := w.depth("q"); depth != 0 {
+		t.Errorf("the first policy brought the queue %d messages", depth)
+	}
+	w.cli("verify", "--against", w.writeFile("imported.json", definitions)).expect(0)
 }

@@ -108,8 +108,8 @@ func comparisonAssumptions(changes []prover.VhostChange, unread []string) []stri
 	assumptions := []string{
 		"clients may publish any message to any exchange that is not internal: permissions are not compared",
 		"a queue gets what is routed to it, however late, and whether or not its limits let it keep the message",
-		"what a queue gains or loses counts for that queue, and not again where its dead letters go",
-		"shovels with the same ends, and federation upstreams of the same name, bring the same messages",
+		"what a queue gains or loses counts for that queue, and not again where dead-lettering or a shovel takes it",
+		"shovels and federation upstreams with the same ends find the same messages elsewhere",
 	}
 	for _, kind := range unread {
 		assumptions = append(assumptions, fmt.Sprintf("the broker has no %s that bear on routing: it does not show them to this user", kind))
@@ -123,7 +123,10 @@ func comparisonAssumptions(changes []prover.VhostChange, unread []string) []stri
 			}
 		}
 		if len(v.Ties) > 0 {
-			assumptions = append(assumptions, fmt.Sprintf("of policies of equal priority, as for %s in vhost %q, RabbitMQ picks the first by name", v.Ties[0], v.Name))
+			assumptions = append(assumptions, fmt.Sprintf("of policies of equal priority, as for %s in vhost %q, RabbitMQ picks the same in both topologies, and for a witness the first by name", v.Ties[0], v.Name))
+		}
+		if len(v.Undeclared) > 0 {
+			assumptions = append(assumptions, fmt.Sprintf("applications declare what is bound and not declared, as %s is in vhost %q", v.Undeclared[0], v.Name))
 		}
 	}
 	return assumptions
@@ -176,12 +179,22 @@ func (c *Comparison) conclusion() string {
 	case c.Summary[prover.Unproven] > 0:
 		return "No loss was found, but " + term.Count(c.Summary[prover.Unproven], "queue") + " could not be proved free of one."
 	case len(accepting) == 0:
-		return "Every queue gets the same messages as before."
+		return "Every queue gets the same messages as before" + c.proviso() + "."
 	case c.Passed:
-		return "No queue loses a message."
+		return "No queue loses a message" + c.proviso() + "."
 	default:
-		return "No queue loses a message. To let such a change pass, give " + strings.Join(accepting, " ") + "."
+		return "No queue loses a message" + c.proviso() + ". To let such a change pass, give " + strings.Join(accepting, " ") + "."
 	}
+}
+
+// proviso keeps the conclusion from claiming more than the proofs of single queues do.
+func (c *Comparison) proviso() string {
+	for _, v := range c.Vhosts {
+		if slices.ContainsFunc(v.Queues, func(q comparedQueue) bool { return q.AssumesNoCC }) {
+			return ", provided that no message has a CC or BCC header"
+		}
+	}
+	return ""
 }
 
 const vhostHint = `The topologies have no vhost in common. An export that does not name its vhost is read as "/", or as the one given with --vhost.`

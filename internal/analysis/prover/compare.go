@@ -30,6 +30,8 @@ type VhostChange struct {
 	Queues        []QueueChange // sorted by name
 	// Ties names the exchanges and queues whose routing depends on which policy RabbitMQ picks.
 	Ties []string
+	// Undeclared names the exchanges and queues that are bound and not declared. They are taken to exist.
+	Undeclared []string
 }
 
 // QueueChange is the judgement of one queue.
@@ -49,21 +51,50 @@ type QueueChange struct {
 func Compare(before, after *amqpside.Topology) ([]VhostChange, error) {
 	var changes []VhostChange
 	for _, name := range namesIn(before.Vhosts, after.Vhosts, func(v amqpside.Vhost) string { return v.Name }) {
-		change := VhostChange{Name: name, Before: findVhost(before, name), After: findVhost(after, name)}
+		change, err := compareVhost(name, before, after)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+func compareVhost(name string, before, after *amqpside.Topology) (VhostChange, error) {
+	change := VhostChange{Name: name, Before: findVhost(before, name), After: findVhost(after, name)}
+	oldVhost, newVhost := *cmp.Or(change.Before, &amqpside.Vhost{Name: name}), *cmp.Or(change.After, &amqpside.Vhost{Name: name})
+	judge := func(oldVhost, newVhost amqpside.Vhost) ([]QueueChange, error) {
+		completeOld, undeclaredInOld := withBoundEnds(oldVhost, amqpside.Vhost{})
+		completeNew, undeclaredInNew := withBoundEnds(newVhost, oldVhost)
 		s := newSolver()
-		was, err := newSide(s, cmp.Or(change.Before, &amqpside.Vhost{Name: name}), before.Shovels)
+		was, err := newSide(s, &completeOld, before.Shovels)
 		if err != nil {
 			return nil, fmt.Errorf("vhost %q of the old topology: %w", name, err)
 		}
-		is, err := newSide(s, cmp.Or(change.After, &amqpside.Vhost{Name: name}), after.Shovels)
+		is, err := newSide(s, &completeNew, after.Shovels)
 		if err != nil {
 			return nil, fmt.Errorf("vhost %q: %w", name, err)
 		}
 		s.seal()
-		change.Queues, change.Ties = compareQueues(was, is), is.ties
-		changes = append(changes, change)
+		change.Ties, change.Undeclared = slices.Concat(is.ties, was.ties), slices.Concat(undeclaredInNew, undeclaredInOld)
+		return compareQueues(was, is), nil
 	}
-	return changes, nil
+
+	surelyOld, surelyNew := withShovelQueues(oldVhost, localSources(before.ShovelSources)), withShovelQueues(newVhost, localSources(after.ShovelSources))
+	queues, err := judge(surelyOld, surelyNew)
+	if err != nil {
+		return change, err
+	}
+	possiblyOld, possiblyNew := withShovelQueues(oldVhost, before.ShovelSources), withShovelQueues(newVhost, after.ShovelSources)
+	if len(possiblyOld.Bindings) > len(surelyOld.Bindings) || len(possiblyNew.Bindings) > len(surelyNew.Bindings) {
+		possibly, err := judge(possiblyOld, possiblyNew)
+		if err != nil {
+			return change, err
+		}
+		queues = doubtingShovels(queues, possibly)
+	}
+	change.Queues = slices.DeleteFunc(queues, isIdleShovelQueue)
+	return change, nil
 }
 
 func findVhost(t *amqpside.Topology, name string) *amqpside.Vhost {

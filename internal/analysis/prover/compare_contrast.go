@@ -3,6 +3,7 @@ package prover
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -19,6 +20,8 @@ type contrast struct {
 	// senders are the queues of from that dead-letter to a place, and
 	// alteredSenders those of them that do anything else about it in to.
 	senders, alteredSenders map[node][]*sideQueue
+	// keepsAll is set if the two sides have the same exchanges, bindings, dead-lettering and influences.
+	keepsAll bool
 }
 
 func newContrast(from, to *side) *contrast {
@@ -35,7 +38,13 @@ func newContrast(from, to *side) *contrast {
 	for _, q := range from.vhost.Queues {
 		c.noteSender(from.queues[q.Name])
 	}
+	c.keepsAll = len(c.alteredSenders) == 0 && maps.EqualFunc(from.exchanges, to.exchanges, c.keepsWhole) && maps.EqualFunc(from.influences, to.influences, slices.Equal)
 	return c
+}
+
+func (c *contrast) keepsWhole(x, y *exchange) bool {
+	return c.keptExchanges[x] && x.Internal == y.Internal && sameBindings(x.bindings, y.bindings) &&
+		c.from.router.Alternate(x.Name) == c.to.router.Alternate(y.Name)
 }
 
 // routeAlike reports whether the same bindings would do the same on both exchanges.
@@ -143,6 +152,9 @@ func (s *supply) doubtFrom(exchange string) string {
 		return ""
 	}
 	for _, x := range s.downstream(s.feed, start) {
+		if x.Type == undeclared {
+			return fmt.Sprintf("exchange %q is bound and not declared, so its type is not known", x.Name)
+		}
 		if doubt := s.doubtAbout(x, s.feed); doubt.Verdict == Unknown {
 			return doubt.Reason
 		}
@@ -153,7 +165,7 @@ func (s *supply) doubtFrom(exchange string) string {
 // surplus is what is known of the messages that only one side brings to a queue.
 type surplus struct {
 	witness *Delivery
-	// doubt tells why having no witness proves nothing.
+	// doubt tells why there may be a change that no witness shows.
 	doubt string
 	// oneKey is set if the proof needs a message to have a single key.
 	oneKey bool
@@ -179,10 +191,12 @@ func (c *contrast) surplusOf(queue string) surplus {
 		in.searchDeadLetters()
 	}
 	if in.witness != nil {
-		return surplus{witness: in.witness}
+		in.surplus = surplus{witness: in.witness}
+	} else {
+		in.oneKey = in.oneKey || in.readsKeysTwice()
 	}
+	// A witness settles only its own direction, and an influence may work in either.
 	in.compareInfluences()
-	in.oneKey = in.oneKey || in.readsKeysTwice()
 	return in.surplus
 }
 
@@ -214,7 +228,7 @@ func (in *inquiry) findAltered() {
 	}
 }
 
-// unpromised is an exchange to which any key may be published.
+// searchPublished looks for a message that is published to an exchange, and reaches the queue on this side only.
 func (in *inquiry) searchPublished() {
 	found := in.shortestOf(func(best *shortest) {
 		for _, start := range in.here.feed.order {
@@ -257,7 +271,23 @@ func (in *inquiry) compareInfluences() {
 				in.suspect(fmt.Sprintf("%s is not the same in both topologies, and the effect of that cannot be told", i.name))
 				return
 			}
+			if in.actsOnChange(i, at) {
+				in.suspect(fmt.Sprintf("the effect of the change depends on %s", i.name))
+				return
+			}
 		}
+	}
+}
+
+// actsOnChange reports whether an influence that both sides have could yet bring the queue other messages.
+func (in *inquiry) actsOnChange(i influence, at node) bool {
+	switch i.kind {
+	case tiedAlternate: // the search has followed only one alternate, and any other may get more or less
+		return !in.keepsAll
+	case tiedDeadLetters: // where clients can publish, it has tried every message
+		return in.altered[in.from.exchanges[at.exchange]] && !in.from.accepts(at.exchange)
+	default:
+		return false
 	}
 }
 

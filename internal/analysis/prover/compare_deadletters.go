@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 )
@@ -118,6 +119,8 @@ func (in *inquiry) searchDeadLettersOf(q *sideQueue, best *shortest) {
 	if in.suspect(in.here.doubtFrom(here.exchange)) || in.suspect(in.there.doubtFrom(there.exchange)) {
 		return
 	}
+	// A message keeps its CC keys, unless they are replaced.
+	in.oneKey = in.oneKey || !here.replacesKey && (here.address != there.address || in.altered[in.from.exchanges[here.exchange]])
 	arriving := in.here.deadLettered(here.address)
 	if arriving == ls.nothing {
 		return
@@ -125,8 +128,6 @@ func (in *inquiry) searchDeadLettersOf(q *sideQueue, best *shortest) {
 	arrivingAlike := ls.and(in.keptKeys(here.address, there.address), in.there.deadLettered(there.address))
 	held := in.from.supplyOf(q.Name)
 	held.searchHeld(ls.and(arriving, ls.not(arrivingAlike)), best)
-	// A message keeps its CC keys, unless they are replaced.
-	in.oneKey = in.oneKey || !here.replacesKey && (here.address != there.address || in.altered[in.from.exchanges[here.exchange]])
 
 	if change := here.changedTrigger(there); there.set && change != "" {
 		var some shortest
@@ -145,6 +146,44 @@ func (d deadLettering) changedTrigger(other deadLettering) string {
 		}
 	}
 	return ""
+}
+
+// canGive reports whether the queue can give a message up for the reason, as x-death words it.
+func (d deadLettering) canGive(reason any) bool {
+	isSet := func(name string) bool { return d.triggers[slices.Index(triggerNames[:], name)] != "none" }
+	switch reason {
+	case "rejected", "expired": // a message can bring its own TTL
+		return true
+	case "maxlen":
+		return isSet("max-length") || isSet("max-length-bytes")
+	case "delivery_limit":
+		return isSet("delivery-limit")
+	default:
+		return false
+	}
+}
+
+// deathHeadersRead names the headers that RabbitMQ writes on a dead letter, and that
+// an exchange reads on the way from the address to the queue.
+func (s *supply) deathHeadersRead(from address) (names []string) {
+	start := s.includes(from.exchange)
+	if start == nil {
+		return nil
+	}
+	for _, x := range s.downstream(s.feed, start) {
+		if x.RoutesAs() != amqpside.Headers {
+			continue
+		}
+		s.budget.spend(len(x.bindings))
+		for _, b := range x.bindings {
+			for _, c := range b.HeadersMatch().Conditions {
+				if c.Name == "x-death" || strings.HasPrefix(c.Name, "x-first-death-") || strings.HasPrefix(c.Name, "x-last-death-") {
+					names = append(names, c.Name)
+				}
+			}
+		}
+	}
+	return names
 }
 
 // deadLettered is the messages that reach the queue if they are dead-lettered to the address.

@@ -3,7 +3,6 @@ package prover
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 )
@@ -26,7 +25,18 @@ type sideQueue struct {
 type node struct{ exchange, queue string }
 
 // influence is something that the prover cannot model, and can only find the same on both sides.
-type influence struct{ name, detail string }
+type influence struct {
+	kind         influenceKind
+	name, detail string
+}
+
+type influenceKind int
+
+const (
+	outsideRouting influenceKind = iota // a shovel, federation or a delay
+	tiedAlternate
+	tiedDeadLetters
+)
 
 func newSide(s *solver, vhost *amqpside.Vhost, shovels []amqpside.Shovel) (*side, error) {
 	router, err := amqpside.NewRouter(vhost)
@@ -55,7 +65,7 @@ func (v *side) accepts(exchange string) bool {
 }
 
 func (v *side) note(at node, name, detail string) {
-	v.influences[at] = append(v.influences[at], influence{name, detail})
+	v.influences[at] = append(v.influences[at], influence{outsideRouting, name, detail})
 }
 
 func (v *side) noteExchange(x amqpside.Exchange) {
@@ -67,7 +77,7 @@ func (v *side) noteExchange(x amqpside.Exchange) {
 	if !x.Internal { // RabbitMQ federates no internal exchange
 		v.noteFederation(here, label, policies)
 	}
-	v.noteTie(label, policies, func(p *amqpside.Policy) (node, string) {
+	v.noteTie(tiedAlternate, label, policies, func(p *amqpside.Policy) (node, string) {
 		alternate, _ := settingUnder(p, "alternate-exchange", x.Arguments["alternate-exchange"])
 		return node{exchange: alternate}, alternate
 	})
@@ -77,14 +87,18 @@ func (v *side) noteQueue(q amqpside.Queue) {
 	v.queues[q.Name] = &sideQueue{q, newDeadLettering(v.vhost, q, v.router.Policies().Settings(q))}
 	label, policies := fmt.Sprintf("queue %q", q.Name), v.router.Policies().QueuePolicies(q)
 	v.noteFederation(node{queue: q.Name}, label, policies)
-	v.noteTie(label, policies, func(p *amqpside.Policy) (node, string) {
+	v.noteTie(tiedDeadLetters, label, policies, func(p *amqpside.Policy) (node, string) {
 		var to address
 		to.exchange, to.set = settingUnder(p, "dead-letter-exchange", q.Arguments["x-dead-letter-exchange"])
 		if !to.set {
 			return node{}, ""
 		}
 		to.key, to.replacesKey = settingUnder(p, "dead-letter-routing-key", q.Arguments["x-dead-letter-routing-key"])
-		return to.node(), fmt.Sprint(to)
+		var triggers []any
+		for _, name := range triggerNames {
+			triggers = append(triggers, p.Definition[name])
+		}
+		return to.node(), fmt.Sprint(to, triggers)
 	})
 }
 
@@ -99,7 +113,7 @@ func settingUnder(p *amqpside.Policy, key string, argument any) (value string, s
 
 // noteTie marks the places that policies of equal priority lead to, if they disagree.
 // RabbitMQ picks any of them, and the router the first. One that leads nowhere has no route.
-func (v *side) noteTie(label string, policies []*amqpside.Policy, leadsTo func(*amqpside.Policy) (to node, route string)) {
+func (v *side) noteTie(kind influenceKind, label string, policies []*amqpside.Policy, leadsTo func(*amqpside.Policy) (to node, route string)) {
 	var places []node
 	var routes []string
 	for _, p := range policies {
@@ -116,24 +130,26 @@ func (v *side) noteTie(label string, policies []*amqpside.Policy, leadsTo func(*
 	}
 	v.ties = append(v.ties, label)
 	for _, to := range places {
-		v.note(to, "the choice among policies of equal priority for "+label, fmt.Sprintf("%q", routes))
+		tie := influence{kind, "the choice among policies of equal priority for " + label, fmt.Sprintf("%q", routes)}
+		v.influences[to] = append(v.influences[to], tie)
 	}
 }
 
+// noteFederation notes what each policy says, since RabbitMQ may pick one that does not federate.
 func (v *side) noteFederation(at node, label string, policies []*amqpside.Policy) {
-	for _, p := range policies {
-		for _, key := range []string{"federation-upstream", "federation-upstream-set", "federation-upstream-pattern"} {
-			if value, set := p.Definition[key].(string); set {
-				v.note(at, "the federation of "+label, key+" "+value)
-			}
-		}
-	}
 	if Federating(policies) == "" {
 		return
 	}
-	for _, parameter := range v.vhost.Parameters {
-		if strings.HasPrefix(parameter.Component, "federation-upstream") {
-			v.note(at, fmt.Sprintf("%s %q", parameter.Component, parameter.Name), "")
+	for _, p := range policies {
+		upstream, set, pattern := p.Definition["federation-upstream"], p.Definition["federation-upstream-set"], p.Definition["federation-upstream-pattern"]
+		v.note(at, "the federation of "+label, amqpside.MarshalValue([]any{upstream, set, pattern}))
+		for _, parameter := range v.vhost.Parameters {
+			// A set or a pattern may take in any upstream.
+			usesUpstream := parameter.Component == "federation-upstream" && (upstream == parameter.Name || set != nil || pattern != nil)
+			usesSet := parameter.Component == "federation-upstream-set" && set == parameter.Name
+			if usesUpstream || usesSet {
+				v.note(at, fmt.Sprintf("%s %q", parameter.Component, parameter.Name), string(parameter.Route[:]))
+			}
 		}
 	}
 }

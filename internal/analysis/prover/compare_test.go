@@ -65,8 +65,13 @@ type changeCase struct{ before, after, want string }
 
 func assertChanges(t *testing.T, cases []changeCase) {
 	t.Helper()
+	assertChangesOf(t, "q", cases)
+}
+
+func assertChangesOf(t *testing.T, queue string, cases []changeCase) {
+	t.Helper()
 	for _, c := range cases {
-		got := describeChange(changeOf(t, export(t, c.before), export(t, c.after), "q"))
+		got := describeChange(changeOf(t, export(t, c.before), export(t, c.after), queue))
 		if want, open := strings.CutSuffix(c.want, "…"); got != want && (!open || !strings.HasPrefix(got, want)) {
 			t.Errorf("from %s\nto   %s\ngot  %s\nwant %s", c.before, c.after, got, c.want)
 		}
@@ -95,6 +100,7 @@ func TestChangesOfRouting(t *testing.T) {
 		{"direct x; x * -> q", "topic x; x * -> q", "gains | exchange 'x', key 'a': no binding leads there"},
 		{"topic x; x a -> q", "queue q; x a -> q", "loses | exchange 'x', key 'a': exchange 'x' does not exist"},
 		{"queue q", "amq.rabbitmq.event queue.created -> q", "gains | exchange 'amq.rabbitmq.event', key 'queue.created'…"},
+		{"amq.rabbitmq.event a -> q", "queue q", "loses | exchange 'amq.rabbitmq.event', key 'a': no binding leads there"},
 		{"topic x", "topic x; x a -> q", "added | exchange 'x', key 'a': the queue does not exist"},
 		{"queue q", "queue other", "removed"},
 
@@ -106,6 +112,7 @@ func TestChangesOfRouting(t *testing.T) {
 		{fallback, fallback + "; x k -> third", "unchanged | one key"},
 		{fallback, byPolicy + policies(`x {"alternate-exchange":"in"}`), "unchanged"},
 		{fallback, byPolicy + policies(`y {"alternate-exchange":"in"}`), "loses | exchange 'x', key '': no binding leads there"},
+		{fallback, byPolicy + strings.Replace(policies(`x {"alternate-exchange":"in"}`, `y {}`), "p1", "p0", 1), "loses…"}, // the second replaces the first
 		{byPolicy + policies(`x {"alternate-exchange":"ae"}`), byPolicy + policies(`x {"alternate-exchange":"ae"}`, `x {"alternate-exchange":"in"}`),
 			"unknown | the choice among policies of equal priority for exchange 'x' is not the same…"},
 
@@ -190,6 +197,119 @@ func TestWhatCannotBeModelledMustBeTheSame(t *testing.T) {
 		{plain, shovel(`"dest-uri":"amqp://","dest-exchange":"x"`), unknownShovel},
 		{plain, shovel(`"dest-uri":"amqp://"`), unknownShovel},
 		{plain, shovel(`"dest-uri":"amqp://","dest-exchange":"amq.topic"`), "unchanged"},
+	})
+}
+
+// parameters takes the component, name and value of each.
+func parameters(definitions ...string) string {
+	var items []string
+	for _, definition := range definitions {
+		fields := strings.SplitN(definition, " ", 3)
+		items = append(items, fmt.Sprintf(`{"component":%q,"name":%q,"value":%s}`, fields[0], fields[1], fields[2]))
+	}
+	return `"parameters":[` + strings.Join(items, ",") + "]"
+}
+
+func TestChangesOfFederation(t *testing.T) {
+	const bySet, byName = `x {"federation-upstream-set":"s"}`, `x {"federation-upstream":"a"}`
+	federated := func(rules ...string) string {
+		return "topic x; x a -> q" + policies(rules...) + "," + parameters(
+			`federation-upstream a {"uri":"amqp://u:old@one","exchange":"there","max-hops":1}`,
+			`federation-upstream b {"uri":["amqp://two"]}`,
+			`federation-upstream-set s [{"upstream":"a"}]`)
+	}
+	edit := func(rule, from, to, want string) changeCase {
+		return changeCase{federated(rule), strings.Replace(federated(rule), from, to, 1), want}
+	}
+	const otherUpstream = "unknown | federation-upstream 'a' is not the same…"
+	assertChanges(t, []changeCase{
+		edit(byName, "u:old", "u:new", "unchanged"),
+		edit(byName, "//two", "//three", "unchanged"),
+		edit(byName, "@one", "@one/test", otherUpstream),
+		edit(byName, "there", "here", otherUpstream),
+		edit(byName, `hops":1`, `hops":2`, otherUpstream),
+		edit(bySet, "@one", "@three", otherUpstream),
+		edit(bySet, `{"upstream":"a"}`, `{"upstream":"b"}`, "unknown | federation-upstream-set 's' is not the same…"),
+		{federated(byName), federated(byName, "x {}"), "unknown | the federation of exchange 'x' is not the same…"},
+	})
+}
+
+func TestWhatAShovelReadsIsCompared(t *testing.T) {
+	const base, own = `topic y; topic x {"alternate-exchange":"in"}; fanout in; in - -> q; `, "amq.gen-(shovel s)"
+	shovel := func(uri, more string) string {
+		return " + " + parameters(`shovel s {"src-uri":"`+uri+`","src-exchange":"x","src-exchange-key":"a","dest-uri":"amqp://far","dest-queue":"far"`+more+"}")
+	}
+	local, hosted := shovel("amqp://", ""), shovel("amqp://host", "")
+	const mayChange = "unknown | what it gets may change if a shovel that reads an exchange does so on this broker…"
+	assertChanges(t, []changeCase{
+		{base, base + local, "loses | exchange 'x', key 'a': no binding leads there"},
+		{base, base + hosted, mayChange},
+		{base, base + shovel("amqp://host/other", ""), "unchanged"},
+		{base + hosted, base + hosted, "unchanged"},
+		// A shovel that may be elsewhere hides nothing.
+		{base + hosted, base + "x a -> other" + hosted, "loses | exchange 'x', key 'a': no binding leads there"},
+		{base + shovel("amqp://", `,"dest-queue":"q"`), base + shovel("amqp://", `,"dest-queue":"q","src-delete-after":"never"`), "unchanged"},
+		{base + shovel("amqp://", `,"dest-queue":"q"`), base + shovel("amqp://", `,"dest-queue":"q","src-delete-after":5`), "unknown | shovel 's' is not the same…"},
+	})
+	assertChangesOf(t, own, []changeCase{
+		{base + "y a => x" + local, base + local, "loses | exchange 'y', key 'a': no binding leads there"},
+		{base + "y a => x" + hosted, base + hosted, mayChange},
+		{base + local, base, "removed…"},
+		{base, base + hosted, "added"},
+		{base + local, base + local, ""}, // not listed
+	})
+}
+
+func TestWhatIsBoundAndNotDeclaredIsCompared(t *testing.T) {
+	const noType = "unknown | exchange 'x' is bound and not declared, so its type is not known"
+	assertChanges(t, []changeCase{
+		{"x a -> q", "x a -> q", "unchanged"},
+		{"x a -> q", "x b -> q", noType},
+		{"x a -> q", "topic x; x b -> q", noType},
+		{"topic y; y a => x; x - -> q", "topic y; y b => x; x - -> q", noType},
+		{"queue q", "queue q; topicbridge.ours a -> q", "unchanged"},
+	})
+	withoutQueues := func(text string) *amqpside.Topology {
+		topology := export(t, text)
+		topology.Vhosts[0].Queues = nil
+		return topology
+	}
+	before := "topic x; x a -> q"
+	if got := changeOf(t, withoutQueues(before), withoutQueues("topic x; x b -> q"), "q"); got.Change != prover.GainsAndLoses {
+		t.Errorf("an undeclared queue: %s", describeChange(got))
+	}
+	if got := changeOf(t, export(t, before), withoutQueues(before), "q"); got.Change != prover.Removed {
+		t.Errorf("a queue that left its binding behind: %s", describeChange(got))
+	}
+}
+
+func TestEveryPolicyOfATieCounts(t *testing.T) {
+	const base, depends = "topic x; topic y; direct in; in a -> q; queue s; ", "unknown | the effect of the change depends on the choice among policies…"
+	alternate, deadLetters := `x {"alternate-exchange":"in"}`, `s {"dead-letter-exchange":"in","dead-letter-routing-key":"a"}`
+	alternates, senders := policies("x {}", alternate), policies("s {}", deadLetters)
+	assertChanges(t, []changeCase{
+		{base + alternates, base + alternates, "unchanged"},
+		{base + alternates, base + "x a -> other" + alternates, depends},
+		{base + "y a => x" + alternates, base + alternates, depends},
+		{base + senders, base + "x a -> other" + senders, "unchanged"},
+		{base + senders, strings.Replace(base, "in a", "in b", 1) + senders, depends},
+		{base + policies(deadLetters), base + policies(deadLetters, strings.Replace(deadLetters, "}", `,"message-ttl":5}`, 1)), "unknown | the choice among…"},
+		// A gain does not show that the new tie takes nothing away.
+		{base + policies(alternate), base + "y a -> q" + policies(alternate, "x {}"), "unknown | exchange 'y', key 'a': no binding leads there | the choice among…"},
+	})
+}
+
+func TestAWitnessHasTheHeadersOfADeadLetter(t *testing.T) {
+	const sender, all = `queue s {"x-dead-letter-exchange":"in"}; `, "headers in; in - -> q"
+	reading := func(condition string) string { return all + ` {"x-match":"all-with-x",` + condition + "}" }
+	const depends = "unknown | whether it gets the same dead letters of queue 's' depends on header…"
+	assertChanges(t, []changeCase{
+		{sender + all, sender + reading(`"x-first-death-queue":"s"`), depends},
+		{sender + all, sender + reading(`"x-first-death-queue":"t"`), "loses | s exchange 'in', key 's', headers {'x-first-death-queue':'s'}…"},
+		{sender + reading(`"x-last-death-queue":"t"`), "queue s; " + reading(`"x-last-death-queue":"t"`), depends},
+		{sender + reading(`"x-first-death-reason":"expired"`), sender + reading(`"x-first-death-reason":"maxlen"`),
+			"loses | s exchange 'in', key 's', headers {'x-first-death-reason':'expired'}…"},
+		{sender + all, sender + reading(`"x-death":null`), depends},
 	})
 }
 

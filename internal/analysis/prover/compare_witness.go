@@ -2,6 +2,8 @@ package prover
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 )
@@ -26,6 +28,8 @@ func (s *supply) pathOf(m amqpside.Message) []amqpside.Hop { return s.router.Exp
 func (in *inquiry) confirmPublished(m amqpside.Message) {
 	d := &Delivery{Message: m}
 	switch {
+	case in.from.exchanges[m.Exchange].IsBrokers() && in.there.pathOf(m) == nil: // it exists, though only a binding shows that
+		d.Otherwise = noBinding
 	case in.to.exchanges[m.Exchange] == nil:
 		d.Otherwise = fmt.Sprintf("exchange %q does not exist", m.Exchange)
 	case !in.to.accepts(m.Exchange):
@@ -37,8 +41,23 @@ func (in *inquiry) confirmPublished(m amqpside.Message) {
 }
 
 func (in *inquiry) confirmDeadLetter(sender string, held amqpside.Message) {
-	there := in.to.deadLettersOf(sender)
-	d := &Delivery{Message: in.from.deadLettersOf(sender).send(held), DeadLetterOf: sender}
+	here, there := in.from.deadLettersOf(sender), in.to.deadLettersOf(sender)
+	// The search takes any header for the producer's, but RabbitMQ writes these before it routes a dead letter.
+	read := slices.Concat(in.here.deathHeadersRead(here.address), in.there.deathHeadersRead(there.address))
+	for _, name := range read {
+		switch {
+		case strings.HasSuffix(name, "-death-queue"):
+			held.Headers[name] = sender
+		case strings.HasSuffix(name, "-death-reason"):
+			if !here.canGive(held.Headers[name]) {
+				held.Headers[name] = "rejected"
+			}
+		default:
+			in.suspect(deathHeadersDoubt(sender, name))
+			return
+		}
+	}
+	d := &Delivery{Message: here.send(held), DeadLetterOf: sender}
 	other := there.send(held)
 	switch {
 	case in.to.queues[sender] == nil:
@@ -52,7 +71,15 @@ func (in *inquiry) confirmDeadLetter(sender string, held amqpside.Message) {
 	case other.RoutingKey != d.Message.RoutingKey:
 		d.Otherwise = fmt.Sprintf("it arrives with another key, %q", other.RoutingKey)
 	}
+	if len(read) > 0 && (d.Otherwise == "" || in.here.pathOf(d.Message) == nil) {
+		in.suspect(deathHeadersDoubt(sender, read[0]))
+		return
+	}
 	in.confirm(d)
+}
+
+func deathHeadersDoubt(sender, header string) string {
+	return fmt.Sprintf("whether it gets the same dead letters of queue %q depends on header %q, which RabbitMQ writes", sender, header)
 }
 
 // confirm takes a witness if both concrete routers bear it out.
