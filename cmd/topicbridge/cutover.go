@@ -57,13 +57,16 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 			if len(c.Steps) > 0 {
 				due = append(due, c)
 			}
-			if len(c.Steps) > 0 || c.Staying.Count() > 0 {
+			if len(c.Steps) > 0 || c.Staying.Count() > 0 || len(c.Kept) > 0 {
 				fmt.Fprintf(out, "vhost %q\n", p.Name)
 			}
 			for i, step := range c.Steps {
 				fmt.Fprintf(out, "  %2d. %s\n", i+1, describeStep(step))
 			}
 			explainStaying(out, c.Staying)
+			for _, kept := range c.Kept {
+				fmt.Fprintln(out, "  ? "+term.Clean(kept))
+			}
 			warnOfReplies(out, c, p, e.Traffic)
 			if err := warnOfListeners(cmd.Context(), out, c); err != nil {
 				return fmt.Errorf("vhost %q: %w", p.Name, err)

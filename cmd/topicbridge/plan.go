@@ -32,6 +32,9 @@ func newPlanCommand(in *inputs) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := e.CheckTemplates(); err != nil {
+			return err
+		}
 		r := report.New(e, nil)
 		write := map[string]func(io.Writer) error{
 			"text": r.WriteText, "json": r.WriteJSON, "markdown": r.WriteMarkdown, "terraform": r.WriteTerraform, "asyncapi": r.WriteAsyncAPI,

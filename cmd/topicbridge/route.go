@@ -33,6 +33,9 @@ func newRouteCommand(in *inputs) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := e.CheckTemplates(); err != nil {
+			return err
+		}
 		var probes []probe.Probe
 		if *messages != "" {
 			probes, err = readProbes(cmd, *messages)

@@ -14,6 +14,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/internal/target"
 )
 
@@ -72,13 +73,12 @@ queue is unchanged, or has a change given with --allow. Markdown is for a pull r
 			}
 		}
 		if live.enabled || *deployed {
-			staged, _, err := journal.InEffect(cmd.Context(), e, targetsOf(e))
-			switch {
-			case err == nil:
-				e = staged
-			case *deployed || !errors.Is(err, management.ErrDenied): // a live check has more to say of such a user
-				return err
-			}
+			e, err = inEffect(cmd, e, live.enabled)
+		} else {
+			err = e.CheckTemplates()
+		}
+		if err != nil {
+			return err
 		}
 		if live.enabled {
 			return live.verify(cmd, e, prover.Verdict(*require), *format)
@@ -93,6 +93,27 @@ queue is unchanged, or has a change given with --allow. Markdown is for a pull r
 		return conclude(cmd.OutOrStdout(), *format, v, v.Checked(), v.Passed)
 	}
 	return cmd
+}
+
+// inEffect returns the estate as it stands, and says where that is not what the config asks for.
+func inEffect(cmd *cobra.Command, e *estate.Estate, live bool) (*estate.Estate, error) {
+	staged, standings, err := journal.InEffect(cmd.Context(), e, targetsOf(e))
+	if live && errors.Is(err, management.ErrDenied) { // a live check has more to say of such a user
+		return e, e.CheckTemplates()
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range e.Plan.Vhosts {
+		s := standings[p.Name]
+		if err := s.CheckTemplates(s.Versions.Plan()); err != nil {
+			return nil, err
+		}
+		for _, kept := range s.Kept(s.Plan) {
+			fmt.Fprintf(cmd.ErrOrStderr(), "topicbridge: vhost %q: %s\n", p.Name, term.Clean(kept))
+		}
+	}
+	return staged, nil
 }
 
 // outcome is the result of a check, in each of its formats.

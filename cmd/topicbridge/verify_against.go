@@ -63,6 +63,9 @@ func (f *againstFlags) verify(cmd *cobra.Command, in *inputs, format string) err
 	if err != nil {
 		return err
 	}
+	if err := estate.CheckTemplatesFor(c, after); err != nil {
+		return err
+	}
 	comparison, err := report.Compare(before, after, allow)
 	if err != nil {
 		return err

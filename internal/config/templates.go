@@ -79,9 +79,7 @@ func (c *Config) exchangeAsWritten(vhost, exchange string) (o mapper.ExchangeOpt
 type TemplateProblem struct {
 	Vhost string
 	// Exchanges are those whose templates cause it, or their lack of one.
-	Exchanges []string
-	// WithReplies is set if it is a problem only while replies are carried.
-	WithReplies     bool
+	Exchanges       []string
 	Summary, Detail string
 	attribute       string
 }
@@ -118,17 +116,10 @@ func PlannedProblems(p *mapper.VhostPlan) (problems []TemplateProblem) {
 		add("Dropped word is read", u.describe(), u.Exchange)
 	}
 	for _, x := range p.Exchanges {
-		if !x.Templated() || !x.HasTopics() {
-			continue
-		}
-		if x.Return && !x.Keyed && x.Layout.Key == nil && p.ReadsKey(x.Name) {
+		lacksKey := x.Templated() && x.HasTopics() && !x.Keyed && x.Layout.Key == nil
+		if x.Return && lacksKey && p.ReadsKey(x.Name) {
 			add("Template cannot be reversed", fmt.Sprintf("Exchange %q, or one that it leads to, routes by the key, and the return path "+
 				"could not restore that from the topic. End the topic in {key}, or remove return.", x.Name), x.Name)
-		}
-		if replies := p.ReplyQueue(); replies != nil && slices.ContainsFunc(replies.Subscriptions, x.MayMatch) {
-			add("Topics could be confused", fmt.Sprintf("Exchange %q could have topics under %q, which carry the replies. Start its topic with a fixed level.",
-				x.Name, p.ReplyTopic()), x.Name)
-			problems[len(problems)-1].WithReplies = true
 		}
 	}
 	return problems

@@ -1,6 +1,7 @@
 package journal_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"os"
@@ -36,10 +37,24 @@ func TestARecordedJournalOfFormat2OpensWhole(t *testing.T) {
 	}
 }
 
-func recordJournal(t *testing.T, path string) {
+// An earlier release must find nothing new in it, and an upgrade must not change the plan.
+func TestAConfigWithoutTemplatesGivesThePlanThatWasRecorded(t *testing.T) {
+	r := newRecords()
+	must(0, json.Unmarshal(must(os.ReadFile("testdata/format2.json")), &r.all))
+	recorded := newProcess(t, r, "").Versions().Plan()
+	if now := planToRecord(t); !bytes.Equal(now.Encoded(), recorded.Encoded()) {
+		t.Errorf("got\n%s\nwant\n%s", now.Encoded(), recorded.Encoded())
+	}
+}
+
+func planToRecord(t *testing.T) *journal.Plan {
 	const rules = "naming { root = \"acme\" }\nexchange \"x\" { return = true }\nqueue \"other\" { mirror_ttl = \"1m\" }\nqueue \"q\" { owner = \"app\" }"
 	const before = shop + "; x c -> other; x c -> gone"
-	plan := at(wanted(t, rules, before, shop), must(wanted(t, rules, before, before).Next(nil)), "q", journal.Moved)
+	return at(wanted(t, rules, before, shop), must(wanted(t, rules, before, before).Next(nil)), "q", journal.Moved)
+}
+
+func recordJournal(t *testing.T, path string) {
+	plan := planToRecord(t)
 	r := &records{all: map[string]amqpside.Table{}}
 	must(newProcess(t, r, "").Update(t.Context(), r, func(next *journal.Version, _ journal.Versions) {
 		next.SetPlan(plan)

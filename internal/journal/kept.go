@@ -4,61 +4,129 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// Kept tells, in a sentence each, where the plan has other topics or twins' names than the config
-// gives, why, and how to get the config's.
+// Kept tells, in a sentence each, where the plan has other topics, twins' names or selectors
+// than the config gives, why, and how to get the config's.
 func (w Wanted) Kept(p *Plan) []string {
 	configured := w.options(applications(p.VhostPlan))
-	return append(keptTemplates(p, configured), keptNames(p, configured)...)
+	return slices.Concat(keptTemplates(p, configured), keptNames(p, configured), keptSelectors(p, configured))
 }
 
-// withOtherTopics lists the exchanges whose topics are not the configured ones.
-func withOtherTopics(p *Plan, configured mapper.VhostOptions) []mapper.ExchangePlan {
-	return slices.DeleteFunc(slices.Clone(p.Exchanges), func(x mapper.ExchangePlan) bool { return x.SameTopics(configured.Exchanges[x.Name]) })
-}
+const awaitsBridge = "until a bridge is started or reloaded with this config"
 
-func keptTemplates(p *Plan, configured mapper.VhostOptions) (sentences []string) {
-	kept := withOtherTopics(p, configured)
-	if len(kept) == 0 {
+// NotInEffect is Kept, and also tells of the topics and names that no bridge has taken from the config yet.
+func (s *Standing) NotInEffect() []string {
+	last := s.Versions.Plan()
+	if last == nil {
 		return nil
 	}
-	relied := p.reliances()
-	for _, x := range kept {
-		topics := "its default topics"
-		if x.Templated() {
-			topics = fmt.Sprintf("the topics %q", x.TopicTemplate)
-		}
-		sentences = append(sentences, fmt.Sprintf("exchange %q keeps %s, since %s", x.Name, topics, relied[x.Name].explain()))
+	sentences := s.Kept(s.Plan)
+	for _, x := range last.Superseded(s.Plan) {
+		sentences = append(sentences, fmt.Sprintf("exchange %q keeps %s %s", x.Name, describeTopics(x), awaitsBridge))
+	}
+	for _, queue := range last.Renamed(s.Plan) {
+		sentences = append(sentences, fmt.Sprintf("queue %q keeps the twin %q %s", queue, last.Queue(queue).Endpoint, awaitsBridge))
 	}
 	return sentences
 }
 
-func (r reliance) explain() string {
-	const shown = 3
-	var causes, steps []string
-	if len(r.queues) > 0 {
-		queues := strings.Trim(fmt.Sprintf("%q", r.queues[:min(shown, len(r.queues))]), "[]")
-		if len(r.queues) > shown {
-			queues += fmt.Sprintf(" and %d more", len(r.queues)-shown)
+// HasOtherTopics reports whether the plan in effect gives an exchange other topics than the config does.
+func (s *Standing) HasOtherTopics(exchange string) bool {
+	last := s.Versions.Plan()
+	if last == nil || last.Exchange(exchange) == nil {
+		return false
+	}
+	return !last.Exchange(exchange).SameTopics(s.options(applications(last.VhostPlan)).Exchanges[exchange])
+}
+
+// Superseded lists the exchanges whose topics are not the same in a later plan.
+func (p *Plan) Superseded(later *Plan) []mapper.ExchangePlan {
+	return slices.DeleteFunc(slices.Clone(p.Exchanges), func(x mapper.ExchangePlan) bool {
+		next := later.Exchange(x.Name)
+		return next == nil || x.SameTopics(next.ExchangeOptions)
+	})
+}
+
+// Renamed names the queues to which a later plan's options give a twin of another name.
+func (p *Plan) Renamed(later *Plan) (queues []string) {
+	for _, o := range later.Orphans {
+		if o.Renamed && p.Feeds(o) {
+			queues = append(queues, o.Queue)
 		}
-		causes, steps = append(causes, "it feeds what is cut over ("+queues+")"), append(steps, "roll that back to mirror")
+	}
+	return queues
+}
+
+func describeTopics(x mapper.ExchangePlan) string {
+	if x.Templated() {
+		return fmt.Sprintf("the topics %q", x.TopicTemplate)
+	}
+	return "its default topics"
+}
+
+func keptTemplates(p *Plan, configured mapper.VhostOptions) (sentences []string) {
+	relied := sync.OnceValue(p.reliances)
+	for _, x := range p.Exchanges {
+		if !x.SameTopics(configured.Exchanges[x.Name]) {
+			sentences = append(sentences, fmt.Sprintf("exchange %q keeps %s, since %s", x.Name, describeTopics(x), p.whyKept(relied()[x.Name])))
+		}
+	}
+	return sentences
+}
+
+func (p *Plan) whyKept(r reliance) string {
+	if !r.exists() {
+		return "the config's have a problem, which `topicbridge apply --dry-run` shows"
+	}
+	var causes, steps []string
+	piles := slices.DeleteFunc(slices.Clone(r.queues), func(queue string) bool { return !p.HasPile(queue) })
+	if len(piles) > 0 {
+		causes = append(causes, "a twin holds what its consumers' selector passed over ("+someOf(piles)+")")
+		steps = append(steps, replaceQueue)
+	}
+	if others := slices.DeleteFunc(slices.Clone(r.queues), p.HasPile); len(others) > 0 {
+		causes = append(causes, "it feeds what is cut over ("+someOf(others)+")")
+		steps = append(steps, "roll back to mirror")
 	}
 	if r.returns {
-		causes, steps = append(causes, "producers on the target may use its return path"), append(steps, "stop those producers and remove return")
+		causes = append(causes, "producers on the target may use its return path")
+		steps = append(steps, "stop those producers and remove return")
 	}
 	if r.tapped {
 		causes = append(causes, "clients may listen to its tap keys")
 	}
-	if r.returns || r.tapped {
+	if r.returns || r.tapped || len(piles) > 0 {
 		steps = append(steps, "run `topicbridge cutover --prune`")
 	}
-	if len(causes) == 0 {
-		return "the config's have a problem, which `topicbridge apply --dry-run` shows"
-	}
 	return strings.Join(causes, ", and ") + ": to change them, " + strings.Join(steps, ", then ")
+}
+
+// replaceQueue is the way out for a twin with a pile, which cannot be rolled back.
+const replaceQueue = `move its consumers to a new queue and give the old one mode = "skip"`
+
+func someOf(names []string) string {
+	const shown = 3
+	text := strings.Trim(fmt.Sprintf("%q", names[:min(shown, len(names))]), "[]")
+	if len(names) > shown {
+		text += fmt.Sprintf(" and %d more", len(names)-shown)
+	}
+	return text
+}
+
+func keptSelectors(p *Plan, configured mapper.VhostOptions) (sentences []string) {
+	for _, q := range p.Queues {
+		if slices.Contains(p.Piles, q.Name) {
+			sentences = append(sentences, fmt.Sprintf("the bindings of queue %q no longer give its consumers a selector, "+
+				"but its twin may hold what the last one passed over: %s", q.Name, replaceQueue))
+		} else if q.Options.Selector != nil && configured.Queues[q.Name].Selector == nil && p.HasPile(q.Name) {
+			sentences = append(sentences, fmt.Sprintf("queue %q keeps the selector %q, since its twin holds what that passed over", q.Name, q.Selector))
+		}
+	}
+	return sentences
 }
 
 func keptNames(p *Plan, configured mapper.VhostOptions) (sentences []string) {
@@ -75,6 +143,8 @@ func keptNames(p *Plan, configured mapper.VhostOptions) (sentences []string) {
 func (p *Plan) whyNotRenamed(queue, wanted string) string {
 	holder := p.queueOfTwin(wanted)
 	switch {
+	case p.HasPile(queue):
+		return "it is cut over, and cannot be rolled back with what its consumers' selector passed over"
 	case p.Stages[queue] != Mirrored:
 		return "it is cut over: to rename it, roll it back to mirror"
 	case holder != nil:

@@ -112,8 +112,12 @@ func (m *merge) plan(last *Plan) (*Plan, error) {
 			return nil, err
 		}
 		p, err := newPlan(m.inputs, m.topology, last)
-		if err != nil || !m.withholdTemplates(p) && !m.settleConfusions(p) {
-			return p, err
+		if err != nil {
+			return nil, err
+		}
+		again := m.withholdTemplates(p) || m.settleConfusions(p) || m.notePiles(p)
+		if !again {
+			return p, nil
 		}
 	}
 }
@@ -257,6 +261,9 @@ func (m *merge) optionsOf(q amqpside.Queue, stage Stage) mapper.QueueOptions {
 			options = stored
 		}
 		options.SelectorBy = stored.SelectorBy
+		if options.Selector == nil && m.last.HasPile(q.Name) {
+			options.Selector = stored.Selector
+		}
 		// A config that is silent must neither have a delay queue drained, nor keep it signed off.
 		if stored.Delays == mapper.DelaysReplaced {
 			stored.Delays = mapper.DelaysYes

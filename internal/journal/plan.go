@@ -40,6 +40,8 @@ type Inputs struct {
 	ReliedOn map[string][]string `json:"relied_on,omitempty"`
 	// Invalid names the exchanges that applications declared where the config's templates do not fit together.
 	Invalid []string `json:"invalid_templates,omitempty"`
+	// Piles names the queues that have lost their consumers' selector, but whose twins may hold what it passed over.
+	Piles []string `json:"piles,omitempty"`
 }
 
 // Orphan is a twin whose queue is gone, is skipped now, or has a twin of another name.

@@ -107,13 +107,9 @@ func (m *merge) withholdTemplates(p *Plan) (withheld bool) {
 			o, stored := p.Exchange(exchange).ExchangeOptions, m.last.Options.Exchanges[exchange]
 			return o.SameTopics(stored) && (stored.Return || !o.Return) || !m.isOperatorsDoing(exchange)
 		})
-		switch {
-		case len(changed) > 0:
+		if len(changed) > 0 {
 			m.refuse(problem, changed...)
 			withheld = true
-		case problem.WithReplies && !m.last.Replies && m.last.Router != nil:
-			m.refuse(problem)
-			m.inputs.Options.Replies, withheld = false, true
 		}
 	}
 	return withheld
@@ -139,9 +135,10 @@ func (m *merge) seniority(exchange string) int {
 func (m *merge) settleConfusions(p *Plan) (changed bool) {
 	setYields := func(exchange string, yields bool) {
 		o := m.inputs.Options.Exchanges[exchange]
-		changed = changed || o.Yields != yields
-		o.Yields = yields
-		m.inputs.Options.Exchanges[exchange] = o
+		if o.Yields != yields {
+			o.Yields, changed = yields, true
+			m.inputs.Options.Exchanges[exchange] = o
+		}
 	}
 	for _, c := range p.Confusions {
 		junior := c.Exchange

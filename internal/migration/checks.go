@@ -229,6 +229,8 @@ func checkKinds(it *itinerary) error {
 		}
 		if why := refusals.OfKind(it.now.Source.Queues[i], &q, step); why != "" {
 			problems = append(problems, refusal(q.Name, "%s", why))
+		} else if (step.PutsBack || step.Rebinds) && it.now.HasPile(q.Name) {
+			problems = append(problems, refusal(q.Name, "has a twin that may hold what an earlier selector passed over, which must not go back"))
 		}
 	}
 	return errors.Join(problems...)

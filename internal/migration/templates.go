@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
-	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // checkInEffect refuses a cutover whose config is not the bridge's in what the cutover makes
@@ -21,25 +21,14 @@ func checkInEffect(it *itinerary) error {
 	}
 	const advice = "in this config than in the plan in effect: bring the config up to date, or first run or reload the bridge with it"
 	var problems []error
-	leaving := it.queuesWhose(func(m move) bool { return m.from == journal.Mirrored })
-	for _, queue := range leaving {
-		if _, twinned := it.last.Stages[queue]; twinned && it.last.Queue(queue).Endpoint != it.now.Queue(queue).Endpoint {
-			problems = append(problems, refusal(queue, "has another twin %s", advice))
-		}
+	// Whichever queues move, since each step would put the config's in effect, and the bridge its own again.
+	for _, queue := range it.last.Renamed(it.now) {
+		problems = append(problems, refusal(queue, "has another twin %s", advice))
 	}
-	// Whichever queues it feeds, since each step would put the config's topics in effect, and the bridge its own again.
-	for _, x := range supersededExchanges(it.last, it.now) {
+	for _, x := range it.last.Superseded(it.now) {
 		problems = append(problems, fmt.Errorf("exchange %q has other topics %s", x.Name, advice))
 	}
 	return errors.Join(problems...)
-}
-
-// supersededExchanges lists those of a plan whose topics are not the same in a later one.
-func supersededExchanges(p, later *journal.Plan) []mapper.ExchangePlan {
-	return slices.DeleteFunc(slices.Clone(p.Exchanges), func(x mapper.ExchangePlan) bool {
-		next := later.Exchange(x.Name)
-		return next == nil || x.SameTopics(next.ExchangeOptions)
-	})
 }
 
 // checkNotPremature refuses a subscription for new topics that also matches old ones, while a bridge
@@ -58,10 +47,11 @@ func checkNotPremature(ctx context.Context, source config.Source, s *journal.Sta
 
 func findPremature(s *journal.Standing, changes []target.Change) (exchange, subscription string) {
 	for _, v := range s.Versions.Plans() {
-		for _, x := range supersededExchanges(v.Plan, s.Plan) {
+		for _, x := range v.Plan.Superseded(s.Plan) {
 			for _, c := range changes {
 				added := c.AddedSubscription()
-				if added != "" && x.MayMatch(added) && !slices.Contains(v.Plan.Subscriptions(c.Endpoint()), added) {
+				isForTopics := added != "" && !strings.HasPrefix(added, "#") // as no exchange's topics start
+				if isForTopics && x.MayMatch(added) && !slices.Contains(v.Plan.Subscriptions(c.Endpoint()), added) {
 					return x.Name, added
 				}
 			}

@@ -82,7 +82,7 @@ func (d *doctor) checkPlan(ctx context.Context, v *vhost, conn *tap.Conn) checku
 	case errors.Is(v.fault, errNoManagement):
 		return c.Skipped(noManagement)
 	}
-	err := errors.Join(v.fault, s.CheckTarget(s.Versions), bridge.CheckModes(s.Wanted.Plan, d.source.Queues()))
+	err := errors.Join(v.fault, s.CheckTarget(s.Versions), s.CheckTemplates(s.Versions.Plan()), bridge.CheckModes(s.Wanted.Plan, d.source.Queues()))
 	if conn != nil {
 		err = errors.Join(err, checkDrainsFree(ctx, conn, s))
 	}

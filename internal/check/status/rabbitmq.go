@@ -18,6 +18,7 @@ func (v *Vhost) readJournal(s *journal.Standing) {
 	if len(s.Versions) == 0 {
 		return
 	}
+	v.Kept = s.NotInEffect()
 	for _, b := range s.Versions.Newest().Blind {
 		blind := Blind{Queue: b.Queue, From: b.From, Cause: b.Cause}
 		if !b.Open() {

@@ -51,6 +51,9 @@ func ProducersMayMove(ctx context.Context, e *estate.Estate, open target.Opener,
 			continue
 		}
 		asked = true
+		if s.HasOtherTopics(exchange) {
+			r.objectIn(p.Name, "the topics that this config gives exchange %q are not those in effect: see the row kept in status", exchange)
+		}
 		q, err := beginInquiry(ctx, r, s, open, "status")
 		if err == nil {
 			err = q.askExchange(ctx, exchange)

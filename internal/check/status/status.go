@@ -39,6 +39,8 @@ type Vhost struct {
 	// Stages holds that of each queue with a twin, and Due names those that are not in their configured mode.
 	Stages map[string]journal.Stage `json:"stages"`
 	Due    []string                 `json:"cutover_due"`
+	// Kept tells of the topics, twins' names and selectors in effect that are not the config's.
+	Kept []string `json:"kept,omitempty"`
 	// Rebound names the moved queues that an application has bound again.
 	Rebound []string `json:"rebound"`
 	Orphans []Orphan `json:"orphans"`

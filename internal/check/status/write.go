@@ -78,6 +78,9 @@ func (p printer) rabbitMQRows(v *Vhost) {
 	if v.Drift != nil {
 		p.row("drift", len(v.Drift) == 0, term.Count(len(v.Drift), "difference"), v.Drift...)
 	}
+	if len(v.Kept) > 0 {
+		p.row("kept", false, "part of the config is not in effect", v.Kept...)
+	}
 	if lines, roomy := v.limitLines(); len(lines) > 0 {
 		p.row("limits", roomy, "a full tap nacks the publishers, and a full parked queue holds the bridge up", lines...)
 	}

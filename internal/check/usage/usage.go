@@ -23,8 +23,11 @@ func Services(ctx context.Context, e *estate.Estate, open target.Opener) (*repor
 	goal := *e
 	goal.Plan = new(mapper.Plan)
 	for _, p := range e.Plan.Vhosts {
-		plan, stages := live.standing(ctx, e, p, open)
-		moved, err := allMoved(plan)
+		s, stages := live.standing(ctx, e, p, open)
+		if err := s.CheckTemplates(s.Versions.Plan()); err != nil {
+			return nil, err
+		}
+		moved, err := allMoved(s.Plan)
 		if err != nil {
 			return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
 		}
@@ -39,8 +42,9 @@ func Services(ctx context.Context, e *estate.Estate, open target.Opener) (*repor
 }
 
 // standing returns the plan in effect and its stages, or else the config's own plan and none.
-func (o *observer) standing(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open target.Opener) (*journal.Plan, map[string]services.Stage) {
-	configured := journal.Wanted{Config: e.Config, Plan: p}.AsGiven()
+func (o *observer) standing(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open target.Opener) (*journal.Standing, map[string]services.Stage) {
+	wanted := journal.Wanted{Config: e.Config, Plan: p}
+	configured := &journal.Standing{Wanted: wanted, Plan: wanted.AsGiven()}
 	if o.api == nil {
 		return configured, nil
 	}
@@ -59,7 +63,7 @@ func (o *observer) standing(ctx context.Context, e *estate.Estate, p *mapper.Vho
 	for queue, stage := range s.Versions.Plan().Stages {
 		stages[queue] = services.Stage{Name: string(stage), Mode: stage.Mode(), Halfway: !stage.Rests(stage.Mode())}
 	}
-	return s.Plan, stages
+	return s, stages
 }
 
 // allMoved plans every twin as it will be in the end, since verdicts, subscriptions and
