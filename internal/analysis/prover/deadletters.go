@@ -37,6 +37,8 @@ func (p *prover) noteDeadLetters() {
 		case to == nil:
 		case a.replacesKey:
 			to.deadLetters.rekeyed = append(to.deadLetters.rekeyed, rekeying{q.Name, a.key})
+		case len(p.bindingsTo[q.Name]) == 0: // all that it gets comes by the default exchange, with its name for a key
+			to.deadLetters.rekeyed = append(to.deadLetters.rekeyed, rekeying{q.Name, q.Name})
 		default:
 			keeping[q.Name] = to
 			p.linkThrough(q.Name, to)
@@ -116,7 +118,10 @@ func (p *prover) keptAgainst(x *mapper.ExchangePlan, d *deadLetters) *language {
 	var strays []*language
 	for _, start := range f.order {
 		breaking := p.rekeyedAgainst(x, &start.deadLetters)
-		if !start.Internal || start.IsBrokers() {
+		switch {
+		case start.IsBrokers():
+			breaking = ls.or(breaking, broken)
+		case !start.Internal:
 			breaking = ls.or(breaking, ls.and(p.keeping(p.plan.Exchange(start.Name)), broken))
 		}
 		if breaking != ls.nothing && !unclear {

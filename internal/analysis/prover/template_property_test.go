@@ -147,9 +147,12 @@ func withDeadLetters(plan *mapper.VhostPlan, published []amqpside.Message, byQue
 			add(m.Exchange, m.RoutingKey)
 		}
 	}
-	for _, to := range byQueue {
+	bindings := plan.Router.QueueBindings()
+	for queue, to := range byQueue {
 		if to.key != "" {
 			add(to.exchange, to.key)
+		} else if len(bindings[queue]) == 0 { // the default exchange feeds it
+			add(to.exchange, queue)
 		}
 	}
 	for i := 0; i < len(all); i++ {

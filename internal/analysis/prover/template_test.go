@@ -74,6 +74,8 @@ func TestVerdictsUnderTemplates(t *testing.T) {
 		{`x-delayed-message short {"x-delayed-type":"topic"}; topic x; x # => short; short a.b.c -> q`, "", "", `bridged early exchange "x", key "a.b.c"`},
 		{`x-delayed-message d {"x-delayed-type":"topic"}; d # -> q`, "d k.{a} -", "", `bridged early exchange "d", key "k.a"`},
 		{`x-delayed-message d {"x-delayed-type":"topic"}; d a.b -> q`, "d {a} -", "", "exact"},
+		// Nor what RabbitMQ itself publishes.
+		{"amq.rabbitmq.event queue.created -> q", "amq.rabbitmq.event {a}.{b}.{c} -", "", `bridged missing exchange "amq.rabbitmq.event", key "queue.created"`},
 	} {
 		if got := describe(proveWith(t, c.topology, c.templates, subscribedTo(c.subscriptions))); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s with %s and %q\ngot  %s\nwant %s", c.topology, c.templates, c.subscriptions, got, c.want)
@@ -121,6 +123,9 @@ func TestDeadLettersThatBreakAPromise(t *testing.T) {
 		{dead + keeps + "x paid.# -> a", promise + "; x {a}.{b} -", "exact", ""},
 		{dead + keeps + rekeys("x", "paid") + "x paid.# -> a", promise + "; x {a}.{b} -", `bridged missing exchange "dlx", key "paid"`, "dead letters keep"},
 		{dead + keeps + rekeys("", "a"), promise, `bridged missing exchange "dlx", key "a"`, `queue "a"`},
+		{dead + keeps, promise, `bridged missing exchange "dlx", key "a"`, `queue "a" dead-letters to exchange "dlx" with the key "a"`},
+		{dead + keeps, "dlx {queue} dead/{queue}", "exact", ""},
+		{dead + keeps + "amq.rabbitmq.event a.b.c -> a", promise + "; amq.rabbitmq.event {a}.{b} -", `bridged missing exchange "dlx", key "a.b.c"`, "dead letters keep"},
 		{dead + keeps + "x-consistent-hash hash; hash 1.1 -> a", promise, `bridged missing exchange "dlx", key ""`, "dead letters keep"},
 	} {
 		got := proveWith(t, c.topology, c.templates, mapper.QueueOptions{})

@@ -81,12 +81,16 @@ func (p *prover) passingThrough(x *exchange, q *mapper.QueuePlan, f *feed) *Witn
 	if !p.plan.Router.IsEntry(x.Name) && len(x.inlets) == 0 {
 		return nil
 	}
+	entry := p.plan.Exchange(x.Name)
+	if x.IsBrokers() { // RabbitMQ keeps no config's promise
+		entry = unpromised(x.Name)
+	}
 	found := p.shortestOf(func(best *shortest) {
-		for q := range p.deliveries(f, p.plan.Exchange(x.Name), p.languages.everything) {
+		for q := range p.deliveries(f, entry, p.languages.everything) {
 			p.search(q, best)
 		}
 	})
-	if found == nil && makesPromise(p.plan.Exchange(x.Name)) {
+	if found == nil && makesPromise(entry) {
 		found = p.findPassing(x, f)
 	}
 	if found == nil {
