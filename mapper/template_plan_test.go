@@ -149,9 +149,11 @@ func TestUntold(t *testing.T) {
 		if strings.Join(got, ", ") != c.want {
 			t.Errorf("%s as %s: %s\ngot  %q\nwant %s", c.key, c.topic, c.topology, got, c.want)
 		}
-		options.Queues = map[string]mapper.QueueOptions{"q": {Mode: mapper.Skip}}
-		if untold := topotest.Plan(t, topology, options).Queue("q").Untold; untold != nil {
-			t.Errorf("%s: a skipped queue has %v", c.topology, untold)
+		for _, mode := range []mapper.Mode{mapper.Drain, mapper.Skip} {
+			options.Queues = map[string]mapper.QueueOptions{"q": {Mode: mode}}
+			if untold := topotest.Plan(t, topology, options).Queue("q").Untold; len(untold) != len(got) {
+				t.Errorf("%s: in %s mode the queue has %v, want %q", c.topology, mode, untold, got)
+			}
 		}
 	}
 }

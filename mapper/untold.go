@@ -10,7 +10,8 @@ import (
 const maxUntoldHeaders = 16
 
 // untold goes on with a finished walk, through the bindings that read what the topic
-// lacks. It returns, by tapped queue, each lacking level with one binding that reads it.
+// lacks. It returns, by queue, each lacking level with one binding that reads it. The queue's
+// mode does not matter: a draining twin and a skipped queue's listener will need subscriptions too.
 func (w *walk) untold() map[int][]Untold {
 	for i := 0; i < len(w.arrivals) && !w.budget.exhausted(); i++ {
 		at := w.arrivals[i]
@@ -21,9 +22,7 @@ func (w *walk) untold() map[int][]Untold {
 	}
 	byQueue := map[int][]Untold{}
 	for _, q := range slices.Sorted(maps.Keys(w.doubted)) {
-		if w.plan.Queues[q].Mode.Tapped() {
-			byQueue[q] = decisive(w.doubted[q], w.reached[q], &w.budget)
-		}
+		byQueue[q] = decisive(w.doubted[q], w.reached[q], &w.budget)
 	}
 	return byQueue
 }

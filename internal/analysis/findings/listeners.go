@@ -106,6 +106,9 @@ func (in *inspector) inspectSkipped(own map[string][]amqpside.Binding) {
 			blocks = append(blocks, gap.Block)
 		}
 		f := in.Add(Skipped, queue(q.Name), "queue %q is skipped", q.Name)
+		if len(q.Untold) > 0 {
+			f.Fix += fmt.Sprintf(" They leave out whatever depends on %s, so first add that level to the topic of exchange %q.", q.Untold[0].Lacks, q.Untold[0].Exchange)
+		}
 		if len(blocks) > 0 {
 			f.Fix += " It will get only what the tap does, so give this vhost: " + strings.Join(blocks, " and ")
 		}

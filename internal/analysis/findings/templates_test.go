@@ -53,6 +53,15 @@ func TestFindingsUnderTemplates(t *testing.T) {
 	}
 }
 
+func TestAListenerIsToldWhatItsSubscriptionsLeaveOut(t *testing.T) {
+	_, found := inspect(t, `headers x; x - -> q {"x-match":"any","a":"1","b":"2"}`,
+		templated("x", "", "t/{header.a}"), withOptions("q", mapper.QueueOptions{Mode: mapper.Skip}))
+	const want = `They leave out whatever depends on {header.b}, so first add that level to the topic of exchange "x".`
+	if len(found) != 1 || !strings.Contains(found[0].Fix, want) {
+		t.Errorf("got  %+v\nwant %s", found, want)
+	}
+}
+
 func TestTheTemplateIsTheFirstAdvice(t *testing.T) {
 	const headers, give = `headers x; x - -> q {"b":"1","a":"2"}`, "subscriptions alone route it. Give this vhost: "
 	const both = `exchange "x" { topic = "x/{header.a}/{header.b}" }`
