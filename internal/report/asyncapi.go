@@ -26,7 +26,9 @@ func (r *Report) WriteAsyncAPI(w io.Writer) error {
 			Title:   "Topics planned by topicbridge",
 			Version: "1.0.0",
 			Description: "Each channel is the topics of a RabbitMQ exchange, with the queues that subscribe to them. " +
-				"A queue whose `x-verdict` is not `exact` may not get from its subscriptions what it gets on RabbitMQ.",
+				"A queue whose `x-verdict` is not `exact` may not get from its subscriptions what it gets on RabbitMQ. " +
+				"Every verdict rests on `x-assumptions`.",
+			Assumptions: r.Assumptions,
 		},
 		Servers:            map[string]apiServer{},
 		DefaultContentType: "application/octet-stream",

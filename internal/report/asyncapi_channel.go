@@ -85,22 +85,27 @@ func channelName(levels []channelLevel) string {
 func describeTopics(vhost string, x *mapper.ExchangePlan) string {
 	text := fmt.Sprintf("What is published to exchange %s in vhost %s", literal(x.Name), literal(vhost))
 	if x.KeyTemplate != "" {
-		text += ", with the routing key " + literal(x.KeyTemplate)
+		text += ", whose routing keys are promised to have the form " + literal(x.KeyTemplate)
+	}
+	if x.Layout.Levels[0].Kind == mapper.WordLevel {
+		return text + ". A `#`, `_`, `$` or `!` that would start the topic is written as `%XX`."
 	}
 	return text + "."
 }
 
 func describeLevel(level mapper.TopicLevel) string {
+	// A producer that took this for a URL's encoding would miss its subscribers.
+	const escaping = "Only `%`, `/`, `*`, `>`, control characters and invalid UTF-8 are written as `%XX`, and the empty text is `%`."
 	switch level.Kind {
 	case mapper.FixedLevel:
 		return "Fixed text that a channel's name cannot hold."
 	case mapper.KeyLevels:
-		return "The routing key, as one level for each word, with `%`, `/`, `*` and `>` percent-encoded. The empty key has no level."
+		return "The routing key, as one level for each word. The empty key has no level. " + escaping
 	case mapper.HeaderLevel:
-		return fmt.Sprintf("The header %s: a string percent-encoded, another type after `=` as in `=1` and `=true`, and `%s` if it is absent.",
-			literal(level.Text), mapper.AbsentHeader)
+		return fmt.Sprintf("The header %s: a string as text, another type after `=` as in `=1` and `=true`, and `%s` if it is absent. %s %s",
+			literal(level.Text), mapper.AbsentHeader, escaping, "A string's first character is escaped too, unless it is an ASCII letter or a digit.")
 	default:
-		return fmt.Sprintf("The word %s of the routing key, with `%%`, `/`, `*` and `>` percent-encoded.", literal(level.Text))
+		return fmt.Sprintf("The word %s of the routing key. %s", literal(level.Text), escaping)
 	}
 }
 

@@ -20,9 +20,10 @@ type apiDocument struct {
 }
 
 type apiInfo struct {
-	Title       string `json:"title"`
-	Version     string `json:"version"`
-	Description string `json:"description"`
+	Title       string   `json:"title"`
+	Version     string   `json:"version"`
+	Description string   `json:"description"`
+	Assumptions []string `json:"x-assumptions"`
 }
 
 type apiServer struct {

@@ -92,6 +92,32 @@ func promises(vhost string, x mapper.ExchangePlan) (assumptions []string) {
 	return assumptions
 }
 
+// keyPromises words the key templates of the exchanges from which messages may come to a queue.
+func (v *Vhost) keyPromises(q *Queue) (assumptions []string) {
+	sources := map[string][]string{} // by exchange
+	for _, x := range v.Exchanges {
+		for _, b := range x.Bindings {
+			sources[x.Name] = append(sources[x.Name], b.Source)
+		}
+		if x.Alternate != "" {
+			sources[x.Alternate] = append(sources[x.Alternate], x.Name)
+		}
+	}
+	upstream := map[string]bool{}
+	for pending := mapped(q.Bindings, func(b Binding) string { return b.Source }); len(pending) > 0; pending = pending[1:] {
+		if !upstream[pending[0]] {
+			upstream[pending[0]] = true
+			pending = append(pending, sources[pending[0]]...)
+		}
+	}
+	for _, x := range v.Exchanges {
+		if upstream[x.Name] && x.KeyTemplate != "" {
+			assumptions = append(assumptions, promises(v.Name, *v.plan.Exchange(x.Name))...)
+		}
+	}
+	return assumptions
+}
+
 const suggestionLead = "These templates let subscriptions take the place of selectors and the bridge. Append them to the config:"
 
 // suggestedConfig gathers the templates that a vhost's findings advise, as lines of config.
@@ -162,10 +188,12 @@ const (
 	keyNote      = "<key words> stands for the routing key, with a level for each word."
 	wholeKeyNote = "{key} stands for the routing key, with a level for each word."
 	wordNote     = "A name that both key and topic have stands for that word of the routing key."
-	headerNote   = "{header.NAME} stands for that header's value: a string as it is, the integer 1 as =1, true as =true, and - if the header is absent."
-	escapeNote   = "In a level, % / * > and control characters are written as %25 %2F %2A %3E and so on, and an empty one is %."
-	// headerEscapeNote is for those who write the topic themselves, and follows escapeNote.
+	headerNote   = "{header.NAME} stands for that header's value: a string as text, the integer 1 as =1, true as =true, and - if the header is absent."
+	escapeNote   = "In a level, % / * > and control characters are written as %25 %2F %2A %3E and so on, and an empty one is %. Spaces and all else stay as they are."
+	// headerEscapeNote follows escapeNote.
 	headerEscapeNote = "A header's first character is escaped too, unless it is an ASCII letter or a digit: -x is %2Dx. The float 1 is =1.0, and void is =null."
+	startEscapeNote  = "Where # _ $ or ! would start the topic, it is escaped too."
+	propertiesNote   = "Send the headers as properties too: consumers and selectors on the target do not read them from the topic."
 )
 
 // notes explain the placeholders in the topics of some exchanges.
@@ -178,9 +206,20 @@ func notes(exchanges ...Exchange) (notes []string) {
 	add(keyNote, func(x Exchange) bool { return x.Keyed && x.TopicTemplate == "" })
 	add(wholeKeyNote, func(x Exchange) bool { return x.template.Has(mapper.KeyLevels) })
 	add(wordNote, func(x Exchange) bool { return x.template.Has(mapper.WordLevel) })
-	add(headerNote, func(x Exchange) bool { return x.template.Has(mapper.HeaderLevel) })
+	add(headerNote, Exchange.hasHeaderLevels)
+	add(escapeNote, Exchange.hasPlaceholders)
+	add(headerEscapeNote, Exchange.hasHeaderLevels)
+	add(startEscapeNote, Exchange.startsWithPlaceholder)
 	return notes
 }
+
+func (x Exchange) hasHeaderLevels() bool { return x.template.Has(mapper.HeaderLevel) }
+
+func (x Exchange) hasPlaceholders() bool {
+	return x.hasHeaderLevels() || x.template.Has(mapper.WordLevel) || x.template.Has(mapper.KeyLevels)
+}
+
+func (x Exchange) startsWithPlaceholder() bool { return strings.HasPrefix(x.TopicTemplate, "{") }
 
 // recipe tells a producer all that it takes to write the exchange's topics.
 func (x Exchange) recipe() (steps []string) {
@@ -199,13 +238,13 @@ func (x Exchange) recipe() (steps []string) {
 		}
 	}
 	switch {
-	case x.template.Has(mapper.HeaderLevel):
-		steps = append(steps, headerNote, escapeNote, headerEscapeNote)
-	case x.template.Has(mapper.WordLevel) || x.template.Has(mapper.KeyLevels):
+	case x.hasHeaderLevels():
+		steps = append(steps, headerNote, escapeNote, headerEscapeNote, propertiesNote)
+	case x.hasPlaceholders():
 		steps = append(steps, escapeNote)
 	}
-	if strings.HasPrefix(x.TopicTemplate, "{") {
-		steps = append(steps, "Where # _ $ or ! would start the topic, it is escaped too.")
+	if x.startsWithPlaceholder() {
+		steps = append(steps, startEscapeNote)
 	}
 	if x.KeyTemplate != "" {
 		steps = append(steps, fmt.Sprintf("The subscriptions count on keys of the form %s. Keep publishing any other on RabbitMQ.", x.KeyTemplate))

@@ -116,6 +116,26 @@ func TestReportsFollowTemplates(t *testing.T) {
 	}
 }
 
+func TestAVerdictShowsTheBindingsThatThePromiseLeavesOut(t *testing.T) {
+	e := estateOf(t, topotest.Parse(t, "topic x; x a.b.c -> q; x a.* -> other"), `exchange "x" { key = "{a}.{b}" }`)
+	const want = `  ok    other: exact
+  ok    q: exact (for promised keys only)
+        omitted   binding "a.b.c" from exchange "x" to queue "q" matches no key of the form {a}.{b}`
+	if got := render(t, New(e, nil).Verify(prover.Exact).WriteText); !strings.Contains(got, want) {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestAQueueRestsOnThePromisesUpstreamOfIt(t *testing.T) {
+	topology := topotest.Parse(t, `topic first; topic second {"alternate-exchange":"last"}; fanout last; topic aside
+		first # => second; second a => first; last - -> q`)
+	v := New(estateOf(t, topology, `exchange "first" { key = "{a}" }`, `exchange "aside" { key = "{b}" }`), nil).Vhosts[0]
+	want := []string{`keys published to exchange "first" in vhost "/" have the form {a}`}
+	if got := v.keyPromises(&v.Queues[0]); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestAHandOverFollowsTemplates(t *testing.T) {
 	goal := estateOf(t, topotest.Parse(t, taxonomy), taxonomyConfig, `queue "*" { mode = "moved" }`)
 	shop := traffic.Client{User: "shop"}

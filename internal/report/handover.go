@@ -24,6 +24,8 @@ type HandOver struct {
 	Queues     []*services.Queue `json:"queues"`
 	Twins      []*Queue          `json:"twins"`
 	Procedures []Procedure       `json:"procedures"`
+	// Promises are those about keys on which the twins' verdicts rest.
+	Promises []string `json:"promises,omitempty"`
 	// Logins is empty unless the service uses a vhost in a shared VPN.
 	Logins []Login `json:"logins,omitempty"`
 
@@ -41,6 +43,11 @@ func (s *Services) HandOver(name string, flags Flags) (*HandOver, error) {
 		FormatVersion: formatVersion, Unobserved: s.Unobserved, Service: service, Move: move,
 		Queues: mapped(move.Queues, s.Queue), Twins: mapped(move.Queues, s.twin), Logins: s.logins(service), estate: s,
 	}
+	for i, q := range h.Queues {
+		h.Promises = append(h.Promises, s.vhost(q.Vhost).keyPromises(h.Twins[i])...)
+	}
+	slices.Sort(h.Promises)
+	h.Promises = slices.Compact(h.Promises)
 	h.Procedures = procedures{h, flags}.all()
 	return h, nil
 }
@@ -128,6 +135,9 @@ func (h *HandOver) queueCards() (cards []card) {
 			labelledLiterals("topics", twin.Subscriptions),
 			selectorFacts(twin),
 		)
+		for _, promise := range h.estate.vhost(q.Vhost).keyPromises(twin) {
+			facts = append(facts, fact{Label: "assumes", Text: promise})
+		}
 		for _, setting := range twin.Settings {
 			facts = append(facts, fact{Label: "setting", Text: setting.describe()})
 		}

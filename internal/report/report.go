@@ -108,6 +108,8 @@ type Queue struct {
 	Reason string `json:"reason,omitempty"`
 	// Unseen tells of messages that the queue probably gets, and that the verdict does not cover.
 	Unseen string `json:"unseen,omitempty"`
+	// OutsidePromise tells of its bindings that match no promised key, and that the verdict so leaves out.
+	OutsidePromise []string `json:"outside_promise,omitempty"`
 	// SeenToDiffer is set if an audit saw messages on which the twin and the queue would disagree.
 	SeenToDiffer bool `json:"seen_to_differ,omitempty"`
 	// Advice says what would make the queue exact.
@@ -190,10 +192,13 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	recognised := frameworks.Recognise(p.Source)
 	all.FoldFrameworks(p, recognised)
 	r.Findings = append(r.Findings, all.Found...)
-	advice, unseen := map[string][]string{}, map[string]string{}
+	advice, outsidePromise, unseen := map[string][]string{}, map[string][]string{}, map[string]string{}
 	for _, f := range found {
 		if f.BarsExact && !slices.Contains(advice[f.Object], f.Fix) {
 			advice[f.Object] = append(advice[f.Object], f.Fix)
+		}
+		if f.Code == findings.BindingOutsidePromise.Code && f.Kind == "queue" {
+			outsidePromise[f.Object] = append(outsidePromise[f.Object], f.Message)
 		}
 		if f.Code == findings.DefaultExchangeLikely.Code {
 			unseen[f.Object] = "what is published to it by the default exchange, which may be everything"
@@ -218,6 +223,7 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 			Name: q.Name, Endpoint: q.Endpoint, Topic: queueTopic(q), Settings: settingRows(twins[i]), Mode: q.Mode, Verdict: proofs[i].Verdict, Bindings: mapped(bindings[q.Name], newBinding),
 			Subscriptions: list(q.Subscriptions), Selector: q.Selector, SelectorBy: q.SelectorBy,
 			Witness: newWitness(proofs[i].Witness), Reason: proofs[i].Reason, Unseen: unseen[q.Name], Advice: list(advice[q.Name]),
+			OutsidePromise: outsidePromise[q.Name],
 		}
 		if limit := findings.LimitOf(&q); limit != nil {
 			v.Queues[i].Limit = limit.Consequence

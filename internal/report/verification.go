@@ -118,6 +118,8 @@ func (q *Queue) standing() string {
 		return "exact (no bindings)"
 	case q.Verdict == prover.Exact && q.Unseen != "":
 		return "exact (for its bindings only)"
+	case q.Verdict == prover.Exact && len(q.OutsidePromise) > 0:
+		return "exact (for promised keys only)"
 	default:
 		return string(q.Verdict)
 	}
@@ -135,6 +137,9 @@ func (q *Queue) evidence() (lines []string) {
 	}
 	if q.Unseen != "" {
 		lines = append(lines, "unseen    "+q.Unseen)
+	}
+	for _, binding := range q.OutsidePromise {
+		lines = append(lines, "omitted   "+binding)
 	}
 	for _, advice := range q.Advice {
 		lines = append(lines, "fix       "+advice)

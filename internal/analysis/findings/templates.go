@@ -18,7 +18,7 @@ var (
 		"Add the word to the template, or bind with * in its place.")
 	headerNotALevel = kind("header-not-a-level", Info, "A binding reads a header that the topic template leaves out.", needsBridge,
 		"Add the header's level to the template, or move the condition into the routing key.")
-	bindingOutsidePromise = kind("binding-outside-promise", Warning, "A binding matches no key of the form that `key` promises.",
+	BindingOutsidePromise = kind("binding-outside-promise", Warning, "A binding matches no key of the form that `key` promises.",
 		"The verdicts leave out whatever it matches. If such keys are published, the twin gets them only through the bridge.",
 		"Remove the binding if it is out of use. Otherwise correct key, or remove it and end the topic in {key}.")
 	deadLettersOutsidePromise = kind("dead-letters-outside-promise", Warning, "Dead letters come to the queue with keys that break an exchange's `key`.",
@@ -67,7 +67,7 @@ func (in *inspector) inspectPromisedBindings(promised map[string]keys.Set) {
 				continue
 			}
 			to := destination(b)
-			in.Add(bindingOutsidePromise, to, "binding %q from exchange %q to %s %q matches no key of the form %s, which exchange %q promises",
+			in.Add(BindingOutsidePromise, to, "binding %q from exchange %q to %s %q matches no key of the form %s, which exchange %q promises",
 				b.RoutingKey, b.Source, to.Kind, to.Name, in.plan.Exchange(entries[0]).KeyTemplate, entries[0])
 		}
 	}
