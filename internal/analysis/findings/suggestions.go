@@ -33,7 +33,9 @@ type gap struct {
 func (g *exchangeGraph) gapsAbove(q *mapper.QueuePlan, own []amqpside.Binding) (gaps []gap) {
 	listed := map[gap]bool{}
 	add := func(exchange string, level mapper.TopicLevel) {
-		if lacking := (gap{exchange, level}); !listed[lacking] && !slices.Contains(g.plan.Exchange(exchange).Layout.Levels, level) {
+		x, lacking := g.plan.Exchange(exchange), gap{exchange, level}
+		// No level helps an exchange that has given its topics up to another.
+		if !listed[lacking] && x.HasTopics() && !slices.Contains(x.Layout.Levels, level) {
 			listed[lacking], gaps = true, append(gaps, lacking)
 		}
 	}
@@ -89,7 +91,7 @@ func (g *exchangeGraph) suggest(gapsByQueue map[string][]gap) map[string]mapper.
 		layout := g.plan.Exchange(exchange).Layout
 		var added []mapper.TopicLevel
 		for _, level := range wanted {
-			if len(layout.Levels) > 0 && canBeWritten(level) && hasRoom(slices.Concat(layout.Levels, added, []mapper.TopicLevel{level}), longest) {
+			if canBeWritten(level) && hasRoom(slices.Concat(layout.Levels, added, []mapper.TopicLevel{level}), longest) {
 				added = append(added, level)
 			}
 		}

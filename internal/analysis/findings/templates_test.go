@@ -62,6 +62,14 @@ func TestAListenerIsToldWhatItsSubscriptionsLeaveOut(t *testing.T) {
 	}
 }
 
+func TestAnExchangeWithoutTopicsIsNotSaidToLackRoom(t *testing.T) {
+	_, found := inspect(t, `headers x; x - -> q {"a":"1"}; topic y; y # -> other`, templated("y", "", "x/{key}"))
+	i := slices.IndexFunc(found, func(f Finding) bool { return f.Code == headersByBridge.Code })
+	if i < 0 || strings.Contains(found[i].Fix, "no room") {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestTheTemplateIsTheFirstAdvice(t *testing.T) {
 	const headers, give = `headers x; x - -> q {"b":"1","a":"2"}`, "subscriptions alone route it. Give this vhost: "
 	const both = `exchange "x" { topic = "x/{header.a}/{header.b}" }`
