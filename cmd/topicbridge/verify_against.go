@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -66,9 +67,18 @@ func (f *againstFlags) verify(cmd *cobra.Command, in *inputs, format string) err
 	if err := estate.CheckTemplatesFor(c, after); err != nil {
 		return err
 	}
-	comparison, err := report.Compare(before, after, allow)
+	if sameFile(f.old, c.Source.Definitions) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "topicbridge: warning: the old and the new definitions are the same file, so no change can show")
+	}
+	comparison, err := report.Compare(before, after, c.Source.Vhosts, allow)
 	if err != nil {
 		return err
 	}
 	return conclude(cmd.OutOrStdout(), format, comparison, comparison.Checked(), comparison.Passed)
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -56,12 +57,17 @@ type changeWitness struct {
 var changesByGravity = []prover.Change{prover.Loses, prover.GainsAndLoses, prover.Removed, prover.Unproven, prover.Gains, prover.Added, prover.Unchanged}
 
 // Compare proves what each queue gains and loses from one topology to the next. A comparison of no queue does not pass.
-func Compare(before, after *amqpside.Topology, allow []prover.Change) (*Comparison, error) {
+// If the topologies were narrowed to some vhosts, only names them.
+func Compare(before, after *amqpside.Topology, only []string, allow []prover.Change) (*Comparison, error) {
 	changes, err := prover.Compare(before, after)
 	if err != nil {
 		return nil, err
 	}
 	c := &Comparison{FormatVersion: formatVersion, Allow: list(allow), Summary: map[prover.Change]int{}, Assumptions: comparisonAssumptions(changes, after.Unread)}
+	if len(only) > 0 {
+		names := strings.Join(mapped(only, strconv.Quote), ", ")
+		c.Assumptions = append(c.Assumptions, "no other vhost matters: the comparison is limited to "+names)
+	}
 	for _, change := range changesByGravity {
 		c.Summary[change] = 0
 	}

@@ -13,7 +13,7 @@ import (
 
 func compared(t *testing.T, before, after *amqpside.Topology, write func(*report.Comparison, io.Writer) error) string {
 	t.Helper()
-	c, err := report.Compare(before, after, nil)
+	c, err := report.Compare(before, after, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
