@@ -333,7 +333,7 @@ func BenchmarkCompare(b *testing.B) {
 		{"identical", "", "", 0},
 		{"one typo", "order.n7.new", "order.n7.nwe", 1},
 		{"every queue rewritten", ".# ", ".#.# ", 0},
-		{"every queue changed", ".paid ", ".payed ", 10_000},
+		{"every queue changed", ".paid ", ".settled ", 10_000},
 	} {
 		b.Run("bindings=100000/"+c.name, func(b *testing.B) {
 			before, after := topotest.Parse(b, text), topotest.Parse(b, strings.ReplaceAll(text, c.old, c.new))
