@@ -91,7 +91,8 @@ func (s *State) CheckFedOnce() error {
 	var doubling []Change
 	for _, c := range s.Changes {
 		isItsTopic := func(x mapper.ExchangePlan) bool { return x.MayMatch(c.Resource.Name()) }
-		if c.Action == Remove && draining[c.Endpoint()] && slices.ContainsFunc(s.Plan.Exchanges, isItsTopic) {
+		isException := strings.HasPrefix(c.Resource.Name(), "!")
+		if c.Action == Remove && draining[c.Endpoint()] && !isException && slices.ContainsFunc(s.Plan.Exchanges, isItsTopic) {
 			doubling = append(doubling, c)
 		}
 	}
