@@ -1,12 +1,14 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/relay"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 type replayJob = relay.Job[Parked, send]
@@ -66,6 +68,10 @@ func (f *replayFeed) Route(job *replayJob) {
 	if reply, isReply := forwarding.OpenParked(&m.Message); isReply {
 		f.screen = f.screen.For(f.plan)
 		job.Copies, job.Refusal = copiesToCaller(&reply, f.screen)
+		return
+	}
+	if m.Message.Exchange == mapper.ReturnName { // see unfitEnvelope
+		job.Refusal = cmp.Or(m.Reason, unexplained)
 		return
 	}
 	if m.Routed {
