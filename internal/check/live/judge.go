@@ -137,6 +137,8 @@ func (c *comparison) compareOnTopic(q *mapper.QueuePlan, queue, twin delivered, 
 		case !sent || got == want:
 		case got > want:
 			c.report(kindExtra, "published to its topic, it reached the twin, which should not get it", p)
+		case c.Verdict == prover.Exact && c.topic(p) == "":
+			c.report(kindMissing, "its key breaks the exchange's promise, so only the bridge can deliver it", p)
 		case c.Verdict == prover.Exact || q.SelectorBy == mapper.ByEndpoint || c.attracts(planned, p):
 			c.report(kindMissing, "published to its topic, it did not reach the twin", p)
 		default:
@@ -150,7 +152,8 @@ func (c *comparison) compareOnTopic(q *mapper.QueuePlan, queue, twin delivered, 
 
 func (c *comparison) attracts(twin *topicside.Router, p *probe.Probe) bool {
 	properties := c.plan.Convert(p.Message()).Properties
-	return len(twin.Route(nil, c.topic(p), func(name string) any { return properties[name] })) > 0
+	topic := c.topic(p)
+	return topic != "" && len(twin.Route(nil, topic, func(name string) any { return properties[name] })) > 0
 }
 
 func (c *comparison) topic(p *probe.Probe) string {

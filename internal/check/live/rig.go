@@ -37,7 +37,7 @@ type rig struct {
 // observation is what the brokers did with the probes.
 type observation struct {
 	probes []probe.Probe
-	// onTopic marks the probes that were also published to their topics.
+	// onTopic marks the probes that must also arrive by their topics, without the bridge.
 	onTopic []bool
 	queues  map[string]arrivals
 }
@@ -108,11 +108,15 @@ func (r *rig) run(ctx context.Context, probes []probe.Probe, generated bool) (*o
 		messages = append(messages, trip{i, viaBridge}.message(p))
 		x := r.plan.Exchange(p.Exchange)
 		topic := x.TopicOf(p.RoutingKey, p.Headers)
-		if topic == "" || !topicside.Fits(topic) {
+		hasOneKey := p.Headers["CC"] == nil // one topic cannot stand for several
+		if topic == "" {
+			seen.onTopic[i] = hasOneKey && !generated && !x.KeepsPromise(p.RoutingKey)
+			continue
+		}
+		if !topicside.Fits(topic) {
 			continue
 		}
 		topics = append(topics, topic)
-		hasOneKey := p.Headers["CC"] == nil // one topic cannot stand for several
 		seen.onTopic[i] = hasOneKey && (!generated || x.KeepsPromise(p.RoutingKey))
 		if seen.onTopic[i] {
 			sends = append(sends, send{topicside.Destination{Name: topic}, r.plan.Convert(trip{i, viaTopic}.message(p))})

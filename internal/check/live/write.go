@@ -2,6 +2,7 @@ package live
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -99,7 +100,7 @@ func (q Queue) evidence() (lines []string) {
 			lines = append(lines, fmt.Sprintf("%-9s %s", p.Kind, p.Detail))
 			continue
 		}
-		lines = append(lines, fmt.Sprintf("%-9s %s", p.Kind, p.Witness.Probe), "topic     "+p.Witness.Topic, "because   "+p.Detail)
+		lines = append(lines, fmt.Sprintf("%-9s %s", p.Kind, p.Witness.Probe), "topic     "+cmp.Or(p.Witness.Topic, "none"), "because   "+p.Detail)
 		if p.Count > 1 {
 			lines = append(lines, "likewise  "+term.Count(p.Count-1, "other probe"))
 		}
