@@ -54,6 +54,7 @@ func TestTheReturnPathReadsTemplatedTopics(t *testing.T) {
 
 	w.sendToTopic("acme/x.eu/orders/paid", "shifted", nil)
 	w.awaitDepth(parkedQueue, 1)
+	w.cli("parked", "replay").expect(1, "has a dot")
 	w.cli("parked", "list").expect(0, "has a dot")
 	if key := w.peek("created", 1)[0].RoutingKey; key != "order.created.eu" {
 		t.Errorf("the key is %q", key)
@@ -113,6 +114,20 @@ func TestABrokenPromiseIsDeliveredCountedAndHeldAgainstItsProducers(t *testing.T
 	bridge.expect(0, "routing_key=", "broken_promises=5")
 }
 
+func TestAuditHoldsCCAndBCCKeysToThePromise(t *testing.T) {
+	t.Parallel()
+	w := templatedWorld(t, "")
+	audit := w.audit("--count", "2", "--format", "json")
+	copied, blind := text("orders", "order.created.us", "cc"), text("orders", "order.paid.us", "bcc")
+	copied.Headers, blind.Headers = amqp.Table{"CC": []any{"us"}}, amqp.Table{"BCC": []any{"eu"}}
+	w.publish(copied, blind)
+	assertAudited(t, audit.expect(2), map[string]string{
+		"": "off-key-template:1:order.pa", "europe": "1 0 0 bcc:1:order.pa", "created": "1 1 0 off-key-template:1:order.cr", "summer": "0 0 0", "short": "0 0 0",
+	})
+	verdicts := w.cli("verify", "--traffic", w.writeFile("audit.json", audit.stdout.String()))
+	verdicts.expect(2, "europe: bridged", `an audit saw keys break the key template of "orders"`)
+}
+
 func TestOffSaysNoToATwinThatPilesUp(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -144,6 +159,8 @@ func TestLiveCheckFollowsTemplates(t *testing.T) {
 			t.Errorf("%+v", q)
 		}
 	}
+	given := w.writeFile("messages.jsonl", `{"exchange":"orders","routing_key":"order.eu"}`)
+	w.cli("verify", "--live", "--messages", given).expect(2, "FAIL  europe: exact; queue 1, twin 1", "its key breaks the exchange's promise")
 	w.rules += "\n" + `queue "one" { subscriptions = ["acme/docs2/v1/*/1"] }`
 	w.cli("verify", "--live").expect(2, "acme/docs2/v1/-/=1").assertSilentOn("WARN")
 }

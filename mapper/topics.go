@@ -24,6 +24,22 @@ func (x *ExchangePlan) FitsKeyTemplate(key string) bool {
 	return x.Layout.Key == nil || x.Layout.fitsKey(amqpside.Words(key))
 }
 
+// KeyOffTemplate returns a key of the message that does not fit KeyTemplate: its own, or one in CC or BCC.
+func (x *ExchangePlan) KeyOffTemplate(m *amqpside.Message) (key string, found bool) {
+	if !x.FitsKeyTemplate(m.RoutingKey) {
+		return m.RoutingKey, true
+	}
+	for _, header := range [...]string{"CC", "BCC"} {
+		keys, _ := m.Headers[header].([]any)
+		for _, item := range keys {
+			if key, isKey := item.(string); isKey && !x.FitsKeyTemplate(key) {
+				return key, true
+			}
+		}
+	}
+	return "", false
+}
+
 // MoveUnder puts one more level before each of the exchange's topics. Unlike a root, it
 // leaves the rest as it was, so that subscriptions with that level before them still match.
 func (x *ExchangePlan) MoveUnder(level string) {

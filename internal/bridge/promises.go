@@ -41,20 +41,38 @@ func promisesOf(p *mapper.VhostPlan) promising {
 // breach is the last message that broke a promise.
 type breach struct {
 	exchange, key string
-	at            time.Time
+	// diedIn is the queue that dead-lettered it, or "".
+	diedIn string
+	at     time.Time
 }
 
-// checkPromise counts the message if its key breaks a promise.
+func (b breach) attributes() []any {
+	attributes := []any{"exchange", b.exchange, "routing_key", b.key}
+	if b.diedIn != "" {
+		attributes = append(attributes, "dead_letter_of", b.diedIn)
+	}
+	return attributes
+}
+
+// checkPromise counts the message if one of its keys breaks a promise.
 func (v *vhostStats) checkPromise(promises promising, m *amqpside.Message) {
 	x := promises[m.Exchange]
-	if x == nil || x.KeepsPromise(m.RoutingKey) {
+	if x == nil {
+		return
+	}
+	death, isDeadLetter := m.LastDeath()
+	key, broken := m.RoutingKey, !x.KeepsPromise(m.RoutingKey)
+	if !broken && !isDeadLetter && m.Headers["CC"] != nil { // a dead letter's may be left over from another exchange
+		key, broken = x.KeyOffTemplate(m)
+	}
+	if !broken {
 		return
 	}
 	v.exchange(x.Name).breaches.Add(1)
 	notice := BreachNotice(x)
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.breaches[notice] = breach{x.Name, m.RoutingKey, time.Now()}
+	v.breaches[notice] = breach{exchange: x.Name, key: key, diedIn: death.Queue, at: time.Now()}
 }
 
 // recentBreaches forgets the others, and returns these by their notices.
@@ -77,8 +95,7 @@ func (w *noticeWriter) postBreaches(ctx context.Context) error {
 			return err
 		}
 		w.breaches[notice] = queue
-		w.log.Warn("a routing key breaks its exchange's promise: its twins get it, but no proof covers it once its producer moves",
-			"exchange", b.exchange, "routing_key", b.key)
+		w.log.Warn("a routing key breaks its exchange's promise: its twins get it, but no proof covers it once its producer moves", b.attributes()...)
 	}
 	var failures []error
 	for notice, queue := range w.breaches {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -22,5 +23,29 @@ func TestABreachIsCountedAndRememberedForAnHour(t *testing.T) {
 	}
 	if got := stats.recentBreaches(time.Now().Add(time.Hour)); len(got) > 0 {
 		t.Errorf("after the hour it has %v", got)
+	}
+}
+
+func TestCCKeysBreakAKeyTemplateUnlessLeftOnADeadLetter(t *testing.T) {
+	options := mapper.VhostOptions{Exchanges: map[string]mapper.ExchangeOptions{"x": {KeyTemplate: "{a}.{b}"}}}
+	plan := topotest.Plan(t, topotest.Parse(t, "topic x; x # -> q"), options)
+	deaths := []any{amqpside.Table{"queue": "wait", "reason": "expired", "routing-keys": []any{"k"}}}
+	for name, c := range map[string]struct {
+		key     string
+		headers amqpside.Table
+		want    breach
+	}{
+		"fitting":     {"a.b", amqpside.Table{"CC": []any{"c.d", int64(1)}}, breach{}},
+		"copied":      {"a.b", amqpside.Table{"CC": []any{"c.d", "e"}}, breach{exchange: "x", key: "e"}},
+		"left over":   {"a.b", amqpside.Table{"CC": []any{"e"}, "x-death": deaths}, breach{}},
+		"dead letter": {"dead", amqpside.Table{"x-death": deaths}, breach{exchange: "x", key: "dead", diedIn: "wait"}},
+	} {
+		stats := new(Stats).vhost(plan)
+		stats.checkPromise(promisesOf(plan), &amqpside.Message{Exchange: "x", RoutingKey: c.key, Headers: c.headers})
+		got := stats.recentBreaches(time.Now())[BreachNotice(plan.Exchange("x"))]
+		got.at = time.Time{}
+		if got != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
 	}
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
@@ -18,8 +17,17 @@ func (o observed) brokePromise(exchange string) bool {
 	return o.has(findings.SeenBrokenPromise, exchange)
 }
 
-func (o observed) brokeKeyTemplate(exchange string) bool {
-	return o.has(findings.SeenBrokenKey, exchange)
+// withdraw returns the exchange without the promises that were seen to be broken, and names those.
+func (o observed) withdraw(x mapper.ExchangePlan) (_ mapper.ExchangePlan, broken []string) {
+	if o.has(findings.SeenBrokenPromise, x.Name) {
+		x.MaxKeyWords = 0
+		broken = append(broken, fmt.Sprintf("the max_key_words of %q", x.Name))
+	}
+	if o.has(findings.SeenBrokenKey, x.Name) {
+		x.KeyTemplate = "" // its Layout still tells which keys have topics
+		broken = append(broken, fmt.Sprintf("the key template of %q", x.Name))
+	}
+	return x, broken
 }
 
 func (o observed) has(k *findings.Kind, object string) bool {
@@ -50,34 +58,38 @@ func (o observed) amend(proofs []prover.Result, p *mapper.VhostPlan, deployed *p
 func (o observed) proveWithoutPromises(proofs []prover.Result, p *mapper.VhostPlan, deployed *prover.Deployment) {
 	unpromised := *p
 	unpromised.Exchanges = slices.Clone(p.Exchanges)
-	var lengths, templates []string
+	var all []string
 	for i, x := range p.Exchanges {
-		if o.brokePromise(x.Name) {
-			unpromised.Exchanges[i].MaxKeyWords = 0
-			lengths = append(lengths, strconv.Quote(x.Name))
-		}
-		if o.brokeKeyTemplate(x.Name) {
-			unpromised.Exchanges[i].KeyTemplate = "" // its Layout still tells which keys have topics
-			templates = append(templates, strconv.Quote(x.Name))
-		}
+		var broken []string
+		unpromised.Exchanges[i], broken = o.withdraw(x)
+		all = append(all, broken...)
 	}
-	var broken []string
-	if len(lengths) > 0 {
-		broken = append(broken, "the max_key_words of "+strings.Join(lengths, ", "))
-	}
-	if len(templates) > 0 {
-		broken = append(broken, "the key template of "+strings.Join(templates, ", "))
-	}
-	if len(broken) == 0 {
+	if len(all) == 0 {
 		return
 	}
 	for i, proof := range prover.Prove(&unpromised, deployed) {
 		known := proofs[i].Verdict
-		if proof.Verdict != known && (known == prover.Exact || known == prover.Bridged) {
-			proof.Reason = strings.TrimSuffix("an audit saw keys break "+strings.Join(broken, " and ")+"; "+proof.Reason, "; ")
-			proofs[i] = proof
+		if proof.Verdict == known || known != prover.Exact && known != prover.Bridged {
+			continue
 		}
+		causes := all
+		if broken := o.brokenBy(proof.Witness, p); len(broken) > 0 {
+			causes = broken
+		}
+		proof.Reason = strings.TrimSuffix("an audit saw keys break "+strings.Join(causes, " and ")+"; "+proof.Reason, "; ")
+		proofs[i] = proof
 	}
+}
+
+// brokenBy names the broken promises of the exchange that a witness, which may be nil, is published to.
+func (o observed) brokenBy(w *prover.Witness, p *mapper.VhostPlan) (broken []string) {
+	if w == nil {
+		return nil
+	}
+	if x := p.Exchange(w.Message.Exchange); x != nil {
+		_, broken = o.withdraw(*x)
+	}
+	return broken
 }
 
 // isBypass reports whether a finding tells of observed messages that no verdict covers.

@@ -103,7 +103,12 @@ func (in *inspector) inspectFlag(q *mapper.QueuePlan, flag traffic.Flag) {
 	case traffic.BCCAlternate.Code:
 		add(SeenBCC, "was spared %s that the bridge would give its twin, since a BCC key kept them from an alternate exchange")
 	case traffic.KeyTooLong.Code, traffic.KeyTooDeep.Code:
-		if x := in.plan.Exchange(flag.Example.Exchange); x != nil && !topicside.Fits(x.TopicOf(flag.Example.RoutingKey, flag.Example.Headers)) {
+		switch x := in.plan.Exchange(flag.Example.Exchange); {
+		case x == nil || topicside.Fits(x.TopicOf(flag.Example.RoutingKey, flag.Example.Headers)):
+		case x.Layout.Has(mapper.HeaderLevel):
+			f := add(SeenLongKey, "got %s with a key or headers too long for a topic")
+			f.Fix = "Shorten the keys, the headers' values, or the topic's fixed levels."
+		default:
 			add(SeenLongKey, "got %s with a key too long for a topic")
 		}
 	case traffic.DriftExtra.Code, traffic.UnknownExchange.Code:

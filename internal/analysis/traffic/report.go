@@ -83,7 +83,7 @@ var (
 	KeyTooLong      = Kind{"key-too-long", "its topic would have too many bytes, so only the bridge can deliver it"}
 	KeyTooDeep      = Kind{"key-too-deep", "its topic would have too many levels, so only the bridge can deliver it"}
 	OverMaxKeyWords = Kind{"over-max-key-words", "its key has more words than max_key_words promises, so the proof does not cover it"}
-	OffKeyTemplate  = Kind{"off-key-template", "its key lacks the words that the exchange's key template promises, so the proof does not cover it"}
+	OffKeyTemplate  = Kind{"off-key-template", "it has a key of another form than the exchange's key template promises, so the proof does not cover it"}
 	DriftExtra      = Kind{"drift-extra", "RabbitMQ routed it here, and the plan does not"}
 	DriftMissing    = Kind{"drift-missing", "the plan routes it here, and RabbitMQ did not"}
 	UnknownQueue    = Kind{"unknown-queue", "routed to a queue that the plan lacks"}

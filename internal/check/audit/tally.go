@@ -109,17 +109,16 @@ func (t *tally) add(o observation) (example probe.Probe, reached []string) {
 	}
 	if c.exchange != nil {
 		t.addKey(c.exchange.Name, o.Visible.RoutingKey)
-		fits := t.holdToTemplate(c.exchange, o.Visible.RoutingKey)
-		isTapped := func(queue string) bool { return t.plan.Queue(queue).Mode.Tapped() }
-		if !fits && !slices.ContainsFunc(reached, isTapped) { // or else those queues have the flag
+		fits := t.holdToTemplate(c.exchange, c.example)
+		if !fits && !c.offTemplateShown {
 			t.vhost.Flags.Raise(traffic.OffKeyTemplate, c.example)
 		}
 	}
 	return c.example, reached
 }
 
-// holdToTemplate counts a key, and reports whether it fits the exchange's key template.
-func (t *tally) holdToTemplate(x *mapper.ExchangePlan, key string) (fits bool) {
+// holdToTemplate counts a message, and reports whether all its keys fit the exchange's key template.
+func (t *tally) holdToTemplate(x *mapper.ExchangePlan, message probe.Probe) (fits bool) {
 	if x.KeyTemplate == "" {
 		return true
 	}
@@ -128,7 +127,8 @@ func (t *tally) holdToTemplate(x *mapper.ExchangePlan, key string) (fits bool) {
 	}
 	promise := t.keyPromises[x.Name]
 	promise.Messages++
-	if x.FitsKeyTemplate(key) {
+	key, broken := x.KeyOffTemplate(message.Message())
+	if !broken {
 		return true
 	}
 	promise.Broken++
@@ -206,6 +206,8 @@ type comparison struct {
 	planned, bridge mapper.Decision
 	exchange        *mapper.ExchangePlan
 	example         probe.Probe
+	// offTemplateShown is set once a queue's report has that flag for the message.
+	offTemplateShown bool
 }
 
 func (c *comparison) exchangeUnknown() bool { return c.exchange == nil && c.Visible.Exchange != "" }
@@ -225,7 +227,8 @@ func (c *comparison) judge(q *traffic.Queue, index int) (routed bool) {
 	if flagged {
 		flags.Raise(problem, c.example)
 	} else if routed {
-		c.checkKey(flags)
+		offTemplate := c.checkKey(flags)
+		c.offTemplateShown = c.offTemplateShown || offTemplate && q.Mode.Tapped()
 	}
 	switch {
 	case !routed || q.Mode == mapper.Skip:
@@ -261,7 +264,7 @@ func (c *comparison) problem(index int, routed bool) (traffic.Kind, bool) {
 	}
 }
 
-func (c *comparison) checkKey(flags *traffic.Flags) {
+func (c *comparison) checkKey(flags *traffic.Flags) (offTemplate bool) {
 	key := c.Visible.RoutingKey
 	switch topic := c.exchange.TopicOf(key, c.Visible.Headers); {
 	case strings.Count(topic, "/") >= topicside.MaxTopicLevels:
@@ -272,7 +275,9 @@ func (c *comparison) checkKey(flags *traffic.Flags) {
 	if promised := c.exchange.MaxKeyWords; promised > 0 && len(amqpside.Words(key)) > promised {
 		flags.Raise(traffic.OverMaxKeyWords, c.example)
 	}
-	if !c.exchange.FitsKeyTemplate(key) {
+	_, offTemplate = c.exchange.KeyOffTemplate(c.example.Message())
+	if offTemplate {
 		flags.Raise(traffic.OffKeyTemplate, c.example)
 	}
+	return offTemplate
 }
