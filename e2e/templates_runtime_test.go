@@ -125,7 +125,7 @@ func TestAuditHoldsCCAndBCCKeysToThePromise(t *testing.T) {
 		"": "off-key-template:1:order.pa", "europe": "1 0 0 bcc:1:order.pa", "created": "1 1 0 off-key-template:1:order.cr", "summer": "0 0 0", "short": "0 0 0",
 	})
 	verdicts := w.cli("verify", "--traffic", w.writeFile("audit.json", audit.stdout.String()))
-	verdicts.expect(2, "europe: bridged", `an audit saw keys break the key template of "orders"`)
+	verdicts.expect(2, "europe: bridged", `an audit saw keys break the key template of "orders"`).assertSilentOn("have the form")
 }
 
 func TestOffSaysNoToATwinThatPilesUp(t *testing.T) {

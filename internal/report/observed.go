@@ -13,10 +13,6 @@ import (
 // observed is what audits saw in a vhost, as findings.
 type observed []findings.Finding
 
-func (o observed) brokePromise(exchange string) bool {
-	return o.has(findings.SeenBrokenPromise, exchange)
-}
-
 // withdraw returns the exchange without the promises that were seen to be broken, and names those.
 func (o observed) withdraw(x mapper.ExchangePlan) (_ mapper.ExchangePlan, broken []string) {
 	if o.has(findings.SeenBrokenPromise, x.Name) {

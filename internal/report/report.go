@@ -236,9 +236,8 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 	r.addFrameworks(&v, p.Replies, recognised, all.Found)
 	r.Vhosts = append(r.Vhosts, v)
 	for _, x := range p.Exchanges {
-		if !seen.brokePromise(x.Name) {
-			r.Assumptions = append(r.Assumptions, promises(p.Name, x)...)
-		}
+		kept, _ := seen.withdraw(x)
+		r.Assumptions = append(r.Assumptions, promises(p.Name, kept)...)
 	}
 }
 
