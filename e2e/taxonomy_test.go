@@ -44,10 +44,12 @@ type shop struct {
 	moved map[string]bool
 	owed  map[string][]string  // bodies, by queue
 	sent  map[string]shopEvent // by body
+	// sloppy lets producers break the promise, after which status --ready keeps them from moving.
+	sloppy bool
 }
 
 func newShop(t *testing.T) *shop {
-	s := &shop{newWorldOn(t, privateNode(t)), map[string]bool{}, map[string][]string{}, map[string]shopEvent{}}
+	s := &shop{world: newWorldOn(t, privateNode(t)), moved: map[string]bool{}, owed: map[string][]string{}, sent: map[string]shopEvent{}}
 	definitions, err := os.ReadFile("../configs/taxonomy.json")
 	check(t, err)
 	s.api(http.MethodPost, "definitions", "", strings.ReplaceAll(string(definitions), `"vhost": "/", `, ""))
@@ -64,12 +66,12 @@ func (s *shop) produce(from side, round string) {
 	for _, event := range shopEvents {
 		body := round + ": " + event.name
 		switch {
+		case event.topic == "" && (from == onTarget || !s.sloppy):
+			continue
 		case from == onRabbitMQ:
 			m := text(event.exchange, event.key, body)
 			m.Headers = event.headers
 			s.publish(m)
-		case event.topic == "":
-			continue
 		default:
 			s.sendNatively("topic://"+event.topic, native(body, nil))
 		}
@@ -112,11 +114,7 @@ func (s *shop) consumeTwin(queue string) {
 		return // its backlog came by name
 	}
 	for _, m := range messages {
-		want := "queue://" + shopTwins[queue]
-		if topic := s.sent[string(m.GetData())].topic; topic != "" {
-			want = "topic://" + topic
-		}
-		if sentTo(m) != want {
+		if want := "topic://" + s.sent[string(m.GetData())].topic; sentTo(m) != want {
 			s.t.Errorf("%q went to %s, want %s", m.GetData(), sentTo(m), want)
 		}
 	}
@@ -212,6 +210,7 @@ func TestATaxonomyGoesFromMirrorToRabbitMQOff(t *testing.T) {
 	t.Log("all consumers move")
 	s.cutOver("moved", "archive", "eu-compliance", "review")
 	s.expectReady(0, "Yes")
+	s.sloppy = true
 	s.produce(onRabbitMQ, "the last from RabbitMQ")
 	s.produce(onTarget, "moved")
 	s.consume()
