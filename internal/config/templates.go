@@ -10,6 +10,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside"
 )
 
 // templateLines holds where an exchange block gives "key" and "topic", by those names.
@@ -116,6 +117,10 @@ func PlannedProblems(p *mapper.VhostPlan) (problems []TemplateProblem) {
 		add("Dropped word is read", u.describe(), u.Exchange)
 	}
 	for _, x := range p.Exchanges {
+		if topics := x.AllTopics(); x.Templated() && len(topics) > 0 && !topicside.Fits(topics[0]) {
+			add("Invalid template", fmt.Sprintf("Behind the root, every topic of exchange %q would be over Solace's %d bytes or %d levels. Shorten one of the two.",
+				x.Name, topicside.MaxTopicBytes, topicside.MaxTopicLevels), x.Name)
+		}
 		lacksKey := x.Templated() && x.HasTopics() && !x.Keyed && x.Layout.Key == nil
 		if x.Return && lacksKey && p.ReadsKey(x.Name) {
 			add("Template cannot be reversed", fmt.Sprintf("Exchange %q, or one that it leads to, routes by the key, and the return path "+

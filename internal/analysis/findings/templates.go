@@ -30,8 +30,24 @@ func (in *inspector) inspectTemplates() {
 	for _, c := range in.plan.Confusions {
 		in.Add(ConfusedTopics, exchange(c.Exchange), "exchange %q has no topics, since both it and exchange %q could have the topic %s", c.Exchange, c.Other, c.Topic)
 	}
+	in.inspectIdleTemplates()
 	if promised := promisedKeys(in.plan); len(promised) > 0 {
 		in.inspectPromisedBindings(promised)
+	}
+}
+
+// inspectIdleTemplates finds the templates that gave way because their exchanges have no bindings.
+// An export lacks those of exclusive queues, so such an exchange may well have producers.
+func (in *inspector) inspectIdleTemplates() {
+	confused := map[string]bool{}
+	for _, c := range in.plan.Confusions {
+		confused[c.Exchange] = true
+	}
+	for _, x := range in.plan.Exchanges {
+		isBuiltIn := strings.HasPrefix(x.Name, "amq.")
+		if x.Templated() && !x.HasTopics() && !confused[x.Name] && !isBuiltIn && in.plan.Router.IsEntry(x.Name) {
+			in.Add(ConfusedTopics, exchange(x.Name), "exchange %q has no topics, since nothing is bound to it and another exchange has some of %s", x.Name, x.TopicTemplate)
+		}
 	}
 }
 

@@ -36,6 +36,7 @@ func TestFindingsUnderTemplates(t *testing.T) {
 		{`headers x; fanout y; x - => y {"a":"1"}; y - -> q`, []setting{templated("x", "", "acme")}, "bridged header-not-a-level:q"},
 		{`headers x; topic y; x - => y {"a":"1"}; y #.b -> q`, []setting{templated("x", "", "acme/{header.a}/{key}")}, "bridged hash-before-literal:q"},
 		{"topic x; topic acme; x a.b -> other; acme #.a -> q", []setting{promised}, "bridged confused-topics:acme behind-confusion:q"},
+		{"topic x; topic idle; x a.b -> q", []setting{promised, templated("idle", "", "acme/{key}")}, "exact confused-topics:idle"},
 
 		{"topic x; x a.b.c -> q; x a.* -> q", []setting{promised}, "exact binding-outside-promise:q"},
 		{"direct x; x refund.eu -> q", []setting{templated("x", "order.{region}", "")}, "exact binding-outside-promise:q"},
