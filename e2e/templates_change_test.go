@@ -5,10 +5,12 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -178,6 +180,52 @@ func TestATemplateChangesUnderABridgeThatDoesNotProvision(t *testing.T) {
 	c.assertMirrored(bridge)
 }
 
+// refuseReload gives a running bridge the world's config, which it must turn down.
+func (c *crossed) refuseReload(bridge *process, cause string) {
+	c.t.Helper()
+	check(c.t, os.WriteFile(bridge.cmd.Args[len(bridge.cmd.Args)-1], []byte(c.configText()), 0o600))
+	bridge.signal(syscall.SIGHUP)
+	bridge.awaitLog("cannot reload", 1)
+	bridge.awaitLog(cause, 1)
+}
+
+func TestATemplateDoesNotChangeWithoutSEMP(t *testing.T) {
+	t.Parallel()
+	const cause = "cannot tell old subscriptions from new ones"
+	c := newCrossed(t, inOrder)
+	c.cli("apply", "--yes").expect(0)
+	c.withoutSEMP()
+	bridge := c.cli("run")
+	bridge.awaitLog("msg=bridging", 1)
+	c.rules = reversed
+	c.refuseReload(bridge, cause)
+	c.send()
+	c.assertMirrored(bridge)
+	c.cli("run").expect(1, cause)
+}
+
+func TestAMirroredTopicEndpointGivesWayToHeaderLevels(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.exchange("docs", "headers", nil)
+	w.bind("docs", "", "q", amqp.Table{"format": "pdf"})
+	pdf := func(body string) message {
+		m := text("docs", "", body)
+		m.Headers = amqp.Table{"format": "pdf"}
+		return m
+	}
+	w.rules = `queue "q" { selector_by = "endpoint" }`
+	w.bridge().stop()
+	w.publish(pdf("backlog"))
+	w.rules = `exchange "docs" { topic = "docs/{header.format}" }`
+	w.bridge()
+	w.publish(pdf("after"))
+	w.assertTwinHolds("q", "after")
+	w.awaitDepth(parkedQueue, 1)
+	w.cli("parked", "replay").expect(0)
+	w.assertTwinHolds("q", "backlog")
+}
+
 func TestATemplateAndANameStayWhileAQueueIsCutOver(t *testing.T) {
 	t.Parallel()
 	const (
@@ -240,7 +288,8 @@ func TestABadTemplateIsRefusedButApplicationsStopNothing(t *testing.T) {
 	const good = `exchange "x" { topic = "y/x/{key}" }`
 	c := newCrossed(t, good)
 	bridge := c.bridge()
-	bad := c.with("exchange \"x\" {\nkey = \"{first}.{second}\"\ntopic = \"x/{first}\"\n}")
+	bad := crossed{world: c.with(strings.Replace(inOrder, "/{second}", "", 1))}
+	bad.refuseReload(bridge, "drops {second}")
 	bad.cli("run", "--apply").expect(1, "drops {second}")
 	bad.cli("doctor").expect(2, "rabbitmq.plan", "{second}")
 

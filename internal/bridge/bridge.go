@@ -177,7 +177,7 @@ func (b *Bridge) configure(ctx context.Context, e *estate.Estate) (pending []*co
 		return nil, err
 	}
 	for _, p := range plans {
-		if err := b.checkTemplates(ctx, e, p); err != nil {
+		if err := checkReloadedTemplates(ctx, b.vhosts[p.Name], journal.Wanted{Config: e.Config, Plan: p}); err != nil {
 			return nil, err
 		}
 		if v := b.vhosts[p.Name]; v != nil && p.Replies && !v.planner.current().Plan.Replies {
@@ -195,23 +195,6 @@ func (b *Bridge) configure(ctx context.Context, e *estate.Estate) (pending []*co
 		}
 	}
 	return pending, nil
-}
-
-// checkTemplates holds a new config against the plan in effect. The caller holds mu.
-func (b *Bridge) checkTemplates(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan) (err error) {
-	wanted := journal.Wanted{Config: e.Config, Plan: p}
-	v := b.vhosts[p.Name]
-	if v == nil {
-		return wanted.CheckTemplates(nil)
-	}
-	last := v.journal.Versions().Plan()
-	if !wanted.InvolvesTemplates(last) {
-		return nil
-	}
-	if wanted.Live, err = v.api.Live(ctx); err != nil {
-		return err
-	}
-	return wanted.CheckTemplates(last)
 }
 
 // add starts a vhost after the bridge has started. The caller holds mu.

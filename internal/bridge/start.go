@@ -75,7 +75,7 @@ func (v *vhost) examine(ctx context.Context) (*journal.Plan, error) {
 		return nil, err
 	}
 	if !v.joinsLate {
-		if err := r.wanted.CheckTemplates(r.base); err != nil {
+		if err := v.checkTemplates(r.wanted, r.base); err != nil {
 			return nil, err
 		}
 	}

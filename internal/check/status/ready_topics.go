@@ -44,5 +44,5 @@ func (q *inquiry) checkPileUp(name string) {
 		return
 	}
 	q.object(`twin %q of queue %q piles up, since with selector_by = "consumer" it keeps what its selector leaves: `+
-		"give its exchange a topic template with a {header.NAME} level for each header that the bindings read", queue.Endpoint, name)
+		"replace the queue, and give its exchange a topic template with a {header.NAME} level for each header that the bindings read", queue.Endpoint, name)
 }
