@@ -75,11 +75,15 @@ func TestATemplateChangesByReloadUnderTraffic(t *testing.T) {
 	t.Parallel()
 	c := newCrossed(t, "")
 	bridge := c.bridge()
+	// One producer a queue, since RabbitMQ keeps no order between channels.
 	forward, backward := c.produce("x", "a.b", 2*time.Millisecond), c.produce("x", "b.a", 5*time.Millisecond)
-	for _, change := range templateChanges {
-		c.send()
+	for i, change := range templateChanges {
+		bridge.signal(syscall.SIGSTOP)
+		eventually(t, "a backlog in the tap", func() bool { return c.depth(tapQueue) > 50 })
 		c.rules = change.rules
-		c.reload(bridge)
+		c.hangUp(bridge)
+		bridge.signal(syscall.SIGCONT)
+		bridge.awaitLog("msg=reloaded", i+1)
 		c.awaitSubscription("ab", change.topic)
 		forward.awaitMore()
 	}
@@ -180,11 +184,16 @@ func TestATemplateChangesUnderABridgeThatDoesNotProvision(t *testing.T) {
 	c.assertMirrored(bridge)
 }
 
-// refuseReload gives a running bridge the world's config, which it must turn down.
-func (c *crossed) refuseReload(bridge *process, cause string) {
+// hangUp gives a running bridge the world's config, and does not wait for its answer.
+func (c *crossed) hangUp(bridge *process) {
 	c.t.Helper()
 	check(c.t, os.WriteFile(bridge.cmd.Args[len(bridge.cmd.Args)-1], []byte(c.configText()), 0o600))
 	bridge.signal(syscall.SIGHUP)
+}
+
+func (c *crossed) refuseReload(bridge *process, cause string) {
+	c.t.Helper()
+	c.hangUp(bridge)
 	bridge.awaitLog("cannot reload", 1)
 	bridge.awaitLog(cause, 1)
 }
