@@ -13,14 +13,16 @@ import (
 
 // levelTrial is the plan with the topic levels that its queues lack.
 type levelTrial struct {
-	gaps      map[string][]gap           // by queue
-	templates map[string]mapper.Template // by exchange
-	outcomes  map[string]outcome         // by queue
+	gaps map[string][]gap // by queue
+	// templates holds, by exchange, all that close a gap, and tried those that gave the outcomes.
+	templates, tried map[string]mapper.Template
+	outcomes         map[string]outcome // by queue
 	// objections says, by exchange, what its template would spoil.
 	objections map[string]string
 }
 
-// tryLevels also judges the queues that need no level, if their exchanges get some.
+// tryLevels ends on a trial of just the templates that it advises. One that helps no queue
+// will not be in the config, so it must not be what keeps the others from being confused.
 func (a *adviser) tryLevels(proofs []prover.Result, promises map[string]int) levelTrial {
 	l := levelTrial{gaps: map[string][]gap{}, objections: map[string]string{}}
 	for i := range a.plan.Queues {
@@ -30,16 +32,33 @@ func (a *adviser) tryLevels(proofs []prover.Result, promises map[string]int) lev
 		}
 	}
 	l.templates = a.graph.suggest(l.gaps)
-	if len(l.templates) == 0 {
-		return l
+	for next := l.templates; len(next) > 0 && len(next) != len(l.tried); next = l.advised() {
+		l.tried = next
+		l.outcomes = a.judgeLevels(l, proofs, promises)
 	}
+	return l
+}
 
+// advised returns the templates that are among some queue's suggestions.
+func (l levelTrial) advised() map[string]mapper.Template {
+	advised := map[string]mapper.Template{}
+	for queue := range l.gaps {
+		for _, s := range l.suggestions(queue) {
+			advised[s.Exchange] = l.tried[s.Exchange]
+		}
+	}
+	return advised
+}
+
+// judgeLevels returns the outcomes of l.tried, and adds to l.objections. It also judges
+// the queues that need no level, if their exchanges get some.
+func (a *adviser) judgeLevels(l levelTrial, proofs []prover.Result, promises map[string]int) map[string]outcome {
 	t := newTrial()
-	t.promises, t.templates = promises, l.templates
+	t.promises, t.templates = promises, l.tried
 	changed := map[string][]string{} // by queue, its exchanges that get a template
 	for i := range a.plan.Queues {
 		q := &a.plan.Queues[i]
-		changed[q.Name] = slices.DeleteFunc(a.graph.upstream(a.own[q.Name]), func(x string) bool { return l.templates[x].Levels == nil })
+		changed[q.Name] = slices.DeleteFunc(a.graph.upstream(a.own[q.Name]), func(x string) bool { return l.tried[x].Levels == nil })
 		if !q.Mode.Tapped() || len(changed[q.Name]) == 0 {
 			continue
 		}
@@ -51,12 +70,12 @@ func (a *adviser) tryLevels(proofs []prover.Result, promises map[string]int) lev
 	}
 	planned := t.plan(a.plan)
 	if planned == nil {
-		return l
+		return nil
 	}
-	l.outcomes = outcomesOf(planned)
+	outcomes := outcomesOf(planned)
 
 	for i, q := range slices.Backward(a.plan.Queues) {
-		if after, judged := l.outcomes[q.Name]; judged && worse(after.Verdict, proofs[i].Verdict) {
+		if after, judged := outcomes[q.Name]; judged && worse(after.Verdict, proofs[i].Verdict) {
 			for _, x := range changed[q.Name] {
 				l.objections[x] = fmt.Sprintf("the verdict of queue %q would be %s", q.Name, after.Verdict)
 			}
@@ -68,7 +87,7 @@ func (a *adviser) tryLevels(proofs []prover.Result, promises map[string]int) lev
 			l.objections[c.Exchange], l.objections[c.Other] = confusion, confusion
 		}
 	}
-	return l
+	return outcomes
 }
 
 func needsBridging(proof prover.Result) bool {
@@ -85,7 +104,7 @@ func (l levelTrial) suggestions(queue string) (suggestions []Suggestion) {
 		if l.objections[lacking.exchange] != "" {
 			return nil
 		}
-		if t, changed := l.templates[lacking.exchange]; changed {
+		if t, changed := l.tried[lacking.exchange]; changed {
 			topics[lacking.exchange] = t.String()
 		}
 	}

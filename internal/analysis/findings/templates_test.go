@@ -103,6 +103,11 @@ func TestTheTemplateIsTheFirstAdvice(t *testing.T) {
 			headers + "; fanout y; y - -> other", []setting{templated("x", "", "acme/{header.a}"), templated("y", "", "acme/eu/all")},
 			`With {header.b} in the topics of exchange "x", exchanges "x" and "y" could both have the topic acme/eu/all.`,
 		},
+		{
+			// Header c would keep y's topics apart too, but is not advised, since other also reads one that cannot be a level.
+			headers + `; headers y; y - -> other {"c":"1","{d}":"1"}`, []setting{templated("x", "", "acme/{header.a}"), templated("y", "", "acme/eu/all")},
+			`With {header.b} in the topics of exchange "x", exchanges "x" and "y" could both have the topic acme/eu/all.`,
+		},
 		{headers + "; x - -> other", []setting{withOptions("other", mapper.QueueOptions{Subscriptions: []string{"x"}})}, `the verdict of queue "other" would be differs.`},
 	} {
 		_, found := inspect(t, c.topology, c.settings...)
