@@ -111,8 +111,8 @@ func (v *Vhost) keyPromises(q *Queue) (assumptions []string) {
 		}
 	}
 	for _, x := range v.Exchanges {
-		if upstream[x.Name] && x.KeyTemplate != "" {
-			assumptions = append(assumptions, promises(v.Name, *v.plan.Exchange(x.Name))...)
+		if upstream[x.Name] {
+			assumptions = append(assumptions, v.promised[x.Name]...)
 		}
 	}
 	return assumptions

@@ -63,6 +63,8 @@ type Vhost struct {
 	// resources is what apply would provision.
 	resources *target.Resource
 	plan      *mapper.VhostPlan
+	// promised holds the assumptions about each exchange whose key template the verdicts rest on.
+	promised map[string][]string
 }
 
 // User is a RabbitMQ user as a client username.
@@ -234,11 +236,16 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 		r.Summary.count(&v.Queues[i])
 	}
 	r.addFrameworks(&v, p.Replies, recognised, all.Found)
-	r.Vhosts = append(r.Vhosts, v)
+	v.promised = map[string][]string{}
 	for _, x := range p.Exchanges {
 		kept, _ := seen.withdraw(x)
-		r.Assumptions = append(r.Assumptions, promises(p.Name, kept)...)
+		assumed := promises(p.Name, kept)
+		r.Assumptions = append(r.Assumptions, assumed...)
+		if kept.KeyTemplate != "" {
+			v.promised[x.Name] = assumed
+		}
 	}
+	r.Vhosts = append(r.Vhosts, v)
 }
 
 func settingRows(twin settings.Twin) []Setting {
