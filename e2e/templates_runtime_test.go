@@ -128,6 +128,20 @@ func TestAuditHoldsCCAndBCCKeysToThePromise(t *testing.T) {
 	verdicts.expect(2, "europe: bridged", `an audit saw keys break the key template of "orders"`).assertSilentOn("have the form")
 }
 
+func TestOffSaysNoWhileTheReturnPathMakesUpForABrokenPromise(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.topic", "#.error", "q", nil)
+	w.rules = "exchange \"amq.topic\" {\nkey = \"{app}.{level}\"\ntopic = \"logs/{key}\"\nreturn = true\n}\n" + inMode("q", "moved")
+	w.useExport()
+	w.bridge()
+	w.sendToTopic("logs/shop/cart/error", "no subscription has three words", nil)
+	w.awaitTwin("q", 1)
+	const objection = `break the promise of exchange "amq.topic"`
+	eventually(t, "status to know", func() bool { return strings.Contains(w.readyOff().expect(2).output(), objection) })
+	w.cli("status", "--ready", "amq.topic").expect(0)
+}
+
 func TestOffSaysNoToATwinThatPilesUp(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

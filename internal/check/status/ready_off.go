@@ -179,6 +179,7 @@ func (q *inquiry) checkDependence(ctx context.Context) error {
 		q.checkTwin(name)
 		q.checkPileUp(name)
 	}
+	q.checkReturnedBreaches()
 	q.checkDelaysReplaced()
 	q.checkWaitQueues()
 	for _, name := range q.routing.federatedExchanges() {

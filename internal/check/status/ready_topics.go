@@ -13,7 +13,10 @@ func (q *inquiry) checkTopics(x *mapper.ExchangePlan) {
 		q.object("exchange %q has no topics, since another exchange's could be confused with them: give it a topic template of its own", x.Name)
 		return
 	}
-	q.checkPromise(x)
+	if !q.returnsAnyKey(x) && q.sawBreach(x) {
+		q.object("within the last hour the bridge carried routing keys that break the promise of exchange %q, which no proof covers: "+
+			"its log has an example; correct the producer, the dead-letter key or the promise", x.Name)
+	}
 	// The return path makes up for a header that the topic lacks, but nothing else carries the key.
 	readsKey := func(u mapper.Untold) bool { return u.Exchange == x.Name && u.Lacks.Kind != mapper.HeaderLevel }
 	for _, queue := range q.plan.Queues {
@@ -23,14 +26,25 @@ func (q *inquiry) checkTopics(x *mapper.ExchangePlan) {
 	}
 }
 
-// checkPromise objects if the bridge has seen keys that no verdict covers. The return path
-// takes such a key to all its twins, but only if it has a topic.
-func (q *inquiry) checkPromise(x *mapper.ExchangePlan) {
-	isReturned := q.plan.Returns(x.Name) && (x.Keyed || !x.Templated())
-	if !isReturned && slices.Contains(q.gauge.posted(bridge.BreachPrefix), bridge.BreachNotice(x)) {
-		q.object("within the last hour the bridge carried routing keys that break the promise of exchange %q, which no proof covers: "+
-			"its log has an example; correct the producer or the promise", x.Name)
+// checkReturnedBreaches objects if producers on the target may owe it to the return path that their
+// keys reach the twins, since that ends with RabbitMQ.
+func (q *inquiry) checkReturnedBreaches() {
+	for i := range q.plan.Exchanges {
+		if x := &q.plan.Exchanges[i]; q.returnsAnyKey(x) && q.sawBreach(x) {
+			q.object("within the last hour the bridge carried routing keys that break the promise of exchange %q, and without its "+
+				"return path twins may miss those: its log has an example; correct the producer or the promise", x.Name)
+		}
 	}
+}
+
+// returnsAnyKey reports whether even a key that breaks the promise has a topic, from which
+// the return path takes it to all its twins.
+func (q *inquiry) returnsAnyKey(x *mapper.ExchangePlan) bool {
+	return q.plan.Returns(x.Name) && (x.Keyed || !x.Templated())
+}
+
+func (q *inquiry) sawBreach(x *mapper.ExchangePlan) bool {
+	return slices.Contains(q.gauge.posted(bridge.BreachPrefix), bridge.BreachNotice(x))
 }
 
 // checkPileUp objects to a twin that fills for ever. While it mirrors, it holds only copies.
