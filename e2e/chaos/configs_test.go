@@ -135,5 +135,21 @@ func (c *configs) rules(config script.Config) string {
 	if c.estate.Return && !config.NoReturn {
 		fmt.Fprintf(&rules, "exchange %q { return = true }\n", script.Events)
 	}
+	return rules.String() + taxonomyRules(config.Taxonomy)
+}
+
+func taxonomyRules(t script.Taxonomy) string {
+	var rules strings.Builder
+	set := func(block, name, attribute, value string) {
+		if value != "" {
+			fmt.Fprintf(&rules, "%s %q { %s = %q }\n", block, name, attribute, value)
+		}
+	}
+	set("exchange", script.Events, "key", t.Topics.Key)
+	set("exchange", script.Events, "topic", t.Topics.Events)
+	set("exchange", script.Jobs, "topic", t.Topics.Jobs)
+	for _, queue := range t.Renamed {
+		set("queue", queue, "twin", script.OtherName(queue))
+	}
 	return rules.String()
 }

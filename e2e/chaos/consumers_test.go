@@ -30,7 +30,7 @@ func (w *world) sourceOf(queue string) source {
 	case checker.RabbitMQ:
 		return w.legacySource()
 	case checker.Target:
-		return w.target
+		return twinSource{w.target, w.twinOf(queue)}
 	default:
 		return stopped{}
 	}

@@ -76,7 +76,7 @@ func (w *world) finishCutovers(ctx context.Context, cutovers ...*cutover) (bool,
 			}
 		}
 	}
-	return len(succeeded) > 0, nil
+	return len(succeeded) > 0, w.tellTwins(ctx)
 }
 
 func (w *world) cutover(ctx context.Context, config script.Config) (succeeded bool, err error) {

@@ -54,7 +54,9 @@ func (w *world) compareTwins(ctx context.Context, until time.Time, queues []stri
 }
 
 func (w *world) takeCopies(queue string) error {
-	messages, err := w.target.take(queue, everything)
-	note(queue, messages, w.recorder.Copied)
-	return err
+	return eachTwin(queue, func(twin string) error {
+		messages, err := w.target.take(twin, everything)
+		note(queue, messages, w.recorder.Copied)
+		return err
+	})
 }

@@ -92,9 +92,13 @@ func (w *world) tapAfresh(ctx context.Context) error {
 	return w.startBridge(ctx, w.freshConfig(nil), w.target)
 }
 
-// freshConfig has a new export, under a version that no script uses.
+// freshConfig has a new export, under a version that no script uses, and the active bridge's taxonomy or else the first.
 func (w *world) freshConfig(modes map[string]script.Mode) script.Config {
-	return script.Config{Version: -len(w.configs.exports), Modes: modes}
+	c := script.Config{Version: -len(w.configs.exports), Modes: modes, Taxonomy: w.estate.Taxonomy}
+	if b := w.active(); b != nil {
+		c.Taxonomy = b.config.Taxonomy
+	}
+	return c
 }
 
 func (w *world) awaitEmptyTap(ctx context.Context) error {

@@ -20,7 +20,7 @@ func play(ctx context.Context, b binary, s script.Script, dir string) *result {
 	ctx, cancel := context.WithTimeout(ctx, 2*patience+time.Duration(len(s.Actions))*runLimit)
 	defer cancel()
 	s.Estate.File = s.Estate.File || b.old
-	w := &world{ctx: ctx, binary: b, estate: s.Estate, diary: &diary{endings: tally{}, mishaps: tally{}}}
+	w := &world{ctx: ctx, binary: b, estate: s.Estate, renames: s.Seed >= script.FirstWithTaxonomies, diary: &diary{endings: tally{}, mishaps: tally{}}}
 	defer w.close()
 
 	r := &result{script: s, diary: w.diary}
@@ -146,7 +146,7 @@ func (w *world) judge(r *result) (err error) {
 		if queue == script.Wait {
 			owner = script.Work
 		}
-		for side, broker := range map[checker.Side]source{checker.RabbitMQ: w.legacySource(), checker.Target: w.target} {
+		for side, broker := range map[checker.Side]source{checker.RabbitMQ: w.legacySource(), checker.Target: twinSource{w.target, w.twinOf(queue)}} {
 			messages, err := broker.take(queue, everything)
 			if err != nil {
 				return err

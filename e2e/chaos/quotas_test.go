@@ -18,11 +18,11 @@ const fullFor = 800 * time.Millisecond
 
 // fullTwin makes room by the clock, since what happens meanwhile may be waiting for it.
 func (w *world) fullTwin(ctx context.Context, a script.FullTwin) error {
-	if err := w.target.fill(a.Queue); err != nil {
+	if err := eachTwin(a.Queue, w.target.fill); err != nil {
 		return err
 	}
 	room := make(chan error, 1)
-	time.AfterFunc(fullFor, func() { room <- w.target.makeRoom(a.Queue) })
+	time.AfterFunc(fullFor, func() { room <- eachTwin(a.Queue, w.target.makeRoom) })
 	err := w.doUnderTraffic(ctx, a.Meanwhile)
 	return errors.Join(err, <-room)
 }
@@ -91,7 +91,7 @@ func (w *world) doAndRecover(ctx context.Context, action script.Action) error {
 
 // checkOthersGoOn fills the twin first, since a cutover may have emptied it.
 func (w *world) checkOthersGoOn(ctx context.Context, full string, others []string) error {
-	if err := w.target.fill(full); err != nil {
+	if err := eachTwin(full, w.target.fill); err != nil {
 		return err
 	}
 	if err := w.checkNotHeldUp(ctx, full, others); err != nil {
@@ -115,7 +115,7 @@ func (w *world) checkNotHeldUp(ctx context.Context, cramped string, queues []str
 	if err != nil || caughtUp {
 		return err
 	}
-	if err := w.target.makeRoom(cramped); err != nil {
+	if err := eachTwin(cramped, w.target.makeRoom); err != nil {
 		return err
 	}
 	caughtUp, err = w.catchUpAll(ctx, now, queues)
@@ -131,7 +131,7 @@ func (w *world) oversized(ctx context.Context, a script.Oversized) error {
 	if _, err := w.catchUpAll(ctx, time.Now(), []string{a.Queue}); err != nil {
 		return err
 	}
-	if err := w.target.shrink(a.Queue); err != nil {
+	if err := eachTwin(a.Queue, w.target.shrink); err != nil {
 		return err
 	}
 	if err := w.publishUnusual(ctx, func(id checker.ID) message { return bulky(numbered(id)) }); err != nil {
@@ -156,7 +156,7 @@ func (w *world) oversized(ctx context.Context, a script.Oversized) error {
 
 // relieve gives a twin room, and replays what it could not fit. From then on that is owed again.
 func (w *world) relieve(ctx context.Context, queue string) error {
-	if err := w.target.makeRoom(queue); err != nil {
+	if err := eachTwin(queue, w.target.makeRoom); err != nil {
 		return err
 	}
 	if _, err := w.run(ctx, w.freshConfig(nil), "parked", "replay"); err != nil {

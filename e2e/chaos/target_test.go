@@ -14,7 +14,6 @@ import (
 
 	goamqp "github.com/Azure/go-amqp"
 
-	"github.com/topicbridge/topicbridge/e2e/chaos/script"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 )
 
@@ -62,8 +61,8 @@ func (t *target) close() {
 }
 
 // publish reports whether the target accepted the message, which it does not while a twin is full.
-func (t *target) publish(route script.Route, m message) (bool, error) {
-	return t.send("topic://"+route.Exchange+"/"+strings.ReplaceAll(route.Key, ".", "/"), m)
+func (t *target) publish(topic string, m message) (bool, error) {
+	return t.send("topic://"+topic, m)
 }
 
 func (t *target) send(address string, m message) (bool, error) {

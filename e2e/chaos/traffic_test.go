@@ -19,6 +19,7 @@ const publishInterval = 20 * time.Millisecond
 type traffic struct {
 	legacy   *legacy
 	target   *target
+	topics   script.Topics
 	recorder *checker.Recorder
 
 	// turn is held for each publish, and by whoever pauses the producer.
@@ -29,7 +30,7 @@ type traffic struct {
 }
 
 func startTraffic(ctx context.Context, seed uint64, estate script.Estate, l *legacy, t *target, r *checker.Recorder) (*traffic, error) {
-	tr := &traffic{legacy: l, target: t, recorder: r}
+	tr := &traffic{legacy: l, target: t, topics: estate.Taxonomy.Topics, recorder: r}
 	if estate.Return {
 		if err := tr.witnessReturns(); err != nil {
 			return nil, err
@@ -99,7 +100,7 @@ func (tr *traffic) publish(ctx context.Context, side checker.Side, route script.
 	id := tr.recorder.Publishing(route, side)
 	var confirmed bool
 	if side == checker.Target {
-		confirmed, err = tr.target.publish(route, compose(id))
+		confirmed, err = tr.target.publish(tr.topics.EventTopic(route.Key), compose(id))
 	} else {
 		confirmed, err = tr.legacy.publish(ctx, route, compose(id))
 	}

@@ -39,6 +39,10 @@ type world struct {
 	bridges []*bridge
 	// mirroredSince holds the queues whose twins are owed copies, and from when.
 	mirroredSince map[string]time.Time
+	// renames is set if the script renames twins.
+	renames bool
+	// twins holds the names that the consumers on the target were told when their queues were cut over.
+	twins map[string]string
 	// oddHeaders is set once a legacy queue may hold what amqp091-go cannot read.
 	oddHeaders bool
 	reports    reports
@@ -51,7 +55,7 @@ type world struct {
 func (w *world) open(ctx context.Context, seed uint64, dir string) (err error) {
 	// A crash repeats what was in flight on the tap, the drain and the return path, and from an overflow queue.
 	w.recorder = checker.NewRecorder(w.estate.Bindings, checker.CrashBounds{Always: 3 * prefetch, IfWaiting: prefetch})
-	w.mirroredSince = map[string]time.Time{}
+	w.mirroredSince, w.twins = map[string]time.Time{}, map[string]string{}
 
 	vhost := fmt.Sprintf("chaos-%d-%s", seed, rand.Text()[:6])
 	if err := w.openLegacy(ctx, vhost); err != nil {
@@ -72,7 +76,7 @@ func (w *world) open(ctx context.Context, seed uint64, dir string) (err error) {
 	w.commands = &commands{binary: w.binary.path, dir: dir, diary: w.diary}
 	w.onClose(w.commands.killAll)
 
-	if err := w.startBridge(ctx, script.Config{}, w.target); err != nil {
+	if err := w.startBridge(ctx, script.Config{Taxonomy: w.estate.Taxonomy}, w.target); err != nil {
 		return err
 	}
 	if err := w.awaitActive(ctx); err != nil {

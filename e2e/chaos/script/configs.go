@@ -21,7 +21,7 @@ func (d *drawer) edited() Config {
 
 func (d *drawer) adopt(modes map[string]Mode) Config {
 	d.version++
-	d.configs = append(d.configs, Config{Version: d.version, Modes: modes})
+	d.configs = append(d.configs, Config{Version: d.version, Modes: modes, Taxonomy: d.current().Taxonomy})
 	return d.current()
 }
 
@@ -38,7 +38,8 @@ func (d *drawer) anyConfig() Config {
 	if d.percent(60) {
 		return d.meantConfig()
 	}
-	c := Config{Version: pick(d, d.configs).Version, Modes: map[string]Mode{}, NoReturn: d.percent(30)}
+	old := pick(d, d.configs)
+	c := Config{Version: old.Version, Taxonomy: old.Taxonomy, Modes: map[string]Mode{}, NoReturn: d.percent(30)}
 	for _, queue := range movable {
 		c.Modes[queue] = pick(d, []Mode{Mirror, Drain, Moved})
 	}

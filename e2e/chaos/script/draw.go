@@ -8,6 +8,9 @@ import (
 	"slices"
 )
 
+// FirstWithTaxonomies is the first seed whose configs have topic templates and rename twins.
+const FirstWithTaxonomies = 1001
+
 // Script is one run of the chaos test.
 type Script struct {
 	Seed    uint64
@@ -19,7 +22,17 @@ type Script struct {
 func Draw(seed uint64, actions int) Script {
 	d := &drawer{rand: rand.New(rand.NewPCG(seed, 0)), configs: []Config{{Modes: map[string]Mode{}}}}
 	s := Script{Seed: seed, Estate: d.estate()}
+	hasTaxonomies := seed >= FirstWithTaxonomies
+	if hasTaxonomies {
+		s.Estate.Taxonomy = d.taxonomy(wholeKeyTopics)
+		d.configs[0].Taxonomy = s.Estate.Taxonomy
+	}
 	for len(s.Actions) < actions {
+		// Early on it is likeliest to take effect, since nothing is cut over yet.
+		if hasTaxonomies && (len(s.Actions) == 0 || d.percent(25)) {
+			s.Actions = append(s.Actions, d.changeTaxonomy())
+			continue
+		}
 		s.Actions = append(s.Actions, d.action())
 		s.Actions = append(s.Actions, d.sequel(s.Actions[len(s.Actions)-1])...)
 	}

@@ -73,6 +73,7 @@ type Config struct {
 	Skip string
 	// NoReturn leaves out the return path of an estate that has one.
 	NoReturn bool
+	Taxonomy Taxonomy
 }
 
 func (c Config) String() string {
@@ -87,7 +88,7 @@ func (c Config) String() string {
 	if c.NoReturn {
 		words = append(words, "no return")
 	}
-	return "{" + strings.Join(words, " ") + "}"
+	return "{" + strings.Join(append(words, c.Taxonomy.words()...), " ") + "}"
 }
 
 // Estate is what stays the same throughout a run, and how it starts.
@@ -104,4 +105,6 @@ type Estate struct {
 	Quorum map[string]bool
 	// Bindings are each queue's at the start.
 	Bindings map[string][]Route
+	// Taxonomy is the first config's. Producers on the target never use another.
+	Taxonomy Taxonomy
 }
