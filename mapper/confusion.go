@@ -9,6 +9,8 @@ import (
 // HasTopics is false for an exchange that gave way to another. Its messages go by name.
 func (x *ExchangePlan) HasTopics() bool { return len(x.Layout.Levels) > 0 }
 
+func (x *ExchangePlan) giveUpTopics() { x.Topic, x.Keyed, x.Layout.Levels = "", false, nil }
+
 // standing orders exchanges by their right to a topic that several could have.
 type standing int
 
@@ -41,7 +43,7 @@ func (g *graph) standingOf(x *ExchangePlan) standing {
 
 // settleConfusions leaves every topic to one exchange at most.
 func (p *VhostPlan) settleConfusions(g *graph) {
-	if !slices.ContainsFunc(p.Exchanges, func(x ExchangePlan) bool { return x.Templated() }) {
+	if !slices.ContainsFunc(p.Exchanges, func(x ExchangePlan) bool { return x.Templated() || x.NoTopics }) {
 		return // default topics start with their exchanges' names
 	}
 	var byStanding [unusedExchange + 1][]*ExchangePlan
@@ -52,6 +54,10 @@ func (p *VhostPlan) settleConfusions(g *graph) {
 	taken := new(topicTree)
 	for s, exchanges := range byStanding {
 		for _, x := range exchanges {
+			if x.NoTopics {
+				x.giveUpTopics()
+				continue
+			}
 			topics := shapeOf(x)
 			holder := taken.find(topics)
 			if holder == nil {
@@ -61,7 +67,7 @@ func (p *VhostPlan) settleConfusions(g *graph) {
 			if standing(s) < unusedTemplatedExchange {
 				p.Confusions = append(p.Confusions, Confusion{Exchange: x.Name, Other: holder.Name, Topic: commonTopic(topics, shapeOf(holder))})
 			}
-			x.Topic, x.Keyed, x.Layout.Levels = "", false, nil
+			x.giveUpTopics()
 		}
 	}
 	slices.SortFunc(p.Confusions, func(a, b Confusion) int { return cmp.Compare(a.Exchange, b.Exchange) })

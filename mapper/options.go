@@ -35,6 +35,8 @@ type ExchangeOptions struct {
 	TopicTemplate string `json:",omitempty"`
 	// Yields has it give way in a Confusion, as it must to an exchange that had its topics first.
 	Yields bool `json:",omitempty"`
+	// NoTopics has all its messages go by name, as they must while its topics are kept for another exchange.
+	NoTopics bool `json:",omitempty"`
 	// TapAll and TapKeys make the tap take messages that no queue is bound for.
 	// Both silence the alternate exchange and mandatory returns for those.
 	TapAll  bool

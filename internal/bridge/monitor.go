@@ -57,7 +57,7 @@ func (m *monitor) reportDue(r *reading) {
 		m.log.Warn("some queues keep their present mode until `topicbridge cutover` is run", "queues", due)
 	}
 	if kept := r.wanted.KeptExchanges(r.next); len(kept) > 0 {
-		m.log.Warn("some exchanges keep their return path or extra tap keys until `topicbridge cutover --prune` is run", "exchanges", kept)
+		m.log.Warn("some exchanges keep their return path, extra tap keys or promise about keys until `topicbridge cutover --prune` is run", "exchanges", kept)
 	}
 	if r.next.Replies && !r.wanted.Plan.Replies {
 		m.log.Warn("replies are still carried until `topicbridge cutover --prune` is run")

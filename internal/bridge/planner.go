@@ -3,6 +3,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"maps"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -34,6 +35,8 @@ type planner struct {
 	presence *presence
 	queues   tap.Queues
 	address  target.Address
+	// lacksSEMP holds for a standby too, which may take over long after its config was checked.
+	lacksSEMP bool
 
 	configured atomic.Pointer[configured]
 	reloaded   chan struct{}
@@ -50,11 +53,15 @@ type reading struct {
 	base, next *journal.Plan
 }
 
+func (r *reading) sawTheSame(other *reading) bool {
+	return reflect.DeepEqual(r.wanted.Live, other.wanted.Live) && maps.Equal(r.wanted.Taken, other.wanted.Taken)
+}
+
 // policies returns the best topology that there is to take them from.
 func (r *reading) policies() *amqpside.Vhost { return cmp.Or(r.wanted.Live, r.next.Source) }
 
 func (p *planner) configure(e *estate.Estate, plan *mapper.VhostPlan) *configured {
-	c := &configured{Wanted: journal.Wanted{Config: e.Config, Plan: plan, Target: p.address}, inEffect: make(chan struct{})}
+	c := &configured{Wanted: journal.Wanted{Config: e.Config, Plan: plan, Target: p.address, KeepsTaxonomy: p.lacksSEMP}, inEffect: make(chan struct{})}
 	c.applied = sync.OnceFunc(func() { close(c.inEffect) })
 	c.users = func() []access.User {
 		users, _ := e.Users(plan)
@@ -75,12 +82,12 @@ func (p *planner) read(ctx context.Context) (*reading, error) {
 	}
 	r := &reading{configured: p.current(), at: time.Now(), base: versions.Plan()}
 	r.wanted = r.configured.Wanted
-	if r.wanted.Live, err = p.api.Live(ctx); err != nil {
+	if err := p.api.Observe(ctx, &r.wanted, r.base); err != nil {
 		return nil, err
 	}
 	p.presence.noteLive(r.wanted.Live, r.at)
 	switch last := p.last; {
-	case last != nil && last.configured == r.configured && (r.base == last.base || r.base == last.next) && reflect.DeepEqual(last.wanted.Live, r.wanted.Live):
+	case last != nil && last.configured == r.configured && (r.base == last.base || r.base == last.next) && last.sawTheSame(r):
 		r.next, r.wanted.Live = last.next, last.wanted.Live // so that others can tell by the pointer
 	case r.base == nil && r.wanted.Live == nil:
 		r.next = r.wanted.AsGiven()

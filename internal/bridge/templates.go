@@ -8,7 +8,7 @@ import (
 )
 
 // checkReloadedTemplates holds a new config against the plan in effect. v is nil for a vhost that is not bridged yet.
-func checkReloadedTemplates(ctx context.Context, v *vhost, wanted journal.Wanted) (err error) {
+func checkReloadedTemplates(ctx context.Context, v *vhost, wanted journal.Wanted) error {
 	if v == nil {
 		return wanted.CheckTemplates(nil)
 	}
@@ -16,7 +16,7 @@ func checkReloadedTemplates(ctx context.Context, v *vhost, wanted journal.Wanted
 	if !wanted.InvolvesTemplates(last) {
 		return nil
 	}
-	if wanted.Live, err = v.api.Live(ctx); err != nil {
+	if err := v.api.Observe(ctx, &wanted, last); err != nil {
 		return err
 	}
 	return v.checkTemplates(wanted, last)
@@ -25,6 +25,7 @@ func checkReloadedTemplates(ctx context.Context, v *vhost, wanted journal.Wanted
 // checkTemplates also refuses a change of topics that the bridge would have to make blind. While
 // the twins have subscriptions for both, only reading them tells which twins a topic reaches.
 func (v *vhost) checkTemplates(wanted journal.Wanted, last *journal.Plan) error {
+	wanted.KeepsTaxonomy = false // to see what the config asks for
 	if err := wanted.CheckTemplates(last); err != nil {
 		return err
 	}

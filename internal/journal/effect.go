@@ -34,9 +34,12 @@ func Look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open targe
 	}
 	if len(s.Versions) == 0 {
 		s.Plan = s.AsGiven()
+		if _, err := vhost.takenNames(ctx, s.Wanted, nil); err != nil {
+			return nil, err
+		}
 		return s, nil
 	}
-	if s.Live, err = vhost.Live(ctx); err != nil {
+	if err := vhost.Observe(ctx, &s.Wanted, s.Versions.Plan()); err != nil {
 		return nil, err
 	}
 	if s.Plan, err = s.Next(s.Versions.Plan()); err != nil {
@@ -44,6 +47,16 @@ func Look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open targe
 	}
 	s.Plan = s.Plan.withUnstored(p.Source)
 	return s, nil
+}
+
+// AsBridged is Plan with the topics and twins' names that are in effect, which are those that a message must be sent to.
+func (s *Standing) AsBridged() (*Plan, error) {
+	if len(s.Versions) == 0 {
+		return s.Plan, nil
+	}
+	wanted := s.Wanted
+	wanted.KeepsTaxonomy = true
+	return wanted.Next(s.Versions.Plan())
 }
 
 // withUnstored gives the plan what its verdicts depend on, but the journal does not store.

@@ -13,10 +13,13 @@ import (
 // than the config gives, why, and how to get the config's.
 func (w Wanted) Kept(p *Plan) []string {
 	configured := w.options(applications(p.VhostPlan))
-	return slices.Concat(keptTemplates(p, configured), keptNames(p, configured), keptSelectors(p, configured))
+	return slices.Concat(w.keptTemplates(p, configured), w.keptNames(p, configured), keptSelectors(p, configured))
 }
 
-const awaitsBridge = "until a bridge is started or reloaded with this config"
+const (
+	awaitsBridge = "until a bridge is started or reloaded with this config"
+	lacksSEMP    = "a bridge without SEMP cannot see a change through"
+)
 
 // NotInEffect is Kept, and also tells of the topics and names that no bridge has taken from the config yet.
 func (s *Standing) NotInEffect() []string {
@@ -68,19 +71,33 @@ func describeTopics(x mapper.ExchangePlan) string {
 	return "its default topics"
 }
 
-func keptTemplates(p *Plan, configured mapper.VhostOptions) (sentences []string) {
+func describePromise(x mapper.ExchangePlan) string {
+	if x.KeyTemplate != "" {
+		return fmt.Sprintf("the promise of keys like %q", x.KeyTemplate)
+	}
+	return "its subscriptions for keys of any shape"
+}
+
+func (w Wanted) keptTemplates(p *Plan, configured mapper.VhostOptions) (sentences []string) {
 	relied := sync.OnceValue(p.reliances)
 	for _, x := range p.Exchanges {
-		if !x.SameTopics(configured.Exchanges[x.Name]) {
-			sentences = append(sentences, fmt.Sprintf("exchange %q keeps %s, since %s", x.Name, describeTopics(x), p.whyKept(relied()[x.Name])))
+		switch o := configured.Exchanges[x.Name]; {
+		case !x.SameTopics(o):
+			sentences = append(sentences, fmt.Sprintf("exchange %q keeps %s, since %s", x.Name, describeTopics(x), w.whyKept(p, relied()[x.Name])))
+		case differInPromise(x.ExchangeOptions, o):
+			sentences = append(sentences, fmt.Sprintf("exchange %q keeps %s, since it feeds a moved queue and its producers may have moved too: "+
+				"if all their keys are as the config says, run `topicbridge cutover --prune`", x.Name, describePromise(x)))
 		}
 	}
 	return sentences
 }
 
-func (p *Plan) whyKept(r reliance) string {
+func (w Wanted) whyKept(p *Plan, r reliance) string {
+	if !r.exists() && w.KeepsTaxonomy {
+		return lacksSEMP
+	}
 	if !r.exists() {
-		return "the config's have a problem, which `topicbridge apply --dry-run` shows"
+		return "the config's could be confused with topics that another exchange keeps, or have a problem, which `topicbridge apply --dry-run` shows"
 	}
 	var causes, steps []string
 	piles := slices.DeleteFunc(slices.Clone(r.queues), func(queue string) bool { return !p.HasPile(queue) })
@@ -129,24 +146,28 @@ func keptSelectors(p *Plan, configured mapper.VhostOptions) (sentences []string)
 	return sentences
 }
 
-func keptNames(p *Plan, configured mapper.VhostOptions) (sentences []string) {
+func (w Wanted) keptNames(p *Plan, configured mapper.VhostOptions) (sentences []string) {
 	for _, q := range p.Queues {
 		wanted := configured.Queues[q.Name].Twin
 		if q.Mode == mapper.Skip || wanted == q.Options.Twin || wanted == q.Endpoint {
 			continue
 		}
-		sentences = append(sentences, fmt.Sprintf("queue %q keeps the twin %q, since %s", q.Name, q.Endpoint, p.whyNotRenamed(q.Name, wanted)))
+		sentences = append(sentences, fmt.Sprintf("queue %q keeps the twin %q, since %s", q.Name, q.Endpoint, w.whyNotRenamed(p, q.Name, wanted)))
 	}
 	return sentences
 }
 
-func (p *Plan) whyNotRenamed(queue, wanted string) string {
+func (w Wanted) whyNotRenamed(p *Plan, queue, wanted string) string {
 	holder := p.queueOfTwin(wanted)
 	switch {
 	case p.HasPile(queue):
 		return "it is cut over, and cannot be rolled back with what its consumers' selector passed over"
 	case p.Stages[queue] != Mirrored:
 		return "it is cut over: to rename it, roll it back to mirror"
+	case w.Taken[wanted] != "":
+		return w.Taken[wanted]
+	case w.KeepsTaxonomy:
+		return lacksSEMP
 	case holder != nil:
 		return fmt.Sprintf("%q is the twin of queue %q: give that one a name that is free, then run `topicbridge apply --remove-orphans`", wanted, holder.Name)
 	case slices.ContainsFunc(p.Orphans, func(o Orphan) bool { return o.Twin == wanted && o.Queue != queue }):

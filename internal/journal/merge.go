@@ -115,9 +115,11 @@ func (m *merge) plan(last *Plan) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		again := m.withholdTemplates(p) || m.settleConfusions(p) || m.notePiles(p)
-		if !again {
-			return p, nil
+		if m.withholdTemplates(p) || m.settleConfusions(p) || m.notePiles(p) {
+			continue
+		}
+		if again, err := m.reserveTopics(p); err != nil || !again {
+			return p, err
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -19,6 +20,8 @@ type Vhost struct {
 	name string
 	// maxAge is how old what is not the vhost's own may be, such as the broker's version.
 	maxAge time.Duration
+	// neighbours holds a *Journal, by name, for each other vhost that has been read.
+	neighbours sync.Map
 }
 
 // OpenVhost returns nil if no management API is configured. Only Close may be called on that.
@@ -55,6 +58,15 @@ func (v *Vhost) Live(ctx context.Context) (*amqpside.Vhost, error) {
 		return nil, nil
 	}
 	return v.api.Routing(ctx, v.name, v.maxAge)
+}
+
+// Observe gives a config what RabbitMQ has to say about the plan that is to follow last, which may be nil.
+func (v *Vhost) Observe(ctx context.Context, w *Wanted, last *Plan) (err error) {
+	if w.Live, err = v.Live(ctx); err != nil {
+		return err
+	}
+	w.Taken, err = v.takenNames(ctx, *w, last)
+	return err
 }
 
 // Bindings lists a queue's bindings, with no Destination.

@@ -32,6 +32,7 @@ func (p *Plan) reliances() map[string]reliance {
 	for _, c := range p.Confusions { // it has no topics to rely on
 		delete(all, c.Exchange)
 	}
+	maps.DeleteFunc(all, func(exchange string, _ reliance) bool { return p.Options.Exchanges[exchange].NoTopics })
 	return all
 }
 

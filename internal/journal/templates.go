@@ -3,6 +3,7 @@ package journal
 import (
 	"slices"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -33,14 +34,19 @@ func (m *merge) keepTemplates() {
 	exchanges := m.inputs.Options.Exchanges
 	for _, x := range m.topology.Exchanges {
 		o, stored := exchanges[x.Name], m.last.Options.Exchanges[x.Name]
-		if !o.SameTopics(stored) && m.isReliedOn(x.Name, o) {
+		switch {
+		case !o.SameTopics(stored) && (m.isReliedOn(x.Name, o) || m.KeepsTaxonomy && m.last.Exchange(x.Name) != nil):
 			m.keepTemplate(x.Name)
+		case differInPromise(o, stored) && !m.Prune && m.mayHaveUnseenProducers(x.Name):
+			o.KeyTemplate, o.MaxKeyWords = stored.KeyTemplate, stored.MaxKeyWords
+			exchanges[x.Name] = o
 		}
 	}
 	for name, stored := range m.last.Options.Exchanges {
 		o, declared := exchanges[name], m.isDeclared(name)
 		switch {
 		case !declared && stored.TopicTemplate != "" && m.isReliedOn(name, mapper.ExchangeOptions{Return: !m.Prune}):
+			stored.NoTopics = false
 			exchanges[name] = stored // for when it is declared again
 		case declared && stored.Yields && o.SameTopics(stored):
 			o.Yields = true
@@ -50,11 +56,30 @@ func (m *merge) keepTemplates() {
 	for _, problem := range m.Config.InvalidTemplates(&m.topology) {
 		name := problem.Exchanges[0]
 		if m.isOperatorsDoing(name) && !slices.Contains(m.last.Invalid, name) {
-			m.refuse(problem, name)
+			m.refused = append(m.refused, problem)
+			m.keepTemplate(name)
 		} else {
 			m.inputs.Invalid = append(m.inputs.Invalid, name)
 		}
 	}
+}
+
+// differInPromise reports whether two options give the same topics, but subscriptions for different keys.
+func differInPromise(a, b mapper.ExchangeOptions) bool {
+	if a.KeyTemplate == b.KeyTemplate || !a.SameTopics(b) {
+		return false
+	}
+	first, errFirst := a.Template()
+	second, errSecond := b.Template()
+	sameWord := func(x, y mapper.KeyWord) bool { return x.Text == y.Text }
+	return errFirst == nil && errSecond == nil && !slices.EqualFunc(first.Key, second.Key, sameWord)
+}
+
+// mayHaveUnseenProducers reports whether an exchange's producers may be on the target, where
+// no bridge makes up for a subscription that a moved twin lacks.
+func (m *merge) mayHaveUnseenProducers(exchange string) bool {
+	r := m.relied()[exchange]
+	return !r.returns && slices.ContainsFunc(r.queues, func(queue string) bool { return m.last.Stages[queue].OwnsBindings() })
 }
 
 func (m *merge) isDeclared(exchange string) bool {
@@ -93,13 +118,6 @@ func (m *merge) isOperatorsDoing(exchange string) bool {
 	return !slices.ContainsFunc(m.last.Exchanges, func(x mapper.ExchangePlan) bool { return x.Templated() && x.TopicTemplate == topic })
 }
 
-func (m *merge) refuse(problem config.TemplateProblem, exchanges ...string) {
-	m.refused = append(m.refused, problem)
-	for _, exchange := range exchanges {
-		m.keepTemplate(exchange)
-	}
-}
-
 // withholdTemplates takes back the config's changes that give the plan a problem. It reports whether there were any.
 func (m *merge) withholdTemplates(p *Plan) (withheld bool) {
 	for _, problem := range config.PlannedProblems(p.VhostPlan) {
@@ -107,12 +125,52 @@ func (m *merge) withholdTemplates(p *Plan) (withheld bool) {
 			o, stored := p.Exchange(exchange).ExchangeOptions, m.last.Options.Exchanges[exchange]
 			return o.SameTopics(stored) && (stored.Return || !o.Return) || !m.isOperatorsDoing(exchange)
 		})
-		if len(changed) > 0 {
-			m.refuse(problem, changed...)
-			withheld = true
+		if len(changed) == 0 {
+			continue
 		}
+		// A config that is only at odds with topics that stay may be a standby's, which must still start.
+		if !slices.ContainsFunc(problem.Exchanges, m.isKept) {
+			m.refused = append(m.refused, problem)
+		}
+		for _, exchange := range changed {
+			m.keepTemplate(exchange)
+		}
+		withheld = true
 	}
 	return withheld
+}
+
+func (m *merge) isKept(exchange string) bool {
+	return !m.inputs.Options.Exchanges[exchange].SameTopics(m.configured.Exchanges[exchange])
+}
+
+// reserveTopics keeps a template's topics from all others while clients rely on them, but its exchange is
+// deleted or leads nowhere. The planner would hand them on. It reports whether that is news to the plan.
+func (m *merge) reserveTopics(p *Plan) (changed bool, err error) {
+	for name, o := range p.Options.Exchanges {
+		x := p.Exchange(name)
+		if o.TopicTemplate == "" || x != nil && x.HasTopics() || !m.relied()[name].exists() || !o.SameTopics(m.last.Options.Exchanges[name]) {
+			continue
+		}
+		alone, err := m.inputs.plan(amqpside.Vhost{Name: p.Name, Exchanges: []amqpside.Exchange{{Name: name, Type: amqpside.Topic}}})
+		if err != nil {
+			return false, err
+		}
+		reserved := alone.Exchange(name).AllTopics()
+		for _, other := range p.Exchanges {
+			if slices.ContainsFunc(reserved, other.MayMatch) && !m.hadTopics(other) {
+				o := m.inputs.Options.Exchanges[other.Name]
+				o.NoTopics, changed = true, true
+				m.inputs.Options.Exchanges[other.Name] = o
+			}
+		}
+	}
+	return changed, nil
+}
+
+func (m *merge) hadTopics(x mapper.ExchangePlan) bool {
+	was := m.last.Exchange(x.Name)
+	return was != nil && was.HasTopics() && was.SameTopics(x.ExchangeOptions)
 }
 
 // seniority ranks an exchange's claim to the topics that its options give it.

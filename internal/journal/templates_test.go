@@ -13,6 +13,7 @@ type step struct {
 	rules, live string
 	stages      map[string]journal.Stage
 	prune       bool
+	withoutSEMP bool
 }
 
 func to(queue string, stage journal.Stage) map[string]journal.Stage {
@@ -29,6 +30,7 @@ func follow(t *testing.T, live string, steps ...step) (w journal.Wanted, before,
 			live = s.live
 		}
 		w = wanted(t, s.rules, "", live)
+		w.KeepsTaxonomy = s.withoutSEMP
 		cutover := w
 		cutover.Stages, cutover.Prune = s.stages, s.prune
 		before = after
@@ -74,7 +76,10 @@ func TestWhenAConfigMayChangeATemplate(t *testing.T) {
 		tapped  = `exchange "x" { tap = "all" }`
 		isOld   = "q: old/a/b; r: y/c/d"
 		isNew   = "q: new/b/a; r: y/c/d"
+
+		promised = "topic x; x #.b -> q"
 	)
+	key := func(template string) string { return fmt.Sprintf("exchange \"x\" { key = %q }", template) }
 	older, newer := template("x", "old/{noun}/{verb}"), template("x", "new/{verb}/{noun}")
 	first, moved := step{rules: older}, step{rules: older, stages: to("q", journal.Moved)}
 	for _, c := range []struct {
@@ -110,7 +115,27 @@ func TestWhenAConfigMayChangeATemplate(t *testing.T) {
 		{name: "a word that is read is not dropped", steps: []step{first, {rules: template("x", "new/{noun}")}}, want: isOld, kept: "have a problem", refused: "drops {verb}"},
 		{name: "nor another's topics taken", steps: []step{first, {rules: template("x", "y/{noun}/{verb}")}}, want: isOld, kept: "have a problem", refused: "could be confused"},
 		{name: "nor those that another keeps", steps: []step{first, moved, {rules: newer + template("y", "old/{noun}/{verb}")}}, want: isOld,
-			kept: "have a problem", refused: "could be confused"},
+			kept: "could be confused with topics that another exchange keeps"},
+		{name: "a moved queue keeps the promise", steps: []step{{rules: key("{a}.{b}"), live: promised}, {rules: key("{a}.{b}"), stages: to("q", journal.Moved)}, {rules: key("{a}.{b}.{c}")}},
+			want: "q: x/*/b", kept: `keeps the promise of keys like "{a}.{b}"`},
+		{name: "or the lack of one", steps: []step{{live: "topic x; x a.# -> q"}, {stages: to("q", journal.Moved)}, {rules: key("{a}.{b}")}},
+			want: "q: x/a x/a/>", kept: "keys of any shape"},
+		{name: "until a prune takes the new one", steps: []step{{live: promised}, {stages: to("q", journal.Moved)}, {rules: key("{a}.{b}"), prune: true}}, want: "q: x/*/b"},
+		{name: "a draining queue keeps no promise", steps: []step{{live: promised + "; x #.c -> r"}, {stages: to("q", journal.Draining)}, {rules: key("{a}.{b}")}}, want: "q:; r: x/*/c"},
+		{name: "a bridge without SEMP changes none", steps: []step{first, {rules: newer, withoutSEMP: true}}, want: isOld, kept: "without SEMP"},
+		{name: "a deleted exchange's topics go to no other", steps: []step{
+			{rules: older + returns}, {rules: older + returns, live: "topic y; topic old; queue q; y c.d -> r; old e.f -> s"},
+		}, want: "q:; r: y/c/d; s:"},
+		{name: "and are its own when it is back", steps: []step{
+			{rules: older + returns}, {rules: older + returns, live: "topic y; topic old; queue q; y c.d -> r; old e.f -> s"},
+			{rules: older + returns, live: live + "; topic old; old e.f -> s"},
+		}, want: isOld + "; s:"},
+		{name: "nor do those of one that leads nowhere for a while", steps: []step{
+			first, {rules: older, stages: to("q", journal.Draining)}, {rules: older, live: "topic x; topic old; queue q; old e.f -> s"},
+		}, want: "q:; s:; orphan r"},
+		{name: "until they are pruned", steps: []step{
+			{rules: older + returns}, {rules: older + returns, live: "topic old; old e.f -> s"}, {prune: true}, {},
+		}, want: "s: old/e/f; orphan q; orphan r"},
 		{name: "two may swap", steps: []step{{rules: older + template("y", "new/{verb}/{noun}")}, {rules: newer + template("y", "old/{noun}/{verb}")}}, want: "q: new/b/a; r: old/c/d"},
 		{name: "an application's new binding refuses nothing", steps: []step{
 			{rules: template("x", "old/{noun}"), live: "topic x; x a.* -> q"}, {rules: template("x", "old/{noun}"), live: "topic x; x a.* -> q; x *.b -> r"},
@@ -162,6 +187,7 @@ func TestWhenAConfigMayRenameATwin(t *testing.T) {
 		{"until it is rolled back", []step{one, moved, {rules: two.rules, stages: to("q", journal.Mirrored)}, two}, "two: x/a; r: x/b; orphan one", ""},
 		{"a return path keeps a mirror's", []step{{rules: returns}, {rules: one.rules + returns}}, "q: x/a; r: x/b", "send to it by name"},
 		{"another queue's twin is not taken", []step{{}, {rules: twin("q", "r") + twin("r", "q")}}, "q: x/a; r: x/b", `"r" is the twin of queue "r"`},
+		{"a bridge without SEMP renames none", []step{one, {rules: two.rules, withoutSEMP: true}}, "one: x/a; r: x/b", "without SEMP"},
 		{"nor its orphan", []step{one, two, {rules: two.rules + twin("r", "one")}}, "two: x/a; r: x/b; orphan one", "is an orphan"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -31,7 +31,7 @@ func orphanOf(twin *mapper.QueuePlan, stage Stage) Orphan {
 func (m *merge) mustKeepName(twin Orphan) bool {
 	_, wasTwinned := m.last.Stages[twin.Queue]
 	isCutOver := twin.Stage != Mirrored && twin.Stage != Skipped || m.inputs.Stages[twin.Queue] != Mirrored
-	return isCutOver || wasTwinned && m.last.Return != nil
+	return isCutOver || wasTwinned && (m.last.Return != nil || m.KeepsTaxonomy)
 }
 
 // keepTwinNames renames a twin only if it is a mirror, and only to a name under which no other
@@ -52,7 +52,7 @@ func (m *merge) keepTwinNames() error {
 		o.Twin = m.configured.Queues[queue].Twin
 		was, hadTwin := previous[queue]
 		holder, held := known[o.Twin]
-		if hadTwin && m.mustKeepName(was) || held && holder.Queue != queue {
+		if hadTwin && m.mustKeepName(was) || held && holder.Queue != queue || m.Taken[o.Twin] != "" {
 			o.Twin = ""
 			if was.Chosen {
 				o.Twin = was.Twin

@@ -22,12 +22,16 @@ type Wanted struct {
 	// Live is nil without the management API. It must have been read after the
 	// plan in effect was, or it could undo what a cutover did in between.
 	Live *amqpside.Vhost
+	// Taken tells, for each twin's name that the config chooses but another vhost may be using, why it is not free.
+	Taken map[string]string
+	// KeepsTaxonomy leaves all topics and twins' names as they are in effect, for a process that cannot see a change through.
+	KeepsTaxonomy bool
 
 	// Stages are a cutover's. These queues also take their options from the config,
 	// and keep the bindings that they have on RabbitMQ.
 	Stages map[string]Stage
 	// Prune gives up the return paths, extra tap keys and moved queues' bindings that the config lacks,
-	// and the topics that only tap keys hold on to.
+	// the topics that only tap keys hold on to, and the promises about moved queues' keys.
 	Prune bool
 	// EndReplies gives up the replies, if the config lacks them.
 	EndReplies bool
@@ -66,7 +70,7 @@ func (w Wanted) Due(p *Plan) (queues []string) {
 	return queues
 }
 
-// KeptExchanges names those that have a return path or extra tap keys which the config does not give them,
+// KeptExchanges names those that have a return path, extra tap keys or a promise about keys which the config does not give them,
 // or that keep their topics only for the sake of their tap keys.
 func (w Wanted) KeptExchanges(p *Plan) (exchanges []string) {
 	configured := w.options(applications(p.VhostPlan)).Exchanges
@@ -74,7 +78,7 @@ func (w Wanted) KeptExchanges(p *Plan) (exchanges []string) {
 	for _, x := range p.Exchanges {
 		o := configured[x.Name]
 		forListeners := hasTapKeys(x.ExchangeOptions) && !x.SameTopics(o) && !x.Return && len(relied()[x.Name].queues) == 0
-		if x.Return && !o.Return || lacksTapKeys(o, x.ExchangeOptions) || forListeners {
+		if x.Return && !o.Return || lacksTapKeys(o, x.ExchangeOptions) || forListeners || differInPromise(x.ExchangeOptions, o) {
 			exchanges = append(exchanges, x.Name)
 		}
 	}

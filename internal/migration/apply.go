@@ -83,6 +83,11 @@ func PlanApply(ctx context.Context, e *estate.Estate, open target.Opener, o Appl
 			doomed := slices.ContainsFunc(p.Orphans, func(o OrphanRemoval) bool { return o.Vhost == site.Plan.Name && o.Twin == c.Endpoint() })
 			return doomed || !standings[site.Plan.Name].Allows(c)
 		})
+		var stranded []journal.Stranded
+		site.Changes, stranded = standings[site.Plan.Name].Plan.SpareMovedTwins(site.Changes)
+		for _, twin := range stranded {
+			p.Kept = append(p.Kept, twin.String())
+		}
 		if err := checkNotPremature(ctx, e.Config.Source, standings[site.Plan.Name], site.Changes); err != nil {
 			p.Close()
 			return nil, fmt.Errorf("vhost %q: %w", site.Plan.Name, err)

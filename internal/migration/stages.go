@@ -41,7 +41,7 @@ func (s *stageStore) read(ctx context.Context) (journal.Versions, journal.Wanted
 		err = wanted.CheckTarget(versions)
 	}
 	if err == nil {
-		wanted.Live, err = s.api.Live(ctx)
+		err = s.api.Observe(ctx, &wanted, versions.Plan())
 	}
 	return versions, wanted, err
 }

@@ -155,7 +155,7 @@ func (s surveyor) positions(ctx context.Context, it *itinerary, versions journal
 
 const (
 	pruneBindings  action = "give up the bindings that the definitions lack"
-	pruneExchanges action = "give up the return path, tap keys or topics that the config lacks"
+	pruneExchanges action = "give up the return path, tap keys, topics or promises that the config lacks"
 )
 
 // pruning returns the steps that give up what only the journal still has.

@@ -107,8 +107,13 @@ func (o *observation) judgeTarget(found *problemList) {
 			found.add(unreachable, "", "the target cannot be used from here: %v", failure)
 		}
 	}
-	if t := o.Target; t != nil && !t.Matches {
-		found.add(targetDiffers, "", "the target differs from the plan by %s: see apply --prune --dry-run", term.Count(len(t.Differences), "change"))
+	if t := o.Target; t != nil {
+		if len(t.Differences) > 0 {
+			found.add(targetDiffers, "", "the target differs from the plan by %s: see apply --prune --dry-run", term.Count(len(t.Differences), "change"))
+		}
+		for _, s := range t.stranded {
+			found.add(targetDiffers, s.Queue, "%s", s)
+		}
 	}
 	o.census.judgeVPN(found, o.plan.VPN)
 	for _, q := range o.Queues {

@@ -16,6 +16,7 @@ func (q *inquiry) askExchange(ctx context.Context, name string) error {
 		return nil
 	}
 	q.checkTopics(planned)
+	q.checkOrphans(*planned)
 	returns := q.plan.Returns(name)
 	if returns {
 		if err := q.checkReturn(ctx, name); err != nil {

@@ -28,6 +28,8 @@ type inquiry struct {
 	// These are empty if the plan has nothing on the target.
 	census *census
 	proofs map[string]prover.Result // of the twins as deployed, by queue
+	// subscribedOrphans holds the subscriptions that orphans still have, by their names.
+	subscribedOrphans map[string][]string
 }
 
 // beginInquiry makes the objections that hold for either question. The caller closes the inquiry.
@@ -113,6 +115,9 @@ func (q *inquiry) prove(ctx context.Context) error {
 	}
 	if err := state.CheckComplete(); err != nil {
 		q.object("%v", err)
+	}
+	if err := q.readSubscribedOrphans(ctx, c.admin); err != nil {
+		return err
 	}
 	q.census, q.proofs = c, map[string]prover.Result{}
 	for i, proof := range prover.Prove(q.plan.VhostPlan, &prover.Deployment{Endpoints: state.Endpoints, Absent: state.Absent}) {

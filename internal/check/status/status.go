@@ -132,6 +132,8 @@ type Target struct {
 	Differences []string `json:"differences"`
 	// Unread are the twins that hold messages and have no consumer.
 	Unread []Backlog `json:"unread_twins"`
+
+	stranded []journal.Stranded
 }
 
 // Differs reports whether messages are not flowing as planned.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/topicbridge/topicbridge/internal/journal"
@@ -122,12 +123,12 @@ func (v *Vhost) compareTarget(ctx context.Context, s *journal.Standing, admin ta
 		return err
 	}
 	v.Target = &Target{VPN: s.Plan.VPN, SubscriptionsRead: !o.Quick, Differences: []string{}, Unread: []Backlog{}}
-	for _, change := range state.Changes {
-		if s.Allows(change) {
-			v.Target.Differences = append(v.Target.Differences, fmt.Sprintf("%s %s", change.Action, change))
-		}
+	changes := slices.DeleteFunc(slices.Clone(state.Changes), func(c target.Change) bool { return !s.Allows(c) })
+	changes, v.Target.stranded = s.Plan.SpareMovedTwins(changes)
+	for _, change := range changes {
+		v.Target.Differences = append(v.Target.Differences, fmt.Sprintf("%s %s", change.Action, change))
 	}
-	v.Target.Matches = len(v.Target.Differences) == 0
+	v.Target.Matches = len(v.Target.Differences)+len(v.Target.stranded) == 0
 	for _, q := range v.Queues {
 		if q.Twin != nil && q.Twin.holdsMessages() && q.Twin.lacksConsumers() {
 			v.Target.Unread = append(v.Target.Unread, Backlog{Queue: q.Name, Mode: q.Stage.Mode(), Messages: *q.Twin.Messages})

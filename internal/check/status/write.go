@@ -108,9 +108,12 @@ func (p printer) targetRows(v *Vhost) {
 	if t == nil {
 		return
 	}
-	if t.Matches {
+	switch {
+	case t.Matches:
 		p.row("target", true, "matches the plan")
-	} else {
+	case len(t.Differences) == 0:
+		p.row("target", false, "has subscriptions that the plan lacks, which stay for producers that have moved")
+	default:
 		p.row("target", false, "differs from the plan: apply would", t.Differences...)
 	}
 	var unread []string
