@@ -47,6 +47,23 @@ func TestATwinDoesNotTakeANameThatAnotherVhostKeeps(t *testing.T) {
 	w.cli("run", "--apply").expect(1, taken)
 }
 
+func TestAVhostDoesNotJoinUnderTopicsThatAnotherKeeps(t *testing.T) {
+	t.Parallel()
+	w, bank := newWorld(t), newWorld(t)
+	w.bind("amq.topic", "#", "q", nil)
+	bank.bind("amq.topic", "#", "q", nil)
+	const template = `exchange "amq.topic" { topic = "acme/{key}" }` + "\n"
+	w.rules = template + inMode("q", "drain")
+	w.bridge().stop()
+
+	joining := func(root string) *world {
+		return bank.with(fmt.Sprintf("vhost %q {\nnaming { root = \"shop\" }\n%s}\nvhost %q {\nnaming { root = %q }\n}", w.vhost, template, bank.vhost, root))
+	}
+	bank.target = w.target
+	joining("acme").cli("run", "--apply").expect(1, `keeps the topics "acme/{key}"`)
+	joining("bank").cli("apply", "--yes").expect(0)
+}
+
 func TestAReplayGoesByTheTopicsAndNamesInEffect(t *testing.T) {
 	t.Parallel()
 	c := newCrossed(t, inOrder)

@@ -121,7 +121,7 @@ func (p *VhostPlan) ToLegacyQueue(queue string, m *topicside.Message) (*amqpside
 // PutBack maps a message of a queue's twin to one that reaches that queue alone. One that an
 // application published to a topic gets the exchange, key and headers that the topic tells.
 func (p *VhostPlan) PutBack(queue string, to topicside.Destination, m *topicside.Message) (*amqpside.Message, error) {
-	out, err := p.publishable(m)
+	out, err := p.publishable(p.withPresentReplyTo(to, m))
 	if err != nil {
 		return nil, err
 	}
@@ -131,6 +131,17 @@ func (p *VhostPlan) PutBack(queue string, to topicside.Destination, m *topicside
 	out.Headers[headerOrigin] = []any{out.Exchange, out.RoutingKey}
 	addressByName(out, queue)
 	return out, checkPublishable(out)
+}
+
+// withPresentReplyTo mends a request of the bridge's whose reply queue has had its twin renamed since it was sent.
+func (p *VhostPlan) withPresentReplyTo(to topicside.Destination, m *topicside.Message) *topicside.Message {
+	queue, _ := m.Properties[propReplyTo].(string)
+	if queue == "" || !m.ReplyTo.Queue || p.queueOf(m.ReplyTo.Name) != nil || !IsMarked(to, m) {
+		return m
+	}
+	mended := *m
+	mended.ReplyTo = p.twinOfReplyQueue(queue)
+	return &mended
 }
 
 // adoptTopic restores as much as it can. The message goes by name, so it needs none of it to arrive.

@@ -34,7 +34,7 @@ func Look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open targe
 	}
 	if len(s.Versions) == 0 {
 		s.Plan = s.AsGiven()
-		if _, err := vhost.takenNames(ctx, s.Wanted, nil); err != nil {
+		if err := vhost.checkJoining(ctx, s.Wanted); err != nil {
 			return nil, err
 		}
 		return s, nil

@@ -37,13 +37,14 @@ func (s *Standing) NotInEffect() []string {
 	return sentences
 }
 
-// HasOtherTopics reports whether the plan in effect gives an exchange other topics than the config does.
+// HasOtherTopics reports whether the plan in effect gives an exchange other topics, or another promise about keys, than the config does.
 func (s *Standing) HasOtherTopics(exchange string) bool {
 	last := s.Versions.Plan()
 	if last == nil || last.Exchange(exchange) == nil {
 		return false
 	}
-	return !last.Exchange(exchange).SameTopics(s.options(applications(last.VhostPlan)).Exchanges[exchange])
+	inEffect, configured := last.Exchange(exchange).ExchangeOptions, s.options(applications(last.VhostPlan)).Exchanges[exchange]
+	return !inEffect.SameTopics(configured) || differInPromise(inEffect, configured)
 }
 
 // Superseded lists the exchanges whose topics are not the same in a later plan.

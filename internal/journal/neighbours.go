@@ -12,9 +12,9 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// takenNames asks the other vhosts of the Message VPN about the names that the config would newly give to twins.
-// The config tells only which names they should have, and a journal may keep others. With no plan in
-// effect there is no name to fall back on, so one that is taken is an error.
+// A config tells which names and topics the other vhosts of a Message VPN should have. Their journals may keep others.
+
+// takenNames asks those vhosts about the names that the config would newly give to twins. last may be nil.
 func (v *Vhost) takenNames(ctx context.Context, w Wanted, last *Plan) (map[string]string, error) {
 	if v == nil || len(w.Plan.Neighbours) == 0 {
 		return nil, nil
@@ -24,15 +24,12 @@ func (v *Vhost) takenNames(ctx context.Context, w Wanted, last *Plan) (map[strin
 		return nil, nil
 	}
 	for _, neighbour := range w.Plan.Neighbours {
-		versions, err := v.neighbour(neighbour, w).Load(ctx)
+		p, err := v.planOf(ctx, neighbour, w)
 		denied := errors.Is(err, management.ErrDenied)
 		if err != nil && !denied {
-			return nil, fmt.Errorf("vhost %q, which shares the Message VPN: %w", neighbour, err)
+			return nil, err
 		}
-		var used map[string]bool
-		if p := versions.Plan(); p != nil && p.VPN == w.Plan.VPN {
-			used = p.twinNames()
-		}
+		used := p.twinNames()
 		for _, name := range names {
 			switch {
 			case denied:
@@ -43,10 +40,58 @@ func (v *Vhost) takenNames(ctx context.Context, w Wanted, last *Plan) (map[strin
 			}
 		}
 	}
-	if last == nil && len(taken) > 0 {
-		return nil, errors.New(taken[slices.Min(slices.Collect(maps.Keys(taken)))])
-	}
 	return taken, nil
+}
+
+// checkJoining is for a vhost without a journal, which has no names or topics to fall back on.
+func (v *Vhost) checkJoining(ctx context.Context, w Wanted) error {
+	if v == nil {
+		return nil
+	}
+	taken, err := v.takenNames(ctx, w, nil)
+	if err != nil {
+		return err
+	}
+	if len(taken) > 0 {
+		return errors.New(taken[slices.Min(slices.Collect(maps.Keys(taken)))])
+	}
+	root := w.Plan.Naming.Root
+	for _, neighbour := range w.Plan.Neighbours {
+		p, err := v.planOf(ctx, neighbour, w)
+		if err != nil && !errors.Is(err, management.ErrDenied) {
+			return err
+		}
+		if x := p.keptTemplateUnder(root); x != nil {
+			return fmt.Errorf("vhost %q, which shares the Message VPN, keeps the topics %q for exchange %q, and those can start with %q: "+
+				"choose another root or VPN, or first roll that vhost back to mirror", neighbour, x.TopicTemplate, x.Name, root)
+		}
+	}
+	return nil
+}
+
+// keptTemplateUnder finds an exchange whose topics could be under a root, and cannot be given a root of their own any more. p may be nil.
+func (p *Plan) keptTemplateUnder(root string) *mapper.ExchangePlan {
+	if p == nil || len(p.CutOver()) == 0 && p.Return == nil {
+		return nil
+	}
+	for i := range p.Exchanges {
+		if x := &p.Exchanges[i]; x.Templated() && x.MayMatch(root+"/>") {
+			return x
+		}
+	}
+	return nil
+}
+
+// planOf returns a neighbour's plan in effect, or nil if it has none for this Message VPN.
+func (v *Vhost) planOf(ctx context.Context, neighbour string, w Wanted) (*Plan, error) {
+	versions, err := v.neighbour(neighbour, w).Load(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("vhost %q, which shares the Message VPN: %w", neighbour, err)
+	}
+	if p := versions.Plan(); p != nil && p.VPN == w.Plan.VPN {
+		return p, nil
+	}
+	return nil, nil
 }
 
 func (v *Vhost) neighbour(name string, w Wanted) *Journal {
@@ -61,10 +106,7 @@ func (w Wanted) newNames(last *Plan) (names []string) {
 	if w.Live != nil {
 		queues = slices.Concat(queues, w.Live.Queues)
 	}
-	used := map[string]bool{}
-	if last != nil {
-		used = last.twinNames()
-	}
+	used := last.twinNames()
 	for _, o := range w.options(amqpside.Vhost{Name: w.Plan.Name, Queues: queues}).Queues {
 		if o.Twin != "" && !used[o.Twin] && o.Mode != mapper.Skip {
 			names = append(names, o.Twin)
@@ -73,8 +115,11 @@ func (w Wanted) newNames(last *Plan) (names []string) {
 	return names
 }
 
-// twinNames is the set of its twins and orphans.
+// twinNames is the set of its twins and orphans. p may be nil.
 func (p *Plan) twinNames() map[string]bool {
+	if p == nil {
+		return nil
+	}
 	names := map[string]bool{}
 	for queue := range p.Stages {
 		names[p.Queue(queue).Endpoint] = true

@@ -65,6 +65,9 @@ func (v *Vhost) Observe(ctx context.Context, w *Wanted, last *Plan) (err error) 
 	if w.Live, err = v.Live(ctx); err != nil {
 		return err
 	}
+	if last == nil {
+		return v.checkJoining(ctx, *w)
+	}
 	w.Taken, err = v.takenNames(ctx, *w, last)
 	return err
 }

@@ -180,6 +180,10 @@ func (q *inquiry) checkDependence(ctx context.Context) error {
 		q.checkPileUp(name)
 	}
 	q.checkReturnedBreaches()
+	q.checkOrphans(q.plan.Exchanges...)
+	for _, kept := range q.Kept { // with the journal gone, the config is all that describes the target
+		q.object("what is in effect is not the config's: %s", kept)
+	}
 	q.checkDelaysReplaced()
 	q.checkWaitQueues()
 	for _, name := range q.routing.federatedExchanges() {
