@@ -47,6 +47,44 @@ func TestATwinDoesNotTakeANameThatAnotherVhostKeeps(t *testing.T) {
 	w.cli("run", "--apply").expect(1, taken)
 }
 
+func TestATwinDoesNotTakeOverSomebodysQueue(t *testing.T) {
+	t.Parallel()
+	const (
+		named    = `queue "q" { twin = "ledger" }` + "\n"
+		occupied = "is on the target already"
+	)
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.configure(`POST /queues {"queueName":"ledger","ingressEnabled":true,"egressEnabled":true,"permission":"consume"}`)
+	w.sendNatively("queue://ledger", native("the only one", nil))
+	w.with(named).cli("apply", "--yes").expect(1, occupied)
+	w.with(named).cli("run", "--apply").expect(1, occupied)
+
+	bridge := w.bridge()
+	w.rules = named
+	w.reload(bridge)
+	bridge.awaitLog(occupied, 1)
+	w.cli("apply", "--yes").expect(0, occupied)
+	w.publish(text("amq.direct", "k", "original"))
+	w.with(named+inMode("q", "drain")).cli("cutover", "--yes").expect(0, occupied)
+	w.assertTwinHolds("q", "original")
+	w.assertTwinHolds("ledger", "the only one")
+}
+
+func TestATwinTakesANameThatApplyHasPrepared(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	bridge := w.bridge()
+	w.rules = `queue "q" { twin = "ledger" }`
+	w.cli("apply", "--yes").expect(0)
+	w.sendNatively("queue://ledger", native("early", nil))
+	w.reload(bridge)
+	eventually(t, "the old twin to be unsubscribed", func() bool { return len(w.twinSubscriptions("q")) == 0 })
+	w.publish(text("amq.direct", "k", "copy"))
+	w.assertTwinHolds("ledger", "early", "copy")
+}
+
 func TestAVhostDoesNotJoinUnderTopicsThatAnotherKeeps(t *testing.T) {
 	t.Parallel()
 	w, bank := newWorld(t), newWorld(t)

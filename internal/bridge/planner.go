@@ -34,7 +34,7 @@ type planner struct {
 	api      *journal.Vhost // nil without the management API
 	presence *presence
 	queues   tap.Queues
-	address  target.Address
+	target   target.Target
 	// lacksSEMP holds for a standby too, which may take over long after its config was checked.
 	lacksSEMP bool
 
@@ -61,7 +61,7 @@ func (r *reading) sawTheSame(other *reading) bool {
 func (r *reading) policies() *amqpside.Vhost { return cmp.Or(r.wanted.Live, r.next.Source) }
 
 func (p *planner) configure(e *estate.Estate, plan *mapper.VhostPlan) *configured {
-	c := &configured{Wanted: journal.Wanted{Config: e.Config, Plan: plan, Target: p.address, KeepsTaxonomy: p.lacksSEMP}, inEffect: make(chan struct{})}
+	c := &configured{Wanted: journal.Wanted{Config: e.Config, Plan: plan, Target: p.target.Address(), KeepsTaxonomy: p.lacksSEMP}, inEffect: make(chan struct{})}
 	c.applied = sync.OnceFunc(func() { close(c.inEffect) })
 	c.users = func() []access.User {
 		users, _ := e.Users(plan)
@@ -82,7 +82,7 @@ func (p *planner) read(ctx context.Context) (*reading, error) {
 	}
 	r := &reading{configured: p.current(), at: time.Now(), base: versions.Plan()}
 	r.wanted = r.configured.Wanted
-	if err := p.api.Observe(ctx, &r.wanted, r.base); err != nil {
+	if err := p.api.Observe(ctx, &r.wanted, p.target, r.base); err != nil {
 		return nil, err
 	}
 	p.presence.noteLive(r.wanted.Live, r.at)

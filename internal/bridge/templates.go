@@ -16,7 +16,7 @@ func checkReloadedTemplates(ctx context.Context, v *vhost, wanted journal.Wanted
 	if !wanted.InvolvesTemplates(last) {
 		return nil
 	}
-	if err := v.api.Observe(ctx, &wanted, last); err != nil {
+	if err := v.api.Observe(ctx, &wanted, v.target, last); err != nil {
 		return err
 	}
 	return v.checkTemplates(wanted, last)

@@ -34,12 +34,12 @@ func Look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open targe
 	}
 	if len(s.Versions) == 0 {
 		s.Plan = s.AsGiven()
-		if err := vhost.checkJoining(ctx, s.Wanted); err != nil {
+		if err := vhost.checkJoining(ctx, s.Wanted, t); err != nil {
 			return nil, err
 		}
 		return s, nil
 	}
-	if err := vhost.Observe(ctx, &s.Wanted, s.Versions.Plan()); err != nil {
+	if err := vhost.Observe(ctx, &s.Wanted, t, s.Versions.Plan()); err != nil {
 		return nil, err
 	}
 	if s.Plan, err = s.Next(s.Versions.Plan()); err != nil {

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +10,14 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // A config tells which names and topics the other vhosts of a Message VPN should have. Their journals may keep others.
 
-// takenNames asks those vhosts about the names that the config would newly give to twins. last may be nil.
-func (v *Vhost) takenNames(ctx context.Context, w Wanted, last *Plan) (map[string]string, error) {
+// neighboursNames asks those vhosts about the names that the config would newly give to twins. last may be nil.
+func (v *Vhost) neighboursNames(ctx context.Context, w Wanted, last *Plan) (map[string]string, error) {
 	if v == nil || len(w.Plan.Neighbours) == 0 {
 		return nil, nil
 	}
@@ -30,8 +32,8 @@ func (v *Vhost) takenNames(ctx context.Context, w Wanted, last *Plan) (map[strin
 			return nil, err
 		}
 		used := p.twinNames()
-		for _, name := range names {
-			switch {
+		for _, n := range names {
+			switch name := n.twin; {
 			case denied:
 				taken[name] = fmt.Sprintf(`%q may be in use in vhost %q, which shares the Message VPN: grant the management user any permission there, even "^$"`, name, neighbour)
 			case used[name]:
@@ -43,17 +45,29 @@ func (v *Vhost) takenNames(ctx context.Context, w Wanted, last *Plan) (map[strin
 	return taken, nil
 }
 
-// checkJoining is for a vhost without a journal, which has no names or topics to fall back on.
-func (v *Vhost) checkJoining(ctx context.Context, w Wanted) error {
-	if v == nil {
-		return nil
+// takenNames tells why some of the names that the config would newly give to twins are not free.
+func (v *Vhost) takenNames(ctx context.Context, w Wanted, t target.Target, last *Plan) (map[string]string, error) {
+	neighbours, err := v.neighboursNames(ctx, w, last)
+	if err != nil {
+		return nil, err
 	}
-	taken, err := v.takenNames(ctx, w, nil)
+	taken := map[string]string{}
+	maps.Copy(taken, w.occupiedNames(ctx, t, last))
+	maps.Copy(taken, neighbours)
+	return taken, nil
+}
+
+// checkJoining is for a vhost without a journal, which has no names or topics to fall back on.
+func (v *Vhost) checkJoining(ctx context.Context, w Wanted, t target.Target) error {
+	taken, err := v.takenNames(ctx, w, t, nil)
 	if err != nil {
 		return err
 	}
 	if len(taken) > 0 {
 		return errors.New(taken[slices.Min(slices.Collect(maps.Keys(taken)))])
+	}
+	if v == nil || !w.Config.HasTemplates() { // or every vhost of a large VPN would wait for all the others' journals
+		return nil
 	}
 	root := w.Plan.Naming.Root
 	for _, neighbour := range w.Plan.Neighbours {
@@ -100,16 +114,22 @@ func (v *Vhost) neighbour(name string, w Wanted) *Journal {
 	return j.(*Journal) //nolint:forcetypeassert // nothing else is stored
 }
 
+// newName is one that the config chooses for a queue's twin.
+type newName struct {
+	queue, twin string
+	mode        mapper.Mode
+}
+
 // newNames are those that the config chooses for queues that exist, and that the plan in effect does not use.
-func (w Wanted) newNames(last *Plan) (names []string) {
+func (w Wanted) newNames(last *Plan) (names []newName) {
 	queues := w.Plan.Source.Queues
 	if w.Live != nil {
 		queues = slices.Concat(queues, w.Live.Queues)
 	}
 	used := last.twinNames()
-	for _, o := range w.options(amqpside.Vhost{Name: w.Plan.Name, Queues: queues}).Queues {
+	for queue, o := range w.options(amqpside.Vhost{Name: w.Plan.Name, Queues: queues}).Queues {
 		if o.Twin != "" && !used[o.Twin] && o.Mode != mapper.Skip {
-			names = append(names, o.Twin)
+			names = append(names, newName{queue: queue, twin: o.Twin, mode: cmp.Or(o.Mode, mapper.Mirror)})
 		}
 	}
 	return names

@@ -10,6 +10,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/target"
 )
 
 // On RabbitMQ a record is an internal exchange. Only the management API shows its arguments.
@@ -60,15 +61,15 @@ func (v *Vhost) Live(ctx context.Context) (*amqpside.Vhost, error) {
 	return v.api.Routing(ctx, v.name, v.maxAge)
 }
 
-// Observe gives a config what RabbitMQ has to say about the plan that is to follow last, which may be nil.
-func (v *Vhost) Observe(ctx context.Context, w *Wanted, last *Plan) (err error) {
+// Observe gives a config what the brokers have to say about the plan that is to follow last, which may be nil.
+func (v *Vhost) Observe(ctx context.Context, w *Wanted, t target.Target, last *Plan) (err error) {
 	if w.Live, err = v.Live(ctx); err != nil {
 		return err
 	}
 	if last == nil {
-		return v.checkJoining(ctx, *w)
+		return v.checkJoining(ctx, *w, t)
 	}
-	w.Taken, err = v.takenNames(ctx, *w, last)
+	w.Taken, err = v.takenNames(ctx, *w, t, last)
 	return err
 }
 

@@ -79,7 +79,7 @@ func PlanCutover(ctx context.Context, o CutoverOptions, p *mapper.VhostPlan) (*C
 	}
 	wanted := journal.Wanted{Config: o.Estate.Config, Plan: p, Target: c.target.Address()}
 	wait := retry.Waiter{Limit: o.Timeout, Log: o.Log}
-	stages := &stageStore{journal: c.api.Journal(wanted), api: c.api, wanted: wanted, conn: c.conn, wait: wait, nudges: source.Tap(p.Name, "cutover")}
+	stages := &stageStore{journal: c.api.Journal(wanted), api: c.api, target: c.target, wanted: wanted, conn: c.conn, wait: wait, nudges: source.Tap(p.Name, "cutover")}
 	c.survey = surveyor{stages: stages, conn: c.conn, admin: admin, source: source, prune: o.Prune}
 	c.steps = executor{stages: stages, conn: c.conn, target: c.target, admin: admin, source: source, quiet: o.Quiet, wait: wait, log: o.Log}
 	if c.Steps, err = c.look(ctx); err != nil {

@@ -10,12 +10,14 @@ import (
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/retry"
+	"github.com/topicbridge/topicbridge/internal/target"
 )
 
 // stageStore is a cutover's way to the journal.
 type stageStore struct {
 	journal *journal.Journal
 	api     *journal.Vhost
+	target  target.Target
 	wanted  journal.Wanted
 	// conn holds the lock, so nothing is written without it.
 	conn *tap.Conn
@@ -41,7 +43,7 @@ func (s *stageStore) read(ctx context.Context) (journal.Versions, journal.Wanted
 		err = wanted.CheckTarget(versions)
 	}
 	if err == nil {
-		err = s.api.Observe(ctx, &wanted, versions.Plan())
+		err = s.api.Observe(ctx, &wanted, s.target, versions.Plan())
 	}
 	return versions, wanted, err
 }

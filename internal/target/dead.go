@@ -41,6 +41,15 @@ func ExpiredQueue(p *mapper.VhostPlan) string { return reserved(p, "expired") }
 // nowhere names a queue that is never made.
 func nowhere(p *mapper.VhostPlan) string { return reserved(p, "nowhere") }
 
+// MirrorMark is the dead message queue by which a mirror with a chosen name is told from somebody's own queue.
+func MirrorMark(p *mapper.VhostPlan) string { return nowhere(p) }
+
+// IsSomebodys reports whether the endpoint is in use, and is not marked as a mirror.
+func (l Load) IsSomebodys() bool {
+	isInUse := l.Depth > 0 || l.Consumers != nil && *l.Consumers > 0
+	return isInUse && !strings.Contains(l.DeadMessageQueue, amqpside.ReservedPrefix+"nowhere")
+}
+
 // CatchAlls names those of DeadQueue and ExpiredQueue that the plan needs.
 func CatchAlls(p *mapper.VhostPlan) (names []string) {
 	twins, _ := settings.Map(p)
@@ -64,6 +73,8 @@ func deadQueuesOf(p *mapper.VhostPlan, twins []settings.Twin) []string {
 		case q.Mode == mapper.Skip:
 		case q.Mode == mapper.Mirror && ttl > 0: // its copies must not fill an operator's default one
 			names[i] = nowhere(p)
+		case q.Mode == mapper.Mirror && q.Options.Twin != "":
+			names[i] = MirrorMark(p)
 		case q.Mode == mapper.Mirror:
 			names[i] = defaultDeadQueue
 		case own != "" && !mirrors[own]: // a cutover discards all that a mirror holds
