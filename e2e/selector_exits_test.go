@@ -47,7 +47,6 @@ func TestTheSuggestedTemplateTakesASelectingTwinAcrossAndBack(t *testing.T) {
 			w.awaitTwin("other", 1)
 
 			w.pasteSuggestedConfig()
-			w.cli("apply", "--yes").expect(0)
 			w.reload(bridge)
 			w.rules += inMode("q", "moved") + "\n"
 			w.cli("cutover", "--yes", "--quiet", "50ms").expect(0)

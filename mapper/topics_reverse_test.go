@@ -210,3 +210,24 @@ func TestAReturnedMessageIsToppedUpWhereItsTopicMissed(t *testing.T) {
 		}
 	}
 }
+
+func TestPutBackKeepsTheReplyQueueOfARequestWhoseTwinWasRenamed(t *testing.T) {
+	topology := topotest.Parse(t, "queue server; queue answers")
+	naming := func(twin string) *mapper.VhostPlan {
+		return topotest.Plan(t, topology, mapper.VhostOptions{
+			TwinNames: []string{twin}, Queues: map[string]mapper.QueueOptions{"answers": {Twin: twin}},
+		})
+	}
+	server := topicside.Destination{Name: "server", Queue: true}
+	original := &amqpside.Message{RoutingKey: "server"}
+	original.ReplyTo = "answers"
+	request := naming("old").Convert(original)
+	mapper.Mark(server, request)
+	if request.ReplyTo.Name != "old" {
+		t.Fatalf("the request left with the reply-to %v", request.ReplyTo)
+	}
+	m, err := naming("new").PutBack("server", server, request)
+	if err != nil || m.ReplyTo != "answers" {
+		t.Errorf("got %+v, %v", m, err)
+	}
+}
