@@ -20,7 +20,7 @@ import (
 )
 
 // fixedSeeds have, between them, every kind of action and of estate.
-var fixedSeeds = []uint64{6, 25, 36}
+var fixedSeeds = []uint64{6, 25, 36, 1025}
 
 // losingSeeds are tried in turn on the release. Each has two cutovers that discard the same backlog.
 var losingSeeds = []uint64{77, 12}
