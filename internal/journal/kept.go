@@ -165,8 +165,8 @@ func (w Wanted) whyNotRenamed(p *Plan, queue, wanted string) string {
 		return "it is cut over, and cannot be rolled back with what its consumers' selector passed over"
 	case p.Stages[queue] != Mirrored:
 		return "it is cut over: to rename it, roll it back to mirror"
-	case w.Taken[wanted] != "":
-		return w.Taken[wanted]
+	case w.Taken[queue] != "":
+		return w.Taken[queue]
 	case w.KeepsTaxonomy:
 		return lacksSEMP
 	case holder != nil:

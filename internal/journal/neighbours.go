@@ -16,15 +16,12 @@ import (
 
 // A config tells which names and topics the other vhosts of a Message VPN should have. Their journals may keep others.
 
-// neighboursNames asks those vhosts about the names that the config would newly give to twins. last may be nil.
-func (v *Vhost) neighboursNames(ctx context.Context, w Wanted, last *Plan) (map[string]string, error) {
-	if v == nil || len(w.Plan.Neighbours) == 0 {
+// neighboursNames asks those vhosts about the names, and tells by queue why some are not free.
+func (v *Vhost) neighboursNames(ctx context.Context, w Wanted, names []newName) (map[string]string, error) {
+	if v == nil || len(names) == 0 {
 		return nil, nil
 	}
-	names, taken := w.newNames(last), map[string]string{}
-	if len(names) == 0 {
-		return nil, nil
-	}
+	taken := map[string]string{}
 	for _, neighbour := range w.Plan.Neighbours {
 		p, err := v.planOf(ctx, neighbour, w)
 		denied := errors.Is(err, management.ErrDenied)
@@ -35,9 +32,9 @@ func (v *Vhost) neighboursNames(ctx context.Context, w Wanted, last *Plan) (map[
 		for _, n := range names {
 			switch name := n.twin; {
 			case denied:
-				taken[name] = fmt.Sprintf(`%q may be in use in vhost %q, which shares the Message VPN: grant the management user any permission there, even "^$"`, name, neighbour)
+				taken[n.queue] = fmt.Sprintf(`%q may be in use in vhost %q, which shares the Message VPN: grant the management user any permission there, even "^$"`, name, neighbour)
 			case used[name]:
-				taken[name] = fmt.Sprintf("%q is a twin or an orphan of vhost %q, which shares the Message VPN: "+
+				taken[n.queue] = fmt.Sprintf("%q is a twin or an orphan of vhost %q, which shares the Message VPN: "+
 					"give that one a name that is free, then run `topicbridge apply --remove-orphans`", name, neighbour)
 			}
 		}
@@ -45,14 +42,18 @@ func (v *Vhost) neighboursNames(ctx context.Context, w Wanted, last *Plan) (map[
 	return taken, nil
 }
 
-// takenNames tells why some of the names that the config would newly give to twins are not free.
+// takenNames tells, by queue, why some of the names that the config would newly give to twins are not free. last may be nil.
 func (v *Vhost) takenNames(ctx context.Context, w Wanted, t target.Target, last *Plan) (map[string]string, error) {
-	neighbours, err := v.neighboursNames(ctx, w, last)
+	names, err := w.newNames(last)
+	if err != nil {
+		return nil, err
+	}
+	neighbours, err := v.neighboursNames(ctx, w, names)
 	if err != nil {
 		return nil, err
 	}
 	taken := map[string]string{}
-	maps.Copy(taken, w.occupiedNames(ctx, t, last))
+	maps.Copy(taken, w.occupiedNames(ctx, t, last, names))
 	maps.Copy(taken, neighbours)
 	return taken, nil
 }
@@ -114,25 +115,53 @@ func (v *Vhost) neighbour(name string, w Wanted) *Journal {
 	return j.(*Journal) //nolint:forcetypeassert // nothing else is stored
 }
 
-// newName is one that the config chooses for a queue's twin.
+// newName is one that the config chooses for a queue's twin, or the default that it puts in place of a chosen one.
 type newName struct {
 	queue, twin string
 	mode        mapper.Mode
+	isDefault   bool
 }
 
-// newNames are those that the config chooses for queues that exist, and that the plan in effect does not use.
-func (w Wanted) newNames(last *Plan) (names []newName) {
+// newNames are those that the config gives to queues that exist, and that the plan in effect does not use.
+func (w Wanted) newNames(last *Plan) (names []newName, err error) {
 	queues := w.Plan.Source.Queues
 	if w.Live != nil {
 		queues = slices.Concat(queues, w.Live.Queues)
 	}
-	used := last.twinNames()
-	for queue, o := range w.options(amqpside.Vhost{Name: w.Plan.Name, Queues: queues}).Queues {
-		if o.Twin != "" && !used[o.Twin] && o.Mode != mapper.Skip {
-			names = append(names, newName{queue: queue, twin: o.Twin, mode: cmp.Or(o.Mode, mapper.Mirror)})
+	options, used := w.options(amqpside.Vhost{Name: w.Plan.Name, Queues: queues}), last.twinNames()
+	chosen := last.queuesWithChosenNames()
+	for _, q := range queues {
+		o := options.Queues[q.Name]
+		name := newName{queue: q.Name, twin: o.Twin, mode: cmp.Or(o.Mode, mapper.Mirror), isDefault: o.Twin == ""}
+		if name.isDefault && chosen[q.Name] {
+			alone, err := Inputs{Options: options, SharesVPN: w.Plan.SharedRoot != ""}.plan(amqpside.Vhost{Name: w.Plan.Name, Queues: []amqpside.Queue{q}})
+			if err != nil {
+				return nil, err
+			}
+			name.twin = alone.Queue(q.Name).Endpoint
+		}
+		if name.twin != "" && !used[name.twin] && o.Mode != mapper.Skip {
+			names = append(names, name)
 		}
 	}
-	return names
+	return names, nil
+}
+
+// queuesWithChosenNames is the set of those whose twin has one, or had when the queue left the plan. p may be nil.
+func (p *Plan) queuesWithChosenNames() map[string]bool {
+	if p == nil {
+		return nil
+	}
+	queues := map[string]bool{}
+	for _, o := range p.Orphans {
+		if o.Chosen && !o.Renamed {
+			queues[o.Queue] = true
+		}
+	}
+	for queue := range p.Stages {
+		queues[queue] = p.Queue(queue).Options.Twin != ""
+	}
+	return queues
 }
 
 // twinNames is the set of its twins and orphans. p may be nil.

@@ -52,7 +52,7 @@ func (m *merge) keepTwinNames() error {
 		o.Twin = m.configured.Queues[queue].Twin
 		was, hadTwin := previous[queue]
 		holder, held := known[o.Twin]
-		if hadTwin && m.mustKeepName(was) || held && holder.Queue != queue || m.Taken[o.Twin] != "" {
+		if hadTwin && m.mustKeepName(was) || held && holder.Queue != queue || m.Taken[queue] != "" {
 			o.Twin = ""
 			if was.Chosen {
 				o.Twin = was.Twin

@@ -22,7 +22,7 @@ type Wanted struct {
 	// Live is nil without the management API. It must have been read after the
 	// plan in effect was, or it could undo what a cutover did in between.
 	Live *amqpside.Vhost
-	// Taken tells, for each twin's name that the config chooses but somebody else may be using, why it is not free.
+	// Taken tells, by queue, why the name that the config gives its twin is not free: somebody else may be using it.
 	Taken map[string]string
 	// KeepsTaxonomy leaves all topics and twins' names as they are in effect, for a process that cannot see a change through.
 	KeepsTaxonomy bool
