@@ -36,3 +36,34 @@ func (q *inquiry) checkOrphans(exchanges ...mapper.ExchangePlan) {
 		}
 	}
 }
+
+// checkReplacedTwins objects to what stays when a twin changes between a queue and a topic endpoint. It has the
+// twin's name, so it is no orphan. It may still be subscribed, and its load may be taken for the twin's.
+func (q *inquiry) checkReplacedTwins(ctx context.Context, admin target.Admin) error {
+	twins := map[*target.Kind][]string{} // by the kind that they are not
+	for _, queue := range q.plan.Queues {
+		switch {
+		case queue.Mode == mapper.Skip:
+		case queue.SelectorBy == mapper.ByEndpoint:
+			twins[target.Queue] = append(twins[target.Queue], queue.Endpoint)
+		default:
+			twins[target.TopicEndpoint] = append(twins[target.TopicEndpoint], queue.Endpoint)
+		}
+	}
+	for _, kind := range []*target.Kind{target.Queue, target.TopicEndpoint} {
+		if len(twins[kind]) == 0 {
+			continue
+		}
+		loads, err := admin.Loads(ctx, q.plan.VPN, kind)
+		if err != nil {
+			return err
+		}
+		for _, name := range twins[kind] {
+			if _, exists := loads[name]; exists {
+				q.object("%s %q is left from an earlier twin, and producers are refused if their topics fill it: "+
+					"move its consumers to the new twin, and delete it", kind.Name, name)
+			}
+		}
+	}
+	return nil
+}

@@ -119,6 +119,9 @@ func (q *inquiry) prove(ctx context.Context) error {
 	if err := q.readSubscribedOrphans(ctx, c.admin); err != nil {
 		return err
 	}
+	if err := q.checkReplacedTwins(ctx, c.admin); err != nil {
+		return err
+	}
 	q.census, q.proofs = c, map[string]prover.Result{}
 	for i, proof := range prover.Prove(q.plan.VhostPlan, &prover.Deployment{Endpoints: state.Endpoints, Absent: state.Absent}) {
 		q.proofs[q.plan.Queues[i].Name] = proof
