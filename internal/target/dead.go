@@ -2,6 +2,7 @@ package target
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -48,6 +49,23 @@ func MirrorMark(p *mapper.VhostPlan) string { return nowhere(p) }
 func (l Load) IsSomebodys() bool {
 	isInUse := l.Depth > 0 || l.Consumers != nil && *l.Consumers > 0
 	return isInUse && !strings.Contains(l.DeadMessageQueue, amqpside.ReservedPrefix+"nowhere")
+}
+
+// UnclaimedMirrors names the endpoints that are marked as mirrors, but are none of the plan's twins. Besides
+// orphans, they are those that were provisioned for a name that never came into effect.
+func UnclaimedMirrors(p *mapper.VhostPlan, loads map[string]Load) []string {
+	mark, marked := MirrorMark(p), map[string]bool{}
+	for name, load := range loads {
+		if load.DeadMessageQueue == mark && !strings.Contains(name, amqpside.ReservedPrefix) {
+			marked[name] = true
+		}
+	}
+	for _, q := range p.Queues {
+		if q.Mode != mapper.Skip {
+			delete(marked, q.Endpoint)
+		}
+	}
+	return slices.Sorted(maps.Keys(marked))
 }
 
 // CatchAlls names those of DeadQueue and ExpiredQueue that the plan needs.

@@ -6,19 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-func (q *inquiry) readSubscribedOrphans(ctx context.Context, admin target.Admin) error {
+func (q *inquiry) readSubscribedOrphans(ctx context.Context, c *census) error {
 	orphans := map[string]bool{}
+	for _, name := range target.UnclaimedMirrors(q.plan.VhostPlan, c.loads) {
+		orphans[name] = true
+	}
 	for _, o := range q.plan.Orphans {
 		orphans[o.Twin] = true
 	}
 	if len(orphans) == 0 {
 		return nil
 	}
-	found, err := admin.Endpoints(ctx, q.plan.VPN, func(name string) bool { return orphans[name] })
+	found, err := c.admin.Endpoints(ctx, q.plan.VPN, func(name string) bool { return orphans[name] })
 	q.subscribedOrphans = map[string][]string{}
 	for name, endpoint := range found {
 		q.subscribedOrphans[name] = slices.DeleteFunc(endpoint.Subscriptions, func(s string) bool { return strings.HasPrefix(s, "!") })
@@ -30,9 +34,15 @@ func (q *inquiry) readSubscribedOrphans(ctx context.Context, admin target.Admin)
 func (q *inquiry) checkOrphans(exchanges ...mapper.ExchangePlan) {
 	for _, name := range slices.Sorted(maps.Keys(q.subscribedOrphans)) {
 		fillsIt := func(x mapper.ExchangePlan) bool { return slices.ContainsFunc(q.subscribedOrphans[name], x.MayMatch) }
-		if i := slices.IndexFunc(exchanges, fillsIt); i >= 0 {
+		isOrphan := slices.ContainsFunc(q.plan.Orphans, func(o journal.Orphan) bool { return o.Twin == name })
+		switch i := slices.IndexFunc(exchanges, fillsIt); {
+		case i < 0:
+		case isOrphan:
 			q.object("orphan %q is still subscribed to topics of exchange %q, and once it is full their producers are refused: "+
 				"run apply --remove-orphans", name, exchanges[i].Name)
+		default:
+			q.object("%q was made for a twin's name that no bridge took, and once topics of exchange %q fill it their producers are refused: "+
+				"delete it", name, exchanges[i].Name)
 		}
 	}
 }

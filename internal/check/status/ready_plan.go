@@ -28,7 +28,7 @@ type inquiry struct {
 	// These are empty if the plan has nothing on the target.
 	census *census
 	proofs map[string]prover.Result // of the twins as deployed, by queue
-	// subscribedOrphans holds the subscriptions that orphans still have, by their names.
+	// subscribedOrphans holds the subscriptions that orphans and unclaimed mirrors still have, by their names.
 	subscribedOrphans map[string][]string
 }
 
@@ -116,7 +116,7 @@ func (q *inquiry) prove(ctx context.Context) error {
 	if err := state.CheckComplete(); err != nil {
 		q.object("%v", err)
 	}
-	if err := q.readSubscribedOrphans(ctx, c.admin); err != nil {
+	if err := q.readSubscribedOrphans(ctx, c); err != nil {
 		return err
 	}
 	if err := q.checkReplacedTwins(ctx, c.admin); err != nil {
