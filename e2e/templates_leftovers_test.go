@@ -3,6 +3,10 @@
 package e2e
 
 import (
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -30,7 +34,7 @@ func TestNoYesWhileAReplacedTwinIsLeft(t *testing.T) {
 			left := c.kind + ` "q" is left from an earlier twin`
 			w.cli("status", "--ready", "docs").expect(2, left)
 			w.readyOff().expect(2, left)
-			w.configure("DELETE /" + c.collection + "/q")
+			w.configure("DELETE /" + c.collection + "/q {}")
 			w.cli("status", "--ready", "docs").expect(0)
 		})
 	}
@@ -66,4 +70,46 @@ func TestATwinFallsBackOnANameThatApplyHasPrepared(t *testing.T) {
 	eventually(t, "the old twin to be unsubscribed", func() bool { return len(w.twinSubscriptions("ledger")) == 0 })
 	w.publish(text("amq.direct", "k", "copy"))
 	w.assertTwinHolds("q", "early", "copy")
+}
+
+func TestNoYesWhileATwinThatNoBridgeTookIsSubscribed(t *testing.T) {
+	t.Parallel()
+	const unclaimed = `"ledger" was made for a twin's name that no bridge took`
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.bridge()
+	w.with(`queue "q" { twin = "ledger" }`).cli("apply", "--yes").expect(0)
+	w.move("q", "moved")
+	w.cli("status", "--ready", "amq.direct").expect(2, unclaimed)
+	w.readyOff().expect(2, unclaimed)
+	w.configure("DELETE /queues/ledger {}")
+	w.cli("status", "--ready", "amq.direct").expect(0)
+}
+
+func TestABridgeKilledAsItSubscribesARenamedTwinMisroutesNothing(t *testing.T) {
+	t.Parallel()
+	c := newCrossed(t, inOrder)
+	c.bridge().stop()
+	c.send()
+	var subscribed atomic.Bool
+	w := c.with(reversed + `queue "ab" { twin = "q.ab" }`)
+	w.interceptSEMP(func(rw http.ResponseWriter, r *http.Request, sandbox http.Handler) {
+		sandbox.ServeHTTP(rw, r)
+		if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/q.ab/subscriptions") {
+			subscribed.Store(true)
+			<-r.Context().Done()
+		}
+	})
+	doomed := w.cli("run", "--apply")
+	eventually(t, "the new twin to be subscribed", subscribed.Load)
+	doomed.kill()
+
+	bridge := c.bridge()
+	c.awaitSubscription("ba", "x/b/a")
+	eventually(t, "the abandoned twin to be unsubscribed", func() bool { return len(c.twinSubscriptions("q.ab")) == 0 })
+	c.send()
+	c.awaitEachOnceOrMore(bridge)
+	if got := twinBodies(c.takeTwin("q.ab")); slices.ContainsFunc(got, func(body string) bool { return strings.HasPrefix(body, "ba") }) {
+		t.Errorf("the abandoned twin of ab has %q", got)
+	}
 }

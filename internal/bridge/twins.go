@@ -162,11 +162,13 @@ func (t *twins) readAnew(ctx context.Context, d *deployment, p *journal.Plan) er
 	d.note(state)
 	if t.apply {
 		stale := slices.DeleteFunc(slices.Clone(state.Changes), func(c target.Change) bool { return c.Action != target.Remove })
-		after, holdback, err := t.change(ctx, d, p, state, state.Needed())
+		postponed := subscribesRenamedMirror(p)
+		after, holdback, err := t.change(ctx, d, p, state, slices.DeleteFunc(state.Needed(), postponed))
 		if err != nil {
 			return err
 		}
 		state = after
+		state.Changes = slices.DeleteFunc(state.Changes, postponed)
 		if target.HasEssential(holdback.Held) {
 			if !t.resumes {
 				return holdback.Err()
@@ -182,6 +184,20 @@ func (t *twins) readAnew(ctx context.Context, d *deployment, p *journal.Plan) er
 		return nil
 	}
 	return checkFitToStart(p, state)
+}
+
+// subscribesRenamedMirror tells the changes that a start leaves to the gate. Until the journal has the
+// new name, a bridge that came after this one would not know the twin, and would fill it by topic.
+func subscribesRenamedMirror(p *journal.Plan) func(target.Change) bool {
+	renamed := map[string]bool{}
+	for _, o := range p.Orphans {
+		if o.Renamed && p.Stages[o.Queue] == journal.Mirrored {
+			renamed[p.Queue(o.Queue).Endpoint] = true
+		}
+	}
+	return func(c target.Change) bool {
+		return c.Action == target.Create && c.Resource.Kind == target.Subscription && renamed[c.Endpoint()]
+	}
 }
 
 func (t *twins) recheck(ctx context.Context, d *deployment, p *journal.Plan, part target.Part) (*target.State, error) {
