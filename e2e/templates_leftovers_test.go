@@ -75,15 +75,21 @@ func TestATwinFallsBackOnANameThatApplyHasPrepared(t *testing.T) {
 func TestNoYesWhileATwinThatNoBridgeTookIsSubscribed(t *testing.T) {
 	t.Parallel()
 	const unclaimed = `"ledger" was made for a twin's name that no bridge took`
-	w := newWorld(t)
-	w.bind("amq.direct", "k", "q", nil)
-	w.bridge()
-	w.with(`queue "q" { twin = "ledger" }`).cli("apply", "--yes").expect(0)
-	w.move("q", "moved")
-	w.cli("status", "--ready", "amq.direct").expect(2, unclaimed)
-	w.readyOff().expect(2, unclaimed)
-	w.configure("DELETE /queues/ledger {}")
-	w.cli("status", "--ready", "amq.direct").expect(0)
+	for name, quota := range map[string]string{"unbounded": "", "bounded": "mirror_quota_mb = 10"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.setInTarget(quota)
+			w.bind("amq.direct", "k", "q", nil)
+			w.bridge()
+			w.with(`queue "q" { twin = "ledger" }`).cli("apply", "--yes").expect(0)
+			w.move("q", "moved")
+			w.cli("status", "--ready", "amq.direct").expect(2, unclaimed)
+			w.readyOff().expect(2, unclaimed)
+			w.configure("DELETE /queues/ledger {}")
+			w.cli("status", "--ready", "amq.direct").expect(0)
+		})
+	}
 }
 
 func TestABridgeKilledAsItSubscribesARenamedTwinMisroutesNothing(t *testing.T) {

@@ -56,7 +56,10 @@ func (l Load) IsSomebodys() bool {
 func UnclaimedMirrors(p *mapper.VhostPlan, loads map[string]Load) []string {
 	mark, marked := MirrorMark(p), map[string]bool{}
 	for name, load := range loads {
-		if load.DeadMessageQueue == mark && !strings.Contains(name, amqpside.ReservedPrefix) {
+		// A quota's mark takes the other's place and names no vhost, so other vhosts' twins are told by their roots.
+		isNeighbours := p.SharedRoot != "" && strings.Contains(name, "/") && !strings.HasPrefix(name, p.SharedRoot+"/")
+		isMarked := load.DeadMessageQueue == mark || load.DeadMessageQueue == BoundedMark && !isNeighbours
+		if isMarked && !strings.Contains(name, amqpside.ReservedPrefix) {
 			marked[name] = true
 		}
 	}
