@@ -181,7 +181,9 @@ func TestATemplateChangesUnderABridgeThatDoesNotProvision(t *testing.T) {
 		return c.cli("apply", "--yes", "--prune").exitCode() == 0 && slices.Equal(c.twinSubscriptions("ab"), []string{"x/b/a"})
 	})
 	c.send()
-	c.assertMirrored(bridge)
+	// Until the bridge has read a new subscription, it also sends by name what that one takes.
+	c.awaitEachOnceOrMore(bridge)
+	c.assertNothingParked()
 }
 
 // hangUp gives a running bridge the world's config, and does not wait for its answer.

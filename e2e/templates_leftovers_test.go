@@ -119,3 +119,27 @@ func TestABridgeKilledAsItSubscribesARenamedTwinMisroutesNothing(t *testing.T) {
 		t.Errorf("the abandoned twin of ab has %q", got)
 	}
 }
+
+func TestABridgeCountsOnNoSubscriptionThatAPruneMayTake(t *testing.T) {
+	t.Parallel()
+	const key = "a.b.c.d.e.f.g.h.i.j.k.end"
+	w := newWorld(t)
+	w.exchange("x", "topic", nil)
+	w.bind("x", "#.end", "q", nil)
+	w.bind("x", "#", "all", nil)
+	w.with(`exchange "x" { key = "a.b.c.d.e.f.g.h.i.j.k.{last}" }`).cli("apply", "--yes").expect(0)
+	w.cli("apply", "--yes").expect(0)
+	w.pollInterval = "1h" // so that the bridge does not see the prune
+	bridge := w.cli("run")
+	bridge.awaitLog("msg=bridging", 1)
+	w.publish(text("x", key, "before"))
+	w.awaitTwin("q", 1)
+
+	w.cli("apply", "--yes", "--prune").expect(0, `- subscription "x/`)
+	w.publish(text("x", key, "after"))
+	w.awaitTwin("all", 2)
+	bridge.stop()
+	if got := twinBodies(w.takeTwin("q")); !slices.Equal(got, []string{"before", "after"}) {
+		t.Errorf("the twin has %q", got)
+	}
+}

@@ -101,6 +101,7 @@ type routes struct {
 	// has reached an alternate exchange because a binding that the tap does not copy has gone.
 	decider, ignoringUntapped func() (*mapper.Decider, error)
 	listeners                 func() (*topicside.Router, error)
+	surplus                   func() map[int]*topicside.Router
 	promises                  promising
 	// counters are those of the plan's queues, by index, once a copy has been counted.
 	counters atomic.Pointer[[]*copyCounters]
@@ -110,6 +111,7 @@ func newRoutes(p *journal.Plan, d *deployment) *routes {
 	r := &routes{plan: p, deployed: d, promises: promisesOf(p.VhostPlan)}
 	r.decider = sync.OnceValues(func() (*mapper.Decider, error) { return mapper.NewDecider(p.VhostPlan, r.endpoints()) })
 	r.listeners = sync.OnceValues(func() (*topicside.Router, error) { return topicside.NewRouter(d.listeners) })
+	r.surplus = sync.OnceValue(r.plannedOfSurplusTwins)
 	holdsBackAlternate := func(b amqpside.Binding) bool {
 		q := p.Queue(b.Destination)
 		return !b.ToExchange && q != nil && !q.Mode.Tapped() && p.Router.Alternate(b.Source) != ""
@@ -156,7 +158,11 @@ func (r *routes) copies(m *amqpside.Message, build func() (*mapper.Decider, erro
 	message := r.plan.Convert(m)
 	if decision.Topic != "" {
 		byTopic := send{to: topicside.Destination{Name: decision.Topic}, message: message, routes: r, queues: decision.Subscribed}
-		copies = append(copies, twinCopy{Payload: byTopic, Optional: len(decision.Subscribed) == 0})
+		if r.countsOnSurplus(byTopic, m) {
+			copies = byTopic.oneByOne(r.deployed)
+		} else {
+			copies = append(copies, twinCopy{Payload: byTopic, Optional: len(decision.Subscribed) == 0})
+		}
 	}
 	for i := range decision.Direct {
 		copies = append(copies, r.byName(message, decision.Direct[i:i+1], r.deployed))
