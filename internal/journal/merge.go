@@ -250,7 +250,7 @@ func (m *merge) noteUnbound(queue string, bindings []amqpside.Binding) {
 	bound := setOf(bindings)
 	unbound = slices.DeleteFunc(unbound, func(id string) bool { return bound[id] })
 	if len(unbound) > 0 {
-		m.inputs.Unbound[queue] = slices.Compact(slices.Sorted(slices.Values(unbound)))
+		m.inputs.Unbound[queue] = sortedSet(unbound)
 	}
 }
 
