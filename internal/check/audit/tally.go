@@ -83,6 +83,7 @@ func routingHeaders(p *mapper.VhostPlan) map[string]bool {
 func (t *tally) add(o observation) (example probe.Probe, reached []string) {
 	t.vhost.Messages++
 	c := comparison{observation: o, example: t.example(o.Trace), exchange: t.plan.Exchange(o.Visible.Exchange)}
+	c.offTemplate = c.exchange != nil && !t.holdToTemplate(c.exchange, c.example)
 	t.decider.Decide(&c.bridge, &o.Visible)
 	c.planned = c.bridge
 	if len(o.BCC) > 0 {
@@ -109,10 +110,9 @@ func (t *tally) add(o observation) (example probe.Probe, reached []string) {
 	}
 	if c.exchange != nil {
 		t.addKey(c.exchange.Name, o.Visible.RoutingKey)
-		fits := t.holdToTemplate(c.exchange, c.example)
-		if !fits && !c.offTemplateShown {
-			t.vhost.Flags.Raise(traffic.OffKeyTemplate, c.example)
-		}
+	}
+	if c.offTemplate && !c.offTemplateShown {
+		t.vhost.Flags.Raise(traffic.OffKeyTemplate, c.example)
 	}
 	return c.example, reached
 }
@@ -206,8 +206,8 @@ type comparison struct {
 	planned, bridge mapper.Decision
 	exchange        *mapper.ExchangePlan
 	example         probe.Probe
-	// offTemplateShown is set once a queue's report has that flag for the message.
-	offTemplateShown bool
+	// offTemplate is set if a key breaks the key template, and offTemplateShown once a queue's report says so.
+	offTemplate, offTemplateShown bool
 }
 
 func (c *comparison) exchangeUnknown() bool { return c.exchange == nil && c.Visible.Exchange != "" }
@@ -227,8 +227,8 @@ func (c *comparison) judge(q *traffic.Queue, index int) (routed bool) {
 	if flagged {
 		flags.Raise(problem, c.example)
 	} else if routed {
-		offTemplate := c.checkKey(flags)
-		c.offTemplateShown = c.offTemplateShown || offTemplate && q.Mode.Tapped()
+		c.checkKey(flags)
+		c.offTemplateShown = c.offTemplateShown || c.offTemplate && q.Mode.Tapped()
 	}
 	switch {
 	case !routed || q.Mode == mapper.Skip:
@@ -264,7 +264,7 @@ func (c *comparison) problem(index int, routed bool) (traffic.Kind, bool) {
 	}
 }
 
-func (c *comparison) checkKey(flags *traffic.Flags) (offTemplate bool) {
+func (c *comparison) checkKey(flags *traffic.Flags) {
 	key := c.Visible.RoutingKey
 	switch topic := c.exchange.TopicOf(key, c.Visible.Headers); {
 	case strings.Count(topic, "/") >= topicside.MaxTopicLevels:
@@ -275,9 +275,7 @@ func (c *comparison) checkKey(flags *traffic.Flags) (offTemplate bool) {
 	if promised := c.exchange.MaxKeyWords; promised > 0 && len(amqpside.Words(key)) > promised {
 		flags.Raise(traffic.OverMaxKeyWords, c.example)
 	}
-	_, offTemplate = c.exchange.KeyOffTemplate(c.example.Message())
-	if offTemplate {
+	if c.offTemplate {
 		flags.Raise(traffic.OffKeyTemplate, c.example)
 	}
-	return offTemplate
 }
