@@ -35,8 +35,6 @@ type planner struct {
 	presence *presence
 	queues   tap.Queues
 	target   target.Target
-	// lacksSEMP holds for a standby too, which may take over long after its config was checked.
-	lacksSEMP bool
 
 	configured atomic.Pointer[configured]
 	reloaded   chan struct{}
@@ -61,7 +59,9 @@ func (r *reading) sawTheSame(other *reading) bool {
 func (r *reading) policies() *amqpside.Vhost { return cmp.Or(r.wanted.Live, r.next.Source) }
 
 func (p *planner) configure(e *estate.Estate, plan *mapper.VhostPlan) *configured {
-	c := &configured{Wanted: journal.Wanted{Config: e.Config, Plan: plan, Target: p.target.Address(), KeepsTaxonomy: p.lacksSEMP}, inEffect: make(chan struct{})}
+	// A standby without SEMP keeps the taxonomy too, since it may take over long after its config was checked.
+	_, noAdmin := p.target.Admin()
+	c := &configured{Wanted: journal.Wanted{Config: e.Config, Plan: plan, Target: p.target.Address(), KeepsTaxonomy: noAdmin != nil}, inEffect: make(chan struct{})}
 	c.applied = sync.OnceFunc(func() { close(c.inEffect) })
 	c.users = func() []access.User {
 		users, _ := e.Users(plan)

@@ -77,8 +77,6 @@ func newVhost(o Options, shared *sharedSource, p *mapper.VhostPlan) *vhost {
 	v.presence = newPresence(v.api.Live, v.source.Poll())
 	v.limits = newLimitWatch(v.api, v.queues, v.log, v.stats)
 	v.planner = &planner{api: v.api, presence: v.presence, queues: v.queues, target: v.target, reloaded: make(chan struct{}, 1)}
-	_, noAdmin := v.target.Admin()
-	v.planner.lacksSEMP = noAdmin != nil
 	wanted := v.planner.configure(o.Estate, p).Wanted
 	v.journal = v.api.Journal(wanted)
 	if o.Trial {
