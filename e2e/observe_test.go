@@ -178,6 +178,11 @@ func (w *world) twinSubscriptions(queue string) (topics []string) {
 	return topics
 }
 
+func (w *world) awaitUnsubscribed(twin string) {
+	w.t.Helper()
+	eventually(w.t, "twin "+twin+" to be unsubscribed", func() bool { return len(w.twinSubscriptions(twin)) == 0 })
+}
+
 func (w *world) patchTwin(queue, attributes string) {
 	w.t.Helper()
 	w.semp(http.MethodPatch, "/config"+twinPath(queue), attributes)

@@ -256,7 +256,7 @@ func TestRemovingAnOrphanMakesRoom(t *testing.T) {
 	bridge := w.bridge()
 	_, err := w.channel.QueueDelete("gone", false, false, false)
 	check(t, err)
-	eventually(t, "the orphan to be unsubscribed", func() bool { return len(w.twinSubscriptions("gone")) == 0 })
+	w.awaitUnsubscribed("gone")
 	w.bind("amq.direct", "new", "new", nil)
 	bridge.awaitLog("meets a limit", 1)
 	w.cli("apply", "--yes").expect(1, "--remove-orphans")

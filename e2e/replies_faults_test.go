@@ -5,10 +5,8 @@ package e2e
 import (
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -156,8 +154,7 @@ func TestNoAddressIsGivenOutBeforeItsQueueIsThereOrLeftWithoutItsKey(t *testing.
 	bridge.awaitLog("msg=bridging", 1)
 
 	w.rules = repliesOn
-	check(t, os.WriteFile(bridge.cmd.Args[len(bridge.cmd.Args)-1], []byte(w.configText()), 0o600))
-	bridge.signal(syscall.SIGHUP)
+	w.hangUp(bridge)
 	bridge.awaitLog("cannot reload", 1)
 	w.cli("apply", "--yes").expect(0)
 	w.reload(bridge)

@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -186,13 +185,6 @@ func TestATemplateChangesUnderABridgeThatDoesNotProvision(t *testing.T) {
 	c.assertNothingParked()
 }
 
-// hangUp gives a running bridge the world's config, and does not wait for its answer.
-func (c *crossed) hangUp(bridge *process) {
-	c.t.Helper()
-	check(c.t, os.WriteFile(bridge.cmd.Args[len(bridge.cmd.Args)-1], []byte(c.configText()), 0o600))
-	bridge.signal(syscall.SIGHUP)
-}
-
 func (c *crossed) refuseReload(bridge *process, cause string) {
 	c.t.Helper()
 	c.hangUp(bridge)
@@ -220,17 +212,12 @@ func TestAMirroredTopicEndpointGivesWayToHeaderLevels(t *testing.T) {
 	w := newWorld(t)
 	w.exchange("docs", "headers", nil)
 	w.bind("docs", "", "q", amqp.Table{"format": "pdf"})
-	pdf := func(body string) message {
-		m := text("docs", "", body)
-		m.Headers = amqp.Table{"format": "pdf"}
-		return m
-	}
 	w.rules = `queue "q" { selector_by = "endpoint" }`
 	w.bridge().stop()
-	w.publish(pdf("backlog"))
+	w.publish(document("pdf", "backlog"))
 	w.rules = `exchange "docs" { topic = "docs/{header.format}" }`
 	w.bridge()
-	w.publish(pdf("after"))
+	w.publish(document("pdf", "after"))
 	w.assertTwinHolds("q", "after")
 	w.awaitDepth(parkedQueue, 1)
 	w.cli("parked", "replay").expect(0)
@@ -325,7 +312,7 @@ func TestAMirroredTwinIsRenamedUnderTraffic(t *testing.T) {
 	w.awaitTwin("q", 1)
 	w.rules = `queue "q" { twin = "q.new" }`
 	w.reload(bridge)
-	eventually(t, "the old twin to be fed no more", func() bool { return len(w.twinSubscriptions("q")) == 0 })
+	w.awaitUnsubscribed("q")
 	traffic.awaitMore()
 	sent := traffic.end()
 	w.awaitTwin("q.new", len(sent)-w.twinDepth("q"))

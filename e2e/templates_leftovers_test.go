@@ -57,21 +57,6 @@ func TestATwinDoesNotFallBackOnSomebodysQueue(t *testing.T) {
 	w.assertTwinHolds("legacy.ledger", "original")
 }
 
-func TestATwinFallsBackOnANameThatApplyHasPrepared(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.bind("amq.direct", "k", "q", nil)
-	w.rules = `queue "q" { twin = "ledger" }`
-	bridge := w.bridge()
-	w.rules = ""
-	w.cli("apply", "--yes").expect(0)
-	w.sendNatively("queue://q", native("early", nil))
-	w.reload(bridge)
-	eventually(t, "the old twin to be unsubscribed", func() bool { return len(w.twinSubscriptions("ledger")) == 0 })
-	w.publish(text("amq.direct", "k", "copy"))
-	w.assertTwinHolds("q", "early", "copy")
-}
-
 func TestNoYesWhileATwinThatNoBridgeTookIsSubscribed(t *testing.T) {
 	t.Parallel()
 	const unclaimed = `"ledger" was made for a twin's name that no bridge took`
@@ -112,7 +97,7 @@ func TestABridgeKilledAsItSubscribesARenamedTwinMisroutesNothing(t *testing.T) {
 
 	bridge := c.bridge()
 	c.awaitSubscription("ba", "x/b/a")
-	eventually(t, "the abandoned twin to be unsubscribed", func() bool { return len(c.twinSubscriptions("q.ab")) == 0 })
+	c.awaitUnsubscribed("q.ab")
 	c.send()
 	c.awaitEachOnceOrMore(bridge)
 	if got := twinBodies(c.takeTwin("q.ab")); slices.ContainsFunc(got, func(body string) bool { return strings.HasPrefix(body, "ba") }) {

@@ -73,16 +73,26 @@ func TestATwinDoesNotTakeOverSomebodysQueue(t *testing.T) {
 
 func TestATwinTakesANameThatApplyHasPrepared(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.bind("amq.direct", "k", "q", nil)
-	bridge := w.bridge()
-	w.rules = `queue "q" { twin = "ledger" }`
-	w.cli("apply", "--yes").expect(0)
-	w.sendNatively("queue://ledger", native("early", nil))
-	w.reload(bridge)
-	eventually(t, "the old twin to be unsubscribed", func() bool { return len(w.twinSubscriptions("q")) == 0 })
-	w.publish(text("amq.direct", "k", "copy"))
-	w.assertTwinHolds("ledger", "early", "copy")
+	const named = `queue "q" { twin = "ledger" }`
+	for name, c := range map[string]struct{ before, after, oldTwin, newTwin string }{
+		"a chosen one":    {"", named, "q", "ledger"},
+		"its default one": {named, "", "ledger", "q"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.bind("amq.direct", "k", "q", nil)
+			w.rules = c.before
+			bridge := w.bridge()
+			w.rules = c.after
+			w.cli("apply", "--yes").expect(0)
+			w.sendNatively("queue://"+c.newTwin, native("early", nil))
+			w.reload(bridge)
+			w.awaitUnsubscribed(c.oldTwin)
+			w.publish(text("amq.direct", "k", "copy"))
+			w.assertTwinHolds(c.newTwin, "early", "copy")
+		})
+	}
 }
 
 func TestAVhostDoesNotJoinUnderTopicsThatAnotherKeeps(t *testing.T) {

@@ -151,10 +151,16 @@ func (w *world) reload(bridge *process) {
 	w.t.Helper()
 	const done = "msg=reloaded"
 	before := strings.Count(bridge.stderr.String(), done)
+	w.hangUp(bridge)
+	bridge.awaitLog(done, before+1)
+}
+
+// hangUp is reload without waiting for the bridge's answer.
+func (w *world) hangUp(bridge *process) {
+	w.t.Helper()
 	path := bridge.cmd.Args[len(bridge.cmd.Args)-1]
 	check(w.t, os.WriteFile(path, []byte(w.configText()), 0o600))
 	bridge.signal(syscall.SIGHUP)
-	bridge.awaitLog(done, before+1)
 }
 
 // bridge provisions the target and returns once the bridge is consuming.
