@@ -10,15 +10,8 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/analysis/services"
 	"github.com/topicbridge/topicbridge/internal/config"
-	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/mapper"
 )
-
-// Flags are those that tell a command where the config and the topology are.
-type Flags struct {
-	Config, Definitions string
-	Vhosts              []string
-}
 
 // Procedure is a part of a move, or its rollback.
 type Procedure struct {
@@ -238,18 +231,4 @@ func (v vhostBlocks) lines() (lines []string) {
 		lines = append(lines, config.VhostBlock(vhost, v[vhost]).Lines()...)
 	}
 	return lines
-}
-
-const usualConfig = "topicbridge.hcl"
-
-func (f Flags) command(name string, args ...string) string {
-	words := []string{"topicbridge", name, "-c", cmp.Or(f.Config, usualConfig)}
-	// A file that came by standard input is gone, and one given with no config may not be the bridge's.
-	if f.Config != "" && f.Definitions != "" && f.Definitions != "-" {
-		words = append(words, "-d", f.Definitions)
-	}
-	for _, vhost := range f.Vhosts {
-		words = append(words, "--vhost", vhost)
-	}
-	return strings.Join(mapped(append(words, args...), term.ShellWord), " ")
 }
