@@ -224,12 +224,3 @@ func refusedKind(err error) string {
 	}
 	return ""
 }
-
-// explainPassive names the permission that a passive declare was refused for.
-func explainPassive(kind, name string, err error) error {
-	if !errors.Is(err, ErrRefused) {
-		return err
-	}
-	return fmt.Errorf("the user may not look at %s %q, which takes configure on it on RabbitMQ 4.2.6 and 4.3.0, "+
-		"and any one permission on later versions: %w", kind, name, err)
-}

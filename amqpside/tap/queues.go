@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"maps"
 	"strings"
 
@@ -97,66 +96,4 @@ func (q Queues) arguments() (tap, parked amqp.Table) {
 func confirmDeadLetters(arguments amqp.Table) {
 	arguments["x-dead-letter-strategy"] = "at-least-once"
 	arguments["x-overflow"] = rejectPublish // at-least-once needs it
-}
-
-func (c *Conn) declare(ctx context.Context, name string, temporary bool, arguments amqp.Table) error {
-	err := c.call(ctx, func(ch *amqp.Channel) error {
-		durable, exclusive := !temporary, temporary
-		_, err := ch.QueueDeclare(name, durable, false, exclusive, false, arguments)
-		return err
-	})
-	if err != nil && strings.Contains(err.Error(), "inequivalent arg") {
-		return fmt.Errorf("queue %q exists with other settings, which only untap can change: %w", name, err)
-	}
-	if err != nil {
-		return fmt.Errorf("declare queue %q: %w", name, err)
-	}
-	return nil
-}
-
-// Bind binds a queue as b describes, whatever its Destination says.
-func (c *Conn) Bind(ctx context.Context, queue string, b amqpside.Binding) error {
-	err := c.call(ctx, func(ch *amqp.Channel) error {
-		return ch.QueueBind(queue, b.RoutingKey, b.Source, false, toWireTable(b.Arguments))
-	})
-	if err != nil {
-		return fmt.Errorf("bind %q to exchange %q: %w", queue, b.Source, err)
-	}
-	return nil
-}
-
-// Unbind reverses Bind.
-func (c *Conn) Unbind(ctx context.Context, queue string, b amqpside.Binding) error {
-	err := c.call(ctx, func(ch *amqp.Channel) error {
-		return ch.QueueUnbind(queue, b.RoutingKey, b.Source, toWireTable(b.Arguments))
-	})
-	if err != nil {
-		return fmt.Errorf("unbind %q from exchange %q: %w", queue, b.Source, err)
-	}
-	return nil
-}
-
-// Depth is how full and how busy a queue is.
-type Depth struct {
-	Ready     int // messages that no consumer holds
-	Consumers int
-}
-
-// Inspect asks for a queue's Depth. It returns ErrNotFound if there is no such queue.
-// From RabbitMQ 4.2.6 it may return ErrRefused, which says nothing of the queue.
-func (c *Conn) Inspect(ctx context.Context, queue string) (d Depth, err error) {
-	err = c.call(ctx, func(ch *amqp.Channel) error {
-		q, err := ch.QueueDeclarePassive(queue, false, false, false, false, nil)
-		d = Depth{Ready: q.Messages, Consumers: q.Consumers}
-		return err
-	})
-	return d, explainPassive("queue", queue, err)
-}
-
-// Delete removes a queue with its bindings and its messages.
-func (c *Conn) Delete(ctx context.Context, queue string) error {
-	return c.call(ctx, func(ch *amqp.Channel) error {
-		_, err := ch.QueueDelete(queue, false, false, false)
-		return err
-	})
 }

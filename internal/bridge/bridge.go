@@ -5,7 +5,6 @@ package bridge
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -14,8 +13,6 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/fanout"
-	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -108,93 +105,6 @@ func (b *Bridge) start(ctx context.Context) error {
 	}
 	o.Stats.started.Store(true)
 	return nil
-}
-
-// sideBySide is how many vhosts are checked or started at once.
-const sideBySide = 8
-
-func eachVhost(vhosts []*vhost, step func(int, *vhost) error) error {
-	return fanout.Each(vhosts, sideBySide, func(i int, v *vhost) error {
-		if err := step(i, v); err != nil {
-			return fmt.Errorf("vhost %q: %w", v.name, err)
-		}
-		return nil
-	})
-}
-
-// startAll checks every vhost before it taps any.
-func startAll(ctx context.Context, vhosts []*vhost, wait time.Duration, log *slog.Logger) error {
-	warnings, err := checkAll(ctx, vhosts, log)
-	if err != nil {
-		return err
-	}
-	if err := eachVhost(vhosts, func(_ int, v *vhost) error { return v.start(ctx) }); err != nil {
-		return err
-	}
-	// A bridge that has never reached a target is more likely misconfigured than
-	// unlucky. Any other keeps its messages in the tap for as long as it takes.
-	if !slices.ContainsFunc(vhosts, func(v *vhost) bool { return v.reached || !v.firstTap }) {
-		if err := eachVhost(vhosts, func(_ int, v *vhost) error { return v.awaitTarget(ctx, wait) }); err != nil {
-			return err
-		}
-	}
-	warnOfSpool(log, warnings)
-	return nil
-}
-
-// ErrPending means that a reload is accepted, but is not in effect yet.
-var ErrPending = errors.New("the tap could not be brought up to date yet, and the bridge keeps trying")
-
-// Reload replaces the config with that of e, behind what the tap already holds.
-// The brokers' addresses stay those of the start.
-func (b *Bridge) Reload(ctx context.Context, e *estate.Estate) error {
-	const patience = 10 * time.Second
-	pending, err := b.configure(ctx, e)
-	if err != nil {
-		return err
-	}
-	over := time.After(patience)
-	for _, c := range pending {
-		select {
-		case <-c.inEffect:
-		case <-over:
-			return ErrPending
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-func (b *Bridge) configure(ctx context.Context, e *estate.Estate) (pending []*configured, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	plans, err := b.plansWithWork(ctx, e)
-	if err == nil {
-		err = b.options.check(plans)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range plans {
-		if err := checkReloadedTemplates(ctx, b.vhosts[p.Name], journal.Wanted{Config: e.Config, Plan: p}); err != nil {
-			return nil, err
-		}
-		if v := b.vhosts[p.Name]; v != nil && p.Replies && !v.planner.current().Plan.Replies {
-			if err := b.options.checkReplyQueue(ctx, p); err != nil {
-				return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
-			}
-		}
-	}
-	b.estate = e
-	for _, p := range e.Plan.Vhosts {
-		if v := b.vhosts[p.Name]; v != nil {
-			pending = append(pending, v.planner.configure(e, p))
-		} else if slices.Contains(plans, p) {
-			b.add(e, p)
-		}
-	}
-	return pending, nil
 }
 
 // add starts a vhost after the bridge has started. The caller holds mu.

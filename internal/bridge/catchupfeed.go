@@ -7,11 +7,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/relay"
-	"github.com/topicbridge/topicbridge/topicside"
 )
 
 // waitingCopy is a message of an overflow queue.
@@ -128,16 +126,6 @@ func (f *catchUpFeed) currentRoutes() *routes {
 		f.routes = newRoutes(plan, deployed)
 	}
 	return f.routes
-}
-
-// toOrphan makes the copy for a twin that has left the plan, but is still owed an original.
-func (r *routes) toOrphan(m *amqpside.Message, owed []string) (copies []twinCopy, refusal string) {
-	orphan := r.plan.OrphanOf(owed[0])
-	if orphan == nil || len(owed) > 1 {
-		return nil, noTwinFor(owed[0])
-	}
-	to := topicside.Destination{Name: orphan.Twin, Queue: true}
-	return []twinCopy{{Payload: send{to: to, message: r.plan.Convert(m), routes: r}}}, ""
 }
 
 // isWrittenOff reports whether a queue's mirror has ended. Its legacy queue had the originals,

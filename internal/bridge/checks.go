@@ -4,57 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/internal/config"
-	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/fanout"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
-
-func hasWork(p *mapper.VhostPlan) bool {
-	return len(p.Tap) > 0 || p.Return != nil || slices.ContainsFunc(p.Queues, func(q mapper.QueuePlan) bool { return q.Mode == mapper.Drain || q.Mode == mapper.Moved })
-}
-
-// plansWithWork returns those of the vhosts that need a bridge. One that has been
-// tapped does, whatever the config makes of it: its queues may have moved.
-func (b *Bridge) plansWithWork(ctx context.Context, e *estate.Estate) ([]*mapper.VhostPlan, error) {
-	plans := slices.Clone(e.Plan.Vhosts)
-	err := fanout.Each(e.Plan.Vhosts, sideBySide, func(i int, p *mapper.VhostPlan) (err error) {
-		needed := hasWork(p)
-		if !needed && !b.options.Trial {
-			if needed, err = hasJournal(ctx, b.shared.vhost(p.Name), e, p); err != nil {
-				return fmt.Errorf("vhost %q: %w", p.Name, err)
-			}
-		}
-		if !needed {
-			plans[i] = nil
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(plans, func(p *mapper.VhostPlan) bool { return p == nil }), nil
-}
-
-func hasJournal(ctx context.Context, api *journal.Vhost, e *estate.Estate, p *mapper.VhostPlan) (bool, error) {
-	versions, err := api.Journal(journal.Wanted{Config: e.Config, Plan: p}).Load(ctx)
-	if err != nil || len(versions) == 0 {
-		return false, err
-	}
-	return keepsBridge(versions), nil
-}
-
-func keepsBridge(versions journal.Versions) bool {
-	return !versions.Newest().Untapped || len(versions.Plan().CutOver()) > 0
-}
 
 // check tells why the vhosts cannot be bridged with these options.
 func (o *Options) check(plans []*mapper.VhostPlan) error {
@@ -106,32 +62,6 @@ func CheckModes(p *mapper.VhostPlan, queues tap.Queues) error {
 		}
 	}
 	return nil
-}
-
-func checkPolicies(queues tap.Queues, r *reading) error {
-	if err := queues.CheckPolicies(r.policies()); err != nil {
-		return err
-	}
-	if r.next.Replies {
-		if err := queues.CheckReplyPolicies(r.policies()); err != nil {
-			return err
-		}
-	}
-	var overflows []string
-	for _, queue := range slices.Sorted(maps.Keys(r.next.Stages)) {
-		overflows = append(overflows, string(OverflowOf(queue)))
-	}
-	return queues.CheckOverflowPolicies(r.policies(), overflows)
-}
-
-// withAdvice puts the source's management URL in what a *tap.PolicyError advises.
-func withAdvice(err error, source config.Source) error {
-	policy, isPolicy := errors.AsType[*tap.PolicyError](err)
-	if !isPolicy || source.Management == nil {
-		return err
-	}
-	address := strings.TrimSuffix(strings.TrimSuffix(source.Management.URL, "/"), "/api")
-	return errors.New(policy.Problem + ". " + policy.Advice(address))
 }
 
 var errOtherConsumers = errors.New("the legacy queue has other consumers: stop them first")

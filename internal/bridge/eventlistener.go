@@ -13,8 +13,8 @@ import (
 	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
-// eventExchange reports on every vhost, but is in the vhost "/" only, and only with its plugin.
-const eventExchange = "amq.rabbitmq.event"
+// EventExchange reports on every vhost, but is in the vhost "/" only, and only with its plugin.
+const EventExchange = "amq.rabbitmq.event"
 
 var topologyEvents = []string{"binding.*", "queue.created", "queue.deleted", "exchange.*", "policy.*"}
 
@@ -95,7 +95,7 @@ func (l *eventListener) consume(ctx context.Context) error {
 		return err
 	}
 	for _, key := range topologyEvents {
-		if err := conn.Bind(ctx, queue, amqpside.Binding{Source: eventExchange, RoutingKey: key}); err != nil {
+		if err := conn.Bind(ctx, queue, amqpside.Binding{Source: EventExchange, RoutingKey: key}); err != nil {
 			return err
 		}
 	}

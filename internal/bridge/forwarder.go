@@ -7,8 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
+	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // errNoForwarding is a failure that concerns one address. Any other concerns them all.
@@ -76,4 +78,22 @@ func (f *forwarder) remove(ctx context.Context, queue string) error {
 		return nil
 	}
 	return f.conn.Delete(context.WithoutCancel(ctx), queue)
+}
+
+// readdress gives a parked request a forwarding queue that is sure to exist. Its own may be long gone.
+func (f *forwarder) readdress(ctx context.Context, m *amqpside.Message) error {
+	caller, _ := mapper.ReplyToOnTarget(m)
+	a, forwarded := forwarding.AddressBehind(m.ReplyTo, caller)
+	if !forwarded {
+		return nil
+	}
+	for {
+		if queue := f.table.Request(a, forwarding.OnRabbitMQ, time.Now()); queue != "" {
+			mapper.SetReplyTo(m, queue, caller)
+			return nil
+		}
+		if err := f.declare(ctx, a); err != nil {
+			return err
+		}
+	}
 }

@@ -122,21 +122,3 @@ func (r *requests) Prepare(ctx context.Context, _ []*target.Delivery) error {
 	}
 	return err
 }
-
-// readdress gives a parked request a forwarding queue that is sure to exist. Its own may be long gone.
-func (f *forwarder) readdress(ctx context.Context, m *amqpside.Message) error {
-	caller, _ := mapper.ReplyToOnTarget(m)
-	a, forwarded := forwarding.AddressBehind(m.ReplyTo, caller)
-	if !forwarded {
-		return nil
-	}
-	for {
-		if queue := f.table.Request(a, forwarding.OnRabbitMQ, time.Now()); queue != "" {
-			mapper.SetReplyTo(m, queue, caller)
-			return nil
-		}
-		if err := f.declare(ctx, a); err != nil {
-			return err
-		}
-	}
-}

@@ -3,11 +3,9 @@ package bridge
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
 // LeaseQueues are exclusive, so the connection that has declared one is the active bridge's,
@@ -48,47 +46,4 @@ func TakeLease(ctx context.Context, conn *tap.Conn, queues tap.Queues) (lease st
 		}
 	}
 	return "", nil
-}
-
-// InspectIdle allows for a consumer that has just gone, which RabbitMQ goes on counting for a moment.
-func InspectIdle(ctx context.Context, conn *tap.Conn, queue string) (depth tap.Depth, err error) {
-	const patience = 1500 * time.Millisecond
-	busy := errors.New("it has consumers")
-	err = retry.For(ctx, patience, func(err error) bool { return errors.Is(err, busy) }, func() (err error) {
-		depth, err = conn.Inspect(ctx, queue)
-		if depth.Consumers > 0 {
-			return busy
-		}
-		return err
-	})
-	if errors.Is(err, busy) {
-		return depth, nil
-	}
-	return depth, err
-}
-
-// SignalQueue exists only while a cutover runs. It is that cutover's lock, and
-// the active bridge tells it there what it has seen.
-const SignalQueue = amqpside.ReservedPrefix + "cutover"
-
-// A signal's type is one of these, and its body the subject.
-const (
-	// SawDefaultExchange names a draining queue. It comes at most once in a SignalInterval.
-	SawDefaultExchange = "default-exchange"
-	// ReturnFlushed gives the id of a marker that has come out of the return queue.
-	ReturnFlushed = "return-flushed"
-
-	SignalInterval = 200 * time.Millisecond
-)
-
-func signalMessage(kind, subject string) *amqpside.Message {
-	return &amqpside.Message{RoutingKey: SignalQueue, Properties: amqpside.Properties{Type: kind}, Body: []byte(subject)}
-}
-
-// notify wakes whoever waits on a channel that has room for one.
-func notify(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

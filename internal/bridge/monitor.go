@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -127,23 +126,4 @@ func (m *monitor) reportBlind(ended, all []journal.Blind) {
 		}
 		log.Warn("blind interval", "cause", b.Cause)
 	}
-}
-
-var errNoParkedQueue = errors.New("the parked queue has been deleted")
-
-func measureQueues(ctx context.Context, conn *tap.Conn, queues tap.Queues, stats *vhostStats) error {
-	calls := context.WithoutCancel(ctx)
-	backlog, err := conn.Inspect(calls, queues.Tap)
-	if err != nil {
-		return err
-	}
-	parked, err := conn.Inspect(calls, queues.Parked)
-	if errors.Is(err, tap.ErrNotFound) {
-		return errNoParkedQueue
-	}
-	if err != nil {
-		return err
-	}
-	stats.update(func(c *VhostCounts) { c.TapDepth, c.ParkedDepth = backlog.Ready, parked.Ready })
-	return nil
 }

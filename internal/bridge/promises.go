@@ -1,12 +1,8 @@
 package bridge
 
 import (
-	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -81,28 +77,4 @@ func (v *vhostStats) recentBreaches(now time.Time) map[string]breach {
 	defer v.mu.Unlock()
 	maps.DeleteFunc(v.breaches, func(_ string, b breach) bool { return now.Sub(b.at) >= breachMemory })
 	return maps.Clone(v.breaches)
-}
-
-// postBreaches keeps a queue for each recent breach, and logs the new ones.
-func (w *noticeWriter) postBreaches(ctx context.Context) error {
-	recent := w.stats.recentBreaches(time.Now())
-	for notice, b := range recent {
-		if w.breaches[notice] != "" {
-			continue
-		}
-		queue := BreachPrefix + strings.ToLower(rand.Text()[:12])
-		if err := w.conn.PostNotice(ctx, queue, notice); err != nil {
-			return err
-		}
-		w.breaches[notice] = queue
-		w.log.Warn("a routing key breaks its exchange's promise: its twins get it, but no proof covers it once its producer moves", b.attributes()...)
-	}
-	var failures []error
-	for notice, queue := range w.breaches {
-		if _, isRecent := recent[notice]; !isRecent {
-			delete(w.breaches, notice)
-			failures = append(failures, w.conn.Delete(ctx, queue))
-		}
-	}
-	return errors.Join(failures...)
 }

@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"strings"
 	"sync"
@@ -111,21 +110,6 @@ func (f *replyFeed) Park(ctx context.Context, job *replyJob) error {
 	return f.outbox.park(ctx, replyEnvelope(c.home, reason))
 }
 
-// headerParkedReply lets a replay drop a reply whose caller has gone meanwhile.
-const headerParkedReply = "x-topicbridge-parked-reply"
-
-const droppedReply = "dropped a reply whose caller has gone"
-
-// replyEnvelope is for a reply that a caller on RabbitMQ is owed.
-func replyEnvelope(home *amqpside.Message, reason string) *tap.Envelope {
-	home.Headers[headerParkedReply] = true
-	return &tap.Envelope{Message: *home, Reason: reason, Returning: true}
-}
-
-func isParkedReply(m *amqpside.Message) bool {
-	return m.Exchange == "" && m.Headers[headerParkedReply] == true
-}
-
 func (f *replyFeed) Finished(job *replyJob) {
 	outcome := job.Delivery.outcome
 	if job.Refusals() != nil {
@@ -136,62 +120,4 @@ func (f *replyFeed) Finished(job *replyJob) {
 		f.log.Warn("dropped a reply to an address that the bridge did not make, or made with a key that has been deleted; further ones are only counted")
 	}
 	f.stats.countReply(ToRabbitMQ, outcome)
-}
-
-func (f *replyFeed) dial(ctx context.Context) (relay.Sink[replyCopy], error) {
-	conn, err := tap.Dial(ctx, f.rabbitMQ)
-	if err != nil {
-		return nil, err
-	}
-	pipeline, err := conn.NewTolerantPipeline(ctx)
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	twins, err := dialTarget(f.target, nil)(ctx)
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return callerSink{conn: conn, pipeline: pipeline, twins: twins}, nil
-}
-
-// callerSink is RabbitMQ, and the target for the callers that have been cut over.
-type callerSink struct {
-	conn     *tap.Conn
-	pipeline *tap.Pipeline
-	twins    relay.Sink[send]
-}
-
-func (s callerSink) Send(ctx context.Context, c replyCopy) (topicside.Receipt, error) {
-	if c.twin != nil {
-		return s.twins.Send(ctx, *c.twin)
-	}
-	confirm, err := s.pipeline.Send(ctx, c.home)
-	if err != nil {
-		return nil, err
-	}
-	return callerReceipt{rabbitReceipt{confirm}, c.reply}, nil
-}
-
-func (s callerSink) Close() {
-	s.twins.Close()
-	s.conn.Close()
-}
-
-// callerReceipt takes a reply that has reached no queue for done.
-type callerReceipt struct {
-	rabbitReceipt
-	reply *reply
-}
-
-func (r callerReceipt) Wait(ctx context.Context) error {
-	err := r.rabbitReceipt.Wait(ctx)
-	if !errors.Is(err, tap.ErrUnroutable) {
-		return err
-	}
-	if !isDirectReplyTo(r.reply.queue) { // before 4.2, RabbitMQ returns even those that it delivers
-		r.reply.outcome = ReplyCallerGone
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,88 +9,10 @@ import (
 	"sync/atomic"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
-	"github.com/topicbridge/topicbridge/internal/relay"
-	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
-
-// send is one message for one destination on the target.
-type send struct {
-	to      topicside.Destination
-	message *topicside.Message
-	routes  *routes
-	queues  []int // the twins it reaches, by index in the routes' plan
-	// waiting, if set, is published to the twin's overflow queue instead.
-	waiting *amqpside.Message
-}
-
-// needsTopic reports whether it reaches a twin that cannot be sent to by name.
-func (s send) needsTopic() bool {
-	return !s.to.Queue && slices.ContainsFunc(s.queues, s.routes.isTopicEndpoint)
-}
-
-// maySplit reports whether it is a topic whose twins can all be sent to by name instead.
-func (s send) maySplit() bool { return !s.to.Queue && len(s.queues) > 0 && !s.needsTopic() }
-
-func (s send) twins() (names []string) {
-	if s.to.Queue {
-		return []string{s.to.Name}
-	}
-	for _, i := range s.queues {
-		names = append(names, s.routes.plan.Queues[i].Endpoint)
-	}
-	return names
-}
-
-// mayWait reports whether it can be sent later as it is. A topic that also reaches
-// queues cannot, since a cutover may change their subscriptions in between.
-func (s send) mayWait() bool {
-	isQueue := func(i int) bool { return !s.routes.isTopicEndpoint(i) }
-	return s.to.Queue || s.needsTopic() && !slices.ContainsFunc(s.queues, isQueue)
-}
-
-// oneByOne returns a copy by name for each twin that it reaches.
-func (s send) oneByOne(d *deployment) (copies []twinCopy) {
-	for i := range s.queues {
-		copies = append(copies, s.routes.byName(s.message, s.queues[i:i+1], d))
-	}
-	return copies
-}
-
-type twinCopy = relay.Copy[send]
-
-// targetSink is the target as the sink of a relay.
-type targetSink struct {
-	topicside.Publisher
-	signer *replySigner // nil to sign nothing
-	// broken keeps later messages from overtaking a request that could not be signed.
-	broken error
-}
-
-func dialTarget(t target.Target, signer *replySigner) func(context.Context) (relay.Sink[send], error) {
-	return func(ctx context.Context) (relay.Sink[send], error) {
-		publisher, err := t.Publisher(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return &targetSink{Publisher: publisher, signer: signer}, nil
-	}
-}
-
-// Send always marks, since a return queue may subscribe before this bridge knows of it.
-func (s *targetSink) Send(ctx context.Context, c send) (topicside.Receipt, error) {
-	if s.signer != nil && s.broken == nil {
-		s.broken = s.signer.sign(ctx, c.routes.plan, c.message)
-	}
-	if s.broken != nil {
-		return nil, s.broken
-	}
-	mapper.Mark(c.to, c.message)
-	return s.Publisher.Send(ctx, c.to, c.message)
-}
 
 // routes decides by one plan, for the target as it was once seen.
 type routes struct {
@@ -231,22 +152,18 @@ func (r *routes) index(queue string) int {
 	return i
 }
 
-// queueNames names the queues whose twins the copies are for.
-func queueNames(copies ...twinCopy) (names []string) {
-	for _, c := range copies {
-		names = append(names, c.Payload.routes.plan.QueueNames(c.Payload.queues)...)
-	}
-	return names
-}
-
 const unexplained = "no binding explains this delivery: it came by a BCC key, through a plugin exchange, or by a binding that is gone"
 
 func noTwinFor(queue string) string {
 	return fmt.Sprintf("it is owed to queue %q, which has no twin in the plan", queue)
 }
 
-// envelopeOf is what to park of a job whose copies are all settled.
-func envelopeOf[D any](m *amqpside.Message, job *relay.Job[D, send]) *tap.Envelope {
-	refused := slices.DeleteFunc(slices.Clone(job.Copies), func(c twinCopy) bool { return c.Accepted })
-	return &tap.Envelope{Message: *m, Reason: strings.Join(job.Refusals(), "; "), Routed: job.Refusal == "", Owed: queueNames(refused...)}
+// toOrphan makes the copy for a twin that has left the plan, but is still owed an original.
+func (r *routes) toOrphan(m *amqpside.Message, owed []string) (copies []twinCopy, refusal string) {
+	orphan := r.plan.OrphanOf(owed[0])
+	if orphan == nil || len(owed) > 1 {
+		return nil, noTwinFor(owed[0])
+	}
+	to := topicside.Destination{Name: orphan.Twin, Queue: true}
+	return []twinCopy{{Payload: send{to: to, message: r.plan.Convert(m), routes: r}}}, ""
 }

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
+	"github.com/topicbridge/topicbridge/internal/fanout"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/retry"
 	"github.com/topicbridge/topicbridge/internal/target"
@@ -164,4 +167,36 @@ func (v *vhost) abandon(ctx context.Context) {
 	} else if parked, err := v.conn.Inspect(ctx, v.queues.Parked); err == nil && parked.Ready == 0 {
 		_ = v.conn.Delete(ctx, v.queues.Parked) // empty and unbound, it does no harm
 	}
+}
+
+// sideBySide is how many vhosts are checked or started at once.
+const sideBySide = 8
+
+func eachVhost(vhosts []*vhost, step func(int, *vhost) error) error {
+	return fanout.Each(vhosts, sideBySide, func(i int, v *vhost) error {
+		if err := step(i, v); err != nil {
+			return fmt.Errorf("vhost %q: %w", v.name, err)
+		}
+		return nil
+	})
+}
+
+// startAll checks every vhost before it taps any.
+func startAll(ctx context.Context, vhosts []*vhost, wait time.Duration, log *slog.Logger) error {
+	warnings, err := checkAll(ctx, vhosts, log)
+	if err != nil {
+		return err
+	}
+	if err := eachVhost(vhosts, func(_ int, v *vhost) error { return v.start(ctx) }); err != nil {
+		return err
+	}
+	// A bridge that has never reached a target is more likely misconfigured than
+	// unlucky. Any other keeps its messages in the tap for as long as it takes.
+	if !slices.ContainsFunc(vhosts, func(v *vhost) bool { return v.reached || !v.firstTap }) {
+		if err := eachVhost(vhosts, func(_ int, v *vhost) error { return v.awaitTarget(ctx, wait) }); err != nil {
+			return err
+		}
+	}
+	warnOfSpool(log, warnings)
+	return nil
 }

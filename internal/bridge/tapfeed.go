@@ -3,14 +3,11 @@ package bridge
 import (
 	"context"
 	"log/slog"
-	"slices"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/relay"
 	"github.com/topicbridge/topicbridge/internal/target"
-	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -88,61 +85,6 @@ func (f *tapFeed) Ack(ctx context.Context, oldest []*tap.Delivery) error {
 
 func (f *tapFeed) AckOne(ctx context.Context, d *tap.Delivery) error {
 	return f.consumer.Ack(ctx, d.Tag)
-}
-
-func (f *tapFeed) Route(job *tapJob) {
-	m := &job.Delivery.Message
-	if !job.Routed {
-		if id, returned := mapper.ReturnedID(m); returned && f.seen.isRepeat(id, job.Delivery.Redelivered) {
-			mapper.Unmark(m)
-		}
-	}
-	switch {
-	case slices.ContainsFunc(job.Copies, func(c twinCopy) bool { return c.Payload.routes == f.gate.byPriority[m.Priority] }):
-		// Nothing has changed.
-	case slices.ContainsFunc(job.Copies, twinCopy.Settled), slices.ContainsFunc(job.Copies, goesByNameNext):
-		job.Copies = restByName(m, job.Copies, f.gate.deployed)
-	default:
-		f.decide(job)
-	}
-	f.overflows.divert(job, f.gate.deployed)
-}
-
-func (f *tapFeed) decide(job *tapJob) {
-	m := &job.Delivery.Message
-	copies, explained := f.gate.copies(m)
-	job.Copies, job.Refusal = copies, ""
-	if !explained {
-		job.Refusal = unexplained
-	}
-	if f.gate.deployed.partial() {
-		job.Copies, job.Unready = f.gate.withoutUnread(m, copies)
-	}
-}
-
-// goesByNameNext reports whether a refused copy has shown that its twins must be sent to by name.
-func goesByNameNext(c twinCopy) bool {
-	return c.Payload.to.Queue && isRefusedLocally(c) || c.Payload.maySplit() && c.Refused == relay.AtDestination
-}
-
-// restByName keeps a half-sent message on the plan that it began with. A topic
-// could now reach a twin that has it already.
-func restByName(m *amqpside.Message, copies []twinCopy, d *deployment) (all []twinCopy) {
-	for _, c := range copies {
-		switch {
-		case c.Settled():
-			all = append(all, c)
-		case c.Payload.to.Queue: // it keeps its count of refusals
-			c.Refusal = c.Payload.oneByOne(d)[0].Refusal
-			all = append(all, c)
-		case len(c.Payload.queues) == 0 && (c.Refused != relay.NotRefused || c.Payload.routes.isListenedTo(c.Payload.to.Name, m)):
-			c.Refusal = "the twins changed before its topic had it"
-			all = append(all, c)
-		default:
-			all = append(all, c.Payload.oneByOne(d)...)
-		}
-	}
-	return all
 }
 
 func (f *tapFeed) Park(ctx context.Context, job *tapJob) error {

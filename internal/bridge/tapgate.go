@@ -5,10 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
-	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // tapGate moves the tap's feed from plan to plan, as markers come out of the tap.
@@ -123,68 +121,4 @@ func (g *tapGate) build(plans planSet) error {
 	}
 	g.plans = plans
 	return nil
-}
-
-// copies works out a message's copies, or reports false if no plan explains it.
-func (g *tapGate) copies(m *amqpside.Message) (copies []twinCopy, explained bool) {
-	current := g.byPriority[m.Priority]
-	copies, explained = current.copies(m, current.decider)
-	if m.Priority == 0 {
-		for _, p := range g.plans.alsoForZero {
-			others, alsoExplained := g.routes[p].copies(m, g.routes[p].decider)
-			copies, explained = withTwinsOf(copies, others), explained || alsoExplained
-		}
-	}
-	// A draining queue explains a message only while the tap may still have its bindings.
-	if !explained || !g.plans.drainBegins && !reachAnyTwin(copies) && !current.reachesTappedQueue(m) {
-		if others, byAlternate := current.copies(m, current.ignoringUntapped); byAlternate {
-			copies, explained = others, true
-		}
-	}
-	for i := 0; !explained && i < len(g.earlier); i++ {
-		copies, explained = g.earlier[i].copies(m, g.earlier[i].decider)
-	}
-	return copies, explained
-}
-
-// withoutUnread makes copies that rest on no subscription that is unread. Where that
-// cannot be done, it has the next Prepare read what is needed.
-func (g *tapGate) withoutUnread(m *amqpside.Message, copies []twinCopy) (safe []twinCopy, unready bool) {
-	_, returned := mapper.ReturnedID(m)
-	for _, c := range copies {
-		s := c.Payload
-		switch {
-		case !s.to.Queue && (s.needsTopic() || s.routes.isListenedTo(s.to.Name, m)):
-			g.needsTopics, unready = true, true
-		case !s.to.Queue:
-			safe = append(safe, s.oneByOne(g.deployed)...)
-		case returned && g.deployed.unread[s.to.Name]: // the twin may have it from its topic
-			g.twins.suspect(s.to.Name)
-			unready = true
-		default:
-			safe = append(safe, c)
-		}
-	}
-	if unready {
-		return nil, true
-	}
-	return safe, false
-}
-
-func reachAnyTwin(copies []twinCopy) bool {
-	return slices.ContainsFunc(copies, func(c twinCopy) bool { return len(c.Payload.queues) > 0 })
-}
-
-// withTwinsOf adds a copy by name for each twin that only the others reach.
-func withTwinsOf(copies, others []twinCopy) []twinCopy {
-	reached := queueNames(copies...)
-	for _, other := range others {
-		s := other.Payload
-		for i, queue := range s.queues {
-			if !slices.Contains(reached, s.routes.plan.Queues[queue].Name) {
-				copies = append(copies, s.routes.byName(s.message, s.queues[i:i+1], s.routes.deployed))
-			}
-		}
-	}
-	return copies
 }

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -98,4 +99,23 @@ func (t *twins) findChanges(ctx context.Context, p *journal.Plan) (state *target
 		}
 	}
 	return state, changed, err
+}
+
+// toRestore names the endpoints that a sweep has found wanting. While the broker refuses
+// such changes, trying one is enough to learn when it stops, and the relay waits for no more.
+func (t *twins) toRestore(state *target.State) (endpoints []string) {
+	for _, c := range state.Changes {
+		if c.Essential() || c.Resource.Role == target.CatchAll {
+			endpoints = append(endpoints, c.Endpoint())
+		}
+	}
+	if t.obstructed.Load() && len(endpoints) > 0 {
+		return []string{endpoints[rand.N(len(endpoints))]}
+	}
+	return endpoints
+}
+
+// checkRejections leaves out the twins that a cutover is at work on.
+func checkRejections(p *journal.Plan, state *target.State) error {
+	return target.CheckRejections(slices.DeleteFunc(state.Needed(), func(c target.Change) bool { return !c.KeepsRejected() || !p.Permits(c) }))
 }

@@ -1,11 +1,6 @@
 package journal
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -44,20 +39,6 @@ type Inputs struct {
 	Piles []string `json:"piles,omitempty"`
 }
 
-// Orphan is a twin whose queue is gone, is skipped now, or has a twin of another name.
-type Orphan struct {
-	Queue string `json:"queue"`
-	Twin  string `json:"twin"`
-	// Stage is what the queue has if it comes back.
-	Stage Stage `json:"stage"`
-	// Subscriptions are the last that were planned.
-	Subscriptions []string `json:"subscriptions,omitempty"`
-	// Chosen is set if the options gave it its name.
-	Chosen bool `json:"chosen,omitempty"`
-	// Renamed is set if the queue went on with another twin, and so does not come back to this one.
-	Renamed bool `json:"renamed,omitempty"`
-}
-
 // Stage returns a queue's stage, and whether the journal knows the queue or its orphan.
 func (p *Plan) Stage(queue string) (stage Stage, known bool) {
 	if stage, known = p.Stages[queue]; known {
@@ -67,19 +48,6 @@ func (p *Plan) Stage(queue string) (stage Stage, known bool) {
 		return o.Stage, true
 	}
 	return Skipped, false
-}
-
-// OrphanOf returns the twin that a queue left behind when it left the plan, or nil.
-func (p *Plan) OrphanOf(queue string) *Orphan {
-	if i := slices.IndexFunc(p.Orphans, func(o Orphan) bool { return o.Queue == queue && !o.Renamed }); i >= 0 {
-		return &p.Orphans[i]
-	}
-	return nil
-}
-
-// Feeds reports whether what is a later plan's orphan is a twin in this one.
-func (p *Plan) Feeds(o Orphan) bool {
-	return p.Stages[o.Queue] != "" && (!o.Renamed || p.Queue(o.Queue).Endpoint == o.Twin)
 }
 
 // CutOver names the queues that have left the stage mirrored.
@@ -200,70 +168,4 @@ func (p *Plan) Routes(m *amqpside.Message, queue string) bool {
 // LegacyBindings returns each queue's bindings, with no Destination.
 func (p *Plan) LegacyBindings() map[string][]amqpside.Binding {
 	return BindingsByQueue(p.Source)
-}
-
-// With returns the plan with its inputs edited. The edit must replace the maps and slices it changes.
-func (p *Plan) With(edit func(*Inputs)) (*Plan, error) {
-	inputs := p.Inputs
-	edit(&inputs)
-	return newPlan(inputs, applications(p.VhostPlan), p)
-}
-
-// newPlan plans a topology. It returns last if that was made from the same.
-func newPlan(inputs Inputs, topology amqpside.Vhost, last *Plan) (*Plan, error) {
-	var encoded bytes.Buffer
-	if err := errors.Join(json.NewEncoder(&encoded).Encode(inputs), topology.WriteDefinitions(&encoded)); err != nil {
-		return nil, err
-	}
-	if last != nil && bytes.Equal(last.encoded, encoded.Bytes()) {
-		return last, nil
-	}
-	planned, err := inputs.plan(topology)
-	if err != nil {
-		return nil, err
-	}
-	return &Plan{VhostPlan: planned, Inputs: inputs, encoded: encoded.Bytes()}, nil
-}
-
-func (in Inputs) plan(topology amqpside.Vhost) (*mapper.VhostPlan, error) {
-	options := mapper.Options{Vhosts: map[string]mapper.VhostOptions{topology.Name: in.Options}}
-	if in.SharesVPN { // the planner names twins by the root only if it sees a second tenant
-		root := in.Options.Naming.Root + "&other" // no twin's name can start with it
-		tenant := mapper.VhostOptions{VPN: in.Options.VPN, Naming: mapper.Naming{Root: root}}
-		options.Vhosts[topology.Name+"-other"] = tenant
-	}
-	planned, err := mapper.NewPlan(&amqpside.Topology{Vhosts: []amqpside.Vhost{topology}}, options)
-	if err != nil {
-		return nil, err
-	}
-	return planned.Vhosts[0], nil
-}
-
-// decodePlan reverses the encoding of newPlan.
-func decodePlan(encoded []byte, vhost string) (*Plan, error) {
-	p := &Plan{encoded: encoded}
-	topology, err := decodeLineAndTopology(encoded, vhost, &p.Inputs)
-	if err != nil {
-		return nil, err
-	}
-	p.VhostPlan, err = p.plan(topology)
-	return p, err
-}
-
-// decodeLineAndTopology reads a line of JSON and then a definitions export.
-func decodeLineAndTopology[T any](text []byte, vhost string, line *T) (amqpside.Vhost, error) {
-	rest := bytes.NewReader(text)
-	decoder := json.NewDecoder(rest)
-	if err := decoder.Decode(line); err != nil {
-		return amqpside.Vhost{}, err
-	}
-	topology, err := amqpside.ReadDefinitions(io.MultiReader(decoder.Buffered(), rest), vhost)
-	if err != nil {
-		return amqpside.Vhost{}, err
-	}
-	if len(topology.Vhosts) != 1 {
-		return amqpside.Vhost{}, fmt.Errorf("it holds %d vhosts", len(topology.Vhosts))
-	}
-	topology.Vhosts[0].Name = vhost // a backup may have been restored under another name
-	return topology.Vhosts[0], nil
 }

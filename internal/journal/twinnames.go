@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -20,10 +19,6 @@ func (m *merge) knownTwins() map[string]Orphan {
 		known[twin.Endpoint] = orphanOf(twin, stage)
 	}
 	return known
-}
-
-func orphanOf(twin *mapper.QueuePlan, stage Stage) Orphan {
-	return Orphan{Queue: twin.Name, Twin: twin.Endpoint, Stage: stage, Subscriptions: twin.Subscriptions, Chosen: twin.Options.Twin != ""}
 }
 
 // mustKeepName reports whether clients on the target may know a twin by its name. While
@@ -102,9 +97,4 @@ func (m *merge) followNames(previous map[string]Orphan) error {
 	}
 	m.inputs.Orphans = slices.DeleteFunc(m.inputs.Orphans, func(o Orphan) bool { return inUse[o.Twin] })
 	return nil
-}
-
-// sortOrphans puts them in the order in which they are stored.
-func sortOrphans(orphans []Orphan) {
-	slices.SortFunc(orphans, func(a, b Orphan) int { return cmp.Or(cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Twin, b.Twin)) })
 }

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -127,4 +128,14 @@ func (w Wanted) AsGiven() *Plan {
 		}
 	}
 	return p
+}
+
+// CheckTarget refuses a config whose target is not the one that the twins are on.
+func (w Wanted) CheckTarget(versions Versions) error {
+	v := versions.Newest()
+	if v == nil || v.Plan.IsFor(w.Target, w.Plan.VPN) {
+		return nil
+	}
+	return fmt.Errorf("its twins are in Message VPN %q at %s, but this config has %q at %s: correct the config, or move on purpose with `topicbridge retarget`",
+		v.Plan.VPN, v.Plan.Target, w.Plan.VPN, w.Target)
 }

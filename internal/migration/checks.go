@@ -258,3 +258,21 @@ func checkGoal(it *itinerary, goal *journal.Plan) error {
 	}
 	return errors.Join(problems...)
 }
+
+// checkInEffect refuses a cutover whose config is not the bridge's in what the cutover makes
+// final. One of the two is stale, and its topics or names would stay until a rollback.
+func checkInEffect(it *itinerary) error {
+	if it.last == nil {
+		return nil
+	}
+	const advice = "in this config than in the plan in effect: bring the config up to date, or first run or reload the bridge with it"
+	var problems []error
+	// Whichever queues move, since each step would put the config's in effect, and the bridge its own again.
+	for _, queue := range it.last.Renamed(it.now) {
+		problems = append(problems, refusal(queue, "has another twin %s", advice))
+	}
+	for _, x := range it.last.Superseded(it.now) {
+		problems = append(problems, fmt.Errorf("exchange %q has other topics %s", x.Name, advice))
+	}
+	return errors.Join(problems...)
+}

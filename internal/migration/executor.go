@@ -159,3 +159,25 @@ func (x *executor) legacyDepth(ctx context.Context, queue string) (tap.Depth, er
 	}
 	return depth, err
 }
+
+// awaitSignal returns the subject of the first wanted signal, or "" if none comes in the time.
+func (x *executor) awaitSignal(ctx context.Context, limit time.Duration, kind string, subjects []string) (string, error) {
+	for over := time.After(limit); ; {
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-over:
+			return "", nil
+		case d, open := <-x.signals.Deliveries():
+			if !open {
+				return "", x.signals.Err()
+			}
+			if err := x.signals.Ack(ctx, d.Tag); err != nil {
+				return "", err
+			}
+			if d.Type == kind && slices.Contains(subjects, string(d.Body)) {
+				return string(d.Body), nil
+			}
+		}
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -90,26 +89,4 @@ func (x *executor) awaitQuiet(ctx context.Context, queues []string) error {
 		return refusal(queue, "still gets messages by the default exchange: it stays in drain mode until those producers have moved")
 	}
 	return err
-}
-
-// awaitSignal returns the subject of the first wanted signal, or "" if none comes in the time.
-func (x *executor) awaitSignal(ctx context.Context, limit time.Duration, kind string, subjects []string) (string, error) {
-	for over := time.After(limit); ; {
-		select {
-		case <-ctx.Done():
-			return "", ctx.Err()
-		case <-over:
-			return "", nil
-		case d, open := <-x.signals.Deliveries():
-			if !open {
-				return "", x.signals.Err()
-			}
-			if err := x.signals.Ack(ctx, d.Tag); err != nil {
-				return "", err
-			}
-			if d.Type == kind && slices.Contains(subjects, string(d.Body)) {
-				return string(d.Body), nil
-			}
-		}
-	}
 }

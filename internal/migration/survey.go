@@ -152,31 +152,3 @@ func (s surveyor) positions(ctx context.Context, it *itinerary, versions journal
 	}
 	return positions, nil
 }
-
-const (
-	pruneBindings  action = "give up the bindings that the definitions lack"
-	pruneExchanges action = "give up the return path, tap keys, topics or promises that the config lacks"
-)
-
-// pruning returns the steps that give up what only the journal still has.
-func (s surveyor) pruning(it *itinerary) (steps []Step, err error) {
-	if !s.prune || it.last == nil {
-		return nil, nil
-	}
-	moved := slices.DeleteFunc(it.now.CutOver(), func(queue string) bool { return it.now.Stages[queue] != journal.Moved })
-	wanted := it.wanted
-	wanted.Prune = true
-	pruned, err := planAt(wanted, it.last, moved, journal.Moved)
-	if err != nil {
-		return nil, err
-	}
-	before, after := it.now.LegacyBindings(), pruned.LegacyBindings()
-	moved = slices.DeleteFunc(moved, func(queue string) bool { return len(journal.Without(before[queue], after[queue])) == 0 })
-	if exchanges := it.wanted.KeptExchanges(it.now); len(exchanges) > 0 {
-		steps = append(steps, Step{What: string(pruneExchanges), Queues: exchanges, action: pruneExchanges})
-	}
-	if len(moved) > 0 {
-		steps = append(steps, Step{What: string(pruneBindings), Queues: moved, action: pruneBindings})
-	}
-	return steps, nil
-}

@@ -2,69 +2,12 @@ package solace
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"net/http"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
-
-// isHidden reports whether the broker has answered that it does not show an object.
-// A login that it refuses altogether fails the reading of the twins.
-func isHidden(err error) bool {
-	return semp.Is(err, semp.CodeUnauthorized) || semp.Is(err, semp.CodeNotFound) || semp.Is(err, codeUnsupported)
-}
-
-// The codes of a request that the broker takes from nobody, or not in its present state.
-const (
-	codeUnsupported semp.Code = 14
-	codeNotAllowed  semp.Code = 89
-)
-
-// getIfShown returns no attributes for an object that is hidden.
-func (a *admin) getIfShown(ctx context.Context, object semp.Path) (semp.Object, error) {
-	attributes, err := a.client.Get(ctx, object)
-	if isHidden(err) {
-		return nil, nil
-	}
-	return attributes, err
-}
-
-const aboutUser = semp.Config + "/about/user"
-
-func (a *admin) globalAccess(ctx context.Context) (target.Access, error) {
-	user, err := a.getIfShown(ctx, aboutUser)
-	level, _ := user["globalAccessLevel"].(string)
-	return target.Access(level), err
-}
-
-func (a *admin) Rights(ctx context.Context, vpn string) (target.Rights, error) {
-	rights := target.Rights{Username: a.config.SEMP.Username}
-	var err error
-	if rights.Global, err = a.globalAccess(ctx); err != nil || rights.Global == "" {
-		return rights, err
-	}
-	if !rights.Global.Below(target.ReadWrite) { // that holds in every VPN, even one that is yet to be made
-		rights.VPN = target.ReadWrite
-		return rights, nil
-	}
-	vpns, err := a.client.List(ctx, aboutUser.Join(target.VPN.Collection))
-	if isHidden(err) {
-		return rights, nil
-	}
-	if err != nil {
-		return rights, err
-	}
-	rights.VPN = target.NoAccess
-	for _, listed := range vpns {
-		if level, _ := listed["accessLevel"].(string); idOf(target.VPN, listed)[0] == vpn {
-			rights.VPN = target.Access(level)
-		}
-	}
-	return rights, nil
-}
 
 func (a *admin) Layout(ctx context.Context) (target.Layout, error) {
 	spool, err := a.brokerSpool(ctx)
@@ -147,26 +90,4 @@ func (a *admin) CountSubscriptions(ctx context.Context, vpn, queue string) (int,
 		return 0, nil
 	}
 	return len(found), err
-}
-
-func (a *admin) Request(c target.Change) (target.Request, bool) {
-	root, _, _ := strings.Cut(strings.TrimSuffix(a.config.SEMP.URL, "/"), "/SEMP")
-	request := func(method string, at semp.Path, attributes semp.Object) (target.Request, bool) {
-		r := target.Request{Method: method, URL: root + "/SEMP/v2" + string(at)}
-		if attributes != nil {
-			body, _ := json.Marshal(attributes) // strings, booleans and numbers all encode
-			r.Body = string(body)
-		}
-		return r, true
-	}
-	switch r := c.Resource; c.Action {
-	case target.Create:
-		return request(http.MethodPost, path(semp.Config, r.Parent).Join(r.Kind.Collection), r.Body())
-	case target.Update:
-		return request(http.MethodPatch, path(semp.Config, r), c.To)
-	case target.Remove:
-		return request(http.MethodDelete, path(semp.Config, r), nil)
-	default:
-		return target.Request{}, false
-	}
 }

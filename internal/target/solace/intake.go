@@ -3,7 +3,6 @@ package solace
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside/semp"
@@ -34,13 +33,6 @@ func intakeOf(object semp.Object) target.Intake {
 		Quota:   cmp.Or(number("maxMsgSpoolUsage"), number("maxSpoolUsage")) * target.Megabyte, // the second is a topic endpoint's
 		Used:    number("msgSpoolUsage"),
 	}
-}
-
-func unansweredIsDown(err error) error {
-	if _, answered := errors.AsType[*semp.Error](err); err != nil && !answered {
-		return target.DownError{Err: err}
-	}
-	return err
 }
 
 // RefusesUnwanted reads the client profile of the bridge's username. One that the

@@ -2,15 +2,10 @@ package solace
 
 import (
 	"context"
-	"slices"
 
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
-
-var endpointKinds = []*target.Kind{target.Queue, target.TopicEndpoint}
-
-func inVPN(api semp.Path, vpn string) semp.Path { return api.Join(target.VPN.Collection, vpn) }
 
 func (a *admin) Endpoints(ctx context.Context, vpn string, wanted func(string) bool) (map[string]target.Endpoint, error) {
 	endpoints := map[string]target.Endpoint{}
@@ -39,25 +34,6 @@ func (a *admin) Endpoints(ctx context.Context, vpn string, wanted func(string) b
 	return endpoints, nil
 }
 
-func (a *admin) listIfThere(ctx context.Context, collection semp.Path) ([]semp.Object, error) {
-	objects, err := a.client.List(ctx, collection)
-	if semp.Is(err, semp.CodeNotFound) {
-		return nil, nil
-	}
-	return objects, err
-}
-
-// texts returns an attribute of the objects that have it, sorted.
-func texts(objects []semp.Object, attribute string) (values []string) {
-	for _, object := range objects {
-		if text, _ := object[attribute].(string); text != "" {
-			values = append(values, text)
-		}
-	}
-	slices.Sort(values)
-	return values
-}
-
 func (a *admin) Depth(ctx context.Context, vpn, endpoint string) (int, error) {
 	for _, kind := range endpointKinds {
 		depth, err := a.client.Depth(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection, endpoint))
@@ -76,21 +52,4 @@ func (a *admin) Consumers(ctx context.Context, vpn, endpoint string) (int, error
 		}
 	}
 	return 0, nil
-}
-
-func (a *admin) Discard(ctx context.Context, vpn, queue string) error {
-	return a.client.Do(ctx, inVPN(semp.Action, vpn).Join(target.Queue.Collection, queue).Join("deleteMsgs"))
-}
-
-func (a *admin) TakeOver(ctx context.Context, vpn, queue string) error {
-	at := inVPN(semp.Config, vpn).Join(target.Queue.Collection, queue)
-	settings, err := a.client.Get(ctx, at)
-	if err != nil {
-		return err
-	}
-	closed := settings["permission"] == "no-access" || settings["permission"] == "read-only"
-	if username := a.config.Username(); closed && settings["owner"] != username {
-		return a.client.Update(ctx, at, semp.Object{"owner": username})
-	}
-	return nil
 }

@@ -90,16 +90,6 @@ func InEffect(ctx context.Context, e *estate.Estate, open target.Opener) (*estat
 	return &staged, standings, nil
 }
 
-// CheckTarget refuses a config whose target is not the one that the twins are on.
-func (w Wanted) CheckTarget(versions Versions) error {
-	v := versions.Newest()
-	if v == nil || v.Plan.IsFor(w.Target, w.Plan.VPN) {
-		return nil
-	}
-	return fmt.Errorf("its twins are in Message VPN %q at %s, but this config has %q at %s: correct the config, or move on purpose with `topicbridge retarget`",
-		v.Plan.VPN, v.Plan.Target, w.Plan.VPN, w.Target)
-}
-
 // Allows reports whether a change may be made from outside the bridge and the cutover.
 // No subscription goes while some plan of the tap's backlog counts on it.
 func (s *Standing) Allows(change target.Change) bool {
@@ -111,49 +101,4 @@ func (s *Standing) Allows(change target.Change) bool {
 		}
 	}
 	return s.Plan.Permits(change)
-}
-
-// OrphanState is an orphan as it is on the target.
-type OrphanState struct {
-	Orphan
-	Kind                *target.Kind
-	Messages, Consumers int
-}
-
-// Orphans reads those that the target still has.
-func (s *Standing) Orphans(ctx context.Context, admin target.Admin) (found []OrphanState, err error) {
-	if len(s.Versions) == 0 {
-		return nil, nil
-	}
-	// Planned whole, a queue that only the file still has would be no orphan.
-	wanted := s.Wanted
-	wanted.Whole = false
-	p, err := wanted.Next(s.Versions.Plan())
-	if err != nil || len(p.Orphans) == 0 {
-		return nil, err
-	}
-	twins := map[string]bool{}
-	for _, o := range p.Orphans {
-		twins[o.Twin] = true
-	}
-	endpoints, err := admin.Endpoints(ctx, p.VPN, func(name string) bool { return twins[name] })
-	if err != nil {
-		return nil, err
-	}
-	loads, err := admin.Loads(ctx, p.VPN)
-	if err != nil {
-		return nil, err
-	}
-	for _, o := range p.Orphans {
-		endpoint, exists := endpoints[o.Twin]
-		if !exists {
-			continue
-		}
-		consumers, err := admin.Consumers(ctx, p.VPN, o.Twin)
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, OrphanState{Orphan: o, Kind: endpoint.Kind, Messages: int(loads[o.Twin].Depth), Consumers: consumers})
-	}
-	return found, nil
 }

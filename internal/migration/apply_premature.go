@@ -13,24 +13,6 @@ import (
 	"github.com/topicbridge/topicbridge/internal/target"
 )
 
-// checkInEffect refuses a cutover whose config is not the bridge's in what the cutover makes
-// final. One of the two is stale, and its topics or names would stay until a rollback.
-func checkInEffect(it *itinerary) error {
-	if it.last == nil {
-		return nil
-	}
-	const advice = "in this config than in the plan in effect: bring the config up to date, or first run or reload the bridge with it"
-	var problems []error
-	// Whichever queues move, since each step would put the config's in effect, and the bridge its own again.
-	for _, queue := range it.last.Renamed(it.now) {
-		problems = append(problems, refusal(queue, "has another twin %s", advice))
-	}
-	for _, x := range it.last.Superseded(it.now) {
-		problems = append(problems, fmt.Errorf("exchange %q has other topics %s", x.Name, advice))
-	}
-	return errors.Join(problems...)
-}
-
 // checkNotPremature refuses a subscription for new topics that also matches old ones, while a bridge
 // publishes to those. Until it has read the target again, it would send messages to the wrong twin.
 func checkNotPremature(ctx context.Context, source config.Source, s *journal.Standing, changes []target.Change) error {

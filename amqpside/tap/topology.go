@@ -3,6 +3,7 @@ package tap
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -48,4 +49,49 @@ func (c *Conn) DeclareQueue(ctx context.Context, q amqpside.Queue) error {
 		return fmt.Errorf("declare queue %q: %w", q.Name, err)
 	}
 	return nil
+}
+
+func (c *Conn) declare(ctx context.Context, name string, temporary bool, arguments amqp.Table) error {
+	err := c.call(ctx, func(ch *amqp.Channel) error {
+		durable, exclusive := !temporary, temporary
+		_, err := ch.QueueDeclare(name, durable, false, exclusive, false, arguments)
+		return err
+	})
+	if err != nil && strings.Contains(err.Error(), "inequivalent arg") {
+		return fmt.Errorf("queue %q exists with other settings, which only untap can change: %w", name, err)
+	}
+	if err != nil {
+		return fmt.Errorf("declare queue %q: %w", name, err)
+	}
+	return nil
+}
+
+// Bind binds a queue as b describes, whatever its Destination says.
+func (c *Conn) Bind(ctx context.Context, queue string, b amqpside.Binding) error {
+	err := c.call(ctx, func(ch *amqp.Channel) error {
+		return ch.QueueBind(queue, b.RoutingKey, b.Source, false, toWireTable(b.Arguments))
+	})
+	if err != nil {
+		return fmt.Errorf("bind %q to exchange %q: %w", queue, b.Source, err)
+	}
+	return nil
+}
+
+// Unbind reverses Bind.
+func (c *Conn) Unbind(ctx context.Context, queue string, b amqpside.Binding) error {
+	err := c.call(ctx, func(ch *amqp.Channel) error {
+		return ch.QueueUnbind(queue, b.RoutingKey, b.Source, toWireTable(b.Arguments))
+	})
+	if err != nil {
+		return fmt.Errorf("unbind %q from exchange %q: %w", queue, b.Source, err)
+	}
+	return nil
+}
+
+// Delete removes a queue with its bindings and its messages.
+func (c *Conn) Delete(ctx context.Context, queue string) error {
+	return c.call(ctx, func(ch *amqp.Channel) error {
+		_, err := ch.QueueDelete(queue, false, false, false)
+		return err
+	})
 }

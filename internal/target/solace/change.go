@@ -1,0 +1,112 @@
+package solace
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/topicbridge/topicbridge/internal/target"
+	"github.com/topicbridge/topicbridge/topicside/semp"
+)
+
+func (a *admin) Apply(ctx context.Context, c target.Change) error {
+	var err error
+	switch r := c.Resource; c.Action {
+	case target.Create:
+		if err = a.client.Create(ctx, path(semp.Config, r.Parent).Join(r.Kind.Collection), r.Body()); semp.Is(err, semp.CodeAlreadyExists) {
+			return nil
+		}
+	case target.Update:
+		err = a.client.Update(ctx, path(semp.Config, r), c.To)
+	case target.Remove:
+		if err = a.client.Delete(ctx, path(semp.Config, r)); semp.Is(err, semp.CodeNotFound) {
+			return nil
+		}
+	case target.Bind:
+		err = a.bind(ctx, r)
+	}
+	if err != nil {
+		return fmt.Errorf("%s %s: %w", c.Action, c.Resource, withObstacle(c, err))
+	}
+	return nil
+}
+
+// withObstacle marks the refusals after which other changes can go on.
+func withObstacle(c target.Change, err error) error {
+	// Solace Cloud has an API of its own for client profiles. How SEMP refuses them there is not on record.
+	notOverSEMP := c.Resource.Kind == target.ClientProfile && (semp.Is(err, codeUnsupported) || semp.Is(err, codeNotAllowed))
+	switch {
+	case c.Action == target.Bind:
+		return err
+	case semp.Is(err, semp.CodeUnauthorized) || notOverSEMP:
+		return target.RefusedError{Obstacle: target.NeedsRights, Err: err}
+	case semp.Is(err, semp.CodeLimitReached):
+		return target.RefusedError{Obstacle: target.NoRoom, Err: err}
+	default:
+		return err
+	}
+}
+
+func (a *admin) bind(ctx context.Context, r *target.Resource) error {
+	status, err := a.client.Get(ctx, path(semp.Monitor, r))
+	if err != nil {
+		return err
+	}
+	if status["msgSpoolUsage"] != int64(0) {
+		return errors.New("changing its subscription or selector would drop the messages it holds: consume them first")
+	}
+	if len(a.config.AMQP.Nodes) == 0 {
+		return errors.New(`that is done over AMQP, and the target has no "urls"`)
+	}
+	// Through another VPN's port, binding would create an endpoint there.
+	if err := a.CheckPort(ctx, r.Parent.Name()); err != nil {
+		return err
+	}
+	receiver, err := receive(ctx, a.config.AMQP, target.Source{Name: r.Name(), Topic: r.Filter.Topic, Selector: r.Filter.Selector}, 0)
+	if err == nil {
+		receiver.Close()
+	}
+	return err
+}
+
+func (a *admin) Request(c target.Change) (target.Request, bool) {
+	root, _, _ := strings.Cut(strings.TrimSuffix(a.config.SEMP.URL, "/"), "/SEMP")
+	request := func(method string, at semp.Path, attributes semp.Object) (target.Request, bool) {
+		r := target.Request{Method: method, URL: root + "/SEMP/v2" + string(at)}
+		if attributes != nil {
+			body, _ := json.Marshal(attributes) // strings, booleans and numbers all encode
+			r.Body = string(body)
+		}
+		return r, true
+	}
+	switch r := c.Resource; c.Action {
+	case target.Create:
+		return request(http.MethodPost, path(semp.Config, r.Parent).Join(r.Kind.Collection), r.Body())
+	case target.Update:
+		return request(http.MethodPatch, path(semp.Config, r), c.To)
+	case target.Remove:
+		return request(http.MethodDelete, path(semp.Config, r), nil)
+	default:
+		return target.Request{}, false
+	}
+}
+
+func (a *admin) Discard(ctx context.Context, vpn, queue string) error {
+	return a.client.Do(ctx, inVPN(semp.Action, vpn).Join(target.Queue.Collection, queue).Join("deleteMsgs"))
+}
+
+func (a *admin) TakeOver(ctx context.Context, vpn, queue string) error {
+	at := inVPN(semp.Config, vpn).Join(target.Queue.Collection, queue)
+	settings, err := a.client.Get(ctx, at)
+	if err != nil {
+		return err
+	}
+	closed := settings["permission"] == "no-access" || settings["permission"] == "read-only"
+	if username := a.config.Username(); closed && settings["owner"] != username {
+		return a.client.Update(ctx, at, semp.Object{"owner": username})
+	}
+	return nil
+}
