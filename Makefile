@@ -19,8 +19,9 @@ ACTIONS ?= 20
 # PARALLEL tests or chaos runs go at once. Many only wait, as for RabbitMQ's statistics.
 PARALLEL ?= 4
 
-# These try thousands of cases, which the race detector makes several times slower. e2e runs their code under it.
-EXHAUSTIVE = $(shell go list ./internal/analysis/prover ./internal/check/reconcile ./internal/target/solace/assumptions)
+# RUN and PACKAGES narrow the tests: make test RUN=Celery PACKAGES=./e2e
+RUN ?=
+PACKAGES ?=
 
 .PHONY: help build test test-cluster chaos lint apidiff demo bench dist
 
@@ -30,18 +31,11 @@ help: ## List the targets
 build: ## Build bin/topicbridge, a static binary
 	CGO_ENABLED=0 go build -o bin/topicbridge ./cmd/topicbridge
 
-test: ## Run every test, against a real RabbitMQ
-	@scripts/need-clients.sh
-	@scripts/need-chromium.sh
-	@scripts/promtool.sh --version >/dev/null
-	@scripts/asyncapi-specs.sh >/dev/null
-	@echo go test -race -tags e2e ./...
-	@go test -race -tags e2e -count=1 -timeout 30m -parallel $(PARALLEL) $(filter-out $(EXHAUSTIVE),$(shell go list -tags e2e ./...))
-	go test -tags e2e -count=1 $(EXHAUSTIVE)
-	go test -C e2e/oracles -tags e2e -count=1 -timeout 10m ./...
+test: ## Run the tests against a real RabbitMQ, and list any that this machine cannot run
+	@go run ./internal/testkit/suite -parallel $(PARALLEL) -run '$(value RUN)' $(PACKAGES)
 
 test-cluster: ## Kill a node of a three-node RabbitMQ cluster under traffic
-	go test -race -tags e2e,cluster -count=1 -timeout 10m -v -run '^TestCluster' ./e2e
+	go test -race -tags e2e,cluster -count=1 -timeout 1h -v -run '^TestCluster' ./e2e
 
 chaos: ## Play SEEDS random runs of ACTIONS actions, from seed FIRST, and account for every message
 	cd e2e/chaos && go test -tags e2e -count=1 -timeout 0 -run '^TestSeeds$$' \

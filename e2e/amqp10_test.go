@@ -17,9 +17,7 @@ import (
 // amqp10Session is on RabbitMQ.
 func (w *world) amqp10Session() *goamqp.Session {
 	w.t.Helper()
-	if strings.HasPrefix(w.broker.Version, "3.") {
-		w.t.Skip("AMQP 1.0 without a plugin needs RabbitMQ 4")
-	}
+	w.broker.NeedVersion(w.t, 4, 0) // for AMQP 1.0 without a plugin
 	address, username, password := w.login()
 	options := &goamqp.ConnOptions{HostName: "vhost:" + w.vhost, SASLType: goamqp.SASLTypePlain(username, password)}
 	conn, err := goamqp.Dial(w.t.Context(), "amqp://"+address, options)

@@ -12,10 +12,7 @@ import (
 
 // privateNode boots a broker that the test may stop.
 func privateNode(t *testing.T) *devbroker.Broker {
-	node, err := devbroker.Start(t.Context(), devbroker.Options{Private: true, Log: os.Stderr})
-	check(t, err)
-	t.Cleanup(func() { check(t, node.Close()) })
-	return node
+	return devbroker.StartFor(t, devbroker.Options{Private: true, Log: os.Stderr})
 }
 
 // These faults strike a whole node, so they have one to themselves.

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/topicbridge/topicbridge/internal/testkit/need"
 )
 
 const acceptLimits = "accept_limits = true"
@@ -27,9 +29,7 @@ func (w *world) limitAll(definition string) {
 // followAdvice runs the curl command that ends a line of the output, as an administrator would.
 func (w *world) followAdvice(output string) {
 	w.t.Helper()
-	if _, err := exec.LookPath("curl"); err != nil {
-		w.t.Skip("curl is not installed")
-	}
+	need.Programs(w.t, "curl")
 	management, err := url.Parse(w.broker.ManagementURL)
 	check(w.t, err)
 	password, _ := management.User.Password()

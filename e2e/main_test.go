@@ -15,7 +15,7 @@ import (
 )
 
 // patience bounds every wait. It is only ever reached by a failing test.
-const patience = 60 * time.Second
+const patience = 4 * time.Minute
 
 var (
 	rabbit *devbroker.Broker

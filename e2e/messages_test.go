@@ -167,9 +167,7 @@ func TestWhatCannotBeSentIsParkedWhole(t *testing.T) {
 // rabbitAsTarget returns a second vhost that stands in for the target.
 func rabbitAsTarget(t testing.TB) *world {
 	t.Helper()
-	if strings.HasPrefix(rabbit.Version, "3.") {
-		t.Skip("these AMQP 1.0 addresses need RabbitMQ 4")
-	}
+	rabbit.NeedVersion(t, 4, 0) // for these AMQP 1.0 addresses
 	target := newWorld(t)
 	target.exchange("topicbridge", "direct", nil)
 	return target

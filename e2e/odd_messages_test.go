@@ -211,9 +211,7 @@ func TestOddHeadersWaitInAnOverflowQueue(t *testing.T) {
 func TestWhatOutgrowsRabbitMQsLimitsIsParkedInParts(t *testing.T) {
 	t.Parallel()
 	const limit = 100_000
-	broker, err := devbroker.Start(t.Context(), devbroker.Options{Config: "max_message_size = 100000\nframe_max = 8192"})
-	check(t, err)
-	t.Cleanup(func() { check(t, broker.Close()) })
+	broker := devbroker.StartFor(t, devbroker.Options{Config: "max_message_size = 100000\nframe_max = 8192"})
 	w := newWorldOn(t, broker)
 	w.bind("amq.direct", "k", "q", nil)
 	w.rules = `exchange "amq.direct" { return = true }`

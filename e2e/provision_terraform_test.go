@@ -12,14 +12,13 @@ import (
 	"testing"
 
 	"github.com/topicbridge/topicbridge/internal/sandbox"
+	"github.com/topicbridge/topicbridge/internal/testkit/need"
 )
 
 // This runs the output's guard as Terraform would, with no Terraform.
 func TestTerraformsGuardPassesOnlyWhatIsKnownToBeMissing(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("curl"); err != nil {
-		t.Skip("the guard needs curl")
-	}
+	need.Programs(t, "curl")
 	w := newWorld(t)
 	w.useManagedSandbox(sandbox.Options{}, "tenant")
 	w.bind("amq.direct", "k", "a/b c", nil)

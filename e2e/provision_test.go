@@ -16,6 +16,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/topicbridge/topicbridge/internal/sandbox"
+	"github.com/topicbridge/topicbridge/internal/testkit/need"
 )
 
 // useManagedSandbox gives the world a sandbox that tells its SEMP users apart, and logs in as one.
@@ -68,9 +69,7 @@ func (w *world) hasPlannedUsername() bool {
 // actAsAdministrator runs the commands that apply has listed.
 func (w *world) actAsAdministrator(apply *process) {
 	w.t.Helper()
-	if _, err := exec.LookPath("curl"); err != nil {
-		w.t.Skip("the commands for an administrator need curl")
-	}
+	need.Programs(w.t, "curl")
 	_, rest, _ := strings.Cut(apply.stdout.String(), "SEMP_ADMIN set to user:password:\n")
 	script, _, _ := strings.Cut(rest, "\n\n")
 	shell := exec.Command("sh", "-e", "-c", script)

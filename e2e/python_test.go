@@ -3,13 +3,14 @@
 package e2e
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/topicbridge/topicbridge/internal/testkit/need"
 )
 
 // python starts a script of testdata/clients, which drive clients that others wrote.
@@ -19,10 +20,10 @@ func (w *world) python(script string, args ...string) *process {
 }
 
 func (w *world) pythonCommand(script string, args ...string) *exec.Cmd {
-	interpreter := cmp.Or(os.Getenv("TOPICBRIDGE_PYTHON"), "/usr/bin/python3")
+	w.t.Helper()
 	const noBytecode = "-B"
 	common := []string{noBytecode, filepath.Join("testdata", "clients", script), w.broker.VhostURL(w.vhost), w.sandbox.AMQPAddr()}
-	return exec.Command(interpreter, append(common, args...)...)
+	return exec.Command(need.Python(w.t), append(common, args...)...)
 }
 
 func TestTheDocumentedPythonDecodesHeaders(t *testing.T) {

@@ -212,9 +212,7 @@ func TestShovelsAndPluginExchangesKeepRabbitMQOn(t *testing.T) {
 
 func TestWithoutStatisticsRabbitMQStaysOn(t *testing.T) {
 	t.Parallel()
-	node, err := devbroker.Start(t.Context(), devbroker.Options{Config: "management_agent.disable_metrics_collector = true", Log: os.Stderr})
-	check(t, err)
-	t.Cleanup(func() { check(t, node.Close()) })
+	node := devbroker.StartFor(t, devbroker.Options{Config: "management_agent.disable_metrics_collector = true", Log: os.Stderr})
 	w := newWorldOn(t, node)
 	bridge := w.moveTheOnlyQueue()
 	w.awaitTable(0, "q moved moved 0 unseen 0 0", "- the consumers on RabbitMQ: its statistics are disabled")

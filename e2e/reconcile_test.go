@@ -285,9 +285,7 @@ func reconcileSaysWhenItCannotTell(t *testing.T) {
 }
 
 func reconcileWithoutCounters(t *testing.T) {
-	node, err := devbroker.Start(t.Context(), devbroker.Options{Config: "management.disable_stats = true"})
-	check(t, err)
-	t.Cleanup(func() { check(t, node.Close()) })
+	node := devbroker.StartFor(t, devbroker.Options{Config: "management.disable_stats = true"})
 	w := newWorldOn(t, node)
 	w.bindEach("q")
 	w.bridge()

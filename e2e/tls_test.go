@@ -126,10 +126,7 @@ func rabbitWithMutualTLS(t testing.TB, ca, server *identity) (broker *devbroker.
 		config += fmt.Sprintf("%[1]s.cacertfile = %[2]s\n%[1]s.certfile = %[3]s\n%[1]s.keyfile = %[4]s\n%[1]s.verify = verify_peer\n%[1]s.fail_if_no_peer_cert = true\n",
 			section, ca.certFile, server.certFile, server.keyFile)
 	}
-	broker, err = devbroker.Start(t.Context(), devbroker.Options{Config: config})
-	check(t, err)
-	t.Cleanup(func() { check(t, broker.Close()) })
-	return broker, listeners
+	return devbroker.StartFor(t, devbroker.Options{Config: config}), listeners
 }
 
 func TestMutualTLSOnEveryConnection(t *testing.T) {

@@ -5,32 +5,17 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
-	"sync"
 	"testing"
 	"time"
-)
 
-var releasedBinary = sync.OnceValues(func() (string, error) {
-	script := exec.Command("../scripts/release.sh")
-	script.Stderr = os.Stderr
-	dir, err := script.Output()
-	if err != nil {
-		return "", fmt.Errorf("building the last release: %w", err)
-	}
-	return filepath.Join(strings.TrimSpace(string(dir)), "topicbridge"), nil
-})
+	"github.com/topicbridge/topicbridge/internal/testkit/need"
+)
 
 // released returns the world as it is now, with commands run by the last release.
 func (w *world) released() *world {
 	w.t.Helper()
-	program, err := releasedBinary()
-	check(w.t, err)
 	old := w.with(w.rules)
-	old.program = program
+	old.program = need.Release(w.t)
 	return old
 }
 

@@ -1,16 +1,12 @@
-#!/usr/bin/env bash
+#!/bin/sh
 # Compares the exported API of the packages outside internal/ with the last
 # release's, and fails on an incompatible change.
-set -euo pipefail
-version=v0.0.0-20261121134650-e1094eeca1b5 # of golang.org/x/exp
-cd "$(dirname "$0")/.."
+set -eu
+. "$(dirname "$0")/common.sh"
+cd "$root"
 
-# The same place as Go's os.UserCacheDir.
-case $(uname) in
-Darwin) cache=$HOME/Library/Caches ;;
-*) cache=${XDG_CACHE_HOME:-$HOME/.cache} ;;
-esac
-prefix=$cache/topicbridge/apidiff-$version
+version=v0.0.0-20261121134650-e1094eeca1b5 # of golang.org/x/exp
+prefix=$cache/apidiff-$version
 apidiff=$prefix/bin/apidiff
 
 if [ ! -x "$apidiff" ]; then
@@ -20,8 +16,7 @@ fi
 
 module=$(go list -m)
 release=$(scripts/release.sh)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+make_work
 
 (cd "$release" && "$apidiff" -m -w "$work/release" "$module")
 "$apidiff" -m -w "$work/current" "$module"

@@ -1,24 +1,22 @@
-#!/usr/bin/env bash
-# Prints a directory with the source of the last release, and its binary as
-# ./topicbridge. Both come from this repository's history, and are cached.
-set -euo pipefail
-release=560f1d8
-cd "$(dirname "$0")/.."
+#!/bin/sh
+# Prints a directory with the source of the last release, and its binary as ./topicbridge. Both come
+# from this repository's history, and are cached. Exits with status 3 if there is no such history.
+set -eu
+. "$(dirname "$0")/common.sh"
+cd "$root"
 
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/topicbridge
-dir=$cache/release-$release
-if [ ! -x "$dir/topicbridge" ]; then
+release=560f1d8
+name=release-$release
+if [ ! -x "$cache/$name/topicbridge" ]; then
 	if ! git cat-file -e "$release^{commit}" 2>/dev/null; then
 		echo "release $release is not in this checkout: use a full git clone, or run git fetch --unshallow" >&2
-		exit 1
+		exit 3
 	fi
-	mkdir -p "$cache"
-	work=$(mktemp -d "$cache/release.XXXXXX")
-	trap 'rm -rf "$work"' EXIT
-	mkdir "$work/release-$release"
-	git archive "$release" | tar -x -C "$work/release-$release"
-	(cd "$work/release-$release" && CGO_ENABLED=0 go build -o topicbridge ./cmd/topicbridge) >&2
+	make_work
+	git archive --prefix "$name/" --output "$work/source.tar" "$release"
+	tar -xf "$work/source.tar" -C "$work"
+	CGO_ENABLED=0 go build -C "$work/$name" -o topicbridge ./cmd/topicbridge >&2
 	# Another run may have got there first.
-	mv "$work/release-$release" "$cache" 2>/dev/null || [ -x "$dir/topicbridge" ]
+	mv "$work/$name" "$cache" 2>/dev/null || [ -x "$cache/$name/topicbridge" ]
 fi
-echo "$dir"
+echo "$cache/$name"

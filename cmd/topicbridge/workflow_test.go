@@ -7,12 +7,12 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/topicbridge/topicbridge/internal/testkit/need"
 )
 
 func TestTheExampleWorkflowComparesWithTheBaseBranch(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("needs git")
-	}
+	need.Programs(t, "git", "bash")
 	workflow, err := os.ReadFile("../../configs/ci-workflow.yml")
 	if err != nil {
 		t.Fatal(err)

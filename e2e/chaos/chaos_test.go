@@ -5,11 +5,8 @@ package chaos
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"reflect"
-	"strings"
 	"sync"
 	"testing"
 
@@ -17,6 +14,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/e2e/chaos/checker"
 	"github.com/topicbridge/topicbridge/e2e/chaos/script"
+	"github.com/topicbridge/topicbridge/internal/testkit/need"
 )
 
 // fixedSeeds have, between them, every kind of action and of estate.
@@ -87,13 +85,7 @@ func chosenSeeds() []uint64 {
 // A test that cannot fail shows nothing.
 func TestItFindsTheLossesOfTheFirstRelease(t *testing.T) {
 	t.Parallel()
-	release := exec.Command("../../scripts/release.sh")
-	release.Stderr = os.Stderr
-	dir, err := release.Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	b := inspect(t, filepath.Join(strings.TrimSpace(string(dir)), "topicbridge"))
+	b := inspect(t, need.Release(t))
 	for _, seed := range losingSeeds {
 		result := play(t.Context(), b, script.Draw(seed, 6), t.TempDir())
 		t.Log(result.headline())

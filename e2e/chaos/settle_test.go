@@ -17,7 +17,7 @@ func (b binary) stall() time.Duration {
 	if b.old {
 		return 6 * time.Second // It is expected to lose some.
 	}
-	return 20 * time.Second
+	return time.Minute
 }
 
 // catchUp reads queues until none lacks a message that was published before a

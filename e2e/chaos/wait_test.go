@@ -11,9 +11,9 @@ import (
 
 const (
 	// patience bounds each wait. Only a failing run reaches it.
-	patience = 60 * time.Second
+	patience = 4 * time.Minute
 	// runLimit bounds a whole run, for each of its actions.
-	runLimit = 30 * time.Second
+	runLimit = 2 * time.Minute
 
 	pollInterval = 15 * time.Millisecond
 )

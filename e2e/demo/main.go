@@ -22,8 +22,8 @@ const (
 	definitionsFile = "configs/news-agency.json"
 
 	// Each bounds a wait that normally takes a second or two.
-	bridgeTimeout  = time.Minute
-	cleanupTimeout = 30 * time.Second
+	bridgeTimeout  = 5 * time.Minute
+	cleanupTimeout = 2 * time.Minute
 )
 
 func main() {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	_ "github.com/asyncapi/spec-json-schemas/v6" // so that Go fetches its files
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	planning "github.com/topicbridge/topicbridge/internal/estate"
@@ -29,9 +30,9 @@ type asyncAPISchemas struct{ document, server, operation *jsonschema.Schema }
 
 func loadAsyncAPISchemas(t *testing.T) asyncAPISchemas {
 	t.Helper()
-	fetch := exec.Command(productRoot + "/scripts/asyncapi-specs.sh")
-	fetch.Stderr = os.Stderr
-	directory, err := fetch.Output()
+	// The module has the schemas of the bindings only as files.
+	const module = "github.com/asyncapi/spec-json-schemas/v6"
+	directory, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module).Output()
 	check(t, err)
 	read := func(name string) any {
 		file, err := os.Open(filepath.Join(strings.TrimSpace(string(directory)), name))

@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/Azure/go-amqp v1.7.0
+	github.com/asyncapi/spec-json-schemas/v6 v6.11.1
 	github.com/nats-io/nats-server/v2 v2.15.3
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.2
 	github.com/topicbridge/topicbridge v0.0.0

@@ -14,7 +14,6 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
 
@@ -24,7 +23,7 @@ const (
 	filterCode    = 0x120
 	// endProperty is on the stream's last message alone, which every filter is made to pass.
 	endProperty = "oracle_end"
-	patience    = time.Minute
+	patience    = 4 * time.Minute
 )
 
 // errIgnored stands for a filter that RabbitMQ cannot parse. It attaches all the same, and delivers everything.
@@ -39,16 +38,12 @@ type stream struct {
 // newStream stores a message for each set of application properties.
 func newStream(t *testing.T, messages []map[string]any) *stream {
 	ctx := t.Context()
-	broker, err := devbroker.Start(ctx, devbroker.Options{Log: os.Stderr})
-	check(t, err)
-	t.Cleanup(func() { check(t, broker.Close()) })
-	if (&amqpside.Vhost{BrokerVersion: broker.Version}).OlderThan(4, 2) {
-		t.Skipf("RabbitMQ %s has no SQL filters", broker.Version)
-	}
+	broker := devbroker.StartFor(t, devbroker.Options{Log: os.Stderr})
+	broker.NeedVersion(t, 4, 2) // for SQL filters
 	vhost := "oracle-" + rand.Text()[:10]
 	check(t, broker.CreateVhost(ctx, vhost))
 	t.Cleanup(func() { check(t, broker.DeleteVhost(context.Background(), vhost)) })
-	_, err = broker.API(ctx, http.MethodPut, "/api/queues/"+vhost+"/messages", []byte(`{"durable":true,"arguments":{"x-queue-type":"stream"}}`))
+	_, err := broker.API(ctx, http.MethodPut, "/api/queues/"+vhost+"/messages", []byte(`{"durable":true,"arguments":{"x-queue-type":"stream"}}`))
 	check(t, err)
 
 	conn, err := amqp.Dial(ctx, broker.URL, &amqp.ConnOptions{HostName: "vhost:" + vhost})

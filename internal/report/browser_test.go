@@ -4,7 +4,6 @@ package report
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"html"
 	"io"
@@ -22,16 +21,14 @@ import (
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/internal/testkit/need"
 	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 )
 
 // dumpDOM returns a page as it stands once its scripts have run.
 func dumpDOM(t *testing.T, address string) string {
 	t.Helper()
-	chromium, err := exec.LookPath(cmp.Or(os.Getenv("TOPICBRIDGE_CHROMIUM"), "chromium"))
-	if err != nil {
-		t.Fatalf("%v: run scripts/need-chromium.sh, or set TOPICBRIDGE_CHROMIUM", err)
-	}
+	chromium := need.Chromium(t)
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
 		"--disable-component-update", "--disable-sync", "--user-data-dir=" + t.TempDir(), "--dump-dom",

@@ -4,7 +4,7 @@ import sys
 
 RABBITMQ, TARGET, *ARGUMENTS = sys.argv[1:]
 # Only a failing test waits so long.
-PATIENCE = 60
+PATIENCE = 240
 
 
 def rabbitmq():

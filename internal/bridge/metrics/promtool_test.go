@@ -13,11 +13,12 @@ import (
 	"testing"
 
 	"github.com/topicbridge/topicbridge/internal/bridge"
+	"github.com/topicbridge/topicbridge/internal/testkit/need"
 )
 
 func promtool(t *testing.T, input string, args ...string) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "../../../scripts/promtool.sh", args...)
+	cmd := exec.CommandContext(t.Context(), need.Promtool(t), args...)
 	cmd.Stdin = strings.NewReader(input)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("promtool %s: %v\n%s", strings.Join(args, " "), err, output)

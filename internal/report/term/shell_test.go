@@ -3,12 +3,12 @@ package term
 import (
 	"os/exec"
 	"testing"
+
+	"github.com/topicbridge/topicbridge/internal/testkit/need"
 )
 
 func TestAShellReadsAWordBackUnchanged(t *testing.T) {
-	if _, err := exec.LookPath("bash"); err != nil {
-		t.Skip("there is no bash")
-	}
+	need.Programs(t, "bash")
 	for _, text := range []string{"plain.hcl", "", "a b", "it's", "$HOME `id`", "*", "~", "a;b", `\`, "a\nb", "\x1b[31m\xff"} {
 		word := ShellWord(text)
 		got, err := exec.CommandContext(t.Context(), "bash", "-c", "printf %s "+word).Output()

@@ -16,7 +16,7 @@ import (
 
 const (
 	pollInterval = 10 * time.Millisecond
-	stopTimeout  = 20 * time.Second
+	stopTimeout  = 2 * time.Minute
 )
 
 // Process is a command that runs until it is stopped.

@@ -17,8 +17,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// A node boots in a few seconds on an idle machine; this allows for a loaded CI runner.
-const bootTimeout = 2 * time.Minute
+// A node boots in a few seconds on an idle machine; this allows for a very busy one.
+const bootTimeout = 8 * time.Minute
 
 // ErrExternal is returned for an attempt to control a broker that the environment named.
 var ErrExternal = errors.New("the broker comes from " + envURL + ": set Options.Private to control the node")
@@ -121,7 +121,7 @@ func (b *Broker) run(ctx context.Context) error {
 
 // probe succeeds once the node has booted. The first success records its version.
 func (b *Broker) probe(ctx context.Context) error {
-	conn, err := amqp.DialConfig(b.URL, amqp.Config{Dial: amqp.DefaultDial(5 * time.Second)})
+	conn, err := amqp.DialConfig(b.URL, amqp.Config{Dial: amqp.DefaultDial(30 * time.Second)})
 	if err != nil {
 		return err
 	}

@@ -22,9 +22,7 @@ import (
 // One node serves all the subtests, because booting takes seconds.
 func TestThrowawayNode(t *testing.T) {
 	ctx := t.Context()
-	b, err := Start(ctx, Options{Config: "collect_statistics_interval = 321"})
-	must(t, err)
-	t.Cleanup(func() { must(t, b.Close()) })
+	b := StartFor(t, Options{Config: "collect_statistics_interval = 321"})
 
 	const vhost = "a/b c"
 	must(t, b.CreateVhost(ctx, vhost))
@@ -104,6 +102,7 @@ func TestBootFailureSaysWhy(t *testing.T) {
 	tmp := t.TempDir()
 	t.Setenv("TMPDIR", tmp)
 	_, err := Start(t.Context(), Options{Config: "no_such_setting = 1"})
+	skipIfNoNode(t, err)
 	if err == nil || !strings.Contains(err.Error(), "no_such_setting") {
 		t.Errorf("Start = %v, want the server's complaint", err)
 	}
@@ -116,7 +115,10 @@ func TestNodeDiesWithItsParent(t *testing.T) {
 	const envIsParent = "DEVBROKER_TEST_PARENT"
 	if os.Getenv(envIsParent) != "" {
 		b, err := Start(t.Context(), Options{Private: true})
-		must(t, err)
+		if err != nil {
+			fmt.Println(err)
+			return
+		}
 		fmt.Println(b.URL)
 		_, _ = io.Copy(io.Discard, os.Stdin) // Until killed.
 		must(t, b.Close())
@@ -133,6 +135,9 @@ func TestNodeDiesWithItsParent(t *testing.T) {
 	must(t, parent.Start())
 	lines := bufio.NewReader(stdout)
 	line, _ := lines.ReadString('\n')
+	if strings.HasPrefix(line, errNoNode.Error()) {
+		skipIfNoNode(t, errNoNode)
+	}
 	if !strings.HasPrefix(line, "amqp://") {
 		rest, _ := io.ReadAll(lines)
 		t.Fatalf("the parent started no node:\n%s%s", line, rest)
@@ -144,7 +149,7 @@ func TestNodeDiesWithItsParent(t *testing.T) {
 
 	must(t, parent.Process.Kill())
 	_ = parent.Wait() // It reports the kill.
-	deadline := time.Now().Add(30 * time.Second)
+	deadline := time.Now().Add(bootTimeout)
 	for accepts(t, brokerURL) || !isEmpty(t, tmp) {
 		if time.Now().After(deadline) {
 			t.Fatal("the node or its data outlived the parent")

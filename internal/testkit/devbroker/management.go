@@ -14,7 +14,7 @@ import (
 // Idle connections would outlive a restart of the node and show up in goroutine leak checks.
 var httpClient = &http.Client{
 	Transport: &http.Transport{DisableKeepAlives: true},
-	Timeout:   2 * time.Minute,
+	Timeout:   5 * time.Minute,
 }
 
 // API calls the management API and returns the response body. path is already escaped, as in

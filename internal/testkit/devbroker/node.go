@@ -9,6 +9,8 @@ import (
 	"os/exec"
 )
 
+var errNoNode = errors.New("no RabbitMQ to run")
+
 // node is one throwaway RabbitMQ: ports and data that outlast the runs of its server.
 type node interface {
 	// start runs the server. The process lasts as long as the server does.
@@ -25,7 +27,7 @@ type node interface {
 // that is installed.
 func newNode(ctx context.Context, version string, s settings, log io.Writer) (node, error) {
 	if !canRunNodes {
-		return nil, fmt.Errorf("cannot start RabbitMQ on this system: set %s to a running broker, or use WSL", envURL)
+		return nil, fmt.Errorf("%w on this system: set %s to a running broker, or use WSL", errNoNode, envURL)
 	}
 	if inst, ok := findInstalled(version); ok {
 		return newLocalNode(ctx, inst, s)
@@ -48,8 +50,8 @@ func newNode(ctx context.Context, version string, s settings, log io.Writer) (no
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return nil, fmt.Errorf("no RabbitMQ to run: install micromamba, Docker or rabbitmq-server, or set %s to a running broker\n%w",
-		envURL, errors.Join(
+	return nil, fmt.Errorf("%w: install micromamba, Docker or rabbitmq-server, or set %s to a running broker\n%w",
+		errNoNode, envURL, errors.Join(
 			fmt.Errorf("  conda-forge: %w", condaErr),
 			fmt.Errorf("  Docker: %w", dockerErr),
 			fmt.Errorf("  Debian: %w", debianErr),

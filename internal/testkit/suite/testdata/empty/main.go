@@ -1,0 +1,4 @@
+// Command empty does nothing. The suite tries the race detector on it.
+package main
+
+func main() {}
