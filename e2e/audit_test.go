@@ -46,7 +46,7 @@ func assertAudited(t *testing.T, p *process, want map[string]string) {
 		got[""] = strings.TrimSpace(describe(v.Flags))
 	}
 	for _, q := range v.Queues {
-		got[q.Name] = fmt.Sprintf("%d %d %d%s", q.Messages, q.Subscribed, q.Straight, describe(q.Flags))
+		got[q.Name] = fmt.Sprintf("%d %d %d%s", q.Messages, q.Subscribed, q.ByName, describe(q.Flags))
 	}
 	if !maps.Equal(got, want) || v.TracesMissed {
 		t.Errorf("traces missed: %t\ngot  %q\nwant %q", v.TracesMissed, got, want)

@@ -117,7 +117,7 @@ func TestLiveCheckShowsWhatTheBridgeWouldHide(t *testing.T) {
 			t.Errorf("%s: %+v, witness %s", q.Name, p, p.Witness)
 		}
 	}
-	if wild, zed := queues[2], queues[3]; wild.Status != "passed" || zed.Status != "passed" || zed.Subscribed == 0 || zed.Direct == 0 || zed.NeedBridge == 0 {
+	if wild, zed := queues[2], queues[3]; wild.Status != "passed" || zed.Status != "passed" || zed.Subscribed == 0 || zed.ByName == 0 || zed.NeedBridge == 0 {
 		t.Errorf("%+v\n%+v", wild, zed)
 	}
 	w.rules = ""

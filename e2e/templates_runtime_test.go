@@ -169,7 +169,7 @@ func TestLiveCheckFollowsTemplates(t *testing.T) {
 		queue "europe" { twin = "q.europe" }`)
 	result := w.verifyLive(0, "--require", "exact")
 	for _, q := range result.Vhosts[0].Queues {
-		if q.Status != "passed" || q.OnTopic == 0 || q.Subscribed == 0 || q.Name == "europe" && q.Direct == 0 {
+		if q.Status != "passed" || q.OnTopic == 0 || q.Subscribed == 0 || q.Name == "europe" && q.ByName == 0 {
 			t.Errorf("%+v", q)
 		}
 	}

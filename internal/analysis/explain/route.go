@@ -15,7 +15,7 @@ type Answer struct {
 	Topic      *string  `json:"topic"`
 	RabbitMQ   []string `json:"rabbitmq"`
 	Subscribed []string `json:"subscribed"`
-	Direct     []string `json:"direct"`
+	ByName     []string `json:"direct"`
 	// Error is why RabbitMQ would refuse the message.
 	Error string `json:"error,omitempty"`
 
@@ -54,7 +54,9 @@ func answer(decider *mapper.Decider, p probe.Probe) Answer {
 	if decision.Topic != "" {
 		a.Topic = &decision.Topic
 	}
-	a.RabbitMQ, a.Subscribed, a.Direct = plan.QueueNames(decision.RabbitMQ), plan.QueueNames(decision.Subscribed), plan.QueueNames(decision.Direct)
+	a.RabbitMQ = plan.QueueNames(decision.RabbitMQ)
+	a.Subscribed = plan.QueueNames(decision.Subscribed)
+	a.ByName = plan.QueueNames(decision.Direct)
 	return a
 }
 

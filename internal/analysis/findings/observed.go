@@ -28,11 +28,11 @@ var (
 	SeenBrokenKey = kind("seen-broken-key", Warning, "An audit saw keys that do not have the words that `key` promises.",
 		"The queues are judged without the promise. The bridge still delivers such messages, but a producer on the target has no topic for them, or may miss a twin.",
 		"Correct the producers, or the key template. For keys of several shapes, end the topic in {key} and remove key.")
-	SeenDrift = kind("seen-drift", Warning, "An audit saw RabbitMQ route otherwise than the plan's topology does.",
-		"The verdicts are about other bindings or queues than the broker had then.",
+	SeenDrift = kind("seen-drift", Warning, "An audit saw RabbitMQ route messages in a way that the plan's bindings do not explain.",
+		"The broker had other bindings or queues than the plan, so the verdicts may not hold for it.",
 		"Plan from a fresh export or from the management API. If the topology has changed since, audit again.")
 	TrafficIncomplete = kind("traffic-incomplete", Info, "The audits given with `--traffic` leave something out.",
-		"That there is no finding about it does not mean that there is no problem.",
+		"A problem in the part that was not observed gives no finding.",
 		"Audit again, if it matters.")
 )
 

@@ -23,7 +23,7 @@ var (
 	replyInBody = kind("reply-in-body", Warning, "An audit saw requests to the queue that have their reply address in the body or a header.",
 		"The bridge carries only the reply-to property, so with any setting a caller gets no answer from a server on the other broker.",
 		"Move the callers and the queue's consumers together, or have them use reply-to.")
-	callerNeedsReturn = kind("caller-needs-return", Info, "An audit saw requests to a queue whose consumer is still on RabbitMQ, and the config has no way back for them.",
+	callerNeedsReturn = kind("caller-needs-return", Info, "An audit saw requests to a queue whose consumer is still on RabbitMQ, and the config does not carry requests from the target back to RabbitMQ.",
 		"A caller that moves to the target before the queue's consumer gets no answers.",
 		"Set return = true on the exchange, and replies = true, or move the callers last.")
 	RepliesLikely = kind("replies-likely", Warning, "A queue's name, a client's own queue with no bindings, or what an audit saw suggests request and reply, and no request was observed.",
@@ -96,7 +96,7 @@ func (in *inspector) inspectStrayReplies(clients *traffic.Clients) {
 		}
 	}
 	if messages > 0 {
-		in.Add(RepliesLikely, Object{"vhost", in.plan.Name}, "%s sent %s straight to clients' own queues, as a server does its replies", listNames(servers), term.Count(messages, "message")).
+		in.Add(RepliesLikely, Object{"vhost", in.plan.Name}, "%s sent %s by name to clients' own queues, as a server does its replies", listNames(servers), term.Count(messages, "message")).
 			Fix = "If the requests have a reply-to, set replies = true. If not, move the senders together with those clients. A longer audit may tell which."
 	}
 }

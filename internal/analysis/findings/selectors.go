@@ -10,12 +10,12 @@ import (
 
 // Findings about the twins that filter by selector.
 var (
-	SelectorPileUp = kind("selector-pile-up", Warning, "The consumer applies the selector.",
-		"What the selector passes over piles up in the twin. So once it is moved it cannot be rolled back, and status --ready off says No.",
-		"Make its headers topic levels before it is moved. Until then, give the twin a TTL.")
-	TopicEndpoint = kind("topic-endpoint", Info, "The twin is a topic endpoint.",
+	SelectorPileUp = kind("selector-pile-up", Warning, "The twin's consumer filters by a selector, in place of the queue's headers bindings.",
+		"Messages that the selector does not match pile up in the twin. So once it is moved it cannot be rolled back, and status --ready off says No.",
+		"Before it is moved, put the headers into the topic with a topic template. Until then, give the twin a TTL.")
+	TopicEndpoint = kind("topic-endpoint", Info, "The twin is a topic endpoint: a kind of Solace queue that has one subscription, and keeps only what its selector matches.",
 		"A topic endpoint cannot be sent to by name, so the queue cannot be cut over or rolled back.",
-		`Make its headers topic levels, or set selector_by = "bridge", while it is mirrored.`)
+		`While it is mirrored, put the headers into the topic with a topic template, or set selector_by = "bridge".`)
 )
 
 // LimitOf returns the kind of finding whose consequence limits a twin's migration, or nil.

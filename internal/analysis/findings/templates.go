@@ -13,7 +13,7 @@ var (
 	ConfusedTopics = kind("confused-topics", Warning, "Two exchanges could have the same topic, so one of them has no topics.",
 		"The bridge sends its messages by name. Its producers cannot move to the target, and nothing there can listen to it.",
 		"Give one of the two a topic template that starts with a fixed level of its own.")
-	behindConfusion = kind("behind-confusion", Info, "An exchange that has no topics feeds the queue.", needsBridge, ConfusedTopics.Fix)
+	behindConfusion = kind("behind-confusion", Info, "The queue is fed by an exchange that has no topics, since they could be confused with another exchange's.", needsBridge, ConfusedTopics.Fix)
 	droppedWord     = kind("dropped-word", Warning, "A binding reads a word of the key that the topic template leaves out.", needsBridge,
 		"Add the word to the template, or bind with * in its place.")
 	headerNotALevel = kind("header-not-a-level", Info, "A binding reads a header that the topic template leaves out.", needsBridge,
@@ -21,7 +21,7 @@ var (
 	BindingOutsidePromise = kind("binding-outside-promise", Warning, "A binding matches no key of the form that `key` promises.",
 		"The verdicts leave out whatever it matches. If such keys are published, the twin gets them only through the bridge.",
 		"Remove the binding if it is out of use. Otherwise correct key, or remove it and end the topic in {key}.")
-	deadLettersOutsidePromise = kind("dead-letters-outside-promise", Warning, "Dead letters come to the queue with keys that break an exchange's `key`.",
+	deadLettersOutsidePromise = kind("dead-letters-outside-promise", Warning, "Dead letters come to the queue with keys that do not have the form that an exchange's `key` promises.",
 		"The twin's subscriptions do not cover them, so it gets the right ones only through the bridge.",
 		"Give the queue that dead-letters a dead-letter-routing-key of the promised form, or correct the exchange's key.")
 )

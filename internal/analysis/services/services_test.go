@@ -305,7 +305,7 @@ func TestAQueueThatWaitsForFailuresIsNotIdle(t *testing.T) {
 
 func TestRepliesWhoseRequestsWereNotSeenAreMarked(t *testing.T) {
 	s := scene{topology: "topic x; x a -> a", clients: &traffic.Clients{Answers: []traffic.Answer{{Server: client("A"), Style: traffic.DirectReplyTo, Replies: 1}}}}
-	if got := strings.Join(s.analyse(t).Unobserved, "\n"); !strings.Contains(got, `Calls in vhost "/": "A" sent 1 message straight to`) {
+	if got := strings.Join(s.analyse(t).Unobserved, "\n"); !strings.Contains(got, `Calls in vhost "/": "A" sent 1 message by name to`) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -50,10 +50,10 @@ type Queue struct {
 	Name string      `json:"name"`
 	Mode mapper.Mode `json:"mode"` // empty if the plan lacks the queue
 	// Messages is how many RabbitMQ gave it. Of those, the twin would get
-	// Subscribed by subscription and Straight by its name.
+	// Subscribed by subscription and ByName by its name.
 	Messages   int   `json:"messages"`
 	Subscribed int   `json:"subscribed"`
-	Straight   int   `json:"straight"`
+	ByName     int   `json:"straight"`
 	Flags      Flags `json:"flags"`
 	// IfMirrored are the flags that it was spared only for being drained, skipped or not in the plan.
 	IfMirrored Flags `json:"if_mirrored,omitempty"`

@@ -40,7 +40,7 @@ func (c *Clients) orUnobserved() *Clients {
 func (q *Queue) add(other Queue) {
 	q.Messages += other.Messages
 	q.Subscribed += other.Subscribed
-	q.Straight += other.Straight
+	q.ByName += other.ByName
 	q.Flags = q.Flags.plus(other.Flags)
 	q.IfMirrored = q.IfMirrored.plus(other.IfMirrored)
 }

@@ -185,7 +185,7 @@ func (t *tally) result(sentByBridge map[string]int) traffic.Vhost {
 	}
 	for i := range v.Queues {
 		q := &v.Queues[i]
-		q.Straight += q.Flags.Lower(traffic.DefaultExchange, sentByBridge[q.Name])
+		q.ByName += q.Flags.Lower(traffic.DefaultExchange, sentByBridge[q.Name])
 		q.IfMirrored.Lower(traffic.DefaultExchange, sentByBridge[q.Name])
 	}
 	for _, length := range t.keyLengths {
@@ -233,19 +233,19 @@ func (c *comparison) judge(q *traffic.Queue, index int) (routed bool) {
 	switch {
 	case !routed || q.Mode == mapper.Skip:
 	case q.Mode == mapper.Drain: // its twin gets whatever it got, by whichever way
-		q.Straight++
+		q.ByName++
 	case flagged:
 	case slices.Contains(c.bridge.Subscribed, index):
 		q.Subscribed++
 	default:
-		q.Straight++
+		q.ByName++
 	}
 	return routed
 }
 
 // problem tells why a tap would not give the queue's twin what RabbitMQ gave the queue.
 func (c *comparison) problem(index int, routed bool) (traffic.Kind, bool) {
-	planned, bridged := slices.Contains(c.planned.RabbitMQ, index), slices.Contains(c.bridge.RabbitMQ, index)
+	planned, forwarded := slices.Contains(c.planned.RabbitMQ, index), slices.Contains(c.bridge.RabbitMQ, index)
 	switch {
 	case routed && c.Visible.Exchange == "":
 		return traffic.DefaultExchange, true
@@ -255,9 +255,9 @@ func (c *comparison) problem(index int, routed bool) (traffic.Kind, bool) {
 		return traffic.DriftExtra, true
 	case planned && !routed:
 		return traffic.DriftMissing, true
-	case routed && !bridged:
+	case routed && !forwarded:
 		return traffic.BCCMissed, true
-	case !routed && bridged && c.planned.Tapped: // the bridge can only misroute what the tap takes
+	case !routed && forwarded && c.planned.Tapped: // the bridge can only misroute what the tap takes
 		return traffic.BCCAlternate, true
 	default:
 		return traffic.Kind{}, false

@@ -48,7 +48,7 @@ func writeVhost(out io.Writer, v traffic.Vhost) {
 		fmt.Fprintf(out, row, term.Pad("QUEUE", width), "MODE", "MESSAGES", "BY TOPIC", "BY NAME")
 	}
 	for _, q := range active {
-		fmt.Fprintf(out, row, term.Pad(term.Clean(q.Name), width), cmp.Or(q.Mode, "unplanned"), q.Messages, q.Subscribed, q.Straight)
+		fmt.Fprintf(out, row, term.Pad(term.Clean(q.Name), width), cmp.Or(q.Mode, "unplanned"), q.Messages, q.Subscribed, q.ByName)
 		writeFlags(out, q.Flags)
 	}
 	if idle := len(v.Queues) - len(active); idle > 0 {

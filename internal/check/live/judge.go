@@ -81,12 +81,12 @@ func (c *comparison) compare(q *mapper.QueuePlan, require prover.Verdict) error 
 	}
 	queue, twin := c.sortByWay(a.queue)[viaBridge], c.sortByWay(restored)
 	c.RabbitMQ, c.Twin, c.OnTopic = len(a.queue), len(twin[viaBridge].order), len(twin[viaTopic].order)
-	c.Subscribed, c.Direct, c.Parked = a.counts.Subscribed, a.counts.Direct, a.counts.Parked
-	c.compareBridged(queue, twin[viaBridge])
+	c.Subscribed, c.ByName, c.Parked = a.counts.Subscribed, a.counts.Direct, a.counts.Parked
+	c.compareForwarded(queue, twin[viaBridge])
 	return c.compareOnTopic(q, queue, twin[viaTopic], require)
 }
 
-func (c *comparison) compareBridged(queue, twin delivered) {
+func (c *comparison) compareForwarded(queue, twin delivered) {
 	before := len(c.Problems)
 	for _, i := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(queue.order, twin.order)))) {
 		switch want, got, p := queue.copies[i], twin.copies[i], &c.seen.probes[i]; {

@@ -37,7 +37,7 @@ func TestEachWayInWhichATwinCanDifferIsReported(t *testing.T) {
 		"header":    {altered(func(m *amqpside.Message) { m.Headers = amqpside.Table{"h": nil} }), kindAltered},
 	} {
 		c := &comparison{plan: new(mapper.VhostPlan), seen: &observation{probes: probes}}
-		c.compareBridged(c.sortByWay(messages(0, 1))[viaBridge], c.sortByWay(test.twin)[viaBridge])
+		c.compareForwarded(c.sortByWay(messages(0, 1))[viaBridge], c.sortByWay(test.twin)[viaBridge])
 		var got kind
 		if len(c.Problems) > 0 {
 			got = c.Problems[0].Kind

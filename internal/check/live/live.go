@@ -1,7 +1,7 @@
 // Package live checks a plan on running brokers. It copies each vhost under
 // scratch names, sends probes through the copy and compares what arrives.
 //
-// Each probe travels twice: through RabbitMQ and the bridge, and straight to its
+// Each probe travels twice: through RabbitMQ and the bridge, and, without either, to its
 // topic. The bridge makes up for wrong subscriptions, so only the second trip
 // shows them.
 package live

@@ -65,9 +65,9 @@ type Queue struct {
 	// RabbitMQ and Twin count what was read back with the bridge running.
 	RabbitMQ int `json:"rabbitmq"`
 	Twin     int `json:"twin"`
-	// Subscribed, Direct and Parked are the bridge's account of its copies.
+	// Subscribed, ByName and Parked are the bridge's account of its copies.
 	Subscribed uint64 `json:"subscribed"`
-	Direct     uint64 `json:"direct"`
+	ByName     uint64 `json:"direct"`
 	Parked     uint64 `json:"parked"`
 	// OnTopic counts what the twin got of the probes published to their topics,
 	// and NeedBridge those that the plan leaves to the bridge.

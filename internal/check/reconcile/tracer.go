@@ -306,7 +306,7 @@ func (t *tracer) hearTwin(ctx context.Context, queue string, watch target.Watch)
 
 // asOnRabbitMQ gives a twin's message the form that its trace has.
 func asOnRabbitMQ(p *mapper.VhostPlan, s target.Sighting) (*amqpside.Message, origin) {
-	if _, bridged := s.Properties["amqp_exchange"]; !bridged {
+	if _, forwarded := s.Properties["amqp_exchange"]; !forwarded {
 		if m, err := p.ToRabbitMQ(s.To, s.Message); err == nil {
 			return m, fromTarget
 		}
