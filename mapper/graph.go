@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/reach"
 )
 
 // graph is a vhost arranged for following bindings.
@@ -51,17 +52,17 @@ func newGraph(p *VhostPlan) *graph {
 }
 
 // upstream lists, by exchange, the exchanges that can pass messages to it.
-func (g *graph) upstream() map[string][]string {
-	upstream := map[string][]string{}
+func (g *graph) upstream() reach.Graph[string] {
+	upstream := reach.Graph[string]{}
 	for name, x := range g.exchanges {
 		for _, b := range g.bindingsFrom[name] {
 			if b.ToExchange {
-				upstream[b.Destination] = append(upstream[b.Destination], name)
+				upstream.Add(b.Destination, name)
 			}
 		}
 		alwaysMatches := x.RoutesAs() == amqpside.Fanout && len(g.bindingsFrom[name]) > 0
 		if alternate := g.plan.Router.Alternate(name); alternate != "" && !alwaysMatches {
-			upstream[alternate] = append(upstream[alternate], name)
+			upstream.Add(alternate, name)
 		}
 	}
 	return upstream
@@ -75,21 +76,15 @@ func (g *graph) keyedExchanges() map[string]bool {
 
 // leadingTo finds the exchanges of the given types, and those upstream of them.
 func (g *graph) leadingTo(wanted func(amqpside.ExchangeType) bool) map[string]bool {
-	upstream := g.upstream()
-	found := map[string]bool{}
-	var mark func(string)
-	mark = func(name string) {
-		if !found[name] {
-			found[name] = true
-			for _, source := range upstream[name] {
-				mark(source)
-			}
-		}
-	}
+	var ends []string
 	for name, x := range g.exchanges {
 		if wanted(x.RoutesAs()) {
-			mark(name)
+			ends = append(ends, name)
 		}
+	}
+	found := map[string]bool{}
+	for _, name := range g.upstream().From(ends...) {
+		found[name] = true
 	}
 	return found
 }
@@ -118,7 +113,7 @@ func (g *graph) headersBoundQueues() map[int][]link {
 
 // headerLevels names, by headers exchange, the headers that are levels in the topic of
 // every message that comes to it, wherever that was published.
-func (g *graph) headerLevels(upstream map[string][]string) map[string][]string {
+func (g *graph) headerLevels(upstream reach.Graph[string]) map[string][]string {
 	levels := map[string][]string{}
 	for name, x := range g.exchanges {
 		if x.RoutesAs() != amqpside.Headers {
@@ -131,7 +126,8 @@ func (g *graph) headerLevels(upstream map[string][]string) map[string][]string {
 	return levels
 }
 
-func (g *graph) commonHeaderLevels(exchange string, upstream map[string][]string) (common []string) {
+// commonHeaderLevels has a walk of its own, since it mostly stops at the first exchange.
+func (g *graph) commonHeaderLevels(exchange string, upstream reach.Graph[string]) (common []string) {
 	seen := map[string]bool{exchange: true}
 	for pending := []string{exchange}; len(pending) > 0; pending = pending[1:] {
 		if g.plan.Router.IsEntry(pending[0]) {

@@ -17,7 +17,7 @@ type KeySet struct {
 // Topics returns subscriptions that match the topics which the keys have at an exchange.
 // They are exact unless a topic leaves out a word that tells these keys from others.
 func (k KeySet) Topics(x *ExchangePlan) (topics []string, exact bool) {
-	if len(x.Layout.Levels) == 0 {
+	if !x.HasTopics() {
 		return nil, true
 	}
 	words, exact := k.Levels, true

@@ -1,7 +1,6 @@
 package mapper
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 	"strconv"
@@ -30,15 +29,6 @@ const (
 	propType            = bridgePrefix + "type"
 	propContentType     = bridgePrefix + "content_type"
 	propContentEncoding = bridgePrefix + "content_encoding"
-)
-
-// What propTypes says of a property that does not have its original type.
-const (
-	wasBytes  = "bytes"
-	wasUint8  = "uint8"
-	wasUint16 = "uint16"
-	wasUint32 = "uint32"
-	wasTagged = "tagged"
 )
 
 // Convert maps a RabbitMQ message to the target's form. Restore reverses it.
@@ -118,76 +108,4 @@ func posesAsText(m *amqpside.Message) bool {
 
 func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
-}
-
-// propertyWriter builds application properties and notes every change of type.
-type propertyWriter struct {
-	values map[string]any
-	types  map[string]string
-}
-
-// field returns a value that fits its field, and moves any other to a property.
-func (w *propertyWriter) field(property, value string, fits func(string) bool) string {
-	if value == "" || fits(value) {
-		return value
-	}
-	w.set(property, value)
-	return ""
-}
-
-func (w *propertyWriter) setText(name, value string) {
-	if value != "" {
-		w.set(name, value)
-	}
-}
-
-func (w *propertyWriter) setHeader(name string, value any) {
-	alias := selectorName(name)
-	w.set(alias, value)
-	if alias != name && name != "" && utf8.ValidString(name) && !strings.HasPrefix(name, bridgePrefix) {
-		w.set(name, value)
-	}
-}
-
-func (w *propertyWriter) set(name string, value any) {
-	value, was := propertyValue(value)
-	w.values[name] = value
-	if was != "" {
-		if w.types == nil {
-			w.types = map[string]string{}
-		}
-		w.types[name] = was
-	}
-}
-
-func (w *propertyWriter) finish() map[string]any {
-	if w.types != nil {
-		text, _ := json.Marshal(w.types) // a map of strings always encodes
-		w.values[propTypes] = string(text)
-	}
-	return w.values
-}
-
-// propertyValue keeps to the types that Solace is known to carry.
-func propertyValue(value any) (carried any, was string) {
-	switch v := value.(type) {
-	case bool, int8, int16, int32, int64, float32, float64:
-		return value, ""
-	case uint8:
-		return int16(v), wasUint8
-	case uint16:
-		return int32(v), wasUint16
-	case uint32:
-		return int64(v), wasUint32
-	case string:
-		if utf8.ValidString(v) {
-			return value, ""
-		}
-	case []byte:
-		// RabbitMQ matches bytes against string bindings, so selectors must too.
-		if utf8.Valid(v) {
-			return string(v), wasBytes
-		}
-	}
-	return amqpside.MarshalValue(value), wasTagged
 }

@@ -2,9 +2,7 @@ package mapper
 
 import (
 	"fmt"
-	"net/url"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/topicside"
@@ -32,10 +30,7 @@ func (n Naming) Check() error {
 	return nil
 }
 
-const (
-	reservedStarts = "#_$!"
-	emptyWord      = "%"
-)
+const reservedStarts = "#_$!"
 
 func (n Naming) prefix(x amqpside.Exchange) string {
 	prefix := EncodeLevel(x.Name)
@@ -54,48 +49,4 @@ func escapeStart(topic string) string {
 		return string(appendEscape(nil, topic[0])) + topic[1:]
 	}
 	return topic
-}
-
-// DecodeLevel returns the word that a topic level stands for, or "" if the
-// level is not well formed.
-func DecodeLevel(level string) string {
-	word, _ := url.PathUnescape(level)
-	return word
-}
-
-// EncodeLevel returns the topic level that stands for a word of a routing key.
-func EncodeLevel(word string) string {
-	var buffer [64]byte
-	level := appendLevel(buffer[:0], word)
-	if string(level) == word { // as most are, which then need no memory
-		return word
-	}
-	return string(level)
-}
-
-func appendLevel(level []byte, word string) []byte {
-	if word == "" {
-		return append(level, emptyWord...)
-	}
-	for i := 0; i < len(word); {
-		c, size := word[i], 1
-		if c >= utf8.RuneSelf {
-			_, size = utf8.DecodeRuneInString(word[i:])
-		}
-		switch {
-		case size > 1:
-			level = append(level, word[i:i+size]...)
-		case c < ' ' || c >= 0x7f || c == '%' || c == '/' || c == '*' || c == '>':
-			level = appendEscape(level, c)
-		default:
-			level = append(level, c)
-		}
-		i += size
-	}
-	return level
-}
-
-func appendEscape(text []byte, c byte) []byte {
-	const digits = "0123456789ABCDEF"
-	return append(text, '%', digits[c>>4], digits[c&15])
 }

@@ -84,7 +84,7 @@ const (
 	DefaultMaxSubscriptions = 1000
 )
 
-// Mode is a queue's stage in the migration.
+// Mode is how far the config takes a queue in the migration.
 type Mode string
 
 // The modes. Exclusive and server-named queues, and those that a framework makes
@@ -98,3 +98,6 @@ const (
 
 // Tapped reports whether the tap feeds a queue in this mode.
 func (m Mode) Tapped() bool { return m == Mirror || m == Moved }
+
+// OnTarget reports whether a queue in this mode has its consumers on the target.
+func (m Mode) OnTarget() bool { return m == Drain || m == Moved }

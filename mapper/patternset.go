@@ -179,14 +179,3 @@ func comparePatterns(a, b pattern) int {
 	}
 	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(closed(a), closed(b)), slices.Compare(a, b))
 }
-
-// budget bounds the planner's work, so that no topology can hang it. Running
-// out costs subscriptions, never correctness: the bridge sends the rest.
-type budget struct{ left int }
-
-func (b *budget) spend(steps int) bool {
-	b.left -= steps
-	return b.left >= 0
-}
-
-func (b *budget) exhausted() bool { return b.left < 0 }

@@ -119,6 +119,9 @@ func (q *QueuePlan) Twin() topicside.Endpoint {
 	return topicside.Endpoint{Subscriptions: q.Subscriptions, Selector: q.Selector}
 }
 
+// ConsumerSelects reports whether the twin's consumers filter by a selector, which leaves the rest in the twin.
+func (q *QueuePlan) ConsumerSelects() bool { return q.SelectorBy == ByConsumer && q.Selector != "" }
+
 // NewPlan plans every vhost of the topology, which must not change afterwards.
 func NewPlan(t *amqpside.Topology, options Options) (*Plan, error) {
 	if err := options.checkSharing(t); err != nil {
@@ -173,6 +176,7 @@ func planVhost(v amqpside.Vhost, vpn string, neighbours []string, options VhostO
 			return nil, err
 		}
 	}
+	p.selects = slices.ContainsFunc(p.Queues, func(q QueuePlan) bool { return q.Twin().Selector != "" })
 	p.planReturn()
 	return p, nil
 }

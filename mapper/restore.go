@@ -1,8 +1,6 @@
 package mapper
 
 import (
-	"encoding/json"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -67,46 +65,4 @@ func expiration(ttl time.Duration) string {
 		return ""
 	}
 	return strconv.FormatInt(ttl.Milliseconds(), 10)
-}
-
-func originalValues(properties map[string]any) (amqpside.Table, error) {
-	var types map[string]string
-	if text, ok := properties[propTypes].(string); ok {
-		if err := json.Unmarshal([]byte(text), &types); err != nil {
-			return nil, fmt.Errorf("property %s: %w", propTypes, err)
-		}
-	}
-	values := make(amqpside.Table, len(properties))
-	for name, carried := range properties {
-		var err error
-		if values[name], err = originalValue(carried, types[name]); err != nil {
-			return nil, fmt.Errorf("property %q: %w", name, err)
-		}
-	}
-	return values, nil
-}
-
-func originalValue(carried any, was string) (any, error) {
-	switch v := carried.(type) {
-	case string:
-		switch was {
-		case wasTagged:
-			return amqpside.UnmarshalValue(v)
-		case wasBytes:
-			return []byte(v), nil
-		}
-	case int16:
-		if was == wasUint8 {
-			return uint8(v), nil
-		}
-	case int32:
-		if was == wasUint16 {
-			return uint16(v), nil
-		}
-	case int64:
-		if was == wasUint32 {
-			return uint32(v), nil
-		}
-	}
-	return carried, nil
 }

@@ -7,14 +7,6 @@ import (
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
-// CheckTopicTemplate tells what is wrong with a TopicTemplate, whatever the KeyTemplate beside it.
-func CheckTopicTemplate(text string) error {
-	if _, err := parseTopic(text); err != nil {
-		return &TemplateError{"topic", err}
-	}
-	return nil
-}
-
 // SameTopics reports whether both options give every message the same topic. The names of words do not matter.
 func (o ExchangeOptions) SameTopics(other ExchangeOptions) bool {
 	if o.TopicTemplate == "" || other.TopicTemplate == "" {

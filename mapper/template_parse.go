@@ -218,3 +218,11 @@ func (t Template) unknownWord(level TopicLevel) error {
 	}
 	return fmt.Errorf("%s is none of the key's words, which are %s", level, strings.Join(names, ", "))
 }
+
+// CheckTopicTemplate tells what is wrong with a TopicTemplate, whatever the KeyTemplate beside it.
+func CheckTopicTemplate(text string) error {
+	if _, err := parseTopic(text); err != nil {
+		return &TemplateError{"topic", err}
+	}
+	return nil
+}

@@ -24,12 +24,15 @@ func (x *ExchangePlan) FitsKeyTemplate(key string) bool {
 	return x.Layout.Key == nil || x.Layout.fitsKey(amqpside.Words(key))
 }
 
+// keyHeaders hold the further routing keys of a message.
+var keyHeaders = [...]string{"CC", "BCC"}
+
 // KeyOffTemplate returns a key of the message that does not fit KeyTemplate: its own, or one in CC or BCC.
 func (x *ExchangePlan) KeyOffTemplate(m *amqpside.Message) (key string, found bool) {
 	if !x.FitsKeyTemplate(m.RoutingKey) {
 		return m.RoutingKey, true
 	}
-	for _, header := range [...]string{"CC", "BCC"} {
+	for _, header := range keyHeaders {
 		keys, _ := m.Headers[header].([]any)
 		for _, item := range keys {
 			if key, isKey := item.(string); isKey && !x.FitsKeyTemplate(key) {

@@ -1,6 +1,7 @@
 package mapper
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -106,10 +107,7 @@ func (v *view) passages(vhost *amqpside.Vhost, t amqpside.ExchangeType, b *amqps
 
 // expansion is the most words to which a "#" before a literal is spelt out.
 func (v *view) expansion() int {
-	if v.maxKeyWords == 0 {
-		return DefaultMaxKeyWords
-	}
-	return v.maxKeyWords
+	return cmp.Or(v.maxKeyWords, DefaultMaxKeyWords)
 }
 
 func (v *view) keyPassages(patterns []pattern, covered coverage) ([]passage, coverage) {

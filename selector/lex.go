@@ -80,7 +80,8 @@ func (p *parser) advance() {
 		p.token.text, length = p.stringLiteral(rest)
 	case numberSyntax.MatchString(rest):
 		p.token.kind, p.token.text = tokenNumber, numberSyntax.FindString(rest)
-		if length = len(p.token.text); identifierLength(rest[length:]) > 0 {
+		length = len(p.token.text)
+		if identifierLength(rest[length:]) > 0 {
 			p.failAt(p.token.offset, "malformed number")
 		}
 	default:

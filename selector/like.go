@@ -33,7 +33,8 @@ func (e Like) Example(filler string) (text string, only bool) {
 	steps, _ := e.steps()
 	only = true
 	for _, step := range steps {
-		switch only = only && step >= 0; step {
+		only = only && step >= 0
+		switch step {
 		case anyMany:
 			text += filler
 		case anyOne:

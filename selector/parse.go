@@ -32,7 +32,8 @@ func Parse(text string) (e Expr, err error) {
 	if !utf8.ValidString(text) {
 		p.failAt(strings.IndexRune(text, utf8.RuneError), "not valid UTF-8")
 	}
-	if p.advance(); p.token.kind == tokenEnd {
+	p.advance()
+	if p.token.kind == tokenEnd {
 		return Literal{true}, nil
 	}
 	e = p.typed(typeBoolean, p.or)
@@ -94,7 +95,8 @@ func (p *parser) requireString() string {
 
 // nested parses what follows the current token, one level deeper.
 func (p *parser) nested(parse func() Expr) Expr {
-	if p.depth++; p.depth > MaxDepth {
+	p.depth++
+	if p.depth > MaxDepth {
 		p.failAt(p.token.offset, "nested deeper than %d levels", MaxDepth)
 	}
 	defer func() { p.depth-- }()

@@ -1,10 +1,7 @@
 // Package checkup holds what doctor finds out about a broker. It talks to none.
 package checkup
 
-import (
-	"fmt"
-	"strings"
-)
+import "github.com/topicbridge/topicbridge/internal/prose"
 
 // Outcome is how a check ended. The zero value is none of them, and never passes.
 type Outcome string
@@ -69,13 +66,10 @@ func After(c Check, why string) Obstacle {
 	return Obstacle{Why: why, Fix: "Mend " + c.ID + ", and run doctor again."}
 }
 
-// Some lists the first few items, and counts the rest.
+// Some is how a check lists things: the first few, and a count of the rest.
 func Some(items []string) string {
-	const shown = 4
-	if len(items) <= shown {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown-1], ", "), len(items)-shown+1)
+	const most = 4
+	return prose.AtMost(items, most)
 }
 
 // Reply is an answer as the broker gave it.

@@ -13,9 +13,10 @@ const (
 var (
 	anyName       = whole(`.+`)
 	celeryControl = whole(`celeryev|(reply\.)?celery\.pidbox`)
+	nsbDelivery   = whole(`nsb\.(v2\.)?delay-delivery`)
 	ownFanout     = hop{kind: amqpside.Fanout, exchange: "$0"}
 	ownTopic      = hop{kind: amqpside.Topic, key: "$0"}
-	nsbDelayed    = hop{kind: amqpside.Topic, like: whole(`nsb\.(v2\.)?delay-delivery`), key: "#.$0"}
+	nsbDelayed    = hop{kind: amqpside.Topic, like: nsbDelivery, key: "#.$0"}
 )
 
 // All is the table of frameworks. A queue that fits two of them belongs to the first.
@@ -56,11 +57,11 @@ var All = []*Framework{
 		Name: "NServiceBus", ID: "nservicebus", Replies: ToEndpoint,
 		Caveat:    "Its delayed retries and saga timeouts wait in queues on RabbitMQ, and end with it.",
 		Advice:    `Port one endpoint at a time to a Solace client, with retries and timeouts of its own, and cut its queue over then. Keep RabbitMQ until the last is ported and no delayed message waits.`,
-		exchanges: whole(`nsb\.(v2\.)?delay-delivery`),
+		exchanges: nsbDelivery,
 		shared: []shape{
 			{name: whole(`nsb\.(v2\.)?delay-level-\d\d|Particular\.(ServiceControl|Monitoring).*`), telling: true},
 			{name: anyName, route: []hop{ownFanout, nsbDelayed}, telling: true},               // the conventional topology
-			{name: anyName, route: []hop{nsbDelayed}, telling: true, byDefaultExchange: true}, // the direct one
+			{name: anyName, route: []hop{nsbDelayed}, telling: true, byDefaultExchange: true}, // what NServiceBus calls its direct topology
 			{name: whole(`error|audit`)},
 		},
 	},

@@ -26,7 +26,8 @@ func missingFrom(others, these []string, verdict string) (found []string) {
 	}
 	for _, fact := range these {
 		if !known[fact] {
-			known[fact], found = true, append(found, fact+" "+verdict)
+			known[fact] = true
+			found = append(found, fact+" "+verdict)
 		}
 	}
 	return found

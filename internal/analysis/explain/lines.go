@@ -3,9 +3,7 @@ package explain
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -26,7 +24,8 @@ func (a Answer) Lines() []string {
 		target := "sent to it by name by the bridge"
 		switch q := plan.Queue(name); {
 		case slices.Contains(a.Subscribed, name):
-			if target = "subscription " + subscriptions[name]; q.SelectorBy != mapper.ByBridge {
+			target = "subscription " + subscriptions[name]
+			if q.SelectorBy != mapper.ByBridge {
 				target += ", selector " + q.Selector
 			}
 		case q.SelectorBy == mapper.ByEndpoint && q.Mode.Tapped():
@@ -74,33 +73,4 @@ func rivalOf(plan *mapper.VhostPlan, exchange string) string {
 		}
 	}
 	return "those of a template"
-}
-
-// Path writes the steps of a message through RabbitMQ on one line.
-func Path(hops []amqpside.Hop) string {
-	if len(hops) == 0 {
-		return "no binding leads there"
-	}
-	var path strings.Builder
-	if path.WriteString(hops[0].Source); hops[0].Source == "" {
-		path.WriteString("(default exchange)")
-	}
-	for _, hop := range hops {
-		label := "alternate exchange"
-		if !hop.Alternate {
-			label = BindingLabel(hop.Binding)
-		}
-		fmt.Fprintf(&path, " -[%s]-> %s", label, hop.Destination)
-	}
-	return path.String()
-}
-
-// BindingLabel writes a binding's key and arguments.
-func BindingLabel(b amqpside.Binding) string {
-	key := fmt.Sprintf("%q", b.RoutingKey)
-	if len(b.Arguments) == 0 {
-		return key
-	}
-	arguments, _ := b.Arguments.MarshalJSON() // every Table value encodes
-	return strings.TrimPrefix(key+" "+string(arguments), `"" `)
 }

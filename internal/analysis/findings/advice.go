@@ -157,11 +157,12 @@ func (a *adviser) onHash(q *mapper.QueuePlan) string {
 }
 
 func (a *adviser) needsRoom(q *mapper.QueuePlan) bool {
-	return len(a.best(q).twin.Subscriptions) > roomOf(q)
+	return a.best(q).exceedsRoomOf(q)
 }
 
-func roomOf(q *mapper.QueuePlan) int {
-	return cmp.Or(q.Options.MaxSubscriptions, mapper.DefaultMaxSubscriptions)
+// exceedsRoomOf reports whether the twin has more subscriptions than the queue's config allows.
+func (o outcome) exceedsRoomOf(q *mapper.QueuePlan) bool {
+	return len(o.twin.Subscriptions) > cmp.Or(q.Options.MaxSubscriptions, mapper.DefaultMaxSubscriptions)
 }
 
 // lacksNothingElse reports whether no other finding of the queue asks for its room.
@@ -194,7 +195,7 @@ func (a *adviser) onSelector(q *mapper.QueuePlan) string {
 		return ""
 	}
 	const consumer = `a twin that piles up, cannot be rolled back and blocks switching off (selector_by = "consumer")`
-	needsRoom := len(o.twin.Subscriptions) > roomOf(q)
+	needsRoom := o.exceedsRoomOf(q)
 	switch endpoint := a.asEndpoint[q.Name]; {
 	case endpoint.twin.SelectorBy == mapper.ByEndpoint && endpoint.routesAlike():
 		return `Or use a selector, at the cost of a twin that cannot be cut over or rolled back (selector_by = "endpoint"), or ` + consumer + "."

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -141,11 +142,12 @@ func (a *adviser) onLevels(f *Finding, q *mapper.QueuePlan) bool {
 	if f.Suggestions == nil {
 		return false
 	}
+	shown, hidden := prose.Cut(f.Suggestions, blocksShown)
 	var blocks []string
-	for _, s := range f.Suggestions[:min(len(f.Suggestions), blocksShown)] {
+	for _, s := range shown {
 		blocks = append(blocks, namedBlock("exchange", s.Exchange, s.Attribute()))
 	}
-	if hidden := len(f.Suggestions) - blocksShown; hidden > 0 {
+	if hidden > 0 {
 		blocks = append(blocks, fmt.Sprintf("%d more that plan lists", hidden))
 	}
 	if a.needsRoom(q) && a.lacksNothingElse(q) {

@@ -28,9 +28,11 @@ func namedBlock(kind, name, attribute string) string {
 func exchangeBlocks(names []string, all []mapper.ExchangePlan, attribute string) (blocks []string) {
 	for len(names) > 0 {
 		if prefix, count := globFor(names, all); count > 0 {
-			blocks, names = append(blocks, block("exchange", prefix+"*", attribute)), names[count:]
+			blocks = append(blocks, block("exchange", prefix+"*", attribute))
+			names = names[count:]
 		} else {
-			blocks, names = append(blocks, namedBlock("exchange", names[0], attribute)), names[1:]
+			blocks = append(blocks, namedBlock("exchange", names[0], attribute))
+			names = names[1:]
 		}
 	}
 	return blocks

@@ -23,12 +23,20 @@ func newCover(v *amqpside.Vhost, bindings []amqpside.Binding) cover {
 	for _, b := range bindings {
 		meaning, set := c.read(b)
 		c.same[meaning.Identity()] = true
-		match := meaning.HeadersMatch()
-		if !set.IsLiteral() && !match.Any && len(match.Conditions) == 0 && len(c.wide[b.Source]) < maxWildcards {
+		if x, _ := v.Exchange(b.Source); isWide(b, x.RoutesAs(), set) && len(c.wide[b.Source]) < maxWildcards {
 			c.wide[b.Source] = append(c.wide[b.Source], set)
 		}
 	}
 	return c
+}
+
+// isWide reports whether a binding with those keys has wildcards and no conditions, and so may cover others.
+func isWide(b amqpside.Binding, kind amqpside.ExchangeType, set keys.Set) bool {
+	if kind != amqpside.Headers {
+		return !set.IsLiteral()
+	}
+	match := b.HeadersMatch()
+	return !match.Any && len(match.Conditions) == 0
 }
 
 // read keeps of a binding only what its exchange goes by.

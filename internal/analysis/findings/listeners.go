@@ -58,9 +58,8 @@ func gapsOf(p *mapper.VhostPlan, tapped cover, bindings []amqpside.Binding) (gap
 		for _, b := range untapped[name] {
 			queues = append(queues, b.Destination)
 		}
-		slices.Sort(queues)
 		x, _ := p.Source.Exchange(name)
-		gap := TapGap{Exchange: name, Queues: slices.Compact(queues), Attribute: tapAttribute(x, p.Exchange(name).TapKeys, untapped[name])}
+		gap := TapGap{Exchange: name, Queues: distinct(queues), Attribute: tapAttribute(x, p.Exchange(name).TapKeys, untapped[name])}
 		gap.Block = fmt.Sprintf("exchange %s { %s }", hcltext.Quote(name), gap.Attribute)
 		// Only here does the block tap more than is bound already.
 		if x.RoutesAs() == amqpside.Headers && p.Router.Alternate(name) != "" {
@@ -115,18 +114,14 @@ func (in *inspector) inspectSkipped(own map[string][]amqpside.Binding) {
 	}
 }
 
-// ListQueues names the first of one or more queues, and counts the rest.
-func ListQueues(names []string) string {
-	if len(names) == 1 {
-		return fmt.Sprintf("queue %q", names[0])
-	}
-	return fmt.Sprintf("queue %q and %d more", names[0], len(names)-1)
+// isExtraTap reports whether one of the config's tap attributes made the binding.
+func isExtraTap(b amqpside.Binding) bool {
+	return !b.ToExchange && strings.HasPrefix(b.Destination, amqpside.ReservedPrefix)
 }
 
-// extraTaps returns the bindings that the config's tap attributes make.
 func extraTaps(p *mapper.VhostPlan) (extra []amqpside.Binding) {
 	for _, b := range p.Source.Bindings {
-		if !b.ToExchange && strings.HasPrefix(b.Destination, amqpside.ReservedPrefix) {
+		if isExtraTap(b) {
 			extra = append(extra, b)
 		}
 	}

@@ -3,7 +3,6 @@ package findings
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -18,111 +17,9 @@ type promise struct {
 	words     int
 }
 
-// exchangeGraph is a vhost arranged for following its bindings upstream.
-type exchangeGraph struct {
-	plan    *mapper.VhostPlan
-	inlets  map[string][]amqpside.Binding // from other exchanges
-	standIn map[string][]string           // by alternate, the exchanges that it serves
-	longest map[string]int                // the most words that a binding asks for
-	hashed  map[string]amqpside.Binding   // a binding with a "#" before a word
-	// conditional holds, by headers exchange, its bindings that have conditions.
-	conditional map[string][]amqpside.Binding
-	entries     map[string][]string // the answers of entriesOf
-}
-
-func newExchangeGraph(p *mapper.VhostPlan) *exchangeGraph {
-	g := &exchangeGraph{
-		plan: p, inlets: map[string][]amqpside.Binding{}, standIn: map[string][]string{}, longest: map[string]int{},
-		hashed: map[string]amqpside.Binding{}, conditional: map[string][]amqpside.Binding{}, entries: map[string][]string{},
-	}
-	for _, b := range p.Source.Bindings {
-		if !p.Router.Connects(b) {
-			continue
-		}
-		if b.ToExchange {
-			g.inlets[b.Destination] = append(g.inlets[b.Destination], b)
-		}
-		if g.hasHashBeforeLiteral(b) {
-			g.hashed[b.Source] = b
-		}
-		if g.hasConditions(b) {
-			g.conditional[b.Source] = append(g.conditional[b.Source], b)
-		}
-		g.longest[b.Source] = max(g.longest[b.Source], g.wordsOf(b))
-	}
-	for _, x := range p.Source.Exchanges {
-		if alternate := p.Router.Alternate(x.Name); alternate != "" {
-			g.standIn[alternate] = append(g.standIn[alternate], x.Name)
-		}
-	}
-	return g
-}
-
-func (g *exchangeGraph) hasHashBeforeLiteral(b amqpside.Binding) bool {
-	if !strings.Contains(b.RoutingKey, "#") || kindOf(g.plan, b.Source) != amqpside.Topic {
-		return false
-	}
-	words := amqpside.Words(b.RoutingKey)
-	hash := slices.Index(words, "#")
-	return hash >= 0 && slices.ContainsFunc(words[hash:], func(word string) bool { return word != "#" && word != "*" })
-}
-
-// wordsOf is the fewest words of a key that the binding matches.
-func (g *exchangeGraph) wordsOf(b amqpside.Binding) int {
-	switch words := amqpside.Words(b.RoutingKey); kindOf(g.plan, b.Source) {
-	case amqpside.Direct:
-		return len(words)
-	case amqpside.Topic:
-		return len(slices.DeleteFunc(words, func(word string) bool { return word == "#" }))
-	default:
-		return 0
-	}
-}
-
-// upstream lists the exchanges of the bindings, and all that lead to them.
-func (g *exchangeGraph) upstream(bindings []amqpside.Binding) (exchanges []string) {
-	listed := map[string]bool{}
-	add := func(name string) {
-		if !listed[name] {
-			listed[name], exchanges = true, append(exchanges, name)
-		}
-	}
-	for _, b := range bindings {
-		add(b.Source)
-	}
-	for i := 0; i < len(exchanges); i++ {
-		for _, b := range g.inlets[exchanges[i]] {
-			add(b.Source)
-		}
-		for _, name := range g.standIn[exchanges[i]] {
-			add(name)
-		}
-	}
-	return exchanges
-}
-
-// entriesOf lists the exchanges from which messages set out for this one.
-func (g *exchangeGraph) entriesOf(exchange string) []string {
-	entries, known := g.entries[exchange]
-	if !known {
-		entries = slices.DeleteFunc(g.upstream([]amqpside.Binding{{Source: exchange}}), func(x string) bool { return !g.plan.Router.IsEntry(x) })
-		g.entries[exchange] = entries
-	}
-	return entries
-}
-
 // hashesAbove lists the bindings with a "#" before a word that bear on a queue with these bindings.
 func (g *exchangeGraph) hashesAbove(own []amqpside.Binding) []amqpside.Binding {
-	deciding := slices.Clone(own)
-	for _, x := range g.upstream(own) {
-		deciding = append(deciding, g.inlets[x]...)
-		for _, served := range g.standIn[x] {
-			if b, found := g.hashed[served]; found {
-				deciding = append(deciding, b)
-			}
-		}
-	}
-	return slices.DeleteFunc(deciding, func(b amqpside.Binding) bool { return !g.hasHashBeforeLiteral(b) })
+	return slices.DeleteFunc(g.deciding(own, g.hashed), func(b amqpside.Binding) bool { return !g.hasHashBeforeLiteral(b) })
 }
 
 // promiseFor returns what a queue with these bindings lacks, or nil. Its words

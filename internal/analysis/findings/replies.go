@@ -1,7 +1,6 @@
 package findings
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -30,9 +29,6 @@ var (
 		"A server that moves to the target cannot answer callers on RabbitMQ, and they time out.",
 		"Set replies = true. Run audit and give its JSON to --traffic, to see who calls whom.")
 )
-
-// namesShown is how many of a list a finding shows.
-const namesShown = 3
 
 // inspectCalls finds, for each queue that got requests, what would keep the replies from their callers.
 func (in *inspector) inspectCalls(clients *traffic.Clients) {
@@ -112,24 +108,6 @@ func describeCalls(calls []traffic.Call) string {
 	return fmt.Sprintf("queue %q got %s from %s, with %s", calls[0].Queue, term.Count(requests, "request"), listNames(callers), listSome(addresses, " or "))
 }
 
-func listNames(names []string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = fmt.Sprintf("%q", name)
-	}
-	return listSome(quoted, ", ")
-}
-
-func listSome(items []string, separator string) string {
-	items = distinct(items)
-	if hidden := len(items) - namesShown; hidden > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:namesShown], separator), hidden)
-	}
-	return strings.Join(items, separator)
-}
-
-func distinct(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
-
 // replyQueueName matches the words that people put in the names of reply queues.
 var replyQueueName = regexp.MustCompile(`(^|[^A-Za-z])(?i:repl(y|ies)|responses?|rpc)($|[^a-z])|[a-z](Repl(y|ies)|Responses?|Rpc)($|[^a-z])`)
 
@@ -158,71 +136,4 @@ func OfReplyQueues(plan *mapper.VhostPlan, seen *traffic.Vhost) []Finding {
 		list.Add(RepliesLikely, Object{"vhost", plan.Name}, "replies are off, and these queues look like part of request and reply: %s", listNames(signs))
 	}
 	return list.Found
-}
-
-// ReplyWarnings says what becomes of request and reply when the consumers of some queues
-// leave RabbitMQ. plan has the modes that the queues will have then. seen may be nil.
-func ReplyWarnings(plan *mapper.VhostPlan, seen *traffic.Vhost, leaving []string) []string {
-	if len(leaving) == 0 {
-		return nil
-	}
-	var clients *traffic.Clients
-	if seen != nil {
-		clients = seen.Clients
-	}
-	in := &inspector{List: List{Vhost: plan.Name}, plan: plan}
-	in.inspectCalls(clients)
-	calledByLeavers := queuesCalledBy(cmp.Or(clients, new(traffic.Clients)), leaving)
-
-	var warnings []string
-	explained := map[string]bool{}
-	for _, f := range slices.Concat(in.Found, OfReplyQueues(plan, seen)) {
-		switch {
-		case f.Code == RepliesLikely.Code:
-			warnings = append(warnings, fmt.Sprintf("Replies may break: %s. %s", f.Message, f.Fix))
-		case f.Code != callerNeedsReturn.Code && slices.Contains(leaving, f.Object):
-			warnings = append(warnings, fmt.Sprintf("Replies will break: %s. %s", f.Message, f.Fix))
-			explained[f.Object] = true
-		case f.Code != repliesOff.Code && calledByLeavers[f.Object] && plan.Queue(f.Object).Mode == mapper.Mirror:
-			warnings = append(warnings, fmt.Sprintf("A caller leaves before its server: %s. %s", f.Message, f.Fix))
-		}
-	}
-	warnings = append(warnings, frameworkReplyWarnings(plan, slices.DeleteFunc(slices.Clone(leaving), func(q string) bool { return explained[q] }))...)
-	switch {
-	case len(warnings) > 0 || plan.Replies:
-		return warnings
-	case clients == nil:
-		return []string{"Replies are not carried across unless replies = true. With --traffic, cutover tells who would miss them."}
-	default:
-		return []string{"Replies are not carried across unless replies = true. The audit saw none that these queues would lose."}
-	}
-}
-
-// queuesCalledBy finds the queues that the consumers of some queues send requests to. A client
-// is known to consume from a queue if it answers that queue's requests, or has its replies sent there.
-func queuesCalledBy(clients *traffic.Clients, queues []string) map[string]bool {
-	consumers := map[traffic.Client]bool{}
-	for _, a := range clients.Answers {
-		if slices.Contains(queues, a.Queue) {
-			consumers[a.Server] = true
-		}
-	}
-	called := map[string]bool{}
-	for _, call := range clients.Calls {
-		if consumers[call.Caller] || slices.Contains(queues, call.ReplyQueue) {
-			called[call.Queue] = true
-		}
-	}
-	return called
-}
-
-func frameworkReplyWarnings(plan *mapper.VhostPlan, leaving []string) (warnings []string) {
-	found := frameworks.Recognise(plan.Source)
-	for _, f := range found.Frameworks {
-		queues := slices.DeleteFunc(slices.Clone(leaving), func(q string) bool { return found.Queues[q].Framework != f })
-		if len(queues) > 0 && (f.Replies == frameworks.InBody || f.Replies.NeedsBridge() && !plan.Replies) {
-			warnings = append(warnings, fmt.Sprintf("%s has %s, and %s.", f.Name, ListQueues(queues), describeReplies(f, plan.Replies)))
-		}
-	}
-	return warnings
 }

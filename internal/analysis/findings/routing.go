@@ -124,13 +124,6 @@ func (in *inspector) explainUpstreamConditions(q *mapper.QueuePlan, w *prover.Wi
 	}
 }
 
-func (in *inspector) kindOf(exchange string) amqpside.ExchangeType { return kindOf(in.plan, exchange) }
-
-func kindOf(p *mapper.VhostPlan, exchange string) amqpside.ExchangeType {
-	x, _ := p.Source.Exchange(exchange)
-	return x.RoutesAs()
-}
-
 func (in *inspector) bindingsFrom(exchange string) []amqpside.Binding {
 	if in.bySource == nil {
 		in.bySource = map[string][]amqpside.Binding{}

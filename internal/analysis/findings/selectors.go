@@ -25,7 +25,7 @@ func LimitOf(q *mapper.QueuePlan) *Kind {
 		return nil
 	case q.SelectorBy == mapper.ByEndpoint:
 		return TopicEndpoint
-	case q.SelectorBy == mapper.ByConsumer && q.Selector != "":
+	case q.ConsumerSelects():
 		return SelectorPileUp
 	default:
 		return nil

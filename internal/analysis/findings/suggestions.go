@@ -36,7 +36,8 @@ func (g *exchangeGraph) gapsAbove(q *mapper.QueuePlan, own []amqpside.Binding) (
 		x, lacking := g.plan.Exchange(exchange), gap{exchange, level}
 		// No level helps an exchange that has given its topics up to another.
 		if !listed[lacking] && x.HasTopics() && !slices.Contains(x.Layout.Levels, level) {
-			listed[lacking], gaps = true, append(gaps, lacking)
+			listed[lacking] = true
+			gaps = append(gaps, lacking)
 		}
 	}
 	for _, b := range g.conditionsAbove(own) {
@@ -58,18 +59,7 @@ func headerLevel(name string) mapper.TopicLevel {
 
 // conditionsAbove lists the headers bindings that bear on a queue with these bindings.
 func (g *exchangeGraph) conditionsAbove(own []amqpside.Binding) []amqpside.Binding {
-	deciding := slices.Clone(own)
-	for _, x := range g.upstream(own) {
-		deciding = append(deciding, g.inlets[x]...)
-		for _, served := range g.standIn[x] {
-			deciding = append(deciding, g.conditional[served]...)
-		}
-	}
-	return slices.DeleteFunc(deciding, func(b amqpside.Binding) bool { return !g.hasConditions(b) })
-}
-
-func (g *exchangeGraph) hasConditions(b amqpside.Binding) bool {
-	return len(b.Arguments) > 0 && kindOf(g.plan, b.Source) == amqpside.Headers && len(b.HeadersMatch().Conditions) > 0
+	return slices.DeleteFunc(g.deciding(own, g.conditional), func(b amqpside.Binding) bool { return !g.hasConditions(b) })
 }
 
 // suggest gives each exchange that has gaps a template. It closes first those that the most queues

@@ -78,8 +78,7 @@ func (in *inspector) inspectPromisedBindings(promised map[string]keys.Set) {
 		}
 		for _, b := range in.bindingsFrom(x.Name) {
 			matched := keys.Of(b, x.RoutesAs())
-			isExtraTap := !b.ToExchange && in.plan.Queue(b.Destination) == nil
-			if isExtraTap || slices.ContainsFunc(entries, func(entry string) bool { return promised[entry].Overlaps(matched) }) {
+			if isExtraTap(b) || slices.ContainsFunc(entries, func(entry string) bool { return promised[entry].Overlaps(matched) }) {
 				continue
 			}
 			to := destination(b)

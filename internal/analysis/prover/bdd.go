@@ -114,7 +114,8 @@ func (l *logic) among(first int32, width int, numbers []int) condition {
 func (l *logic) restrict(c condition, first int32, width, n int) condition {
 	l.budget.spend(1)
 	for d := l.nodes[c]; d.bit < first+int32(width); d = l.nodes[c] {
-		if c = d.low; n>>(width-1-int(d.bit-first))&1 == 1 {
+		c = d.low
+		if n>>(width-1-int(d.bit-first))&1 == 1 {
 			c = d.high
 		}
 	}

@@ -74,7 +74,7 @@ func (v *side) noteExchange(x amqpside.Exchange) {
 	if x.Type == amqpside.Delayed {
 		v.note(here, "the delay at "+label, "")
 	}
-	if !x.Internal { // RabbitMQ federates no internal exchange
+	if FederatingExchange(v.router.Policies(), x) != "" {
 		v.noteFederation(here, label, policies)
 	}
 	v.noteTie(tiedAlternate, label, policies, func(p *amqpside.Policy) (node, string) {

@@ -75,9 +75,7 @@ func relatives(value any) []any {
 			return []any{v, []byte(v), original}
 		}
 		return []any{v, []byte(v)}
-	case []any:
-		return []any{v, []any{}, amqpside.Table{}}
-	case amqpside.Table:
+	case []any, amqpside.Table:
 		return []any{v, []any{}, amqpside.Table{}}
 	default:
 		return []any{v}

@@ -129,7 +129,8 @@ func (p *network) feedBy(bindings []*amqpside.Binding, inlets func(*exchange) []
 	f := &feed{bindings: map[*exchange][]*amqpside.Binding{}, outlets: map[*exchange][]*link{}, routesTo: map[*exchange]*routes{}}
 	include := func(x *exchange, outlets ...*link) {
 		known, included := f.outlets[x]
-		if f.outlets[x] = append(known, outlets...); !included {
+		f.outlets[x] = append(known, outlets...)
+		if !included {
 			f.order = append(f.order, x)
 		}
 	}
@@ -163,7 +164,8 @@ func (p *network) doubtAbout(x *exchange, f *feed) Result {
 	}
 	read := slices.Clone(f.bindings[x])
 	for _, l := range f.outlets[x] {
-		if read = append(read, l.bindings...); l.bindings == nil {
+		read = append(read, l.bindings...)
+		if l.bindings == nil {
 			read = append(read, x.bindings...)
 		}
 	}

@@ -9,8 +9,6 @@
 package prover
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -18,62 +16,11 @@ import (
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
-// Verdict is the answer for one queue. The zero value is none, and never passes.
-type Verdict string
-
-// The verdicts.
-const (
-	Exact   Verdict = "exact"   // the twin gets the same messages by itself
-	Bridged Verdict = "bridged" // it does with the bridge's help
-	Differs Verdict = "differs" // it gets others, or less than the planner's would
-	Unknown Verdict = "unknown" // there is no telling
-)
-
-// Cause classifies an Unknown verdict, or what ties a Bridged queue to RabbitMQ.
-type Cause uint8
-
-// The causes of Unknown, and from DelayedExchange on those of Bridged.
-const (
-	PluginExchange Cause = iota + 1
-	AmbiguousArgument
-	OutOfBudget
-	Undecidable
-	BlankArguments
-	FederatedQueue
-	ShovelledQueue
-
-	DelayedExchange
-	FederatedExchange
-	BrokersExchange
-	StrayDeadLetters
-)
-
-// Result is the judgement of one queue. A skipped queue has the zero Result.
-type Result struct {
-	Verdict Verdict
-	// Witness backs Bridged and Differs.
-	Witness *Witness
-	// Cause and Reason explain Unknown, and Bridged where no subscription could make it Exact.
-	Cause  Cause
-	Reason string
-	// RoutesAlike is set if nothing but Cause keeps a Bridged queue from being Exact.
-	RoutesAlike bool
-}
-
 // Deployment is the twins as they are on a target, in the order of the plan's queues.
 type Deployment struct {
 	Endpoints []topicside.Endpoint
 	Absent    []bool
 }
-
-// The budget, in steps of roughly 100 ns. One queue may use half of what is left,
-// so that a hostile one does not starve the rest.
-const (
-	baseBudget       = 12_000_000
-	budgetPerBinding = 600
-	// This much is a queue's own, whatever the others have used.
-	budgetPerSubscription = 4000
-)
 
 // prover holds what the proofs of one plan share.
 type prover struct {
@@ -138,33 +85,6 @@ func Prove(plan *mapper.VhostPlan, deployed *Deployment) []Result {
 		}
 	}
 	return results
-}
-
-// budget counts down the steps that a proof may take.
-type budget int
-
-// exhausted is the panic that ends a proof that is over budget.
-type exhausted struct{}
-
-func (b *budget) spend(steps int) {
-	if *b -= budget(steps); *b < 0 {
-		panic(exhausted{})
-	}
-}
-
-// withinBudget runs a proof, and reports whether it came to its end.
-func withinBudget(proof func()) (finished bool) {
-	defer func() {
-		if r := recover(); r != nil && r != (exhausted{}) {
-			panic(r)
-		}
-	}()
-	proof()
-	return true
-}
-
-func unknown(cause Cause, format string, args ...any) Result {
-	return Result{Verdict: Unknown, Cause: cause, Reason: fmt.Sprintf(format, args...)}
 }
 
 func (p *prover) judge(q *mapper.QueuePlan, legacy amqpside.Queue, endpoint topicside.Endpoint) Result {
@@ -252,5 +172,5 @@ func (p *prover) judgeDrained(q *mapper.QueuePlan, endpoint topicside.Endpoint, 
 
 func sameEndpoint(a, b topicside.Endpoint) bool {
 	return a.Selector == b.Selector && (slices.Equal(a.Subscriptions, b.Subscriptions) ||
-		slices.Equal(slices.SortedFunc(slices.Values(a.Subscriptions), cmp.Compare), slices.SortedFunc(slices.Values(b.Subscriptions), cmp.Compare)))
+		slices.Equal(slices.Sorted(slices.Values(a.Subscriptions)), slices.Sorted(slices.Values(b.Subscriptions))))
 }

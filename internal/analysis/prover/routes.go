@@ -1,6 +1,9 @@
 package prover
 
-import "github.com/topicbridge/topicbridge/amqpside"
+import (
+	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/reach"
+)
 
 // routes tells which messages get from each exchange of a feed to some end.
 // Every hop sees the same key and headers, so this is plain reachability.
@@ -102,15 +105,11 @@ func (p *network) matching(bindings []*amqpside.Binding) *language {
 
 // downstream lists the exchanges of the feed that start leads to, nearest first, itself included.
 func (p *network) downstream(f *feed, start *exchange) []*exchange {
-	reached := []*exchange{start}
-	listed := map[*exchange]bool{start: true}
-	for i := 0; i < len(reached); i++ {
-		p.budget.spend(len(f.outlets[reached[i]]))
-		for _, l := range f.outlets[reached[i]] {
-			if !listed[l.to] {
-				listed[l.to], reached = true, append(reached, l.to)
-			}
+	return reach.From([]*exchange{start}, func(x *exchange) (next []*exchange) {
+		p.budget.spend(len(f.outlets[x]))
+		for _, l := range f.outlets[x] {
+			next = append(next, l.to)
 		}
-	}
-	return reached
+		return next
+	})
 }

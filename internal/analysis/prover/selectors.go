@@ -46,7 +46,8 @@ func beyondSamples(e selector.Expr) (doubt string) {
 		selector.Walk(test, func(node selector.Expr) {
 			switch node := node.(type) {
 			case selector.Identifier:
-				if uses++; uses > 1 {
+				uses++
+				if uses > 1 {
 					doubt = "compares properties with each other"
 				}
 			case selector.Arithmetic, selector.Signed:
@@ -130,7 +131,8 @@ func (p *prover) tabulate(test selector.Expr, free []*header, fixed amqpside.Tab
 	usualTrue, usualFalse := p.tabulate(test, free[1:], fixed)
 	isTrue, isFalse = usualTrue, usualFalse
 	for n := range h.samples {
-		if delete(fixed, h.name); n > 0 {
+		delete(fixed, h.name)
+		if n > 0 {
 			fixed[h.name] = h.samples[n-1]
 		}
 		if t, f := p.tabulate(test, free[1:], fixed); t != usualTrue || f != usualFalse {

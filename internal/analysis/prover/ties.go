@@ -57,11 +57,18 @@ func (p *network) tieOf(x amqpside.Exchange) tie {
 	if x.IsBrokers() {
 		return tie{BrokersExchange, fmt.Sprintf("RabbitMQ itself publishes to exchange %q", x.Name)}
 	}
-	// RabbitMQ federates no internal exchange.
-	if policy := Federating(p.router.Policies().ExchangePolicies(x)); policy != "" && !x.Internal {
+	if policy := FederatingExchange(p.router.Policies(), x); policy != "" {
 		return tie{FederatedExchange, fmt.Sprintf("policy %q federates exchange %q, and only RabbitMQ fetches its messages from upstream", policy, x.Name)}
 	}
 	return tie{}
+}
+
+// FederatingExchange names a policy that federates the exchange, or returns "". RabbitMQ federates no internal one.
+func FederatingExchange(policies *amqpside.Resolver, x amqpside.Exchange) string {
+	if x.Internal {
+		return ""
+	}
+	return Federating(policies.ExchangePolicies(x))
 }
 
 // Federating names a policy that has an upstream, or returns "". RabbitMQ may pick any of those given.

@@ -19,7 +19,7 @@ type topicIndex struct {
 }
 
 func (n *topicIndex) add(x *mapper.ExchangePlan) {
-	if len(x.Layout.Levels) == 0 {
+	if !x.HasTopics() {
 		return
 	}
 	n.within = append(n.within, x)

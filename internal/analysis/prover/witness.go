@@ -43,7 +43,7 @@ func (p *prover) replay(verdict Verdict, q *mapper.QueuePlan, endpoint topicside
 	twinGets := false
 	x := p.plan.Exchange(m.Exchange)
 	switch topic := x.TopicOf(m.RoutingKey, m.Headers); {
-	case len(x.Layout.Levels) == 0:
+	case !x.HasTopics():
 		w.Target = "its exchange has no topics, since they could be confused with another's"
 	case topic == "":
 		w.Target = "its key breaks the promise, so it has no topic"

@@ -52,19 +52,14 @@ func (s *site) idleQueues() map[string]bool {
 		}
 	}
 	receivers := settings.DeadLetterReceivers(s.Goal)
-	var keepReceivers func(sender string)
-	keepReceivers = func(sender string) {
-		for _, receiver := range receivers[sender] {
-			if idle[receiver] {
-				idle[receiver] = false
-				keepReceivers(receiver)
-			}
-		}
-	}
+	var inUse []string
 	for sender := range receivers {
 		if !idle[sender] {
-			keepReceivers(sender)
+			inUse = append(inUse, sender)
 		}
+	}
+	for _, queue := range receivers.From(inUse...) {
+		idle[queue] = false
 	}
 	return idle
 }

@@ -2,7 +2,6 @@ package services
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -185,19 +184,6 @@ func (r *roster) addUntwinned(s *site) {
 	}
 }
 
-// noteUnmatched must come before any stand-in takes a name.
-func (r *roster) noteUnmatched() {
-	var unmatched []string
-	for vhost := range r.sites {
-		unmatched = append(unmatched, r.in.Names.ServiceNames(vhost)...)
-	}
-	for _, name := range sorted(unmatched) {
-		if r.services[name] == nil {
-			r.unobserved = append(r.unobserved, fmt.Sprintf("The config's service %q matches no queue, and no client that was seen.", name))
-		}
-	}
-}
-
 func (r *roster) tidy(s *Service) {
 	known := func(texts []string) []string {
 		return sorted(slices.DeleteFunc(texts, func(text string) bool { return text == "" }))
@@ -218,3 +204,10 @@ func (r *roster) tidy(s *Service) {
 }
 
 func (r *roster) queue(ref Ref) *Queue { return r.sites[ref.Vhost].queues[ref.Name] }
+
+func (r *roster) deadLetterQueue(q *Queue) *Queue {
+	if q.DeadLettersTo == "" {
+		return nil
+	}
+	return r.queue(Ref{q.Vhost, q.DeadLettersTo})
+}

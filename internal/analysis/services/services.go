@@ -137,7 +137,7 @@ type Consumer struct {
 
 // OnTarget reports whether the journal has the queue's consumers on the target.
 func (q *Queue) OnTarget() bool {
-	return !q.stage.Halfway && (q.stage.Mode == mapper.Drain || q.stage.Mode == mapper.Moved)
+	return !q.stage.Halfway && q.stage.Mode.OnTarget()
 }
 
 // Mode is the mode that the journal has the queue in, if it has any.

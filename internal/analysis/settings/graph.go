@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/internal/reach"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -12,7 +13,7 @@ type deadLetterGraph struct {
 	*tracer
 	fates []fate // in the order of the plan's queues
 	// receivers and senders are the edges' far ends, by queue.
-	receivers, senders map[string][]string
+	receivers, senders reach.Graph[string]
 	// behind holds, by dead-letter exchange, the queues that any key may reach.
 	behind map[string][]string
 	// sources are the exchanges that each queue is bound to, sorted.
@@ -26,7 +27,7 @@ type deadLetterGraph struct {
 func newDeadLetterGraph(p *mapper.VhostPlan) *deadLetterGraph {
 	t := newTracer(p)
 	g := &deadLetterGraph{
-		tracer: t, fates: t.fates(), receivers: map[string][]string{}, senders: map[string][]string{},
+		tracer: t, fates: t.fates(), receivers: reach.Graph[string]{}, senders: reach.Graph[string]{},
 		sources: map[string][]string{}, queuesBound: map[string]int{}, behind: map[string][]string{},
 	}
 	if len(t.settings) == 0 {
@@ -58,14 +59,14 @@ func (g *deadLetterGraph) link(sender string, receivers []string) {
 	receivers = slices.DeleteFunc(slices.Clone(receivers), func(receiver string) bool { return receiver == sender })
 	g.receivers[sender] = append(g.receivers[sender], receivers...)
 	for _, receiver := range receivers {
-		g.senders[receiver] = append(g.senders[receiver], sender)
+		g.senders.Add(receiver, sender)
 	}
 }
 
 // findPublished takes an exchange to have publishers if nothing else explains it: neither
 // dead letters nor another exchange lead to it. What lies behind a dead-letter exchange is left open.
 func (g *deadLetterGraph) findPublished() {
-	deadLettered, explained, downstream := map[string]bool{}, map[string]bool{}, map[string][]string{}
+	deadLettered, explained, downstream := map[string]bool{}, map[string]bool{}, reach.Graph[string]{}
 	for queue := range g.settings {
 		deadLettered[g.exchangeOf(queue)] = true
 	}
@@ -73,26 +74,23 @@ func (g *deadLetterGraph) findPublished() {
 		explained[g.plan.Router.Alternate(x.Name)] = true
 	}
 	for _, b := range g.plan.Source.Bindings {
-		if b.ToExchange {
-			explained[b.Destination] = true
-			downstream[b.Source] = append(downstream[b.Source], b.Destination)
+		if !b.ToExchange {
+			continue
+		}
+		explained[b.Destination] = true
+		if !deadLettered[b.Destination] {
+			downstream.Add(b.Source, b.Destination)
+		}
+	}
+	var unexplained []string
+	for _, x := range g.plan.Source.Exchanges {
+		if !explained[x.Name] && !deadLettered[x.Name] {
+			unexplained = append(unexplained, x.Name)
 		}
 	}
 	g.published = map[string]bool{}
-	var mark func(exchange string)
-	mark = func(exchange string) {
-		if g.published[exchange] || deadLettered[exchange] {
-			return
-		}
+	for _, exchange := range downstream.From(unexplained...) {
 		g.published[exchange] = true
-		for _, next := range downstream[exchange] {
-			mark(next)
-		}
-	}
-	for _, x := range g.plan.Source.Exchanges {
-		if !explained[x.Name] {
-			mark(x.Name)
-		}
 	}
 }
 
@@ -118,4 +116,10 @@ func (g *deadLetterGraph) receiversOf(queue string) []string {
 		_, g.behind[exchange], _ = g.deadLetter(queue, []letter{anyLetter()}, everyQueue)
 	}
 	return g.behind[exchange]
+}
+
+// DeadLetterReceivers names, by queue, all the others that its dead letters may reach on
+// RabbitMQ, whether or not its twin can do the same.
+func DeadLetterReceivers(p *mapper.VhostPlan) reach.Graph[string] {
+	return newDeadLetterGraph(p).receivers
 }

@@ -135,7 +135,8 @@ func (m *queueMapper) mapLength() {
 		if m.plan.SelectorBy == mapper.ByEndpoint {
 			quota = "maxSpoolUsage"
 		}
-		if limited = true; megabytes > maxSpoolMB {
+		limited = true
+		if megabytes > maxSpoolMB {
 			m.note(findings.SettingOutOfRange, "may hold %d bytes, and a twin %d MB", size, maxSpoolMB)
 		} else if megabytes*megabyte != size {
 			m.note(findings.SettingRounded, "may hold %d bytes, which becomes %d MB", size, megabytes)

@@ -105,15 +105,15 @@ func (t *tracer) leadsToAQueue(exchange string) bool {
 		return true // a key may name any queue
 	}
 	if _, known := t.leads[exchange]; !known {
-		found := reach{queues: map[string]bool{}, enough: 1}
+		found := destinations{queues: map[string]bool{}, enough: 1}
 		t.follow(exchange, anyLetter(), false, map[visit]bool{}, found)
 		t.leads[exchange] = len(found.queues) > 0
 	}
 	return t.leads[exchange]
 }
 
-// reach gathers the queues that dead letters may get to. The search may end once it has enough.
-type reach struct {
+// destinations gathers the queues that dead letters may get to. The search may end once it has enough.
+type destinations struct {
 	queues map[string]bool
 	enough int
 }
@@ -131,15 +131,19 @@ func (t *tracer) deadLetter(queue string, letters []letter, enough int) (sent []
 	if key, replaced := t.settings[queue].Text("dead-letter-routing-key"); replaced {
 		letters = []letter{literalLetter(key)}
 	}
-	found := reach{queues: map[string]bool{}, enough: enough}
+	found := destinations{queues: map[string]bool{}, enough: enough}
 	sure = true
 	for _, l := range letters {
-		if exchange != "" {
+		switch {
+		case exchange != "":
 			sure = t.follow(exchange, l, true, map[visit]bool{}, found) && sure
-		} else if l.keys.IsLiteral() && t.plan.Queue(l.text) != nil {
-			found.queues[l.text] = true
-		} else if sure = false; !l.keys.IsLiteral() {
+		case !l.keys.IsLiteral():
+			sure = false
 			found.queues[queue] = true // whatever queue the key happens to name
+		case t.plan.Queue(l.text) != nil:
+			found.queues[l.text] = true
+		default:
+			sure = false
 		}
 	}
 	return letters, slices.Sorted(maps.Keys(found.queues)), sure
@@ -152,7 +156,7 @@ type visit struct {
 
 // follow adds the queues that the letter may reach to found, and reports whether
 // all its keys surely reach one.
-func (t *tracer) follow(exchange string, l letter, sure bool, seen map[visit]bool, found reach) (arrives bool) {
+func (t *tracer) follow(exchange string, l letter, sure bool, seen map[visit]bool, found destinations) (arrives bool) {
 	if seen[visit{exchange, sure}] || len(found.queues) >= found.enough {
 		return false
 	}
