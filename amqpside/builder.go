@@ -55,7 +55,10 @@ func (b *builder) sectionReaders() map[string]itemReader {
 }
 
 func (b *builder) vhost(name string) *vhostBuilder {
-	name = cmp.Or(name, b.defaultVhost)
+	name = cmp.Or(name, b.defaultVhost, "/")
+	if b.vhosts == nil {
+		b.vhosts = map[string]*vhostBuilder{}
+	}
 	if b.vhosts[name] == nil {
 		b.vhosts[name] = &vhostBuilder{
 			Vhost:       Vhost{Name: name, BrokerVersion: b.version},
@@ -85,7 +88,8 @@ func (b *builder) addVhost(item vhostItem) error {
 	if item.Name == "" {
 		return errors.New(`a vhost has no "name"`)
 	}
-	b.vhost(item.Name).DefaultQueueType = item.defaultQueueType()
+	v := b.vhost(item.Name)
+	v.DefaultQueueType = cmp.Or(item.defaultQueueType(), v.DefaultQueueType)
 	return nil
 }
 

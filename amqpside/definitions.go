@@ -12,6 +12,9 @@ import (
 
 const exportHint = "export one with `rabbitmqctl export_definitions FILE`"
 
+// maxVhosts is more than a broker holds. A vhost takes a hundred times the memory of its text.
+const maxVhosts = 100_000
+
 // ReadDefinitions reads a full or single-vhost definitions export. Objects that
 // name no vhost belong to the one the export names, else to defaultVhost, else
 // to the one its policies name, else to "/". Faults in the text are returned as a *SyntaxError.
@@ -20,29 +23,45 @@ func ReadDefinitions(r io.Reader, defaultVhost string) (*Topology, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkJSON(text); err != nil {
+	var importer Importer
+	if err := importer.Import(text, defaultVhost); err != nil {
 		return nil, err
+	}
+	return importer.Topology(), nil
+}
+
+// Importer adds exports to one topology, as a broker does that imports them in turn.
+// The zero value is ready to use.
+type Importer struct{ builder builder }
+
+// Topology returns what was imported.
+func (i *Importer) Topology() *Topology { return i.builder.topology() }
+
+// Import adds an export in UTF-8, by the rules of ReadDefinitions.
+func (i *Importer) Import(text []byte, defaultVhost string) error {
+	if err := checkJSON(text); err != nil {
+		return err
 	}
 	var top map[string]json.RawMessage
 	if json.Unmarshal(text, &top) != nil {
-		return nil, errorAt(text, 0, errors.New("not a definitions export, which is a JSON object: "+exportHint))
+		return errorAt(text, 0, errors.New("not a definitions export, which is a JSON object: "+exportHint))
 	}
-	b := newBuilder(top, defaultVhost)
-	readers := b.sectionReaders()
+	i.builder.begin(top, defaultVhost)
+	readers := i.builder.sectionReaders()
 
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	if _, err := decoder.Token(); err != nil {
-		return nil, err
+		return err
 	}
 	sections := map[string]bool{}
 	for decoder.More() {
 		token, err := decoder.Token()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		name, _ := token.(string)
 		if sections[name] { // RabbitMQ would import only one of them
-			return nil, errorAt(text, int(decoder.InputOffset()), fmt.Errorf("%q is given twice: join the two lists", name))
+			return errorAt(text, int(decoder.InputOffset()), fmt.Errorf("%q is given twice: join the two lists", name))
 		}
 		if read, ok := readers[name]; ok {
 			sections[name] = true
@@ -51,30 +70,16 @@ func ReadDefinitions(r io.Reader, defaultVhost string) (*Topology, error) {
 			err = decoder.Decode(new(json.RawMessage))
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if len(sections) == 0 {
-		return nil, errorAt(text, 0, errors.New(`not a definitions export: it has no "queues", "exchanges", "bindings" or "vhosts"; `+exportHint))
+		return errorAt(text, 0, errors.New(`not a definitions export: it has no "queues", "exchanges", "bindings" or "vhosts"; `+exportHint))
 	}
-	return b.topology(), nil
-}
-
-func checkJSON(text []byte) error {
-	if len(bytes.TrimSpace(text)) == 0 {
-		return errors.New("the input is empty: " + exportHint)
+	if len(i.builder.vhosts) > maxVhosts {
+		return fmt.Errorf("more vhosts than the limit of %d", maxVhosts)
 	}
-	if err := checkNesting(text); err != nil {
-		return err
-	}
-	if json.Valid(text) {
-		return nil
-	}
-	err := json.Unmarshal(text, new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return errorAt(text, max(int(syntax.Offset)-1, 0), fmt.Errorf("not valid JSON: %w", err))
-	}
-	return err
+	return nil
 }
 
 // itemReader decodes the next item of a section and adds it to the topology.
@@ -121,22 +126,19 @@ func each[T any](add func(T) error) itemReader {
 	}
 }
 
-func newBuilder(top map[string]json.RawMessage, defaultVhost string) *builder {
+// begin takes in what an export says of itself.
+func (b *builder) begin(top map[string]json.RawMessage, defaultVhost string) {
 	text := func(name string) (value string) {
 		_ = json.Unmarshal(top[name], &value) // these fields are optional
 		return value
 	}
-	b := &builder{
-		version:      cmp.Or(text("rabbitmq_version"), text("rabbit_version")),
-		defaultVhost: cmp.Or(text("original_vhost_name"), defaultVhost, impliedVhost(top), "/"),
-		vhosts:       map[string]*vhostBuilder{},
-	}
+	b.version = cmp.Or(text("rabbitmq_version"), text("rabbit_version"), b.version)
+	b.defaultVhost = cmp.Or(text("original_vhost_name"), defaultVhost, impliedVhost(top), "/")
 	if text("original_vhost_name") != "" {
 		var item vhostItem
 		_ = json.Unmarshal(top["metadata"], &item.Metadata) // optional too
 		b.vhost("").DefaultQueueType = item.defaultQueueType()
 	}
-	return b
 }
 
 // impliedVhost finds the name of a single-vhost export from before RabbitMQ 4,

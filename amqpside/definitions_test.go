@@ -45,6 +45,7 @@ func TestDefinitionsAsPeopleSaveThem(t *testing.T) {
 		"UTF-16LE":         utf16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":         utf16(unicode.BigEndian, unicode.UseBOM),
 		"UTF-16 no mark":   utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"BE with no mark":  utf16(unicode.BigEndian, unicode.IgnoreBOM),
 		"list arguments":   replace(`"arguments": {}`, `"arguments": []`),
 		"null arguments":   replace(`"arguments": {}`, `"arguments": null`),
 		"quoted values":    replace("true", `"true"`, "false", `"False"`, `"priority": 1`, `"priority": "1"`),
@@ -102,7 +103,8 @@ func TestBadDefinitions(t *testing.T) {
 		{`{"policies": [{"name": "p", "pattern": "("}]}`, "cannot read the pattern"},
 		{"{\"queues\": [\n{\"name\": \"caf\xe9\"}]}", "line 2: not valid UTF-8"},
 		{`{"queues": ` + strings.Repeat("[", 100_000), "nested deeper than the limit of 64"},
-		{"\x1f\x8b\x08", "compressed"},
+		{"\ufeff{\n\"caf\xe9\"}", "line 2: not valid UTF-8"},
+		{strings.Repeat("\n", 9000) + "\xe9", "line 9001: not valid UTF-8"},
 	} {
 		if _, err := amqpside.ReadDefinitions(strings.NewReader(c.text), ""); err == nil || !strings.Contains(strings.ToLower(err.Error()), strings.ToLower(c.want)) {
 			t.Errorf("%.60q: got %v, want %q", c.text, err, c.want)

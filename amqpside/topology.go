@@ -19,6 +19,15 @@ type Topology struct {
 	Shovels []Shovel
 	// ShovelSources are the exchanges that shovels read, in every vhost.
 	ShovelSources []ShovelSource
+	// Doubts are where the input left open what the broker holds.
+	Doubts []Doubt
+}
+
+// Doubt says what an input left open, and what was assumed in its place.
+type Doubt struct {
+	Vhost  string // empty if it concerns them all
+	Object string // as the input names it
+	Text   string
 }
 
 // Vhost is one virtual host.
