@@ -3,11 +3,8 @@
 package probe
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -35,46 +32,6 @@ func (p Probe) String() string {
 		text += ", headers " + string(headers)
 	}
 	return text
-}
-
-// Read reads one JSON object a line. Faults come as an *amqpside.SyntaxError.
-func Read(r io.Reader) ([]Probe, error) {
-	text, err := amqpside.ReadText(r)
-	if err != nil {
-		return nil, err
-	}
-	var probes []Probe
-	number := 0
-	for line := range bytes.Lines(text) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		p, err := parseLine(line)
-		if err != nil {
-			return nil, &amqpside.SyntaxError{Line: number, Err: err}
-		}
-		probes = append(probes, p)
-	}
-	return probes, nil
-}
-
-func parseLine(line []byte) (p Probe, err error) {
-	const shape = `each line must be like {"exchange":"logs","routing_key":"a.b","headers":{}}`
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(line, &fields); err != nil || fields["exchange"] == nil {
-		return p, errors.New(shape)
-	}
-	// A misspelt key would be read as the empty one, and give a wrong answer.
-	for name := range fields {
-		if name != "routing_key" && strings.Contains(strings.ToLower(name), "key") && fields["routing_key"] == nil {
-			return p, fmt.Errorf("unknown field %q: %s", name, shape)
-		}
-	}
-	err = json.Unmarshal(line, &p)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%q must be a string", mismatch.Field)
-	}
-	return p, err
 }
 
 // ParseHeaders reads name=value pairs. A value that is JSON has that type, so
