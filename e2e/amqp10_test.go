@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"context"
-	"net/http"
 	"reflect"
 	"strings"
 	"testing"
@@ -19,37 +17,22 @@ func (w *world) amqp10Session() *goamqp.Session {
 	w.t.Helper()
 	w.broker.NeedVersion(w.t, 4, 0) // for AMQP 1.0 without a plugin
 	address, username, password := w.login()
-	options := &goamqp.ConnOptions{HostName: "vhost:" + w.vhost, SASLType: goamqp.SASLTypePlain(username, password)}
-	conn, err := goamqp.Dial(w.t.Context(), "amqp://"+address, options)
-	check(w.t, err)
-	w.t.Cleanup(func() { _ = conn.Close() }) // RabbitMQ may have closed it with the vhost
-	session, err := conn.NewSession(w.t.Context(), nil)
+	options := goamqp.ConnOptions{HostName: "vhost:" + w.vhost, SASLType: goamqp.SASLTypePlain(username, password)}
+	_, session, err := dialAMQP10(w.t, address, options)
 	check(w.t, err)
 	return session
 }
 
 func (w *world) publishOverAMQP10(address string, messages ...*goamqp.Message) {
 	w.t.Helper()
-	sender, err := w.amqp10Session().NewSender(w.t.Context(), address, nil)
-	check(w.t, err)
-	for _, m := range messages {
-		check(w.t, sender.Send(w.t.Context(), m, nil))
-	}
+	sendAll(w.t, w.amqp10Session(), address, messages)
 }
 
 func (w *world) takeOverAMQP10(queue string, count int) []*goamqp.Message {
 	w.t.Helper()
-	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
-	defer cancel()
-	receiver, err := w.amqp10Session().NewReceiver(ctx, "/queues/"+queue, nil)
+	receiver, err := w.amqp10Session().NewReceiver(w.t.Context(), "/queues/"+queue, nil)
 	check(w.t, err)
-	messages := make([]*goamqp.Message, count)
-	for i := range messages {
-		messages[i], err = receiver.Receive(ctx, nil)
-		check(w.t, err)
-		check(w.t, receiver.AcceptMessage(ctx, messages[i]))
-	}
-	return messages
+	return accept(w.t, receiver, count)
 }
 
 func amqp10Samples() []*goamqp.Message {
@@ -117,7 +100,7 @@ func TestMessagesPublishedOverAMQP10ArriveAsTheyWereSent(t *testing.T) {
 	// The return path sees every copy, and must know each for the bridge's own.
 	w.rules = `exchange "amq.direct" { return = true }`
 	w.bridge()
-	w.semp(http.MethodPatch, "/config"+twinPath("replayed"), `{"maxMsgSize":1}`)
+	w.patchTwin("replayed", `{"maxMsgSize":1}`)
 	samples := amqp10Samples()
 	count := len(samples)
 	w.publishOverAMQP10("/exchanges/amq.direct/k", samples...)
@@ -128,7 +111,7 @@ func TestMessagesPublishedOverAMQP10ArriveAsTheyWereSent(t *testing.T) {
 	assertAlike(t, "the twin", w.takeTwin("mirrored"), want)
 
 	eventually(t, "the parked messages", func() bool { return w.depth(parkedQueue) == count })
-	w.semp(http.MethodPatch, "/config"+twinPath("replayed"), `{"maxMsgSize":10000}`)
+	w.patchTwin("replayed", `{"maxMsgSize":10000}`)
 	w.cli("parked", "replay").expect(0)
 	assertAlike(t, "the twin after a replay", w.takeTwin("replayed"), want)
 

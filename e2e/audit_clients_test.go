@@ -17,14 +17,8 @@ import (
 // asService returns the world as a client with a connection of that name sees it.
 func (w *world) asService(name string) *world {
 	w.t.Helper()
-	conn, err := amqp.DialConfig(w.broker.VhostURL(w.vhost), amqp.Config{Properties: amqp.Table{"connection_name": name, "product": "lib-" + name, "version": "1.2"}})
-	check(w.t, err)
-	w.t.Cleanup(func() { _ = conn.Close() })
 	service := *w
-	service.conn = conn
-	service.channel, err = conn.Channel()
-	check(w.t, err)
-	check(w.t, service.channel.Confirm(false))
+	service.connectWith(amqp.Config{Properties: amqp.Table{"connection_name": name, "product": "lib-" + name, "version": "1.2"}})
 	return &service
 }
 

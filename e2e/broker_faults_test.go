@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"net/http"
 	"os"
 	"testing"
 
@@ -28,7 +27,7 @@ func TestFaultsOfRabbitMQItself(t *testing.T) {
 		w := newWorldOn(t, node)
 		w.bind("amq.topic", "#", "q", nil)
 		w.bridge().stop()
-		w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSize":1000}`)
+		w.patchTwin("q", `{"maxMsgSize":1000}`)
 		w.publish(text("amq.topic", "k", "before"), text("amq.topic", "k", string(make([]byte, 2000))), text("amq.topic", "k", "after"))
 		eval(t, "vm_memory_monitor:set_vm_memory_high_watermark({absolute, 1}).")
 		bridge := w.bridge() // it cannot park the second message

@@ -18,14 +18,6 @@ func (w *world) cutover(rules string) *process {
 	return w.cli("cutover", "--yes", "--quiet", "1s")
 }
 
-func (w *world) assertTwinHolds(queue string, want ...string) {
-	w.t.Helper()
-	w.awaitTwin(queue, len(want))
-	if got := twinBodies(w.takeTwin(queue)); !slices.Equal(got, want) {
-		w.t.Errorf("the twin of %s has %q, want %q", queue, got, want)
-	}
-}
-
 func TestTheMovedConsumerGetsExactlyWhatWasNotAcknowledged(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -138,10 +130,6 @@ func TestDrainingUnderFaults(t *testing.T) {
 	link.set(fair)
 	arrivals := w.collect("q", count)
 	assertBounds(t, "q", arrivals, len(arrivals)-count, 2*kills, 0)
-}
-
-func native(body string, properties map[string]any) *goamqp.Message {
-	return &goamqp.Message{Data: [][]byte{[]byte(body)}, ApplicationProperties: properties}
 }
 
 func TestReturnTopsUpAndNeverLoops(t *testing.T) {

@@ -3,31 +3,12 @@
 package e2e
 
 import (
-	"context"
-	"crypto/rand"
 	"fmt"
 	"net/http"
-	"net/url"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
-
-// actAs makes a user, and puts it in the config. No permissions means no entry.
-func (w *world) actAs(tags, permissions string) {
-	name := "user-" + rand.Text()[:8]
-	_, err := w.broker.API(w.t.Context(), http.MethodPut, "/api/users/"+name, fmt.Appendf(nil, `{"password":"user-secret","tags":%q}`, tags))
-	check(w.t, err)
-	w.t.Cleanup(func() {
-		_, err := w.broker.API(context.Background(), http.MethodDelete, "/api/users/"+name, nil)
-		check(w.t, err)
-	})
-	if permissions != "" {
-		w.api(http.MethodPut, "permissions", "/"+name, permissions)
-	}
-	login := func(u *url.URL) { u.User = url.UserPassword(name, "user-secret") }
-	w.sourceURL, w.managementURL = editURL(w.t, w.sourceURL, login), editURL(w.t, w.managementURL, login)
-}
 
 func TestDiscoveryPagesWithTheManagementTagAlone(t *testing.T) {
 	t.Parallel()

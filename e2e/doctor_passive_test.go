@@ -3,11 +3,8 @@
 package e2e
 
 import (
-	"bytes"
-	byteorder "encoding/binary"
 	"io"
 	"net"
-	"net/url"
 	"regexp"
 	"testing"
 
@@ -19,47 +16,24 @@ import (
 // A passive declare of any other queue becomes a real one, which the broker itself then refuses.
 func (w *world) guardPassiveDeclares(configure string) {
 	mayConfigure := regexp.MustCompile("^(" + configure + ")$")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(w.t, err)
-	w.t.Cleanup(func() { check(w.t, listener.Close()) })
-	var backend string
-	w.sourceURL = editURL(w.t, w.sourceURL, func(u *url.URL) { backend, u.Host = u.Host, listener.Addr().String() })
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go forwardGuarded(client, backend, mayConfigure)
-		}
-	}()
+	interpose(w.t, &w.sourceURL, func(client, server net.Conn) { forwardGuarded(client, server, mayConfigure) })
 }
 
-func forwardGuarded(client net.Conn, backend string, mayConfigure *regexp.Regexp) {
-	const protocolHeader, frameHeader, methodFrame, passiveBit = 8, 7, 1, 1
-	queueDeclare := []byte{0, 50, 0, 10, 0, 0}
-	defer client.Close()
-	server, err := net.Dial("tcp", backend)
-	if err != nil {
-		return
-	}
-	defer server.Close()
-	go func() {
-		_, _ = io.Copy(client, server) // until either hangs up
-		_ = client.Close()
-	}()
-	for _, err = io.CopyN(server, client, protocolHeader); err == nil; {
-		header := make([]byte, frameHeader)
-		if _, err := io.ReadFull(client, header); err != nil {
+func forwardGuarded(client, server net.Conn, mayConfigure *regexp.Regexp) {
+	const ticket, passiveBit = 2, 1
+	go forward(client, server)
+	for _, err := io.CopyN(server, client, protocolHeader091); err == nil; {
+		var f frame091
+		if f, err = readFrame091(client); err != nil {
 			return
 		}
-		payload := make([]byte, byteorder.BigEndian.Uint32(header[3:])+1)
-		if _, err := io.ReadFull(client, payload); err != nil {
-			return
-		}
-		if arguments, declares := bytes.CutPrefix(payload, queueDeclare); declares && header[0] == methodFrame {
-			end := 1 + int(arguments[0])
-			if !mayConfigure.Match(arguments[1:end]) {
-				arguments[end] &^= passiveBit
+		if arguments, declares := f.arguments(queueDeclare); declares {
+			name, flags := cutShortString(arguments[ticket:])
+			if !mayConfigure.MatchString(name) {
+				flags[0] &^= passiveBit
 			}
 		}
-		_, err = server.Write(append(header, payload...))
+		_, err = server.Write(f)
 	}
 }
 

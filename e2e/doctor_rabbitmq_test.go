@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -26,12 +25,6 @@ var leastGrants = grants{
 
 func (g grants) String() string {
 	return fmt.Sprintf(`{"configure":%q,"write":%q,"read":%q}`, "^("+g.configure+")$", "^("+g.write+")$", "^("+g.read+")$")
-}
-
-func (w *world) sourceUser() string {
-	u, err := url.Parse(w.sourceURL)
-	check(w.t, err)
-	return u.User.Username()
 }
 
 func (w *world) limitTopics(exchange, write, read string) {

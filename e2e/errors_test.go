@@ -4,30 +4,13 @@ package e2e
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"testing"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/internal/testkit/devbroker"
 )
-
-func closedPort(t testing.TB) string {
-	t.Helper()
-	port, err := devbroker.FreePort()
-	check(t, err)
-	return fmt.Sprint("127.0.0.1:", port)
-}
-
-func editURL(t testing.TB, text string, edit func(*url.URL)) string {
-	t.Helper()
-	u, err := url.Parse(text)
-	check(t, err)
-	edit(u)
-	return u.String()
-}
 
 func TestAFailedStartGivesOneMessageAndNoSecret(t *testing.T) {
 	t.Parallel()
@@ -73,9 +56,10 @@ func TestAFailedStartGivesOneMessageAndNoSecret(t *testing.T) {
 func TestAVhostThatRefusesIsToldFromOneThatIsBusy(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	address, username, password := w.login()
 	dial := func(vhost string) error {
-		conn, err := tap.Dial(t.Context(), tap.Options{Nodes: []tap.Node{{Address: address, Username: username, Password: password}}, Vhost: vhost})
+		options := w.tapOptions()
+		options.Vhost = vhost
+		conn, err := tap.Dial(t.Context(), options)
 		if err == nil {
 			conn.Close()
 		}

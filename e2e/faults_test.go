@@ -3,12 +3,10 @@
 package e2e
 
 import (
-	"bytes"
 	"log/slog"
 	"net/http"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -88,23 +86,6 @@ func TestBadConnections(t *testing.T) {
 	}
 }
 
-// editFrames has the proxy pass each frame that the sandbox sends through edit.
-func editFrames(link *proxy, edit func(wire.Body) wire.Body) {
-	rewrite := func(raw []byte) []byte {
-		frame, err := wire.NewReader(bytes.NewReader(raw)).ReadFrame()
-		if err != nil {
-			return raw
-		}
-		switch frame.Body.(type) {
-		case *wire.Disposition, *wire.Flow:
-			frame.Body = edit(frame.Body)
-			return wire.AppendFrame(nil, frame)
-		}
-		return raw
-	}
-	link.rewrite.Store(&rewrite)
-}
-
 // The twins really refuse in these cases, so taking any outcome for an
 // acceptance would lose messages.
 func TestOutcomesOtherThanAccepted(t *testing.T) {
@@ -137,9 +118,9 @@ func TestOutcomesOtherThanAccepted(t *testing.T) {
 			bridge := s.bridge()
 			s.during(func() {
 				s.awaitProgress()
-				s.semp(http.MethodPatch, "/config"+twinPath("q"), `{"ingressEnabled":false}`)
+				s.patchTwin("q", `{"ingressEnabled":false}`)
 				bridge.awaitLog(noticed, 3)
-				s.semp(http.MethodPatch, "/config"+twinPath("q"), `{"ingressEnabled":true}`)
+				s.patchTwin("q", `{"ingressEnabled":true}`)
 			})
 			faults := 0 // a copy that was accepted is not sent again
 			if strings.Contains(noticed, "detach") {
@@ -154,18 +135,12 @@ func TestNoCredit(t *testing.T) {
 	t.Parallel()
 	s := newStream(newWorld(t))
 	link := newFramedProxy(t, s.sandbox.AMQPAddr(), true)
-	s.target = s.sandboxTarget(link.address, `timeout = "2s"`)
-	var generous atomic.Bool
-	editFrames(link, func(body wire.Body) wire.Body {
-		if flow, ok := body.(*wire.Flow); ok && flow.LinkCredit != nil && !generous.Load() {
-			*flow.LinkCredit = 0
-		}
-		return body
-	})
+	s.target = s.sandboxTarget(link.address, `timeout = "8s"`) // a later answer would repeat a message
+	relent := withholdCredit(link)
 	bridge := s.bridge()
 	s.send(300)
 	bridge.awaitLog("no credit", 1)
-	generous.Store(true)
+	relent()
 	s.settle(bridge, 0, 0)
 }
 
@@ -174,14 +149,14 @@ func TestAFullTwinHoldsItsMessages(t *testing.T) {
 	w := newWorld(t)
 	w.bind("amq.topic", "#", "q", nil)
 	bridge := w.bridge()
-	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSpoolUsage":1}`)
+	w.patchTwin("q", `{"maxMsgSpoolUsage":1}`)
 	messages := numbered("amq.topic", "k", 0, 60)
 	for i := range messages {
 		messages[i].Body = append(messages[i].Body, make([]byte, 50_000)...)
 	}
 	w.publish(messages...)
 	bridge.awaitLog("is full", 2)
-	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSpoolUsage":100}`)
+	w.enlargeTwin("q")
 	w.assertMirrored(bridge)
 }
 

@@ -7,7 +7,6 @@ import (
 	byteorder "encoding/binary"
 	"io"
 	"net"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -21,41 +20,16 @@ type rabbitMQ43 struct {
 	refused     []string
 }
 
-// The class and method of AMQP 0-9-1 methods.
-const (
-	connectionStart = "\x00\x0a\x00\x0a"
-	connectionClose = "\x00\x0a\x00\x32"
-	exchangeBind    = "\x00\x28\x00\x1e"
-	queueDeclare    = "\x00\x32\x00\x0a"
-	queueBind       = "\x00\x32\x00\x14"
-)
-
 // upgradeTo43 has the world's commands connect through such a proxy.
 func (w *world) upgradeTo43() *rabbitMQ43 {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(w.t, err)
-	w.t.Cleanup(func() { check(w.t, listener.Close()) })
 	r := &rabbitMQ43{realVersion: w.broker.Version}
-	var backend string
-	w.sourceURL = editURL(w.t, w.sourceURL, func(u *url.URL) { backend, u.Host = u.Host, listener.Addr().String() })
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go r.serve(client, backend)
-		}
-	}()
+	interpose(w.t, &w.sourceURL, r.relay)
 	return r
 }
 
-func (r *rabbitMQ43) serve(client net.Conn, backend string) {
-	defer client.Close()
-	server, err := net.Dial("tcp", backend)
-	if err != nil {
-		return
-	}
-	defer server.Close()
+func (r *rabbitMQ43) relay(client, server net.Conn) {
 	go r.answer(client, server)
-	const protocolHeader = 8
-	_, err = io.CopyN(server, client, protocolHeader)
+	_, err := io.CopyN(server, client, protocolHeader091)
 	for err == nil {
 		var f frame091
 		if f, err = readFrame091(client); err != nil {
@@ -78,7 +52,7 @@ func (r *rabbitMQ43) answer(client, server net.Conn) {
 			f = bytes.ReplaceAll(f, []byte(r.realVersion), []byte(sameLength))
 		}
 		r.mu.Lock()
-		_, _ = client.Write(f) // serve notices a client that has gone
+		_, _ = client.Write(f) // relay notices a client that has gone
 		r.mu.Unlock()
 	}
 }
@@ -126,33 +100,4 @@ func judgeAs43(f frame091) (what, reply string) {
 		}
 	}
 	return "", ""
-}
-
-type frame091 []byte
-
-const (
-	frameHeader091 = 7
-	methodFrame091 = 1
-	frameEnd091    = 0xce
-)
-
-func readFrame091(from io.Reader) (frame091, error) {
-	f := make(frame091, frameHeader091)
-	if _, err := io.ReadFull(from, f); err != nil {
-		return nil, err
-	}
-	f = append(f, make([]byte, byteorder.BigEndian.Uint32(f[3:])+1)...)
-	_, err := io.ReadFull(from, f[frameHeader091:])
-	return f, err
-}
-
-// arguments returns those of the frame, if it is that method.
-func (f frame091) arguments(method string) (arguments []byte, is bool) {
-	arguments, is = bytes.CutPrefix(f[frameHeader091:], []byte(method))
-	return arguments, is && f[0] == methodFrame091
-}
-
-func cutShortString(data []byte) (text string, rest []byte) {
-	end := 1 + int(data[0])
-	return string(data[1:end]), data[end:]
 }

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -114,21 +113,10 @@ func TestWhatFederationAndShovelsBring(t *testing.T) {
 // listenTo subscribes to a topic as a consumer does that had an exclusive queue. The result waits for a body.
 func (w *world) listenTo(subscription string) (next func() string) {
 	w.t.Helper()
-	conn, err := goamqp.Dial(w.t.Context(), "amqp://"+w.sandbox.AMQPAddr(), &goamqp.ConnOptions{SASLType: goamqp.SASLTypeAnonymous()})
-	check(w.t, err)
-	w.t.Cleanup(func() { check(w.t, conn.Close()) })
-	session, err := conn.NewSession(w.t.Context(), nil)
-	check(w.t, err)
+	_, session := w.nativeSession()
 	receiver, err := session.NewReceiver(w.t.Context(), "topic://"+subscription, &goamqp.ReceiverOptions{Credit: 100})
 	check(w.t, err)
-	return func() string {
-		ctx, cancel := context.WithTimeout(w.t.Context(), patience)
-		defer cancel()
-		m, err := receiver.Receive(ctx, nil)
-		check(w.t, err)
-		check(w.t, receiver.AcceptMessage(ctx, m))
-		return string(m.GetData())
-	}
+	return func() string { return twinBodies(accept(w.t, receiver, 1))[0] }
 }
 
 // publishDuring publishes steadily until the process has exited, and returns the bodies.

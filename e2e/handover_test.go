@@ -3,11 +3,7 @@
 package e2e
 
 import (
-	"context"
-	"crypto/rand"
 	"fmt"
-	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -174,20 +170,4 @@ func TestAHandOverPageMovesItsServiceAndRollsItBack(t *testing.T) {
 	if got := slices.Sorted(slices.Values(bodies(w.take(invoices)))); !slices.Equal(got, []string{"0", "1", "2", "3"}) {
 		t.Errorf("the legacy queue has %q", got)
 	}
-}
-
-// asManagementUser returns the world as a user with only the management tag sees it.
-func (w *world) asManagementUser() *world {
-	w.t.Helper()
-	name := "viewer-" + rand.Text()[:8]
-	_, err := w.broker.API(w.t.Context(), http.MethodPut, "/api/users/"+name, []byte(`{"password":"viewer-secret","tags":"management"}`))
-	check(w.t, err)
-	w.t.Cleanup(func() {
-		_, err := w.broker.API(context.Background(), http.MethodDelete, "/api/users/"+name, nil)
-		check(w.t, err)
-	})
-	w.api(http.MethodPut, "permissions", "/"+name, `{"configure":"^$","write":"^$","read":"^$"}`)
-	viewer := *w
-	viewer.managementURL = editURL(w.t, w.managementURL, func(u *url.URL) { u.User = url.UserPassword(name, "viewer-secret") })
-	return &viewer
 }

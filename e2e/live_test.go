@@ -200,17 +200,12 @@ func TestLiveCheckLeavesBothBrokersAsFound(t *testing.T) {
 	p.signal(os.Interrupt)
 	assertAsFound(before, p.expect(1, "interrupted"))
 
-	w.semp(http.MethodPost, "/config"+twinPath("all")+"/subscriptions", `{"subscriptionTopic":">"}`)
+	w.subscribeTwin("all", ">")
 	assertAsFound(state(), w.cli("verify", "--live").expect(1, `endpoint "all" on the target would get the probes`))
 }
 
 func TestLiveCheckNeedsAnAdministrator(t *testing.T) {
-	const user = "/api/users/live-observer"
-	_, err := rabbit.API(t.Context(), http.MethodPut, user, []byte(`{"password":"observer-secret","tags":"management"}`))
-	check(t, err)
 	w := liveWorld(t, "topic x; x a -> q", "")
-	w.managementURL = "http://live-observer:observer-secret@" + regexp.MustCompile(`^.*(//|@)`).ReplaceAllString(rabbit.ManagementURL, "")
+	w.managementURL = editURL(t, w.managementURL, w.createUser("live-observer", "management"))
 	w.cli("verify", "--live").expect(1, "must be an administrator")
-	_, err = rabbit.API(t.Context(), http.MethodDelete, user, nil)
-	check(t, err)
 }

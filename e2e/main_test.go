@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -78,4 +79,10 @@ func eventually(t testing.TB, what string, holds func() bool) {
 		}
 		time.Sleep(min(shortestPause+waited/10, longestPause))
 	}
+}
+
+func decode[T any](t testing.TB, text []byte) (value T) {
+	t.Helper()
+	check(t, json.Unmarshal(text, &value))
+	return value
 }

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -33,12 +32,7 @@ func (w *world) enforceLogins() {
 func (w *world) logIn(username string) (login, error) {
 	w.t.Helper()
 	w.semp(http.MethodPatch, "/config/msgVpns/default/clientUsernames/"+url.PathEscape(username), `{"password":"secret","enabled":true}`)
-	conn, err := goamqp.Dial(w.t.Context(), "amqp://"+w.sandbox.AMQPAddr(), &goamqp.ConnOptions{SASLType: goamqp.SASLTypePlain(username, "secret")})
-	if err != nil {
-		return login{}, err
-	}
-	w.t.Cleanup(func() { conn.Close() })
-	session, err := conn.NewSession(w.t.Context(), nil)
+	_, session, err := dialAMQP10(w.t, w.sandbox.AMQPAddr(), goamqp.ConnOptions{SASLType: goamqp.SASLTypePlain(username, "secret")})
 	return login{w.t, session}, err
 }
 
@@ -54,27 +48,12 @@ func (l login) send(address, body string) error {
 
 // consume binds to a queue, takes that many messages, and lets go of it.
 func (l login) consume(queue string, count int) (bodies []string, err error) {
-	ctx, cancel := context.WithTimeout(l.t.Context(), patience)
-	defer cancel()
-	receiver, err := l.session.NewReceiver(ctx, "queue://"+queue, nil)
+	receiver, err := l.session.NewReceiver(l.t.Context(), "queue://"+queue, nil)
 	if err != nil {
 		return nil, err
 	}
-	for range count {
-		message, err := receiver.Receive(ctx, nil)
-		check(l.t, err)
-		check(l.t, receiver.AcceptMessage(ctx, message))
-		bodies = append(bodies, string(message.GetData()))
-	}
-	return bodies, receiver.Close(ctx)
-}
-
-// addUser makes a RabbitMQ user with all rights in the world's vhost, and none in any other.
-func (w *world) addUser(name string) {
-	w.t.Helper()
-	_, err := w.broker.API(w.t.Context(), http.MethodPut, "/api/users/"+name, []byte(`{"password":"secret","tags":""}`))
-	check(w.t, err)
-	w.api(http.MethodPut, "permissions", "/"+name, `{"configure":".*","write":".*","read":".*"}`)
+	bodies = twinBodies(accept(l.t, receiver, count))
+	return bodies, receiver.Close(l.t.Context())
 }
 
 func TestVhostsMergeIntoOneVPNAndTheirUsersStayApart(t *testing.T) {
@@ -167,7 +146,7 @@ func TestVhostsMergeIntoOneVPNAndTheirUsersStayApart(t *testing.T) {
 	shop.publish(text("orders", "order.new", "original"))
 	w.awaitTwin("q.billing", 1)
 	w.rules = rules(inShop, inBank)
-	w.cli("cutover", "--yes", "--timeout", "20s").expect(0)
+	w.cli("cutover", "--yes", "--timeout", (patience / 2).String()).expect(0)
 	if got := bodies(shop.take("billing")); !slices.Equal(got, []string{"original"}) {
 		t.Errorf("after the rollback the legacy queue has %q", got)
 	}

@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"net/http"
-	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -24,19 +22,10 @@ import (
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 )
 
-func (w *world) login() (address, username, password string) {
-	u, err := url.Parse(w.broker.URL)
-	check(w.t, err)
-	password, _ = u.User.Password()
-	return u.Host, u.User.Username(), password
-}
-
 // peek reads count messages from a RabbitMQ queue, and leaves them there.
 func (w *world) peek(queue string, count int) []*amqpside.Message {
 	w.t.Helper()
-	address, username, password := w.login()
-	conn, err := tap.Dial(w.t.Context(), tap.Options{Vhost: w.vhost, Nodes: []tap.Node{{Address: address, Username: username, Password: password}}})
-	check(w.t, err)
+	conn := w.dialTap()
 	defer conn.Close()
 	consumer, err := conn.Consume(w.t.Context(), queue, count)
 	check(w.t, err)
@@ -134,7 +123,7 @@ func TestWhatCannotBeSentIsParkedWhole(t *testing.T) {
 	w.bind("amq.topic", "a.#", "q", nil)
 	w.bind("amq.topic", "other", "copied", nil)
 	bridge := w.bridge()
-	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSize":5000}`)
+	w.patchTwin("q", `{"maxMsgSize":5000}`)
 	large, hidden := w.richMessage(), text("amq.topic", "unbound", "by BCC")
 	large.Body = bytes.Repeat([]byte("x"), 10_000)
 	hidden.Headers = amqp.Table{"BCC": []any{"a"}}

@@ -67,9 +67,7 @@ func TestEveryTwinHoldsWhatItsQueueHolds(t *testing.T) {
 			if total := w.assertMirrored(bridge); total < count {
 				t.Errorf("only %d copies of %d messages were compared", total, count)
 			}
-			if parked := w.depth(parkedQueue); parked != 0 {
-				t.Errorf("%d messages were parked", parked)
-			}
+			w.assertNothingParked()
 		})
 	}
 }
@@ -175,11 +173,11 @@ func TestRunRefusesATargetThatLacksPartOfThePlan(t *testing.T) {
 
 	w.cli("apply", "--yes").expect(0)
 	w.cli("apply", "--yes").expect(0, "No changes")
-	w.semp(http.MethodDelete, "/config"+twinPath("q")+"/subscriptions/amq.topic%2Fa", "")
+	w.unsubscribeTwin("q", "amq.topic/a")
 	w.cli("run").expect(1, `subscription "amq.topic/a" of queue "q"`)
 
 	w.cli("apply", "--yes").expect(0)
-	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"rejectMsgToSenderOnDiscardBehavior":"never"}`)
+	w.patchTwin("q", `{"rejectMsgToSenderOnDiscardBehavior":"never"}`)
 	w.cli("run").expect(1, "rejectMsgToSenderOnDiscardBehavior")
 }
 
@@ -197,12 +195,12 @@ func TestAStraySubscriptionMisroutesNothing(t *testing.T) {
 	w.bind("amq.topic", "a", "qa", nil)
 	w.bind("amq.topic", "b", "qb", nil)
 	w.cli("apply", "--yes").expect(0)
-	w.semp(http.MethodPost, "/config"+twinPath("qb")+"/subscriptions", `{"subscriptionTopic":"amq.topic/>"}`)
+	w.subscribeTwin("qb", "amq.topic/>")
 	bridge := w.bridge()
 	w.publish(text("amq.topic", "a", "for a"), text("amq.topic", "b", "for b"))
 	w.assertMirrored(bridge)
 
-	w.semp(http.MethodPost, "/config"+twinPath("qb")+"/subscriptions", `{"subscriptionTopic":"#P2P/QUE/qa"}`)
+	w.subscribeTwin("qb", "#P2P/QUE/qa")
 	w.cli("run").expect(1, "#P2P/QUE/qa", "--prune")
 }
 

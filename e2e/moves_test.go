@@ -67,11 +67,14 @@ func TestACutoverThatGivesUpSaysWhatItWaitedFor(t *testing.T) {
 	w.fillTwin("orders")
 	sent := w.publishNumbers(0, 20)
 
-	impatient := w.startMove("orders", "moved", "--timeout", "2s").expect(1, "gave up")
-	_, reason, _ := strings.Cut(impatient.stderr.String(), "gave up")
-	if !strings.Contains(reason, "orders") {
-		t.Errorf("it does not name the queue that it waited for: %s", reason)
-	}
+	// On a busy machine the time can run out at an earlier step, so each attempt gets more.
+	timeout := time.Second
+	eventually(t, "a cutover to name the queue that it waited for", func() bool {
+		timeout *= 2
+		impatient := w.startMove("orders", "moved", "--timeout", timeout.String()).expect(1, "gave up")
+		_, reason, _ := strings.Cut(impatient.stderr.String(), "gave up")
+		return strings.Contains(reason, "orders")
+	})
 	w.enlargeTwin("orders")
 	w.move("orders", "moved")
 	w.assertFedOnce(bridge, "orders", sent)

@@ -89,15 +89,6 @@ func (w *world) assertTwinHasHeaders(queue string, want []amqpside.Table) {
 	}
 }
 
-func (w *world) dialTap() *tap.Conn {
-	w.t.Helper()
-	address, username, password := w.login()
-	conn, err := tap.Dial(w.t.Context(), tap.Options{Vhost: w.vhost, Nodes: []tap.Node{{Address: address, Username: username, Password: password}}})
-	check(w.t, err)
-	w.t.Cleanup(conn.Close)
-	return conn
-}
-
 func TestOddHeadersCrossOnTheTapAndOnADrain(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -118,7 +109,7 @@ func TestOddHeadersAreParkedAndReplayed(t *testing.T) {
 	w := newWorld(t)
 	w.bind("amq.direct", "k", "q", nil)
 	bridge := w.bridge()
-	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSize":1}`)
+	w.patchTwin("q", `{"maxMsgSize":1}`)
 	want := w.publishOdd("amq.direct", "k")
 	bridge.awaitLog("parked a message", len(want))
 	bridge.stop()
@@ -129,7 +120,7 @@ func TestOddHeadersAreParkedAndReplayed(t *testing.T) {
 	w.publish(expiring)
 	want = append(want, amqpside.Table{"h": nearlyAFrame})
 	eventually(t, "the expired message", func() bool { return w.depth(parkedQueue) == len(want) })
-	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSize":10000000,"respectTtlEnabled":false}`)
+	w.patchTwin("q", `{"maxMsgSize":10000000,"respectTtlEnabled":false}`)
 	w.cli("parked", "replay").expect(0, "replayed 5 messages")
 	w.assertTwinHasHeaders("q", want)
 }
@@ -216,7 +207,7 @@ func TestWhatOutgrowsRabbitMQsLimitsIsParkedInParts(t *testing.T) {
 	w.bind("amq.direct", "k", "q", nil)
 	w.rules = `exchange "amq.direct" { return = true }`
 	bridge := w.bridge()
-	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSize":1000}`)
+	w.patchTwin("q", `{"maxMsgSize":1000}`)
 
 	// Its record is too large for a frame, and then for the body.
 	m := withHeader("amq.direct", "k", "h", make([]any, 8000))
@@ -225,7 +216,7 @@ func TestWhatOutgrowsRabbitMQsLimitsIsParkedInParts(t *testing.T) {
 	bridge.awaitLog("parked a message", 2)
 	w.cli("parked", "replay").expect(1, "2 still parked")
 	w.cli("parked", "list").expect(0, "100000 bytes", "2 parked messages")
-	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSize":10000000}`)
+	w.patchTwin("q", `{"maxMsgSize":10000000}`)
 	w.cli("parked", "replay").expect(0, "replayed 2 messages")
 	originals := w.peek("q", 2)
 	for i, got := range w.restoreTwin("q", 2) {
@@ -241,7 +232,7 @@ func TestWhatOutgrowsRabbitMQsLimitsIsParkedInParts(t *testing.T) {
 	w.cli("parked", "list").expect(0, "300000 bytes", "1 parked message")
 
 	// An overflow queue takes no parts, so what is too large for it is parked too.
-	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"maxMsgSpoolUsage":1}`)
+	w.patchTwin("q", `{"maxMsgSpoolUsage":1}`)
 	filler := text("amq.direct", "k", string(m.Body))
 	for range 12 {
 		w.publish(filler)

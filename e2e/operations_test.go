@@ -58,29 +58,6 @@ func (o offering) confirmed() (taken []string) {
 	return taken
 }
 
-// awaitEach waits for each body to reach the twin, stops the bridges, and counts the repeats.
-func (w *world) awaitEach(queue string, want []string, bridges ...*process) (duplicates int) {
-	w.t.Helper()
-	seen := map[string]bool{}
-	collect := func() {
-		for _, body := range twinBodies(w.takeTwin(queue)) {
-			if seen[body] {
-				duplicates++
-			}
-			seen[body] = true
-		}
-	}
-	eventually(w.t, "every message in the twin of "+queue, func() bool {
-		collect()
-		return !slices.ContainsFunc(want, func(body string) bool { return !seen[body] })
-	})
-	for _, bridge := range bridges {
-		bridge.stop()
-	}
-	collect()
-	return duplicates
-}
-
 func (w *world) publishNumbers(first, count int) []string {
 	w.t.Helper()
 	taken := w.offer(numbered("amq.direct", "k", first, count)...).confirmed()
@@ -92,7 +69,7 @@ func (w *world) publishNumbers(first, count int) []string {
 
 // tooLargeFor lowers a twin's size limit, and returns a message that the bridge must park.
 func (w *world) tooLargeFor(queue, key string) message {
-	w.semp(http.MethodPatch, "/config"+twinPath(queue), `{"maxMsgSize":5000}`)
+	w.patchTwin(queue, `{"maxMsgSize":5000}`)
 	return text("amq.direct", key, strings.Repeat("x", 10_000))
 }
 
@@ -280,10 +257,6 @@ const (
 	mayWrite     = `^(topicbridge\..*|amq\.default)$`
 	mayRead      = `^(topicbridge\..*|amq\.direct)$`
 )
-
-func (w *world) actWith(configure, write, read string) {
-	w.actAs("management", fmt.Sprintf(`{"configure":%q,"write":%q,"read":%q}`, configure, write, read))
-}
 
 func TestTheLeastPermissionsSuffice(t *testing.T) {
 	t.Parallel()

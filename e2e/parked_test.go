@@ -5,7 +5,6 @@ package e2e
 import (
 	"bytes"
 	"math"
-	"net/http"
 	"testing"
 	"time"
 
@@ -17,7 +16,7 @@ func TestReplaySendsOnlyWhatIsOwed(t *testing.T) {
 	s := newStream(newWorld(t))
 	bridge := s.bridge()
 	limit := func(queue, size string) {
-		s.semp(http.MethodPatch, "/config"+twinPath(queue), `{"maxMsgSize":`+size+`}`)
+		s.patchTwin(queue, `{"maxMsgSize":`+size+`}`)
 	}
 	limit("q", "5000")
 	limit("direct", "5000")
@@ -60,7 +59,7 @@ func TestATTLThatRunsOutInTheTapParksTheMessage(t *testing.T) {
 	w.cli("parked", "list").expect(0, `key "a.b"`, "expired")
 
 	for _, queue := range w.queues { // or the twins would expire it before the test reads it
-		w.semp(http.MethodPatch, "/config"+twinPath(queue), `{"respectTtlEnabled":false}`)
+		w.patchTwin(queue, `{"respectTtlEnabled":false}`)
 	}
 	w.cli("parked", "replay").expect(0, "replayed 1 message")
 	for _, queue := range w.queues {
@@ -111,7 +110,7 @@ func TestAnExpirationOfZeroIsNotLostOnTheWay(t *testing.T) {
 	w := newWorld(t)
 	w.bind("amq.fanout", "", "q", nil)
 	w.bridge()
-	w.semp(http.MethodPatch, "/config"+twinPath("q"), `{"respectTtlEnabled":false}`)
+	w.patchTwin("q", `{"respectTtlEnabled":false}`)
 	m := text("amq.fanout", "", "now")
 	m.Expiration = "0"
 	w.publish(m)

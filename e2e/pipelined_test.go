@@ -29,18 +29,6 @@ func nativeNumbers(count int) []*goamqp.Message {
 	return messages
 }
 
-func assertSequence(t testing.TB, where string, got, want []string) {
-	t.Helper()
-	for i := range min(len(got), len(want)) {
-		if got[i] != want[i] {
-			t.Fatalf("%s has %q at %d, want %q", where, got[i], i, want[i])
-		}
-	}
-	if len(got) != len(want) {
-		t.Fatalf("%s has %d messages, want %d", where, len(got), len(want))
-	}
-}
-
 func TestTheReturnPathKeepsTheOrder(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

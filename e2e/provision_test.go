@@ -36,16 +36,6 @@ func (w *world) setInTarget(line string) {
 	w.target = strings.Replace(w.target, "target {", "target {\n"+line, 1)
 }
 
-// listed returns an attribute of each object in a collection of the default VPN.
-func (w *world) listed(collection, attribute string) (values []string) {
-	w.t.Helper()
-	type page struct{ Data []map[string]any }
-	for _, object := range decode[page](w.t, w.semp(http.MethodGet, "/config/msgVpns/default/"+collection+"?count=100", "")).Data {
-		values = append(values, fmt.Sprint(object[attribute]))
-	}
-	return values
-}
-
 func (w *world) assertQueuesOnTarget(want ...string) {
 	w.t.Helper()
 	if got := w.listed("queues", "queueName"); !slices.Equal(got, want) {

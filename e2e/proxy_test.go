@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	byteorder "encoding/binary"
 	"io"
 	"net"
@@ -11,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/topicbridge/topicbridge/internal/sandbox/wire"
 )
 
 // weather is what a proxy does to its connections.
@@ -37,29 +40,17 @@ type proxy struct {
 func newProxy(t testing.TB, backend string) *proxy { return newFramedProxy(t, backend, false) }
 
 func newFramedProxy(t testing.TB, backend string, framed bool) *proxy {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	p := &proxy{address: listener.Addr().String()}
+	p := new(proxy)
 	p.changed = sync.NewCond(&p.mu)
-	t.Cleanup(func() {
-		check(t, listener.Close())
-		p.set(down)
-	})
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server, err := net.Dial("tcp", backend)
-			p.mu.Lock()
-			p.conns = append(p.conns, client)
-			if err != nil {
-				_ = client.Close()
-			} else {
-				p.conns = append(p.conns, server)
-				go p.pump(client, server, false)
-				go p.pump(server, client, framed)
-			}
-			p.mu.Unlock()
-		}
-	}()
+	t.Cleanup(func() { p.set(down) })
+	relay := func(client, server net.Conn) {
+		p.mu.Lock()
+		p.conns = append(p.conns, client, server)
+		p.mu.Unlock()
+		go p.pump(client, server, false)
+		p.pump(server, client, framed)
+	}
+	p.address = serveTCP(t, func(client net.Conn) { connectTo(backend, client, relay) })
 	return p
 }
 
@@ -124,4 +115,40 @@ func (p *proxy) set(w weather) {
 		p.conns = nil
 	}
 	p.changed.Broadcast()
+}
+
+// connections counts those made since the proxy was last down.
+func (p *proxy) connections() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.conns) / 2 // it keeps both ends
+}
+
+// editFrames has the proxy pass each frame that the sandbox sends through edit.
+func editFrames(link *proxy, edit func(wire.Body) wire.Body) {
+	rewrite := func(raw []byte) []byte {
+		frame, err := wire.NewReader(bytes.NewReader(raw)).ReadFrame()
+		if err != nil {
+			return raw
+		}
+		switch frame.Body.(type) {
+		case *wire.Disposition, *wire.Flow:
+			frame.Body = edit(frame.Body)
+			return wire.AppendFrame(nil, frame)
+		}
+		return raw
+	}
+	link.rewrite.Store(&rewrite)
+}
+
+// withholdCredit has the target seem to give senders no credit, until relent is called.
+func withholdCredit(link *proxy) (relent func()) {
+	var generous atomic.Bool
+	editFrames(link, func(body wire.Body) wire.Body {
+		if flow, ok := body.(*wire.Flow); ok && flow.LinkCredit != nil && !generous.Load() {
+			*flow.LinkCredit = 0
+		}
+		return body
+	})
+	return func() { generous.Store(true) }
 }

@@ -67,9 +67,7 @@ func TestCeleryKeepsItsProducerAndResultsWhileItsWorkerMoves(t *testing.T) {
 
 	check(t, calls.Close())
 	producer.expect(0)
-	if parked := w.depth(parkedQueue); parked != 0 {
-		t.Errorf("%d messages are parked", parked)
-	}
+	w.assertNothingParked()
 }
 
 func TestPikaAndProtonCallEachOtherAcrossTheBridge(t *testing.T) {

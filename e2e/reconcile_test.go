@@ -187,7 +187,7 @@ func reconcileFindsFaults(t *testing.T) {
 
 	p := w.reconcile()
 	for _, queue := range []string{"unsubscribed", "moved"} {
-		w.semp(http.MethodDelete, "/config"+twinPath(queue)+"/subscriptions/amq.direct%2F"+queue, "")
+		w.unsubscribeTwin(queue, "amq.direct/"+queue)
 		w.publish(numbered("amq.direct", queue, 0, 7)...)
 	}
 	w.publish(numbered("", "celery", 0, 100)...)
@@ -372,7 +372,7 @@ func reconcileTracesDiscards(t *testing.T) {
 	w.patchTwin("shut", `{"rejectMsgToSenderOnDiscardBehavior":"when-queue-enabled","ingressEnabled":false}`)
 
 	p := w.reconcile("--trace")
-	w.semp(http.MethodDelete, "/config"+twinPath("unsubscribed")+"/subscriptions/amq.direct%2Funsubscribed", "")
+	w.unsubscribeTwin("unsubscribed", "amq.direct/unsubscribed")
 	for _, queue := range queues {
 		w.publish(text("amq.direct", queue, strings.Repeat("x", 500)))
 	}

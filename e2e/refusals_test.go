@@ -141,11 +141,6 @@ func (w *world) addListener(topic string) {
 	w.subscribeTwin("listener", topic)
 }
 
-func (w *world) subscribeTwin(queue, topic string) {
-	w.t.Helper()
-	w.semp(http.MethodPost, "/config"+twinPath(queue)+"/subscriptions", fmt.Sprintf(`{"subscriptionTopic":%q}`, topic))
-}
-
 func TestALiveCheckAllowsForTopicsThatNothingWants(t *testing.T) {
 	t.Parallel()
 	w := withNeighbours(t)

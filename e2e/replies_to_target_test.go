@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -56,11 +55,7 @@ func (c *targetCaller) ask(to string, id any) {
 // expect fails unless the next reply has that correlation id, of that type.
 func (c *targetCaller) expect(id any) *goamqp.Message {
 	c.w.t.Helper()
-	ctx, cancel := context.WithTimeout(c.w.t.Context(), patience)
-	defer cancel()
-	reply, err := c.replies.Receive(ctx, nil)
-	check(c.w.t, err)
-	check(c.w.t, c.replies.AcceptMessage(ctx, reply))
+	reply := accept(c.w.t, c.replies, 1)[0]
 	if got := reply.Properties.CorrelationID; !reflect.DeepEqual(got, id) || string(reply.GetData()) != "answer" {
 		c.w.t.Errorf("%s got %q with the correlation id %#v, want the answer to %#v", c.replyTo, reply.GetData(), got, id)
 	}

@@ -5,12 +5,9 @@ package e2e
 import (
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
-
-	"github.com/topicbridge/topicbridge/internal/sandbox/wire"
 )
 
 // retryLoop has messages waiting in "wait" for their next attempt in "work".
@@ -171,14 +168,7 @@ func TestAStalledTargetUsesUpNoDeliveryLimit(t *testing.T) {
 	w := newWorld(t)
 	link := newFramedProxy(t, w.sandbox.AMQPAddr(), true)
 	w.target = w.sandboxTarget(link.address, `timeout = "1s"`)
-	var generous atomic.Bool
-	editFrames(link, func(body wire.Body) wire.Body {
-		flow, isFlow := body.(*wire.Flow)
-		if isFlow && flow.LinkCredit != nil && !generous.Load() {
-			*flow.LinkCredit = 0
-		}
-		return body
-	})
+	relent := withholdCredit(link)
 	bridge := w.drainWithALimit()
 	sent := w.publishNumbers(0, heldBack)
 	bridge.awaitLog("no credit", 1)
@@ -186,14 +176,7 @@ func TestAStalledTargetUsesUpNoDeliveryLimit(t *testing.T) {
 	eventually(t, "more attempts than the limit allows", func() bool {
 		return link.connections() > before+deliveryLimit
 	})
-	generous.Store(true)
+	relent()
 	w.awaitEach("q", sent, bridge) // an answer later than the timeout may repeat one
 	w.assertNothingParked()
-}
-
-// connections counts those made since the proxy was last down.
-func (p *proxy) connections() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return len(p.conns) / 2 // it keeps both ends
 }

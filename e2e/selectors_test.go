@@ -65,9 +65,7 @@ func TestEveryWayOfApplyingASelector(t *testing.T) {
 				}
 			}
 			bridge.stop()
-			if w.depth(parkedQueue) != 0 {
-				t.Error("something was parked")
-			}
+			w.assertNothingParked()
 		})
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -67,7 +66,7 @@ func TestARestartDeliversBeforeEveryTwinIsChecked(t *testing.T) {
 	t.Parallel()
 	w := largeWorld(t)
 	// By topic, the first would miss its message in silence, and the second would get it.
-	w.semp(http.MethodDelete, "/config"+twinPath("q1")+"/subscriptions/"+url.PathEscape("amq.direct/q1"), "")
+	w.unsubscribeTwin("q1", "amq.direct/q1")
 	w.subscribeTwin("q2", "amq.direct/q1")
 	w.publish(text("amq.direct", "q1", "backlog"))
 	meter := w.meterSEMP()
@@ -184,9 +183,6 @@ func TestANewPlanBringsItsConsumersSelector(t *testing.T) {
 	bridge := w.bridge()
 	w.bind("docs", "", "q", amqp.Table{"format": "zip"})
 	w.reload(bridge)
-	document := func(format string) message {
-		return message{"docs", "", amqp.Publishing{Headers: amqp.Table{"format": format}, Body: []byte(format)}}
-	}
-	w.publish(document("zip"), document("pdf"))
+	w.publish(document("zip", "zip"), document("pdf", "pdf"))
 	w.assertOnce("q", []string{"zip", "pdf"}, bridge)
 }

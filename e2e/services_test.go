@@ -27,32 +27,6 @@ type client struct {
 	close   func() error
 }
 
-func (w *world) nativeSession() (*goamqp.Conn, *goamqp.Session) {
-	w.t.Helper()
-	login := goamqp.SASLTypeAnonymous()
-	if w.targetUser != "" {
-		login = goamqp.SASLTypePlain(w.targetUser, "any")
-	}
-	conn, err := goamqp.Dial(w.t.Context(), "amqp://"+w.sandbox.AMQPAddr(), &goamqp.ConnOptions{SASLType: login})
-	check(w.t, err)
-	w.t.Cleanup(func() { _ = conn.Close() }) // it may be closed already
-	session, err := conn.NewSession(w.t.Context(), nil)
-	check(w.t, err)
-	return conn, session
-}
-
-// sendNatively publishes on the target over a link with an address, as most applications do.
-func (w *world) sendNatively(address string, messages ...*goamqp.Message) {
-	w.t.Helper()
-	conn, session := w.nativeSession()
-	defer conn.Close()
-	sender, err := session.NewSender(w.t.Context(), address, nil)
-	check(w.t, err)
-	for _, m := range messages {
-		check(w.t, sender.Send(w.t.Context(), m, nil))
-	}
-}
-
 func (w *world) targetClient(exchange string) client {
 	conn, session := w.nativeSession()
 	sender, err := session.NewSender(w.t.Context(), "", nil)

@@ -37,10 +37,9 @@ func tailed(p *process) (seen []string) {
 
 func (w *world) scratchQueues() (names []string) {
 	w.t.Helper()
-	type answer struct{ Data []struct{ QueueName string } }
-	for _, q := range decode[answer](w.t, w.semp(http.MethodGet, "/config/msgVpns/default/queues?count=100", "")).Data {
-		if strings.HasPrefix(q.QueueName, "topicbridge.tail.") {
-			names = append(names, q.QueueName)
+	for _, name := range w.listed("queues", "queueName") {
+		if strings.HasPrefix(name, "topicbridge.tail.") {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -115,7 +114,7 @@ func TestTailFollowsItsTwin(t *testing.T) {
 	w.bind("amq.direct", "old", "q", nil)
 	w.cli("apply", "--yes").expect(0)
 	p := w.tail("q", "--format", "json", "--bodies")
-	w.semp(http.MethodDelete, "/config"+twinPath("q")+"/subscriptions/amq.direct%2Fold", "")
+	w.unsubscribeTwin("q", "amq.direct/old")
 	w.subscribeTwin("q", "new")
 	p.awaitLog("subscriptions=new ", 1)
 	w.sendNatively("topic://amq.direct/old", native("1", nil))

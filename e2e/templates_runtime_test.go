@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	goamqp "github.com/Azure/go-amqp"
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
@@ -34,7 +33,7 @@ func templatedWorld(t *testing.T, settings string) *world {
 
 func (w *world) sendToTopic(topic, body string, properties map[string]any) {
 	w.t.Helper()
-	w.sendNatively("topic://"+topic, &goamqp.Message{Data: [][]byte{[]byte(body)}, ApplicationProperties: properties})
+	w.sendNatively("topic://"+topic, native(body, properties))
 }
 
 func TestTheReturnPathReadsTemplatedTopics(t *testing.T) {
@@ -187,7 +186,7 @@ func TestLiveCheckSparesARealTwinOfAnyName(t *testing.T) {
 	w.rules = "exchange \"amq.topic\" {\nkey = \"{a}.{b}\"\ntopic = \"{a}/orders/{b}\"\n}"
 	w.cli("apply", "--yes").expect(0)
 	w.verifyLive(0)
-	w.semp(http.MethodPost, "/config"+twinPath(twin)+"/subscriptions", `{"subscriptionTopic":"*/*/orders/*"}`)
+	w.subscribeTwin(twin, "*/*/orders/*")
 	w.cli("verify", "--live").expect(1, `endpoint "`+twin+`" on the target would get the probes`)
 	if depth := w.twinDepth(twin); depth != 0 {
 		t.Errorf("the real twin got %d probes", depth)

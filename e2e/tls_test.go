@@ -61,32 +61,18 @@ func newIdentity(t testing.TB, name string, issuer *identity) *identity {
 // terminateTLS serves TLS in front of a plain backend, and returns its address.
 func terminateTLS(t testing.TB, config *tls.Config, backend string) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	t.Cleanup(func() { check(t, listener.Close()) })
-	serve := func(socket net.Conn) {
+	return serveTCP(t, func(socket net.Conn) {
 		defer socket.Close()
 		client := tls.Server(socket, config)
 		if client.Handshake() != nil {
 			_, _ = io.Copy(io.Discard, socket) // closing with unread bytes could reset the alert away
 			return
 		}
-		server, err := net.Dial("tcp", backend)
-		if err != nil {
-			return
-		}
-		go func() {
-			defer server.Close()
-			_, _ = io.Copy(server, client) // either end may hang up
-		}()
-		_, _ = io.Copy(client, server)
-	}
-	go func() {
-		for socket, err := listener.Accept(); err == nil; socket, err = listener.Accept() {
-			go serve(socket)
-		}
-	}()
-	return listener.Addr().String()
+		connectTo(backend, client, func(client, server net.Conn) {
+			go forward(server, client)
+			forward(client, server)
+		})
+	})
 }
 
 var allConnections = []string{"AMQP 0-9-1", "management", "AMQP 1.0", "SEMP"}

@@ -63,9 +63,7 @@ func (s *stream) settle(bridge *process, faults, slack int) {
 		assertBounds(s.t, queue, arrivals, len(arrivals)-s.sent, faults, slack)
 	}
 	bridge.stop()
-	if s.depth(parkedQueue) != 0 {
-		s.t.Error("something was parked")
-	}
+	s.assertNothingParked()
 }
 
 func assertBounds(t testing.TB, queue string, arrivals []int, duplicates, faults, slack int) {

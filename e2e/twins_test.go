@@ -3,32 +3,23 @@
 package e2e
 
 import (
-	"context"
-	"io"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
 	goamqp "github.com/Azure/go-amqp"
+
+	"github.com/topicbridge/topicbridge/internal/testkit/sempcall"
 )
 
-// These read the target with plain clients, not with the bridge's own.
+// These read and change the target with plain clients, not with the bridge's own.
 
 func (w *world) semp(method, path, body string) []byte {
 	w.t.Helper()
-	request, err := http.NewRequestWithContext(w.t.Context(), method, "http://"+w.sandbox.SEMPAddr()+"/SEMP/v2"+path, strings.NewReader(body))
+	answer, err := sempcall.Do(w.t.Context(), w.sandbox.SEMPAddr(), method, path, body)
 	check(w.t, err)
-	request.SetBasicAuth("admin", "admin")
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	check(w.t, err)
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	check(w.t, err)
-	if response.StatusCode != http.StatusOK {
-		w.t.Fatalf("SEMP %s %s: %s", method, path, answer)
-	}
 	return answer
 }
 
@@ -53,65 +44,63 @@ func (w *world) takeTwin(queue string) []*goamqp.Message {
 	return w.receive(w.sandbox.AMQPAddr(), "queue://"+queue, w.twinDepth(queue), goamqp.ReceiverOptions{})
 }
 
-func (w *world) receive(broker, address string, count int, options goamqp.ReceiverOptions) []*goamqp.Message {
-	w.t.Helper()
-	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
-	defer cancel()
-	conn, err := goamqp.Dial(ctx, "amqp://"+broker, &goamqp.ConnOptions{SASLType: goamqp.SASLTypeAnonymous()})
-	check(w.t, err)
-	defer conn.Close()
-	session, err := conn.NewSession(ctx, nil)
-	check(w.t, err)
-	options.Credit = 500
-	receiver, err := session.NewReceiver(ctx, address, &options)
-	check(w.t, err)
-	messages := make([]*goamqp.Message, count)
-	for i := range messages {
-		messages[i], err = receiver.Receive(ctx, nil)
-		check(w.t, err)
-		check(w.t, receiver.AcceptMessage(ctx, messages[i]))
-	}
-	check(w.t, session.Close(ctx))
-	return messages
-}
-
-// sentTo gives a delivery's destination with the prefix that its annotation stands for.
-func sentTo(m *goamqp.Message) string {
-	return map[any]string{int8(0): "queue://", int8(1): "topic://"}[m.Annotations["x-opt-jms-dest"]] + *m.Properties.To
-}
-
-func twinBodies(messages []*goamqp.Message) []string {
-	var all []string
-	for _, m := range messages {
-		all = append(all, string(m.GetData()))
-	}
-	return all
-}
-
-// assertMirrored lets the bridge catch up and stops it. It then checks that each
-// twin holds exactly what its queue holds, in order, and returns how many that was.
-func (w *world) assertMirrored(bridge *process) (total int) {
-	w.t.Helper()
-	for _, queue := range w.queues {
-		w.awaitTwin(queue, w.depth(queue))
-	}
-	bridge.stop()
-	for _, left := range w.take(tapQueue) {
-		if left.Type != "topicbridge.marker" {
-			w.t.Fatalf("message %.20q is left in the tap", left.Body)
-		}
-	}
-	for _, queue := range w.queues {
-		want, got := bodies(w.take(queue)), twinBodies(w.takeTwin(queue))
-		if !slices.Equal(got, want) {
-			w.t.Errorf("queue %s has %d messages, its twin %d:\nRabbitMQ %.20q\ntwin     %.20q", queue, len(want), len(got), want[:min(20, len(want))], got[:min(20, len(got))])
-		}
-		total += len(want)
-	}
-	return total
-}
-
 const (
 	tapQueue    = "topicbridge.tap"
 	parkedQueue = "topicbridge.parked"
 )
+
+const returnTwin = "topicbridge.return"
+
+func (w *world) twinExists(queue string) bool {
+	w.t.Helper()
+	return slices.Contains(w.listed("queues", "queueName"), queue)
+}
+
+func (w *world) twinSubscriptions(queue string) (topics []string) {
+	w.t.Helper()
+	return w.listed("queues/"+url.PathEscape(queue)+"/subscriptions", "subscriptionTopic")
+}
+
+func (w *world) awaitUnsubscribed(twin string) {
+	w.t.Helper()
+	eventually(w.t, "twin "+twin+" to be unsubscribed", func() bool { return len(w.twinSubscriptions(twin)) == 0 })
+}
+
+func (w *world) patchTwin(queue, attributes string) {
+	w.t.Helper()
+	w.semp(http.MethodPatch, "/config"+twinPath(queue), attributes)
+}
+
+// fillTwin makes an empty twin refuse what the bridge sends, with one message
+// that takes up its quota.
+func (w *world) fillTwin(queue string) {
+	w.t.Helper()
+	const quota, envelope = 1 << 20, 80
+	w.patchTwin(queue, `{"maxMsgSpoolUsage":1}`)
+	w.sendNatively("queue://"+queue, native(strings.Repeat("x", quota-envelope), nil))
+}
+
+func (w *world) enlargeTwin(queue string) {
+	w.t.Helper()
+	w.patchTwin(queue, `{"maxMsgSpoolUsage":100}`)
+}
+
+func (w *world) subscribeTwin(queue, topic string) {
+	w.t.Helper()
+	w.semp(http.MethodPost, "/config"+twinPath(queue)+"/subscriptions", fmt.Sprintf(`{"subscriptionTopic":%q}`, topic))
+}
+
+// listed returns an attribute of each object in a collection of the default VPN.
+func (w *world) listed(collection, attribute string) (values []string) {
+	w.t.Helper()
+	type page struct{ Data []map[string]any }
+	for _, object := range decode[page](w.t, w.semp(http.MethodGet, "/config/msgVpns/default/"+collection+"?count=100", "")).Data {
+		values = append(values, fmt.Sprint(object[attribute]))
+	}
+	return values
+}
+
+func (w *world) unsubscribeTwin(queue, topic string) {
+	w.t.Helper()
+	w.semp(http.MethodDelete, "/config"+twinPath(queue)+"/subscriptions/"+url.PathEscape(topic), "")
+}

@@ -15,7 +15,6 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/amqpside/tap"
 	encoding "github.com/topicbridge/topicbridge/internal/goamqp"
 	"github.com/topicbridge/topicbridge/internal/unconvertible"
 )
@@ -81,9 +80,8 @@ func TestAMessageThatRabbitMQCannotConvertIsParkedAndStopsNothing(t *testing.T) 
 func (w *world) takeUnconvertible(queue string, count, window int, isLastChance func(int64) bool) (taken []*amqpside.Message) {
 	w.t.Helper()
 	w.awaitDepth(queue, count)
-	address, username, password := w.login()
 	search := unconvertible.Search{
-		RabbitMQ: tap.Options{Vhost: w.vhost, Nodes: []tap.Node{{Address: address, Username: username, Password: password}}},
+		RabbitMQ: w.tapOptions(),
 		Queue:    queue, Ready: count, Window: window, Lookahead: count, IsLastChance: isLastChance,
 		Keep: func(_ context.Context, m *amqpside.Message, _ string) error {
 			taken = append(taken, m)

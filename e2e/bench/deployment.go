@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/topicbridge/topicbridge/internal/testkit/child"
 )
@@ -19,8 +18,6 @@ target {
 %s
 }
 `
-
-var bridging = regexp.MustCompile(`msg=bridging`)
 
 // deployment is a bridge's config, with the tap and the twins that its first run made.
 type deployment struct {
@@ -91,6 +88,5 @@ func (d *deployment) startBridge(ctx context.Context, flags ...string) (*child.P
 	if err != nil {
 		return nil, err
 	}
-	_, err = p.Await(ctx, bridging)
-	return p, err
+	return p, p.AwaitBridging(ctx)
 }

@@ -4,10 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
-	"regexp"
-	"strings"
+
+	"github.com/topicbridge/topicbridge/internal/testkit/sempcall"
 )
 
 // The sandbox takes any credentials.
@@ -16,12 +15,10 @@ const sandboxLogin = "bench:bench@"
 // spoolMiB is room for the backlog of large messages.
 const spoolMiB = "2048"
 
-var sandboxAddresses = regexp.MustCompile(`(?ms)^amqp amqp://(\S+)\n.*^semp http://(\S+)\n`)
-
 // sandboxSink is a "topicbridge sandbox" process.
 type sandboxSink struct {
-	amqpAddress, sempURL string
-	queues               int
+	amqpAddress, sempAddress string
+	queues                   int
 }
 
 func (l *lab) newSandboxSink(ctx context.Context, queues int) (sink, error) {
@@ -34,17 +31,19 @@ func (l *lab) startSandbox(ctx context.Context, queues int) (sandboxSink, error)
 	if err != nil {
 		return sandboxSink{}, err
 	}
-	match, err := p.Await(ctx, sandboxAddresses)
+	amqpAddress, sempAddress, err := p.AwaitSandbox(ctx)
 	if err != nil {
 		return sandboxSink{}, err
 	}
-	return sandboxSink{amqpAddress: match[1], sempURL: "http://" + sandboxLogin + match[2], queues: queues}, nil
+	return sandboxSink{amqpAddress: amqpAddress, sempAddress: sempAddress, queues: queues}, nil
 }
 
 func (s sandboxSink) amqpURL() string { return "amqp://" + sandboxLogin + s.amqpAddress }
 
+func (s sandboxSink) sempURL() string { return "http://" + sandboxLogin + s.sempAddress }
+
 func (s sandboxSink) bridgeTarget() (string, []string) {
-	return fmt.Sprintf("urls = [%q]\nvpn = \"default\"\nsemp { url = %q }", s.amqpURL(), s.sempURL), []string{"--apply"}
+	return fmt.Sprintf("urls = [%q]\nvpn = \"default\"\nsemp { url = %q }", s.amqpURL(), s.sempURL()), []string{"--apply"}
 }
 
 func (s sandboxSink) shovelDestination(ctx context.Context, queue string) (uri, address string, err error) {
@@ -85,20 +84,5 @@ func (s sandboxSink) clear(ctx context.Context) error {
 }
 
 func (s sandboxSink) semp(ctx context.Context, method, api, path, content string) ([]byte, error) {
-	url := s.sempURL + "/SEMP/v2/" + api + "/msgVpns/default/" + path
-	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(content))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("SEMP %s %s: %s", method, path, answer)
-	}
-	return answer, err
+	return sempcall.Do(ctx, s.sempAddress, method, "/"+api+"/msgVpns/default/"+path, content)
 }

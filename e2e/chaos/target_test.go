@@ -7,14 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	goamqp "github.com/Azure/go-amqp"
 
 	"github.com/topicbridge/topicbridge/internal/sandbox"
+	"github.com/topicbridge/topicbridge/internal/testkit/sempcall"
 )
 
 const (
@@ -188,27 +187,9 @@ func (t *target) monitor(queue string) (state twinState, exists bool, err error)
 
 // semp makes a request about a twin.
 func (t *target) semp(method, api, queue, body string) (answer []byte, exists bool, err error) {
-	address := fmt.Sprintf("http://%s/SEMP/v2/%s/msgVpns/default/queues/%s", t.sandbox.SEMPAddr(), api, queue)
-	request, err := http.NewRequestWithContext(t.ctx, method, address, strings.NewReader(body))
-	if err != nil {
-		return nil, false, err
-	}
-	request.SetBasicAuth("admin", "admin")
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, false, err
-	}
-	defer response.Body.Close()
-	answer, err = io.ReadAll(response.Body)
-	switch {
-	case err != nil:
-		return nil, false, err
-	case response.StatusCode == http.StatusOK:
-		return answer, true, nil
-	case strings.Contains(string(answer), "NOT_FOUND"):
+	answer, err = sempcall.Do(t.ctx, t.sandbox.SEMPAddr(), method, "/"+api+"/msgVpns/default/queues/"+queue, body)
+	if errors.Is(err, sempcall.ErrNotFound) {
 		return nil, false, nil
-	default:
-		return nil, false, fmt.Errorf("SEMP %s %s: %s", method, address, answer)
 	}
+	return answer, err == nil, err
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 
 	"github.com/topicbridge/topicbridge/internal/testkit/child"
 )
@@ -24,11 +23,6 @@ target {
   semp { url = %q }
 }
 `
-
-var (
-	sandboxAddresses = regexp.MustCompile(`(?m)^amqp amqp://(\S+)\nsemp http://(\S+)\n`)
-	bridging         = regexp.MustCompile(`msg=bridging`)
-)
 
 // topicbridge runs the binary's commands, with their files in a private directory.
 type topicbridge struct {
@@ -75,12 +69,12 @@ func (t topicbridge) startSandbox(ctx context.Context) (sandbox, error) {
 	if err != nil {
 		return sandbox{}, err
 	}
-	addresses, err := s.Await(ctx, sandboxAddresses)
+	amqpAddress, sempAddress, err := s.AwaitSandbox(ctx)
 	if err != nil {
 		return sandbox{}, errors.Join(err, s.Stop())
 	}
 	// The sandbox takes any credentials.
-	return sandbox{s, "amqp://demo:demo@" + addresses[1], "http://demo:demo@" + addresses[2]}, nil
+	return sandbox{s, "amqp://demo:demo@" + amqpAddress, "http://demo:demo@" + sempAddress}, nil
 }
 
 // startBridge provisions the target and returns once messages published to source will cross.
@@ -94,7 +88,7 @@ func (t topicbridge) startBridge(ctx context.Context, source rabbitMQ, target sa
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.Await(ctx, bridging); err != nil {
+	if err := s.AwaitBridging(ctx); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil

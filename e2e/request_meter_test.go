@@ -3,10 +3,8 @@
 package e2e
 
 import (
-	byteorder "encoding/binary"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -18,73 +16,6 @@ import (
 	"testing"
 	"time"
 )
-
-// errorMeter is a proxy before RabbitMQ that notes each channel error. RabbitMQ logs every one.
-type errorMeter struct {
-	mu     sync.Mutex
-	errors []string
-	// eventConnections counts the connections made to the event exchange.
-	eventConnections atomic.Int64
-}
-
-func meterErrors(t testing.TB, address *string) *errorMeter {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	t.Cleanup(func() { check(t, listener.Close()) })
-	var backend string
-	*address = editURL(t, *address, func(u *url.URL) { backend, u.Host = u.Host, listener.Addr().String() })
-	m := new(errorMeter)
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go m.serve(client, backend)
-		}
-	}()
-	return m
-}
-
-func (m *errorMeter) serve(client net.Conn, backend string) {
-	defer client.Close()
-	server, err := net.Dial("tcp", backend)
-	if err != nil {
-		return
-	}
-	go func() {
-		_, _ = io.Copy(server, io.TeeReader(client, m))
-		_ = server.Close()
-	}()
-	const headerSize, methodFrame, channelClose = 7, 1, 20<<16 | 40
-	frames := io.TeeReader(server, client)
-	for header := make([]byte, headerSize); ; {
-		if _, err := io.ReadFull(frames, header); err != nil {
-			return
-		}
-		payload := make([]byte, byteorder.BigEndian.Uint32(header[3:])+1)
-		if _, err := io.ReadFull(frames, payload); err != nil {
-			return
-		}
-		if header[0] == methodFrame && byteorder.BigEndian.Uint32(payload) == channelClose {
-			reason := payload[7 : 7+int(payload[6])]
-			m.mu.Lock()
-			m.errors = append(m.errors, string(reason))
-			m.mu.Unlock()
-		}
-	}
-}
-
-// Write is given what clients send, which starts with their names.
-func (m *errorMeter) Write(sent []byte) (int, error) {
-	m.eventConnections.Add(int64(strings.Count(string(sent), "topicbridge events")))
-	return len(sent), nil
-}
-
-// take returns the errors since it was last called.
-func (m *errorMeter) take() []string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	taken := m.errors
-	m.errors = nil
-	return taken
-}
 
 // requestMeter is a proxy before an HTTP API that notes each request.
 type requestMeter struct {
