@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 // errorMeter is a proxy before RabbitMQ that notes each channel error. RabbitMQ logs every one.
@@ -52,4 +54,27 @@ func (m *errorMeter) take() []string {
 	taken := m.errors
 	m.errors = nil
 	return taken
+}
+
+// The tests that use the meter expect it to stay empty.
+func TestTheErrorMeterSeesAChannelError(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	logged := meterErrors(t, &w.sourceURL)
+	conn, err := amqp.Dial(w.sourceURL)
+	check(t, err)
+	defer conn.Close()
+	channel, err := conn.Channel()
+	check(t, err)
+	if _, err := channel.QueueDeclarePassive("missing", true, false, false, false, nil); err == nil {
+		t.Fatal("the queue exists")
+	}
+	var seen []string
+	eventually(t, "the error", func() bool {
+		seen = logged.take()
+		return len(seen) > 0
+	})
+	if len(seen) != 1 || !strings.HasPrefix(seen[0], "NOT_FOUND - no queue 'missing'") {
+		t.Errorf("the meter saw %q", seen)
+	}
 }
