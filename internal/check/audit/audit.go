@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+	"github.com/topicbridge/topicbridge/internal/check/firehose"
 	"github.com/topicbridge/topicbridge/internal/estate"
 )
 
@@ -33,7 +34,7 @@ func Run(ctx context.Context, o Options) (*traffic.Report, error) {
 	if len(o.Estate.Config.Source.Nodes) == 0 {
 		return nil, errors.New(`audit needs a running RabbitMQ: give a config with -c FILE whose source has "urls"`)
 	}
-	if err := CheckTracing(ctx, o.Estate.Config.Source.Management, vhostNames(o.Estate), o.Log); err != nil {
+	if err := firehose.CheckTracing(ctx, o.Estate.Config.Source.Management, vhostNames(o.Estate), o.Log); err != nil {
 		return nil, err
 	}
 	directory := openDirectory(ctx, o.Estate.Config.Source.Management)
@@ -58,7 +59,7 @@ func Run(ctx context.Context, o Options) (*traffic.Report, error) {
 	o.Log.Info("listening", "vhosts", len(listeners))
 	defer time.AfterFunc(silenceWarning, func() {
 		if budget.taken.Load() == 0 {
-			o.Log.Warn("nothing has arrived yet", "advice", tracingAdvice(vhostNames(o.Estate)))
+			o.Log.Warn("nothing has arrived yet", "advice", firehose.TracingAdvice(vhostNames(o.Estate)))
 		}
 	}).Stop()
 
@@ -84,7 +85,7 @@ func Run(ctx context.Context, o Options) (*traffic.Report, error) {
 	if err := errors.Join(failures...); err != nil || budget.taken.Load() > 0 {
 		return report, err
 	}
-	return report, fmt.Errorf("saw no message: either nothing was published, or tracing is off.\n%s", tracingAdvice(vhostNames(o.Estate)))
+	return report, fmt.Errorf("saw no message: either nothing was published, or tracing is off.\n%s", firehose.TracingAdvice(vhostNames(o.Estate)))
 }
 
 // budget shares out Options.Count among the vhosts.
@@ -95,3 +96,11 @@ type budget struct {
 
 func (b *budget) take() bool  { return b.taken.Add(1) <= b.limit || b.limit == 0 }
 func (b *budget) spent() bool { return b.limit > 0 && b.taken.Load() >= b.limit }
+
+func vhostNames(e *estate.Estate) []string {
+	var names []string
+	for _, p := range e.Plan.Vhosts {
+		names = append(names, p.Name)
+	}
+	return names
+}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+	"github.com/topicbridge/topicbridge/internal/check/peers"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
@@ -25,7 +26,7 @@ type party struct {
 	ours bool
 }
 
-func (p party) connection() connection { return connection{p.address, p.client.User} }
+func (p party) connection() peers.ID { return peers.ID{Address: p.address, User: p.client.User} }
 
 // fact is something that a party did, and that the census counts.
 type fact struct {
@@ -55,7 +56,7 @@ type census struct {
 	facts   map[fact]int
 	listing *listing
 	// strangers are the connections that wait to be described, with the time of their first message.
-	strangers map[connection]time.Time
+	strangers map[peers.ID]time.Time
 	// crowded is set once a connection has found no room to wait.
 	crowded bool
 	// uncounted is the number of facts that found no room.
@@ -63,11 +64,11 @@ type census struct {
 }
 
 func newCensus(l *listing) *census {
-	return &census{facts: map[fact]int{}, listing: l, strangers: map[connection]time.Time{}}
+	return &census{facts: map[fact]int{}, listing: l, strangers: map[peers.ID]time.Time{}}
 }
 
 // meet returns the party that a connection is.
-func (c *census) meet(conn connection, likelyOurs bool, now time.Time) party {
+func (c *census) meet(conn peers.ID, likelyOurs bool, now time.Time) party {
 	_, waiting := c.strangers[conn]
 	switch {
 	case waiting || c.listing.blind || c.listing.peers[conn].Described:
@@ -76,7 +77,7 @@ func (c *census) meet(conn connection, likelyOurs bool, now time.Time) party {
 	default:
 		c.crowded = true
 	}
-	return c.identify(party{client: traffic.Client{User: conn.user}, address: conn.address, ours: likelyOurs})
+	return c.identify(party{client: traffic.Client{User: conn.User}, address: conn.Address, ours: likelyOurs})
 }
 
 // identify returns as much as is known of a party by now.
@@ -112,7 +113,7 @@ func (c *census) add(f fact, n int) {
 // update takes in a newer listing, and gives up on the strangers that it has waited for too long.
 func (c *census) update(l *listing, now time.Time) {
 	c.listing = l
-	maps.DeleteFunc(c.strangers, func(conn connection, since time.Time) bool {
+	maps.DeleteFunc(c.strangers, func(conn peers.ID, since time.Time) bool {
 		return l.peers[conn].Described || now.Sub(since) > statisticsPatience
 	})
 	c.regroup()

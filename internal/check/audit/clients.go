@@ -9,6 +9,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+	"github.com/topicbridge/topicbridge/internal/check/peers"
 	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -54,7 +55,7 @@ func (c *clients) add(o observation, planned []string, body []byte, now time.Tim
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := publish{Trace: o.Trace, body: body, exchange: o.Visible.Exchange, reachedTemporary: o.reachedSkippable}
-	p.by = c.census.meet(connection{o.Connection, o.User}, c.looksLikeBridge(o.Trace), now)
+	p.by = c.census.meet(peers.ID{Address: o.Connection, User: o.User}, c.looksLikeBridge(o.Trace), now)
 	for _, queue := range planned {
 		if c.temporary[queue] && c.plan.Queue(queue).Mode == mapper.Skip {
 			p.reachedTemporary = true

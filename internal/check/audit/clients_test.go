@@ -13,6 +13,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+	"github.com/topicbridge/topicbridge/internal/check/peers"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -32,11 +33,11 @@ func toWork(user, address string) observation {
 	return observation{Trace: tap.Trace{Visible: amqpside.Message{RoutingKey: "work"}, Queues: []string{"work"}, User: user, Connection: address}}
 }
 
-func listingOf(peers ...management.Peer) *listing {
-	l := &listing{peers: map[connection]management.Peer{}}
-	for _, p := range peers {
+func listingOf(all ...management.Peer) *listing {
+	l := &listing{peers: map[peers.ID]management.Peer{}}
+	for _, p := range all {
 		p.Described = true
-		l.peers[connection{p.Address, p.User}] = p
+		l.peers[peers.ID{Address: p.Address, User: p.User}] = p
 	}
 	return l
 }
@@ -91,7 +92,7 @@ func TestAFloodOfConnectionsAndRequestsIsBoundedAndStillCounted(t *testing.T) {
 func TestTooManyClientsAreReportedAsLeftOut(t *testing.T) {
 	c := newCensus(&listing{blind: true})
 	for i := range maxFacts + 3 {
-		c.count(fact{by: c.meet(connection{"address", strconv.Itoa(i)}, false, began)})
+		c.count(fact{by: c.meet(peers.ID{Address: "address", User: strconv.Itoa(i)}, false, began)})
 	}
 	if got := c.result(); len(got.Publishes) != maxFacts || len(got.Gaps) != 1 || !strings.Contains(got.Gaps[0], "3 observations left out") {
 		t.Errorf("got %d publishers, with the gaps %q", len(got.Publishes), got.Gaps)

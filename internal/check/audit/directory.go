@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/management"
-	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+	"github.com/topicbridge/topicbridge/internal/check/peers"
 	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
@@ -22,12 +22,9 @@ const (
 	maxNameBytes = 200
 )
 
-// connection identifies one as a trace does.
-type connection struct{ address, user string }
-
 // listing is one reading of the broker's connections. It does not change.
 type listing struct {
-	peers map[connection]management.Peer
+	peers map[peers.ID]management.Peer
 	// problem says why some connections cannot be described.
 	problem string
 	// blind is set if none can be.
@@ -35,10 +32,10 @@ type listing struct {
 }
 
 // describe tells what a connection is, and whether it is one of topicbridge's.
-func (l *listing) describe(c connection) (client traffic.Client, ours bool) {
+func (l *listing) describe(c peers.ID) (client traffic.Client, ours bool) {
 	p := l.peers[c]
-	client = traffic.Client{User: c.user, Name: shorten(p.Name), Library: shorten(p.Library()), Described: p.Described}
-	return client, p.Product == tap.Product && strings.HasPrefix(p.Name, tap.Product+" ")
+	client = traffic.Client{User: c.User, Name: shorten(p.Name), Library: shorten(p.Library()), Described: p.Described}
+	return client, peers.ClaimsToBeOurs(p)
 }
 
 func shorten(name string) string {
@@ -108,7 +105,7 @@ func (d *directory) refresh(ctx context.Context) {
 	if d.latest.blind {
 		return
 	}
-	peers, err := d.api.Peers(ctx)
+	all, err := d.api.Peers(ctx)
 	if ctx.Err() != nil {
 		return
 	}
@@ -116,9 +113,5 @@ func (d *directory) refresh(ctx context.Context) {
 		d.latest = &listing{peers: d.latest.peers, problem: err.Error()}
 		return
 	}
-	next := &listing{peers: make(map[connection]management.Peer, len(peers)), problem: d.latest.problem}
-	for _, p := range peers {
-		next.peers[connection{p.Address, p.User}] = p
-	}
-	d.latest = next
+	d.latest = &listing{peers: peers.Index(all), problem: d.latest.problem}
 }

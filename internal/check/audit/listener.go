@@ -10,6 +10,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+	"github.com/topicbridge/topicbridge/internal/check/firehose"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -61,7 +62,7 @@ func (l *listener) listen(ctx context.Context) (err error) {
 	// What is read after the end was published before it.
 	ended := make(chan time.Time, 1)
 	stop := context.AfterFunc(ctx, func() { ended <- time.Now() })
-	l.tally.vhost.TracesMissed, err = Follow(ctx, l.firehose, l.budget.spent, l.observe)
+	l.tally.vhost.TracesMissed, err = firehose.Follow(ctx, l.firehose, l.budget.spent, l.observe)
 	if stop() {
 		ended <- time.Now()
 	}

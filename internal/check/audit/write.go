@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+	"github.com/topicbridge/topicbridge/internal/check/column"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
@@ -39,16 +40,13 @@ func writeVhost(out io.Writer, v traffic.Vhost) {
 	}
 	writeFlags(out, v.Flags)
 	active := slices.DeleteFunc(slices.Clone(v.Queues), func(q traffic.Queue) bool { return q.Messages == 0 && len(q.Flags) == 0 })
-	const row, widestName = "  %s  %-9s %9v %16v %9v\n", 40
-	width := len("QUEUE")
-	for _, q := range active {
-		width = max(width, min(term.Width(term.Clean(q.Name)), widestName))
-	}
+	const row = "  %s  %-9s %9v %16v %9v\n"
+	names := column.For(active, func(q traffic.Queue) string { return q.Name })
 	if len(active) > 0 {
-		fmt.Fprintf(out, row, term.Pad("QUEUE", width), "MODE", "MESSAGES", "BY TOPIC", "BY NAME")
+		fmt.Fprintf(out, row, names.Heading(), "MODE", "MESSAGES", "BY TOPIC", "BY NAME")
 	}
 	for _, q := range active {
-		fmt.Fprintf(out, row, term.Pad(term.Clean(q.Name), width), cmp.Or(q.Mode, "unplanned"), q.Messages, q.Subscribed, q.ByName)
+		fmt.Fprintf(out, row, names.Cell(q.Name), cmp.Or(q.Mode, "unplanned"), q.Messages, q.Subscribed, q.ByName)
 		writeFlags(out, q.Flags)
 	}
 	if idle := len(v.Queues) - len(active); idle > 0 {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
@@ -44,10 +45,11 @@ func writeList[T any](out io.Writer, title string, items []T, describe func(T) s
 		return
 	}
 	fmt.Fprintf(out, "  %s\n", title)
-	for _, item := range items[:min(len(items), linesShown)] {
+	shown, hidden := prose.Cut(items, linesShown)
+	for _, item := range shown {
 		fmt.Fprintf(out, "    %s\n", term.Clean(describe(item)))
 	}
-	if hidden := len(items) - linesShown; hidden > 0 {
+	if hidden > 0 {
 		fmt.Fprintf(out, "    and %d more: --format json lists them all\n", hidden)
 	}
 }
@@ -70,11 +72,12 @@ func describeClient(c traffic.Client) string {
 }
 
 func describeReach(p traffic.Publish) string {
+	shown, hidden := prose.Cut(p.Queues, queuesShown)
 	var queues []string
-	for _, reach := range p.Queues[:min(len(p.Queues), queuesShown)] {
+	for _, reach := range shown {
 		queues = append(queues, fmt.Sprintf("%q", reach.Queue))
 	}
-	if hidden := len(p.Queues) - queuesShown; hidden > 0 {
+	if hidden > 0 {
 		queues = append(queues, fmt.Sprintf("%d more", hidden))
 	}
 	if p.Temporary > 0 {

@@ -2,17 +2,14 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside/management"
-	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report"
 )
 
@@ -54,7 +51,7 @@ func (d *doctor) checkDrift(v *vhost) checkup.Check {
 	}
 	switch differences, err := estate.Drift(d.Config, s.Wanted.Plan, s.Plan.VhostPlan, s.Live); {
 	case err != nil:
-		return c.Skipped(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
+		return c.Skipped(obstacleOf(err))
 	case len(differences) > 0:
 		return c.Failed(checkup.Some(differences), `Export the definitions again, or leave "definitions" out of the source.`)
 	default:
@@ -82,7 +79,7 @@ func (d *doctor) checkQueueLimit(ctx context.Context, v *vhost) checkup.Check {
 		queues, err = client.QueueNames(ctx, v.name, "")
 	}
 	if err != nil {
-		return c.Skipped(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
+		return c.Skipped(obstacleOf(err))
 	}
 	if !limited {
 		return c.Passed("it has no such limit")
@@ -95,25 +92,4 @@ func (d *doctor) checkQueueLimit(ctx context.Context, v *vhost) checkup.Check {
 		return c.Failed(observed, fmt.Sprintf("Raise max-queues to at least %d, with rabbitmqctl set_vhost_limits.", len(queues)+more))
 	}
 	return c.Passed(observed)
-}
-
-// checkDrainsFree refuses what a starting bridge does. Beside a running one, the consumers may be its own.
-// A queue that cannot be looked at is left to the check of the permissions.
-func checkDrainsFree(ctx context.Context, conn *tap.Conn, s *journal.Standing) error {
-	if depth, _ := conn.Inspect(ctx, s.Config.Source.Queues().Tap); depth.Consumers > 0 {
-		return nil
-	}
-	var consumed []string
-	for _, queue := range s.Plan.CutOver() {
-		if s.Plan.Stages[queue] != journal.Draining {
-			continue
-		}
-		if depth, _ := conn.Inspect(ctx, queue); depth.Consumers > 0 {
-			consumed = append(consumed, fmt.Sprintf("%q", queue))
-		}
-	}
-	if len(consumed) == 0 {
-		return nil
-	}
-	return errors.New("queues that are to be drained still have consumers on RabbitMQ, so stop those or mirror first: " + checkup.Some(consumed))
 }

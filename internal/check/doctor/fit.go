@@ -49,7 +49,7 @@ func checkFit(ctx context.Context, tenancies []*tenancy) []checkup.Check {
 	}
 	measured, err := sites.Measure(ctx)
 	if err != nil {
-		return skipAll(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
+		return skipAll(obstacleOf(err))
 	}
 	checks := []checkup.Check{
 		judgeNeeds(endpointsFit, "endpoints", measured), judgeNeeds(subscriptionsFit, "subscriptions", measured),

@@ -14,6 +14,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/internal/shell"
 )
 
 // ask has RabbitMQ answer once for each permission. It leaves out the
@@ -71,7 +72,7 @@ func judge(c checkup.Check, needed []tap.Permission, answers map[tap.Permission]
 	case len(lacking) > 0:
 		return c.Failed("RabbitMQ refuses "+checkup.Some(names), who.advice(lacking))
 	case untold != nil:
-		return c.Skipped(checkup.Obstacle{Why: untold.Error(), Fix: runAgain})
+		return c.Skipped(obstacleOf(untold))
 	default:
 		return c.Passed("RabbitMQ allows " + term.Count(len(seen), "request"))
 	}
@@ -131,5 +132,5 @@ func anyOf(patterns []string) string {
 	if len(patterns) > most {
 		return fmt.Sprintf("a pattern for %d names, or '.*',", len(patterns))
 	}
-	return shellQuote("^(" + strings.Join(patterns, "|") + ")$")
+	return shell.Quote("^(" + strings.Join(patterns, "|") + ")$")
 }

@@ -2,13 +2,9 @@ package doctor
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/internal/estate"
@@ -17,43 +13,10 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-const setManagement = `Set management = "http://HOST:15672" in the source.`
-
-var (
-	errNoManagement = errors.New("the management API cannot be used")
-	noManagement    = checkup.Obstacle{Why: errNoManagement.Error(), Fix: "Mend rabbitmq.management, and run doctor again."}
-	noPlan          = checkup.Obstacle{Why: "there is no plan without the topology", Fix: "Run doctor again once rabbitmq.topology passes."}
-)
-
-func (d *doctor) checkManagement(ctx context.Context) checkup.Check {
-	const patience = 20 * time.Second
-	c := checkup.Check{
-		ID: "rabbitmq.management", Claim: "The management API answers the user", Needed: true,
-		Consequence: "The bridge cannot read the topology or its journal, and does not start.",
-	}
-	if d.source.Management == nil {
-		c.Needed, c.Consequence = false, "The bridge keeps no journal and sees no change of topology, and no queue can be cut over."
-		return c.Skipped(checkup.Obstacle{Why: `the source has no "management"`, Fix: setManagement})
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	client := management.New(*d.source.Management)
-	defer client.Close()
-	visible, err := client.VhostNames(ctx, nil)
-	switch {
-	case errors.Is(err, management.ErrDenied):
-		return c.Failed(err.Error(), "Correct the password, or run: rabbitmqctl set_user_tags "+shellQuote(d.source.Management.Username)+" management")
-	case err != nil:
-		return c.Failed(err.Error(), `Correct the source's "management", enable the plugin rabbitmq_management, and give the user permissions on the vhost.`)
-	default:
-		return c.Passed(fmt.Sprintf("%s shows user %q %s", d.source.Management.URL, d.source.Management.Username, term.Count(len(visible), "vhost")))
-	}
-}
-
 // loadPlan finds the vhosts to examine, with or without a plan.
 func (d *doctor) loadPlan(ctx context.Context, api checkup.Check) checkup.Check {
 	c := checkup.Check{
-		ID: "rabbitmq.topology", Claim: "The topology can be read and planned, and has something to bridge", Needed: true,
+		ID: "rabbitmq.topology", Claim: "The topology can be read and planned, and has something for the bridge to carry", Needed: true,
 		Consequence: "The bridge does not start.",
 	}
 	if d.source.Follows() && api.Outcome != checkup.Pass {

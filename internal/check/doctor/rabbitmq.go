@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/internal/fanout"
+	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/internal/shell"
 )
 
 // sideBySide is how many vhosts are examined at once.
@@ -108,46 +110,27 @@ func (d *doctor) logIn(ctx context.Context) (in entry) {
 	return in
 }
 
-func (d *doctor) checkEvents(ctx context.Context, in entry, api checkup.Check) checkup.Check {
-	const vhost = "/"
+func (d *doctor) checkManagement(ctx context.Context) checkup.Check {
+	const patience = 20 * time.Second
 	c := checkup.Check{
-		ID: "rabbitmq.events", Claim: "The user may follow the event exchange",
-		Consequence: fmt.Sprintf("A new binding is seen only at the next poll, up to %s later, and its twin misses what comes until then.", d.source.Poll()),
+		ID: "rabbitmq.management", Claim: "The management API answers the user", Needed: true,
+		Consequence: "The bridge cannot read the topology or its journal, and does not start.",
 	}
-	if in.obstacle().Blocks() {
-		return c.Skipped(in.obstacle())
+	if d.source.Management == nil {
+		c.Needed, c.Consequence = false, "The bridge keeps no journal and sees no change of topology, and no queue can be cut over."
+		return c.Skipped(checkup.Obstacle{Why: `the source has no "management"`, Fix: setManagement})
 	}
-	conn, err := in.dial(ctx, vhost)
-	if errors.Is(err, tap.ErrVhostRefused) {
-		return c.Failed(`the user cannot open the vhost "/", where the exchange is`,
-			fmt.Sprintf(`This shows the user every vhost's events: rabbitmqctl set_permissions -p / %s '^topicbridge\.events\.' '^topicbridge\.events\.' '^(topicbridge\.events\..*|amq\.rabbitmq\.event)$'`,
-				shellQuote(in.nodes[0].Username)))
-	}
-	if err != nil {
-		return c.Skipped(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
-	}
-	defer conn.Close()
-	needed := bridge.EventPermissions()
-	c = judge(c, needed, ask(ctx, conn, needed), grantee{in.nodes[0].Username, vhost})
-	if c.Outcome != checkup.Pass {
-		return c
-	}
-	if api.Outcome != checkup.Pass {
-		return c.Skipped(noManagement)
-	}
-
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	client := management.New(*d.source.Management)
 	defer client.Close()
-	switch _, err := client.ExchangeArguments(ctx, vhost, bridge.EventExchange); {
-	case errors.Is(err, management.ErrNotFound):
-		return c.Failed("there is no exchange "+bridge.EventExchange, "Run: rabbitmq-plugins enable rabbitmq_event_exchange")
+	visible, err := client.VhostNames(ctx, nil)
+	switch {
+	case errors.Is(err, management.ErrDenied):
+		return c.Failed(err.Error(), "Correct the password, or run: rabbitmqctl set_user_tags "+shell.Quote(d.source.Management.Username)+" management")
 	case err != nil:
-		return c.Skipped(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
+		return c.Failed(err.Error(), `Correct the source's "management", enable the plugin rabbitmq_management, and give the user permissions on the vhost.`)
 	default:
-		return c
+		return c.Passed(fmt.Sprintf("%s shows user %q %s", d.source.Management.URL, d.source.Management.Username, term.Count(len(visible), "vhost")))
 	}
 }
-
-const runAgain = "Mend that, and run doctor again."
-
-func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

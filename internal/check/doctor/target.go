@@ -124,7 +124,7 @@ func (d *doctor) compare(ctx context.Context, t *tenancy) {
 			state, err = admin.Compare(ctx, v.standing.Plan.VhostPlan, users)
 		}
 		if err != nil {
-			t.sites, t.uncompared = nil, cmp.Or(t.found.Closed, checkup.Obstacle{Why: err.Error(), Fix: runAgain})
+			t.sites, t.uncompared = nil, cmp.Or(t.found.Closed, obstacleOf(err))
 			return
 		}
 		t.sites = append(t.sites, target.NewSite(state, admin, t.target))

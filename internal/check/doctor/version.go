@@ -116,7 +116,7 @@ func versionNotes(r release, plans []*mapper.VhostPlan) (notes []string) {
 	var cutOver, quorum, refused int
 	for _, p := range plans {
 		for i, q := range p.Queues {
-			if q.Mode != mapper.Drain && q.Mode != mapper.Moved {
+			if !q.Mode.OnTarget() {
 				continue
 			}
 			cutOver++

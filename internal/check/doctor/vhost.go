@@ -10,6 +10,8 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/checkup"
+	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/shell"
 )
 
 // examineVhost also returns RabbitMQ's version, if it could connect.
@@ -65,7 +67,7 @@ func openVhost(ctx context.Context, v *vhost, in entry) (*tap.Conn, checkup.Chec
 		return nil, c.Skipped(noPlan)
 	default:
 		return nil, c.Failed(err.Error(), fmt.Sprintf(`Leave it out of the source's "vhosts", or run: rabbitmqctl set_permissions -p %s %s '^topicbridge\.' '^(topicbridge\..*|amq\.default)$' '.*'`,
-			shellQuote(v.name), shellQuote(in.nodes[0].Username)))
+			shell.Quote(v.name), shell.Quote(in.nodes[0].Username)))
 	}
 }
 
@@ -114,7 +116,7 @@ func (d *doctor) checkPolicies(ctx context.Context, v *vhost, conn *tap.Conn) ch
 		return c.Failed(policy.Problem, policy.Advice(d.managementURL()))
 	}
 	if err != nil {
-		return c.Skipped(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
+		return c.Skipped(obstacleOf(err))
 	}
 	if v.unread.Blocks() {
 		return c.Skipped(v.unread)
@@ -136,4 +138,25 @@ func (d *doctor) managementURL() string {
 		return ""
 	}
 	return strings.TrimSuffix(strings.TrimSuffix(d.source.Management.URL, "/"), "/api")
+}
+
+// checkDrainsFree refuses what a starting bridge does. Beside a running one, the consumers may be its own.
+// A queue that cannot be looked at is left to the check of the permissions.
+func checkDrainsFree(ctx context.Context, conn *tap.Conn, s *journal.Standing) error {
+	if depth, _ := conn.Inspect(ctx, s.Config.Source.Queues().Tap); depth.Consumers > 0 {
+		return nil
+	}
+	var consumed []string
+	for _, queue := range s.Plan.CutOver() {
+		if s.Plan.Stages[queue] != journal.Draining {
+			continue
+		}
+		if depth, _ := conn.Inspect(ctx, queue); depth.Consumers > 0 {
+			consumed = append(consumed, fmt.Sprintf("%q", queue))
+		}
+	}
+	if len(consumed) == 0 {
+		return nil
+	}
+	return errors.New("queues that are to be drained still have consumers on RabbitMQ, so stop those or mirror first: " + checkup.Some(consumed))
 }

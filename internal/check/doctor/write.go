@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/checkup"
+	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
@@ -214,10 +214,7 @@ func (s Section) place() string {
 }
 
 func vhostNames(vhosts []string) string {
-	var quoted []string
-	for _, name := range vhosts {
-		quoted = append(quoted, strconv.Quote(name))
-	}
+	quoted := prose.Quoted(vhosts)
 	if len(quoted) == 1 {
 		return "vhost " + quoted[0]
 	}

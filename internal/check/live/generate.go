@@ -28,7 +28,8 @@ func (s *subject) generate(seed uint64, random int) []probe.Probe {
 	add := func(o origin) {
 		p := probe.Probe{Exchange: o.exchange, RoutingKey: o.key, Headers: o.headers}
 		if id := fmt.Sprintf("%q%q%s", o.exchange, o.key, amqpside.MarshalValue(o.headers)); !seen[id] && s.admits(p) {
-			seen[id], probes = true, append(probes, p)
+			seen[id] = true
+			probes = append(probes, p)
 		}
 	}
 	addAndFit := func(o origin) {
@@ -117,7 +118,8 @@ func neighbours(words []string) []string {
 func headerSets(conditions []amqpside.Condition) []amqpside.Table {
 	all := amqpside.Table{}
 	for _, c := range conditions {
-		if all[c.Name] = c.Value; c.Value == nil {
+		all[c.Name] = c.Value
+		if c.Value == nil {
 			all[c.Name] = stranger
 		}
 	}

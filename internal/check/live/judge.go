@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
@@ -142,7 +143,8 @@ func (c *comparison) compareOnTopic(q *mapper.QueuePlan, queue, twin delivered, 
 		case c.Verdict == prover.Exact || q.SelectorBy == mapper.ByEndpoint || c.attracts(planned, p):
 			c.report(kindMissing, "published to its topic, it did not reach the twin", p)
 		default:
-			if c.NeedBridge++; require == prover.Exact {
+			c.NeedBridge++
+			if require == prover.Exact {
 				c.report(kindMissing, "it reaches the twin only with the bridge's help", p)
 			}
 		}
@@ -185,7 +187,8 @@ func (c *comparison) report(k kind, detail string, p *probe.Probe) {
 		i, c.Problems = len(c.Problems), append(c.Problems, Problem{Kind: k, Detail: detail})
 	}
 	problem := &c.Problems[i]
-	if problem.Count++; p != nil && (problem.Witness == nil || shorter(p, &problem.Witness.Probe)) {
+	problem.Count++
+	if p != nil && (problem.Witness == nil || shorter(p, &problem.Witness.Probe)) {
 		problem.Witness = &Witness{*p, c.topic(p)}
 	}
 }
@@ -196,4 +199,29 @@ func shorter(a, b *probe.Probe) bool {
 		len(a.Headers)-len(b.Headers),
 		len(a.RoutingKey)-len(b.RoutingKey),
 	) < 0
+}
+
+// exercised counts the bindings that some probe matches. It gives each binding a
+// copy that leads to a queue of its own, which changes no route.
+func (s *subject) exercised(probes []probe.Probe) (int, error) {
+	v := *s.plan.Source
+	first := len(v.Queues)
+	v.Queues, v.Bindings = append([]amqpside.Queue{}, v.Queues...), append([]amqpside.Binding{}, v.Bindings...)
+	for i, b := range s.topology.Bindings {
+		b.Destination, b.ToExchange = amqpside.ReservedPrefix+strconv.Itoa(i), false
+		v.Queues, v.Bindings = append(v.Queues, amqpside.Queue{Name: b.Destination}), append(v.Bindings, b)
+	}
+	router, err := amqpside.NewRouter(&v)
+	if err != nil {
+		return 0, err
+	}
+	matched := map[int]bool{}
+	for _, p := range probes {
+		for _, q := range router.Route(nil, p.Message()) {
+			if q >= first {
+				matched[q] = true
+			}
+		}
+	}
+	return len(matched), nil
 }

@@ -61,7 +61,8 @@ func Verify(ctx context.Context, e *estate.Estate, o Options) (*Result, error) {
 	vhosts, leftovers := make([]Vhost, len(e.Plan.Vhosts)), make([]error, len(e.Plan.Vhosts))
 	var running sync.WaitGroup
 	for i, p := range e.Plan.Vhosts {
-		if slots <- struct{}{}; ctx.Err() != nil {
+		slots <- struct{}{}
+		if ctx.Err() != nil {
 			break
 		}
 		running.Go(func() {
@@ -105,23 +106,4 @@ func byVhost(e *estate.Estate, messages []probe.Probe) (map[string][]probe.Probe
 		given[m.Vhost] = append(given[m.Vhost], m)
 	}
 	return given, nil
-}
-
-// cleanup undoes a check's steps, last first.
-type cleanup []func(context.Context) error
-
-func (c *cleanup) add(undo func(context.Context) error) { *c = append(*c, undo) }
-
-func (c *cleanup) addClose(closer interface{ Close() }) {
-	c.add(func(context.Context) error {
-		closer.Close()
-		return nil
-	})
-}
-
-func (c cleanup) run(ctx context.Context) (err error) {
-	for i := len(c) - 1; i >= 0; i-- {
-		err = errors.Join(err, c[i](ctx))
-	}
-	return err
 }

@@ -142,7 +142,8 @@ func (v *scratchVhost) take(ctx context.Context, q *mapper.QueuePlan) (messages 
 			if !open {
 				return nil, consumer.Err()
 			}
-			if messages = append(messages, &d.Message); len(messages)%(window/2) == 0 {
+			messages = append(messages, &d.Message)
+			if len(messages)%(window/2) == 0 {
 				err = consumer.AckThrough(ctx, d.Tag)
 			}
 		case <-time.After(patience):

@@ -124,7 +124,8 @@ func (r *rig) run(ctx context.Context, probes []probe.Probe, generated bool) (*o
 	}
 	for _, q := range r.twins() {
 		marker := endMarker(q)
-		if sends = append(sends, marker); !marker.to.Queue {
+		sends = append(sends, marker)
+		if !marker.to.Queue {
 			topics = append(topics, marker.to.Name)
 		}
 	}

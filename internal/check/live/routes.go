@@ -2,10 +2,8 @@ package live
 
 import (
 	"maps"
-	"strconv"
 
 	"github.com/topicbridge/topicbridge/amqpside"
-	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 )
 
 // routes looks up a subject's bindings by where they lead.
@@ -43,7 +41,8 @@ func (r *routes) origins(exchange string) []origin {
 	found, seen := []origin{{exchange: exchange, key: stranger}}, map[string]bool{exchange: true}
 	add := func(o origin) {
 		if !seen[o.exchange] {
-			seen[o.exchange], found = true, append(found, o)
+			seen[o.exchange] = true
+			found = append(found, o)
 		}
 	}
 	for i := 0; i < len(found); i++ {
@@ -81,29 +80,4 @@ func (r *routes) variants(b amqpside.Binding, o origin) (all []origin) {
 		all = append(all, origin{o.exchange, key, o.headers})
 	}
 	return all
-}
-
-// exercised counts the bindings that some probe matches. It gives each binding a
-// copy that leads to a queue of its own, which changes no route.
-func (s *subject) exercised(probes []probe.Probe) (int, error) {
-	v := *s.plan.Source
-	first := len(v.Queues)
-	v.Queues, v.Bindings = append([]amqpside.Queue{}, v.Queues...), append([]amqpside.Binding{}, v.Bindings...)
-	for i, b := range s.topology.Bindings {
-		b.Destination, b.ToExchange = amqpside.ReservedPrefix+strconv.Itoa(i), false
-		v.Queues, v.Bindings = append(v.Queues, amqpside.Queue{Name: b.Destination}), append(v.Bindings, b)
-	}
-	router, err := amqpside.NewRouter(&v)
-	if err != nil {
-		return 0, err
-	}
-	matched := map[int]bool{}
-	for _, p := range probes {
-		for _, q := range router.Route(nil, p.Message()) {
-			if q >= first {
-				matched[q] = true
-			}
-		}
-	}
-	return len(matched), nil
 }

@@ -62,7 +62,8 @@ func moveUnder(root string, q *mapper.QueuePlan) error {
 	var moved []string
 	for _, subscription := range q.Subscriptions {
 		pattern, exception := strings.CutPrefix(subscription, "!")
-		if pattern = root + "/" + pattern; exception {
+		pattern = root + "/" + pattern
+		if exception {
 			pattern = "!" + pattern
 		}
 		// One of the planner's that is too long is for topics that are too long.

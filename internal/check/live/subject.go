@@ -35,7 +35,7 @@ func newSubject(c *config.Config, p *mapper.VhostPlan) (s *subject, err error) {
 	options, _ := c.Options(&amqpside.Topology{Vhosts: []amqpside.Vhost{s.topology}})
 	s.options = options.Vhosts[p.Name]
 	for name, q := range s.options.Queues {
-		if q.Mode == mapper.Drain || q.Mode == mapper.Moved {
+		if q.Mode.OnTarget() {
 			q.Mode = mapper.Mirror
 			s.options.Queues[name] = q
 		}
@@ -82,58 +82,6 @@ func (s *subject) check(ctx context.Context, o Options, given []probe.Probe, und
 }
 
 func hasTwin(q mapper.QueuePlan) bool { return q.Mode != mapper.Skip }
-
-// screen sets aside the given messages that cannot serve as probes.
-func (s *subject) screen(given []probe.Probe) (probes []probe.Probe, unsent []Unsent) {
-	unsent = []Unsent{}
-	for _, p := range given {
-		reason := s.obstacle(p)
-		if err := s.plan.Router.CheckPublish(p.Message()); err != nil {
-			reason = "RabbitMQ would refuse it: " + err.Error()
-		}
-		if reason == "" {
-			probes = append(probes, p)
-		} else {
-			unsent = append(unsent, Unsent{p, reason})
-		}
-	}
-	return probes, unsent
-}
-
-// maxHeaderBytes keeps a message's headers within RabbitMQ's default frame.
-const maxHeaderBytes = 120_000
-
-// obstacle tells why a probe cannot be sent through the copy, or returns "".
-func (s *subject) obstacle(p probe.Probe) string {
-	x, _ := s.topology.Exchange(p.Exchange)
-	_, blind := p.Headers["BCC"]
-	switch {
-	case p.Exchange == "":
-		return "a tap cannot see the default exchange, so only drain mode carries it"
-	case blind:
-		return "a tap cannot see BCC keys, so only drain mode carries it"
-	case !x.Modelled() || x.IsBrokers():
-		return "its exchange cannot be copied"
-	case len(p.RoutingKey) > amqpside.MaxKeyBytes || hasLongName(p.Headers) || len(amqpside.MarshalValue(p.Headers)) > maxHeaderBytes:
-		return "RabbitMQ would refuse it: its key, a header's name or its headers are too long"
-	default:
-		return ""
-	}
-}
-
-func hasLongName(value any) bool {
-	switch v := value.(type) {
-	case []any:
-		return slices.ContainsFunc(v, hasLongName)
-	case amqpside.Table:
-		for name, item := range v {
-			if len(name) > amqpside.MaxKeyBytes || hasLongName(item) {
-				return true
-			}
-		}
-	}
-	return false
-}
 
 // blindSpot tells what the copy cannot show about a queue, or returns "".
 func (s *subject) blindSpot(q *mapper.QueuePlan, routes *routes) string {

@@ -95,7 +95,7 @@ func (w *window) takesMore(it *subject, m measure) string {
 		return ""
 	case w.isDeadMessageQueue(it.Endpoint):
 		return "its twin is the dead message queue of another, and counts what the target moves there"
-	case it.SelectorBy == mapper.ByConsumer && it.Selector != "" && m.routed > 0:
+	case it.ConsumerSelects() && m.routed > 0:
 		return "its consumers apply the selector, so its twin counts more by design: use --trace"
 	}
 	return ""
@@ -104,7 +104,7 @@ func (w *window) takesMore(it *subject, m measure) string {
 func (w *window) judgeSurplus(it *subject, q Queue, m measure) Queue {
 	surplus := m.least() - m.routed
 	switch {
-	case it.SelectorBy == mapper.ByConsumer && it.Selector != "":
+	case it.ConsumerSelects():
 		return q.with(NoTraffic, "what its twin took is for its consumers' selector to leave out")
 	case surplus <= m.uncounted:
 		return q.with(CannotTell, fmt.Sprintf("the bridge carried %s more than RabbitMQ counted in the window: it does not count "+

@@ -76,7 +76,7 @@ func (s *site) count(ctx context.Context, length time.Duration) (*observation, e
 	s.announceWindow(length)
 	queues, err := m.closeAfter(ctx, length)
 	if err != nil {
-		return nil, blindError{fmt.Errorf("lost sight of a broker in the window: %w", err)}
+		return nil, lostSight(err)
 	}
 	return &observation{from: m.opening.at, to: m.closing.at, stocks: m.stocks(), queues: queues, byName: m.closing.byName - m.opening.byName}, nil
 }

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -132,6 +133,10 @@ type observation struct {
 
 // blindError ends an observation whose receipt is to say "cannot tell".
 type blindError struct{ error }
+
+func lostSight(err error) error {
+	return blindError{fmt.Errorf("lost sight of a broker in the window: %w", err)}
+}
 
 func pause(ctx context.Context, d time.Duration) error {
 	retry.Sleep(ctx, d)

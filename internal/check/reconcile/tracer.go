@@ -2,16 +2,14 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
-	"github.com/topicbridge/topicbridge/internal/check/audit"
+	"github.com/topicbridge/topicbridge/internal/check/firehose"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -38,7 +36,7 @@ func checkTraceable(ctx context.Context, o Options, sites []*site) error {
 	if queues > maxTraced {
 		return fmt.Errorf("--trace takes an endpoint on the target for each queue, and there are %d: choose up to %d with --queue", queues, maxTraced)
 	}
-	return audit.CheckTracing(ctx, o.Estate.Config.Source.Management, vhosts, o.Log)
+	return firehose.CheckTracing(ctx, o.Estate.Config.Source.Management, vhosts, o.Log)
 }
 
 // tracer hears RabbitMQ's firehose and a watch on each twin.
@@ -70,11 +68,11 @@ func (s *site) trace(ctx context.Context, length time.Duration) (seen *observati
 		return nil, err
 	}
 	defer conn.Close()
-	firehose, err := conn.OpenFirehose(ctx)
+	traces, err := conn.OpenFirehose(ctx)
 	if err != nil {
 		return nil, err
 	}
-	endFirehose := t.hearFirehose(ctx, firehose)
+	endFirehose := t.hearFirehose(ctx, traces)
 	defer endFirehose()
 	watching, stopWatching := context.WithCancel(ctx)
 	defer t.closeWatches(stopWatching)
@@ -85,9 +83,9 @@ func (s *site) trace(ctx context.Context, length time.Duration) (seen *observati
 	seen, returning, err := t.observe(ctx, length)
 	endFirehose()
 	if err != nil {
-		return nil, blindError{fmt.Errorf("lost sight of a broker in the window: %w", err)}
+		return nil, lostSight(err)
 	}
-	if audit.CheckTracing(ctx, s.Config.Source.Management, []string{s.Plan.Name}, s.log) != nil {
+	if firehose.CheckTracing(ctx, s.Config.Source.Management, []string{s.Plan.Name}, s.log) != nil {
 		t.blindAll("tracing was switched off in the window")
 	}
 	t.mu.Lock()
@@ -193,67 +191,6 @@ func (t *tracer) blindAll(why string) {
 	}
 }
 
-// hearFirehose returns a function that ends the hearing, once the queued traces are in.
-func (t *tracer) hearFirehose(ctx context.Context, firehose *tap.Firehose) (end func()) {
-	hearing, stop := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() {
-		missed, err := audit.Follow(hearing, firehose, func() bool { return false }, t.noteTrace)
-		if err != nil {
-			t.blindAll("lost RabbitMQ's firehose: " + err.Error())
-		} else if missed {
-			t.blindAll("reconcile fell behind RabbitMQ's firehose, and dropped traces")
-		}
-	})
-	return func() {
-		stop()
-		running.Wait()
-	}
-}
-
-func (t *tracer) noteTrace(_ context.Context, raw *amqpside.Message) error {
-	trace, ok := tap.ReadTrace(raw)
-	if !ok {
-		return nil
-	}
-	m := &trace.Visible
-	properties, _ := raw.Headers["properties"].(amqpside.Table)
-	m.MessageID, _ = properties["message_id"].(string)
-	m.CorrelationID, _ = properties["correlation_id"].(string)
-	m.Body = raw.Body
-	t.note(m, t.queuesOf(trace), func(c *comparison, e *entry) { c.routed(e, t.phase) })
-	return nil
-}
-
-// queuesOf adds the moved queues to those that RabbitMQ names. They are unbound, so the plan says what they would get.
-func (t *tracer) queuesOf(trace tap.Trace) []string {
-	queues := trace.Queues
-	if !t.hasMoved {
-		return queues
-	}
-	addressed := trace.Visible
-	if len(trace.BCC) > 0 {
-		addressed.Headers = withBCC(addressed.Headers, trace.BCC)
-	}
-	for _, i := range t.Plan.Router.Route(nil, &addressed) {
-		name := t.Plan.Source.Queues[i].Name
-		if t.Plan.Stages[name].OwnsBindings() && !slices.Contains(queues, name) {
-			queues = append(queues, name)
-		}
-	}
-	return queues
-}
-
-func withBCC(headers amqpside.Table, keys []string) amqpside.Table {
-	var bcc []any
-	for _, key := range keys {
-		bcc = append(bcc, key)
-	}
-	all := amqpside.Table{"BCC": bcc}
-	maps.Copy(all, headers)
-	return all
-}
-
 // note counts a message for those of the queues that are traced.
 func (t *tracer) note(m *amqpside.Message, queues []string, count func(*comparison, *entry)) {
 	identity := sync.OnceValue(func() fingerprint { return fingerprintOf(m) })
@@ -270,85 +207,5 @@ func (t *tracer) note(m *amqpside.Message, queues []string, count func(*comparis
 			c.entries, c.blind = nil, "there were too many messages to hold in memory: try a shorter window, or fewer queues"
 		}
 		t.entries += len(c.entries)
-	}
-}
-
-// openWatches gives up only if it can watch no twin.
-func (t *tracer) openWatches(ctx context.Context) error {
-	var failure error
-	for _, it := range t.subjects {
-		watch, err := t.target.Watch(ctx, t.Plan.VPN, it.QueuePlan)
-		if err != nil {
-			failure = fmt.Errorf("queue %q: %w", it.Name, err)
-			t.blind(it.Name, err.Error())
-			continue
-		}
-		t.watches[it.Name] = watch
-		t.listening.Go(func() { t.hearTwin(ctx, it.Name, watch) })
-	}
-	if len(t.watches) == 0 {
-		return failure
-	}
-	return ctx.Err()
-}
-
-func (t *tracer) hearTwin(ctx context.Context, queue string, watch target.Watch) {
-	for {
-		s, err := watch.Receive(ctx)
-		if err != nil {
-			t.blind(queue, "lost sight of its twin: "+err.Error())
-			return
-		}
-		m, from := asOnRabbitMQ(t.Plan.VhostPlan, s)
-		t.note(m, []string{queue}, func(c *comparison, e *entry) { c.taken(e, from, t.phase) })
-	}
-}
-
-// asOnRabbitMQ gives a twin's message the form that its trace has.
-func asOnRabbitMQ(p *mapper.VhostPlan, s target.Sighting) (*amqpside.Message, origin) {
-	if _, forwarded := s.Properties["amqp_exchange"]; !forwarded {
-		if m, err := p.ToRabbitMQ(s.To, s.Message); err == nil {
-			return m, fromTarget
-		}
-	} else if m, err := mapper.Restore(s.Message); err == nil {
-		if _, dead := m.LastDeath(); dead {
-			return m, asDeadLetter
-		}
-		return m, fromBridge
-	}
-	properties := amqpside.Properties{MessageID: s.MessageID, CorrelationID: s.CorrelationID}
-	return &amqpside.Message{RoutingKey: s.To.String(), Properties: properties, Body: s.Body}, fromTarget
-}
-
-func (t *tracer) refreshWatches(ctx context.Context) {
-	for queue, watch := range t.watches {
-		state, err := watch.Refresh(ctx)
-		if err != nil {
-			t.blind(queue, "lost sight of its twin: "+err.Error())
-		} else if state.Dropped > 0 {
-			t.blind(queue, fmt.Sprintf("its twin took %s that the watcher dropped or could not see", messages(state.Dropped)))
-		} else if t.missesOneOver(queue, state.Room/2) {
-			t.blind(queue, "a message that is missing was so large that the watcher may have dropped it")
-		}
-	}
-}
-
-// missesOneOver reports whether a message of more than that size has not arrived, now that the window is over.
-func (t *tracer) missesOneOver(queue string, size int64) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	large := func(e *entry) bool { return e.missing() > 0 && int64(e.Size) > size }
-	return t.phase == afterWindow && len(t.comparisons[queue].name(large)) > 0
-}
-
-func (t *tracer) closeWatches(stop context.CancelFunc) {
-	stop()
-	t.listening.Wait()
-	var failures []error
-	for _, watch := range t.watches {
-		failures = append(failures, watch.Close())
-	}
-	if err := errors.Join(failures...); err != nil {
-		t.log.Warn("cannot clean up", "error", err)
 	}
 }

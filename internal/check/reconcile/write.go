@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/topicbridge/topicbridge/internal/check/column"
 	"github.com/topicbridge/topicbridge/internal/report/junit"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
@@ -38,15 +39,12 @@ func (v Vhost) writeText(out io.Writer) {
 	for _, problem := range v.Problems {
 		fmt.Fprintf(out, "  ! %s\n", problem)
 	}
-	const row, widestName = "  %s  %-9s %9s %9s  %s\n", 40
-	width := len("QUEUE")
-	for _, q := range v.Queues {
-		width = max(width, min(term.Width(term.Clean(q.Name)), widestName))
-	}
-	fmt.Fprintf(out, "\n"+row, term.Pad("QUEUE", width), "STAGE", "ROUTED", "TWIN TOOK", "VERDICT")
+	const row = "  %s  %-9s %9s %9s  %s\n"
+	names := column.For(v.Queues, func(q Queue) string { return q.Name })
+	fmt.Fprintf(out, "\n"+row, names.Heading(), "STAGE", "ROUTED", "TWIN TOOK", "VERDICT")
 	// What needs attention comes last, where a long receipt ends.
 	for _, q := range slices.SortedStableFunc(slices.Values(v.Queues), func(a, b Queue) int { return a.Verdict.rank() - b.Verdict.rank() }) {
-		fmt.Fprintf(out, row, term.Pad(term.Clean(q.Name), width), q.Stage, countText(q.Routed), countText(q.Taken), q.verdictText())
+		fmt.Fprintf(out, row, names.Cell(q.Name), q.Stage, countText(q.Routed), countText(q.Taken), q.verdictText())
 		for _, detail := range q.details() {
 			fmt.Fprintf(out, "      %s\n", strings.Join(term.Wrap(term.Clean(detail), 100), "\n        "))
 		}

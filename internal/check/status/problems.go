@@ -96,17 +96,18 @@ func (o *observation) judgeBridge(found *problemList) {
 	case o.Tap != nil && o.Tap.Consumers == 0:
 		found.add(noBridge, "", "no bridge consumes from the tap, which fills RabbitMQ's disk: run the bridge, or untap")
 	}
-	for _, notice := range o.notices {
+	judgeNotices(found, o.notices)
+}
+
+func judgeNotices(found *problemList, notices []string) {
+	for _, notice := range notices {
 		found.add(holding, "", "the bridge is held up (%s)", notice)
 	}
 }
 
 func (o *observation) judgeTarget(found *problemList) {
-	for _, failure := range []error{o.dialFailure, o.census.down} {
-		if failure != nil {
-			found.add(unreachable, "", "the target cannot be used from here: %v", failure)
-		}
-	}
+	judgeAccess(found, o.dialFailure)
+	judgeAccess(found, o.census.down)
 	if t := o.Target; t != nil {
 		if len(t.Differences) > 0 {
 			found.add(targetDiffers, "", "the target differs from the plan by %s: see apply --prune --dry-run", term.Count(len(t.Differences), "change"))
@@ -129,6 +130,12 @@ func (o *observation) judgeTarget(found *problemList) {
 	}
 	o.judgeOwnQueue(found, o.Return, "the return queue", returnUnread, "what is published on the target does not reach RabbitMQ: run or reload the bridge")
 	o.judgeOwnQueue(found, o.ReplyQueue, "the reply queue", repliesUnread, "callers on RabbitMQ get no replies: run or reload the bridge, and see that its username owns the queue")
+}
+
+func judgeAccess(found *problemList, failure error) {
+	if failure != nil {
+		found.add(unreachable, "", "the target cannot be used from here: %v", failure)
+	}
 }
 
 // judgeOwnQueue takes nil for a queue that the plan lacks.
@@ -203,14 +210,18 @@ func (o *observation) judgeBacklogs(found *problemList) {
 			found.add(atLimit, "", "%s is at its limit of %d %s, and refuses more", l.Queue, l.Limit, l.Unit)
 		}
 	}
-	for _, w := range o.Waiting {
-		found.add(waiting, w.Queue, "the twin of queue %q has not caught up: copies for it wait on RabbitMQ", w.Queue)
-	}
+	o.judgeWaiting(found)
 	if o.Forwarding.isStuck() {
 		found.add(unforwarded, "", "replies to callers on the target wait on RabbitMQ, and no bridge takes them")
 	}
 	if o.Parked > 0 {
 		found.add(parked, "", "the parked queue holds %s: see parked list", term.Count(o.Parked, "message"))
+	}
+}
+
+func (v *Vhost) judgeWaiting(found *problemList) {
+	for _, w := range v.Waiting {
+		found.add(waiting, w.Queue, "the twin of queue %q has not caught up: copies for it wait on RabbitMQ", w.Queue)
 	}
 }
 

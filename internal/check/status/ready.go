@@ -1,7 +1,6 @@
 package status
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/report/term"
-	"github.com/topicbridge/topicbridge/internal/target"
 )
 
 // Readiness is a yes, or the reasons for a no.
@@ -33,41 +31,6 @@ func (r *Readiness) object(format string, args ...any) {
 
 func (r *Readiness) objectIn(vhost, format string, args ...any) {
 	r.object("vhost %q: %s", vhost, fmt.Sprintf(format, args...))
-}
-
-// ProducersMayMove tells whether an exchange's producers may move to the target, in each vhost that has it.
-func ProducersMayMove(ctx context.Context, e *estate.Estate, open target.Opener, exchange string) (*Readiness, error) {
-	r, err := newReadiness(e, fmt.Sprintf("May the producers of exchange %q move?", exchange))
-	if err != nil {
-		return nil, err
-	}
-	asked := false
-	for _, p := range e.Plan.Vhosts {
-		s, err := look(ctx, e, p, open)
-		if err != nil {
-			return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
-		}
-		if _, live := s.Live.Exchange(exchange); !live && s.Plan.Exchange(exchange) == nil {
-			continue
-		}
-		asked = true
-		if s.HasOtherTopics(exchange) {
-			r.objectIn(p.Name, "the topics that this config gives exchange %q are not those in effect: see the row kept in status", exchange)
-		}
-		q, err := beginInquiry(ctx, r, s, open, "status")
-		if err == nil {
-			err = q.askExchange(ctx, exchange)
-			q.close()
-		}
-		if err != nil {
-			return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
-		}
-	}
-	if !asked {
-		return nil, fmt.Errorf("there is no exchange %q", exchange)
-	}
-	r.Ready = len(r.Reasons) == 0
-	return r, nil
 }
 
 // WriteJSON writes the answer for programs.

@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/management"
-	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/check/peers"
 	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
@@ -29,7 +28,7 @@ type clients struct {
 // sort leaves out topicbridge's own connections.
 func (c clients) sort() (applications, undecided []management.Peer) {
 	for _, p := range c.peers {
-		claimsToBeOurs := p.Product == tap.Product && strings.HasPrefix(p.Name, tap.Product+" ")
+		claimsToBeOurs := peers.ClaimsToBeOurs(p)
 		switch {
 		case claimsToBeOurs && slices.Contains(c.users, p.User):
 		case !p.Described && c.overdue[p.Address]:

@@ -3,8 +3,6 @@ package status
 import (
 	"context"
 	"slices"
-
-	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 const signOff = `once no application needs the delay, sign it off with delays = "replaced"`
@@ -61,7 +59,7 @@ func (q *inquiry) checkNothingWaits(ctx context.Context) error {
 			return err
 		}
 		if load.holdsMessages() {
-			q.object("queue %q holds %s on RabbitMQ", name, term.Count(*load.Messages, "message"))
+			q.objectToBacklog(name, *load.Messages)
 		}
 	}
 	return nil

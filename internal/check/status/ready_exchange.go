@@ -2,12 +2,50 @@ package status
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/target"
 )
+
+// ProducersMayMove tells whether an exchange's producers may move to the target, in each vhost that has it.
+func ProducersMayMove(ctx context.Context, e *estate.Estate, open target.Opener, exchange string) (*Readiness, error) {
+	r, err := newReadiness(e, fmt.Sprintf("May the producers of exchange %q move?", exchange))
+	if err != nil {
+		return nil, err
+	}
+	asked := false
+	for _, p := range e.Plan.Vhosts {
+		s, err := look(ctx, e, p, open)
+		if err != nil {
+			return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
+		}
+		if _, live := s.Live.Exchange(exchange); !live && s.Plan.Exchange(exchange) == nil {
+			continue
+		}
+		asked = true
+		if s.HasOtherTopics(exchange) {
+			r.objectIn(p.Name, "the topics that this config gives exchange %q are not those in effect: see the row kept in status", exchange)
+		}
+		q, err := beginInquiry(ctx, r, s, open, "status")
+		if err == nil {
+			err = q.askExchange(ctx, exchange)
+			q.close()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("vhost %q: %w", p.Name, err)
+		}
+	}
+	if !asked {
+		return nil, fmt.Errorf("there is no exchange %q", exchange)
+	}
+	r.Ready = len(r.Reasons) == 0
+	return r, nil
+}
 
 func (q *inquiry) askExchange(ctx context.Context, name string) error {
 	planned := q.plan.Exchange(name)
@@ -102,7 +140,5 @@ func (q *inquiry) checkReturn(ctx context.Context, exchange string) error {
 }
 
 func (q *inquiry) checkNotices() {
-	for _, notice := range q.gauge.notices() {
-		q.object("the bridge is held up (%s)", notice)
-	}
+	q.objectTo(func(found *problemList) { judgeNotices(found, q.gauge.notices()) })
 }

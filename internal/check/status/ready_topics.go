@@ -54,7 +54,7 @@ func (q *inquiry) checkPileUp(name string) {
 		return
 	}
 	queue := q.plan.Queue(name)
-	if queue.SelectorBy != mapper.ByConsumer || queue.Selector == "" {
+	if !queue.ConsumerSelects() {
 		return
 	}
 	q.object(`twin %q of queue %q piles up, since with selector_by = "consumer" it keeps what its selector leaves: `+

@@ -90,7 +90,7 @@ func (r *routing) isFederated(queue string) bool {
 // federatedExchanges leaves out those that lead nowhere, as a policy for all matches the built-in ones too.
 func (r *routing) federatedExchanges() (names []string) {
 	for _, x := range r.live.Exchanges {
-		if !x.Internal && prover.Federating(r.policies.ExchangePolicies(x)) != "" && len(r.reach(x.Name)) > 0 {
+		if prover.FederatingExchange(r.policies, x) != "" && len(r.reach(x.Name)) > 0 {
 			names = append(names, x.Name)
 		}
 	}

@@ -8,16 +8,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/internal/check/column"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
-const (
-	// terminalRows bounds the table on a terminal. A pipe or a file gets every queue.
-	terminalRows = 40
-	// widestName keeps one long name from pushing every row's numbers off the screen.
-	widestName = 40
-)
+// terminalRows bounds the table on a terminal. A pipe or a file gets every queue.
+const terminalRows = 40
 
 func (p printer) table(v *Vhost) {
 	queues := v.Queues
@@ -38,13 +35,10 @@ func (p printer) table(v *Vhost) {
 }
 
 func (p printer) queueRows(v *Vhost, queues []Queue) {
-	width := len("QUEUE")
-	for _, q := range queues {
-		width = max(width, min(term.Width(term.Clean(q.Name)), widestName))
-	}
+	names := column.For(queues, func(q Queue) string { return q.Name })
 	const columns = "  %s  %-6s  %-9s  %9s %9s  %9s %9s"
-	p.line(p.screen.Paint(term.Dim, fmt.Sprintf("  %s  %17s  %19s  %19s", term.Pad("", width), "", "ON RABBITMQ", "IN THE TWIN")))
-	p.line(p.screen.Paint(term.Dim, fmt.Sprintf(columns, term.Pad("QUEUE", width), "MODE", "STAGE", "MESSAGES", "CONSUMERS", "MESSAGES", "CONSUMERS")))
+	p.line(p.screen.Paint(term.Dim, fmt.Sprintf("  %s  %17s  %19s  %19s", names.Cell(""), "", "ON RABBITMQ", "IN THE TWIN")))
+	p.line(p.screen.Paint(term.Dim, fmt.Sprintf(columns, names.Heading(), "MODE", "STAGE", "MESSAGES", "CONSUMERS", "MESSAGES", "CONSUMERS")))
 	troubled := v.troubledQueues()
 	for _, q := range queues {
 		twin := Load{Exists: new(false)}
@@ -52,7 +46,7 @@ func (p printer) queueRows(v *Vhost, queues []Queue) {
 			twin = q.Twin.Load
 		}
 		legacy := q.RabbitMQ
-		row := fmt.Sprintf(columns, term.Pad(term.Clean(q.Name), width), q.Mode, q.Stage,
+		row := fmt.Sprintf(columns, names.Cell(q.Name), q.Mode, q.Stage,
 			legacy.cell(legacy.Messages), legacy.cell(legacy.Consumers), twin.cell(twin.Messages), twin.cell(twin.Consumers))
 		if troubled[q.Name] {
 			row = p.screen.Paint(term.Yellow, row+"  !")

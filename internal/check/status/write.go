@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
@@ -51,10 +52,7 @@ func (p printer) row(label string, good bool, text string, details ...string) {
 }
 
 func (p printer) list(indent string, items []string) {
-	if len(items) > shown {
-		items = append(items[:shown:shown], fmt.Sprintf("and %d more", len(items)-shown))
-	}
-	for _, item := range items {
+	for _, item := range prose.Lines(items, shown) {
 		p.line(indent + "- " + term.Clean(item))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/services"
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
+	"github.com/topicbridge/topicbridge/internal/check/peers"
 	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
@@ -23,12 +24,10 @@ type observer struct {
 	api    *management.Client // nil if there is none, or it does not answer
 	sight  management.Sight
 	counts bool
-	peers  map[connection]management.Peer
+	peers  map[peers.ID]management.Peer
 
 	unobserved []string
 }
-
-type connection struct{ address, user string }
 
 func (o *observer) miss(format string, args ...any) {
 	o.unobserved = append(o.unobserved, fmt.Sprintf(format, args...))
@@ -37,7 +36,7 @@ func (o *observer) miss(format string, args ...any) {
 // observe reads what is the same for all vhosts.
 func observe(ctx context.Context, options *management.Options) *observer {
 	const everything = "Consumers, rates, backlogs and what has moved"
-	o := &observer{peers: map[connection]management.Peer{}}
+	o := new(observer)
 	if options == nil {
 		o.miss(`%s: the config's source has no "management".`, everything)
 		return o
@@ -60,13 +59,11 @@ func observe(ctx context.Context, options *management.Options) *observer {
 		o.miss("Other users' consumers, beyond their number: user %q lacks the monitoring tag.", options.Username)
 	}
 	o.readCounting(ctx)
-	peers, err := api.Peers(ctx)
+	all, err := api.Peers(ctx)
 	if err != nil {
 		o.miss("The names and libraries of connections: %v.", err)
 	}
-	for _, p := range peers {
-		o.peers[connection{p.Address, p.User}] = p
-	}
+	o.peers = peers.Index(all)
 	return o
 }
 
@@ -123,11 +120,11 @@ func (o *observer) usage(ctx context.Context, vhost string) map[string]services.
 
 // bridges finds the connections that consume from topicbridge's own queues. That tells
 // a bridge even before the statistics describe its connection.
-func (o *observer) bridges(queues map[string]*management.QueueUsage) map[connection]bool {
-	bridges := map[connection]bool{}
+func (o *observer) bridges(queues map[string]*management.QueueUsage) map[peers.ID]bool {
+	bridges := map[peers.ID]bool{}
 	for name, q := range queues {
 		for _, p := range q.ConsumedBy {
-			id := connection{p.Address, p.User}
+			id := peers.ID{Address: p.Address, User: p.User}
 			if strings.HasPrefix(name, amqpside.ReservedPrefix) && p.User != "" || o.peers[id].Product == tap.Product {
 				bridges[id] = true
 			}
@@ -136,11 +133,11 @@ func (o *observer) bridges(queues map[string]*management.QueueUsage) map[connect
 	return bridges
 }
 
-func (o *observer) describe(q *management.QueueUsage, bridges map[connection]bool) services.Usage {
+func (o *observer) describe(q *management.QueueUsage, bridges map[peers.ID]bool) services.Usage {
 	u := services.Usage{Load: services.Load{Backlog: q.Messages}, Private: frameworks.Private(q.Queue)}
 	own := 0
 	for _, consumer := range q.ConsumedBy {
-		id := connection{consumer.Address, consumer.User}
+		id := peers.ID{Address: consumer.Address, User: consumer.User}
 		switch p := o.peers[id]; {
 		case bridges[id]:
 			own++

@@ -54,7 +54,7 @@ func (o *observer) standing(ctx context.Context, e *estate.Estate, p *mapper.Vho
 		return configured, nil
 	}
 	if len(s.Versions) == 0 {
-		if slices.ContainsFunc(p.Queues, func(q mapper.QueuePlan) bool { return q.Mode == mapper.Drain || q.Mode == mapper.Moved }) {
+		if slices.ContainsFunc(p.Queues, func(q mapper.QueuePlan) bool { return q.Mode.OnTarget() }) {
 			o.miss("What has moved in vhost %q: the config has queues in drain or moved mode, but there is no journal.", p.Name)
 		}
 		return configured, nil

@@ -38,7 +38,8 @@ func (s *session) attachOutgoing(request, answer *wire.Attach) *wire.Error {
 	if refusal != nil {
 		return refusal
 	}
-	if b.Selector, refusal = compileSelector(request.Source.Selector.Text); refusal != nil {
+	b.Selector, refusal = compileSelector(request.Source.Selector.Text)
+	if refusal != nil {
 		return refusal
 	}
 	l := &outgoingLink{

@@ -3,7 +3,6 @@ package sempserver
 import (
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/sandbox/broker"
 )
@@ -148,23 +147,3 @@ func monitorFlows(r *request, v *broker.VPN, kind broker.EndpointKind, s *schema
 	}
 	return r.respondPage(p), nil
 }
-
-// action answers a PUT to the action API.
-func (s *Server) action(r *request) error {
-	v, err := s.vpnOf(r)
-	if err != nil {
-		return err
-	}
-	collection, action, _ := strings.Cut(strings.TrimPrefix(r.shape, "msgVpns/"), "/")
-	kind, isEndpoint := endpointKinds[collection]
-	switch {
-	case !isEndpoint || r.id != nil:
-	case action == "deleteMsgs":
-		return v.DeleteMessages(broker.EndpointID{Kind: kind, Name: r.parents[1]})
-	case action == "clearStats":
-		return v.ClearStats(broker.EndpointID{Kind: kind, Name: r.parents[1]})
-	}
-	return r.unsupported()
-}
-
-var endpointKinds = map[string]broker.EndpointKind{"queues": broker.Queue, "topicEndpoints": broker.TopicEndpoint}

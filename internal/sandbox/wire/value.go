@@ -3,6 +3,9 @@
 // Decoding is safe on any bytes. Values are views into the input and are only
 // opened when asked for, so nothing recurses on the input's nesting and nothing
 // is allocated on the word of a length field.
+//
+// It shares no code with the bridge's own reading of AMQP 1.0, so that a mistake
+// in either shows up as a disagreement.
 package wire
 
 import (

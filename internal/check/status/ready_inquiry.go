@@ -3,14 +3,11 @@ package status
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/analysis/settings"
-	"github.com/topicbridge/topicbridge/internal/frameworks"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
-	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // inquiry is what is known of one vhost.
@@ -72,9 +69,7 @@ func (q *inquiry) checkPlan() {
 	for _, difference := range q.Drift {
 		q.object("%s", difference)
 	}
-	for _, w := range q.Waiting { // its topics would be refused to producers on the target, too
-		q.object("the twin of queue %q has not caught up: copies for it wait on RabbitMQ", w.Queue)
-	}
+	q.objectTo(q.judgeWaiting) // the topics of such a twin would be refused to producers on the target, too
 }
 
 // checkMovedQueues objects where the plan in effect is behind RabbitMQ or the config.
@@ -129,35 +124,6 @@ func (q *inquiry) prove(ctx context.Context) error {
 	return nil
 }
 
-// dependence tells why a queue needs RabbitMQ to get its messages, or returns "".
-func (q *inquiry) dependence(name string, way path) string {
-	live, planned, proof := q.routing.queues[name], q.plan.Queue(name), q.proofs[name]
-	isMoved := planned != nil && planned.Mode == mapper.Moved
-	maker := frameworks.PerProcess(live)
-	switch {
-	case live.Exclusive:
-		return fmt.Sprintf("exclusive queue %q is still bound on RabbitMQ", name)
-	case live.ServerNamed() && !isMoved:
-		return fmt.Sprintf("server-named queue %q is still bound on RabbitMQ", name)
-	case maker != nil && (planned == nil || planned.Mode == mapper.Skip):
-		return fmt.Sprintf("queue %q, of a process that uses %s, is still bound on RabbitMQ", name, maker.Name)
-	case planned == nil:
-		return fmt.Sprintf("queue %q is on RabbitMQ, but not in the plan", name)
-	case way.plugin != nil:
-		return fmt.Sprintf("queue %q is behind exchange %q of type %s, which only RabbitMQ has", name, way.plugin.Name, way.plugin.Type)
-	case q.routing.isFederated(name):
-		return fmt.Sprintf("queue %q is federated, and only RabbitMQ gets what its upstream brings", name)
-	case !isMoved:
-		return fmt.Sprintf("queue %q is in %s mode", name, planned.Mode)
-	case proof.Verdict == prover.Exact:
-		return ""
-	case proof.Reason != "":
-		return fmt.Sprintf("queue %q is %s, not exact (%s)", name, proof.Verdict, proof.Reason)
-	default:
-		return fmt.Sprintf("queue %q is %s, not exact", name, proof.Verdict)
-	}
-}
-
 // objectTo objects to each problem that status would have with some part of the target.
 func (q *inquiry) objectTo(judge func(*problemList)) {
 	var found problemList
@@ -178,7 +144,5 @@ func (q *inquiry) checkOpen(ctx context.Context) {
 	if len(q.answer.Reasons) > 0 || q.census.admin == nil {
 		return
 	}
-	if err := dial(ctx, q.target); err != nil {
-		q.object("the target cannot be used from here: %v", err)
-	}
+	q.objectTo(func(found *problemList) { judgeAccess(found, dial(ctx, q.target)) })
 }

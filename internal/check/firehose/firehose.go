@@ -1,8 +1,10 @@
-package audit
+// Package firehose reads RabbitMQ's trace of all that is published to a vhost.
+package firehose
 
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -65,4 +67,19 @@ func (f follower) read(ctx context.Context, end <-chan struct{}, quiet time.Dura
 		}
 	}
 	return nil
+}
+
+// Addressed returns a traced message with all the keys that RabbitMQ routed it by, those of BCC included.
+func Addressed(trace tap.Trace) *amqpside.Message {
+	m := trace.Visible
+	if len(trace.BCC) == 0 {
+		return &m
+	}
+	keys := make([]any, len(trace.BCC))
+	for i, key := range trace.BCC {
+		keys[i] = key
+	}
+	m.Headers = amqpside.Table{"BCC": keys}
+	maps.Copy(m.Headers, trace.Visible.Headers)
+	return &m
 }

@@ -1,4 +1,4 @@
-package audit
+package firehose
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside/management"
-	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/shell"
 )
 
 // CheckTracing fails if one of the vhosts is known to be untraced, since its silence
@@ -30,25 +30,18 @@ func CheckTracing(ctx context.Context, api *management.Options, vhosts []string,
 	if len(untraced) == 0 {
 		return nil
 	}
-	return fmt.Errorf("tracing is off, and topicbridge never switches it on (--vhost leaves other vhosts out).\n%s", tracingAdvice(untraced))
+	return fmt.Errorf("tracing is off, and topicbridge never switches it on (--vhost leaves other vhosts out).\n%s", TracingAdvice(untraced))
 }
 
-func tracingAdvice(vhosts []string) string {
+// TracingAdvice gives the commands that switch tracing on, and off again.
+func TracingAdvice(vhosts []string) string {
 	commands := func(verb string) string {
 		var lines strings.Builder
 		for _, vhost := range vhosts {
-			fmt.Fprintf(&lines, "\n  rabbitmqctl %s -p '%s'", verb, strings.ReplaceAll(vhost, "'", `'\''`))
+			fmt.Fprintf(&lines, "\n  rabbitmqctl %s -p %s", verb, shell.Quote(vhost))
 		}
 		return lines.String()
 	}
 	return "Switch it on, on every node:" + commands("trace_on") +
 		"\nTracing copies every publish and delivery, which costs the broker throughput. Afterwards:" + commands("trace_off")
-}
-
-func vhostNames(e *estate.Estate) []string {
-	var names []string
-	for _, p := range e.Plan.Vhosts {
-		names = append(names, p.Name)
-	}
-	return names
 }
