@@ -112,3 +112,18 @@ func TestDeliveryDelay(t *testing.T) {
 		}
 	})
 }
+
+func TestDeletingAUsernameEvictsOnlyItsClients(t *testing.T) {
+	other := login(t)
+	v := other.vpn
+	must(t, v.Usernames.Create("app", DefaultUsernameConfig()))
+	var eviction error
+	app, err := v.Login(Credentials{Username: "app"}, func(reason error) { eviction = reason })
+	must(t, err)
+	must(t, v.Usernames.Delete("app"))
+	to := Destination{Name: "t", IsTopic: true}
+	if err := app.Publish(to, Message{}); !errors.Is(err, ErrUnauthorized) || !errors.Is(eviction, ErrUnauthorized) {
+		t.Errorf("its publish gave %v, and its eviction %v", err, eviction)
+	}
+	must(t, other.Publish(to, Message{}))
+}

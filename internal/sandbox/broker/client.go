@@ -64,10 +64,14 @@ func (v *VPN) reviewClients() {
 
 // standing reports why the client may not be connected.
 func (c *Client) standing() error {
-	if !c.vpn.config.ServesAMQP() {
+	switch {
+	case !c.vpn.config.ServesAMQP():
 		return ErrVPNUnavailable
+	case !c.vpn.Usernames.has(c.username):
+		return ErrUnauthorized
+	default:
+		return nil
 	}
-	return nil
 }
 
 func (c *Client) user() UsernameConfig { return c.vpn.Usernames.rows[c.username] }
