@@ -149,7 +149,7 @@ func (a *adviser) onHash(q *mapper.QueuePlan) string {
 		return obstacle + " Bind with keys that have no # before a word."
 	}
 	p := a.promises[q.Name]
-	blocks := exchangeBlocks(p.exchanges, a.plan.Exchanges, fmt.Sprint("max_key_words = ", p.words))
+	blocks := exchangeBlocks(p.exchanges, a.plan.Exchanges, promiseAttribute(p.words))
 	if !q.Capped && a.needsRoom(q) {
 		blocks = append(blocks, a.roomBlock(q))
 	}

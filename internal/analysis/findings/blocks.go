@@ -63,3 +63,5 @@ func commonPrefix(a, b string) string {
 	}
 	return a
 }
+
+func promiseAttribute(words int) string { return fmt.Sprint("max_key_words = ", words) }

@@ -8,6 +8,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -115,6 +116,7 @@ func TestTheTapLineForListeners(t *testing.T) {
 		{"fanout x; x k -> q", []setting{inMode(mapper.Drain)}, `exchange "x" { tap = "all" }`},
 		{`headers x; x - -> q {"a":"1"}; x - -> other {"a":"2"}`, []setting{inMode(mapper.Drain)}, `exchange "x" { tap = "all" }`},
 		{`direct ${x}; ${x} "k" -> q`, []setting{inMode(mapper.Drain)}, `exchange "$${x}" { tap = ["\"k\""] }`},
+		{"fanout x*; x* k -> q", []setting{inMode(mapper.Drain)}, `exchange "x*" { tap = "all" } (add literal = true)`},
 		{"topic x; x # -> q; x # -> other", []setting{inMode(mapper.Skip)}, `exchange "x" { tap = ["#"] }`},
 		{"topic x; x a -> q", []setting{inMode(mapper.Skip), tapping("#")}, Skipped.Fix},
 	} {
@@ -122,6 +124,18 @@ func TestTheTapLineForListeners(t *testing.T) {
 		if !slices.ContainsFunc(found, func(f Finding) bool { return strings.HasSuffix(f.Fix, c.want) }) {
 			t.Errorf("%s: no fix ends with %s: %+v", c.topology, c.want, found)
 		}
+	}
+}
+
+func TestTheBlockForABrokenPromiseNamesItsExchangeAlone(t *testing.T) {
+	const name = "${x}*"
+	options := mapper.VhostOptions{Exchanges: map[string]mapper.ExchangeOptions{name: {MaxKeyWords: 1}}}
+	plan := topotest.Plan(t, topotest.Parse(t, "topic ${x}*; ${x}* a -> q"), options)
+	seen := traffic.Vhost{Name: plan.Name, Messages: 1, Clients: new(traffic.Clients), KeyLengths: []traffic.KeyLength{{Exchange: name, Words: 2, Messages: 1, Example: "a.b"}}}
+	found := OfTraffic(plan, &traffic.Report{Vhosts: []traffic.Vhost{seen}})
+	const want = `exchange "$${x}*" { max_key_words = 2 } (add literal = true)`
+	if len(found) != 1 || !strings.Contains(found[0].Fix, want) {
+		t.Errorf("want one fix with %s: %+v", want, found)
 	}
 }
 

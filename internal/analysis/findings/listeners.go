@@ -60,7 +60,7 @@ func gapsOf(p *mapper.VhostPlan, tapped cover, bindings []amqpside.Binding) (gap
 		}
 		x, _ := p.Source.Exchange(name)
 		gap := TapGap{Exchange: name, Queues: distinct(queues), Attribute: tapAttribute(x, p.Exchange(name).TapKeys, untapped[name])}
-		gap.Block = fmt.Sprintf("exchange %s { %s }", hcltext.Quote(name), gap.Attribute)
+		gap.Block = namedBlock("exchange", name, gap.Attribute)
 		// Only here does the block tap more than is bound already.
 		if x.RoutesAs() == amqpside.Headers && p.Router.Alternate(name) != "" {
 			gap.Block += " /* its alternate exchange then gets nothing */"

@@ -141,7 +141,7 @@ func (in *inspector) inspectPromises(seen *traffic.Vhost) {
 		if b, broken := breaches[x.Name]; broken {
 			in.Add(SeenBrokenPromise, exchange(x.Name), "exchange %q promises keys of at most %s, and got at least %s with more, for example %q",
 				x.Name, term.Count(x.MaxKeyWords, "word"), term.Count(b.messages, "message"), b.longest.Example).
-				Fix = fmt.Sprintf("Set exchange %q { max_key_words = %d } or more, or have its producers shorten their keys.", x.Name, b.longest.Words)
+				Fix = fmt.Sprintf("Set %s or more, or have its producers shorten their keys.", namedBlock("exchange", x.Name, promiseAttribute(b.longest.Words)))
 		}
 	}
 }
