@@ -16,6 +16,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/topicbridge/topicbridge/internal/coalesce"
+	"github.com/topicbridge/topicbridge/internal/dial"
 )
 
 const (
@@ -85,35 +86,17 @@ type Conn struct {
 
 // Dial connects to the first node that answers.
 func Dial(ctx context.Context, o Options) (*Conn, error) {
-	var failures []error
-	for _, node := range o.Nodes {
-		c, err := dialNode(ctx, node, o)
-		if err == nil {
-			return c, nil
-		}
-		failures = append(failures, err)
-	}
-	return nil, errors.Join(failures...)
+	return dial.First(o.Nodes, func(node Node) (*Conn, error) { return dialNode(ctx, node, o) })
 }
 
 func dialNode(ctx context.Context, node Node, o Options) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", node.Address)
+	socket, stream, err := dial.Socket(ctx, "RabbitMQ", node.Address, node.TLS)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach RabbitMQ at %s: %w", node.Address, err)
+		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
-
-	stream := socket
-	if node.TLS != nil {
-		secured := tls.Client(socket, node.TLS)
-		if err := secured.HandshakeContext(ctx); err != nil {
-			_ = socket.Close()
-			return nil, fmt.Errorf("TLS with RabbitMQ at %s: %w", node.Address, err)
-		}
-		stream = secured
-	}
 	watched := &watchedConn{Conn: stream}
 	var auth amqp.Authentication = &amqp.PlainAuth{Username: node.Username, Password: node.Password}
 	if node.Username == "" {

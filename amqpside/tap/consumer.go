@@ -34,14 +34,18 @@ func (d *Delivery) decode(content []byte) error {
 	if !d.Redelivered {
 		return nil
 	}
-	// The counts are of our own queue, and no part of what was published.
 	d.DeliveryCount, _ = d.Headers["x-delivery-count"].(int64)
-	delete(d.Headers, "x-delivery-count")
-	delete(d.Headers, "x-acquired-count")
+	forgetDeliveries(d.Headers)
 	if len(d.Headers) == 0 {
 		d.Headers = nil
 	}
 	return nil
+}
+
+// forgetDeliveries removes the counts of our own queue, which are no part of what was published.
+func forgetDeliveries(headers amqpside.Table) {
+	delete(headers, "x-delivery-count")
+	delete(headers, "x-acquired-count")
 }
 
 // size estimates the memory that the message takes on its way. A large table can

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/deaths"
 )
 
 // Envelope is a parked message. Republished bare, a message's CC header would
@@ -133,26 +134,16 @@ func openDeadLetter(m amqpside.Message, death amqpside.Death) *Envelope {
 	e := &Envelope{Reason: "RabbitMQ dead-lettered it from the tap: " + death.Reason}
 	m.Exchange, m.RoutingKey, m.Expiration = death.Exchange, death.RoutingKeys[0], death.Expiration
 	headers := maps.Clone(m.Headers)
-	delete(headers, "x-delivery-count")
-	delete(headers, "x-acquired-count")
-	deaths, _ := headers["x-death"].([]any)
-	if entry, ok := deaths[0].(amqpside.Table); ok {
+	forgetDeliveries(headers)
+	entries, _ := headers["x-death"].([]any)
+	if entry, ok := entries[0].(amqpside.Table); ok {
 		e.ParkedAt, _ = entry["time"].(time.Time)
 		// RabbitMQ 3 strips the CC header, but the entry lists its keys.
 		if keys, _ := entry["routing-keys"].([]any); len(keys) > 1 && headers["CC"] == nil {
 			headers["CC"] = keys[1:]
 		}
 	}
-	if headers["x-death"] = deaths[1:]; len(deaths) == 1 {
-		delete(headers, "x-death")
-	}
-	for _, prefix := range []string{"x-first-death-", "x-last-death-"} {
-		if headers[prefix+"queue"] == death.Queue {
-			for _, field := range []string{"queue", "reason", "exchange"} {
-				delete(headers, prefix+field)
-			}
-		}
-	}
+	deaths.ForgetLast(headers, death.Queue)
 	m.Headers = headers
 	if len(headers) == 0 {
 		m.Headers = nil

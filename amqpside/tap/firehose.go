@@ -2,12 +2,9 @@ package tap
 
 import (
 	"context"
-	"crypto/rand"
-	"strings"
-
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/random"
 )
 
 const (
@@ -28,14 +25,12 @@ type Firehose struct {
 
 // OpenFirehose starts to consume traces. None come unless tracing is on.
 func (c *Conn) OpenFirehose(ctx context.Context) (*Firehose, error) {
-	name := amqpside.ReservedPrefix + "audit." + strings.ToLower(rand.Text()[:12])
+	name := amqpside.ReservedPrefix + "audit." + random.Token()
 	f := &Firehose{queue: name, overflow: name + ".overflow"}
-	// Naming a dead-letter queue also keeps a policy from passing traces to applications.
 	declare := func(queue string, length int, overflow string) error {
-		return c.declare(ctx, queue, true, amqp.Table{
-			"x-queue-type": "classic", "x-max-length": length, "x-max-length-bytes": firehoseBytes, "x-overflow": "drop-head",
-			"x-dead-letter-exchange": "", "x-dead-letter-routing-key": overflow,
-		})
+		arguments := droppingArguments(length, overflow)
+		arguments["x-max-length-bytes"] = firehoseBytes
+		return c.declare(ctx, queue, true, arguments)
 	}
 	if err := declare(f.overflow, 1, name+".nowhere"); err != nil {
 		return nil, err

@@ -17,26 +17,27 @@ type Depth struct {
 // Inspect asks for a queue's Depth. It returns ErrNotFound if there is no such queue.
 // From RabbitMQ 4.2.6 it may return ErrRefused, which says nothing of the queue.
 func (c *Conn) Inspect(ctx context.Context, queue string) (d Depth, err error) {
+	d, err = c.declarePassive(ctx, queue)
+	return d, explainPassive("queue", queue, err)
+}
+
+func (c *Conn) declarePassive(ctx context.Context, queue string) (d Depth, err error) {
 	err = c.call(ctx, func(ch *amqp.Channel) error {
 		q, err := ch.QueueDeclarePassive(queue, false, false, false, false, nil)
 		d = Depth{Ready: q.Messages, Consumers: q.Consumers}
 		return err
 	})
-	return d, explainPassive("queue", queue, err)
+	return d, err
 }
 
 // IsExclusive reports whether a queue belongs to another connection. It returns
 // ErrNotFound if there is no such queue.
 func (c *Conn) IsExclusive(ctx context.Context, queue string) (exclusive bool, err error) {
-	err = c.call(ctx, func(ch *amqp.Channel) error {
-		_, err := ch.QueueDeclarePassive(queue, false, false, false, false, nil)
-		if broker, ok := errors.AsType[*amqp.Error](err); ok && broker.Code == amqp.ResourceLocked {
-			exclusive = true
-			return nil
-		}
-		return err
-	})
-	return exclusive, err
+	_, err = c.declarePassive(ctx, queue)
+	if errors.Is(err, ErrLocked) {
+		return true, nil
+	}
+	return false, err
 }
 
 // explainPassive names the permission that a passive declare was refused for.

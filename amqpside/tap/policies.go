@@ -14,9 +14,6 @@ const unreachableLength int64 = 1_000_000_000_000
 
 const rejectPublish = "reject-publish"
 
-// OverflowPrefix starts the name of the queue in which a twin's copies wait.
-const OverflowPrefix = amqpside.ReservedPrefix + "overflow."
-
 // The policy settings that would lose, divert or refuse messages. On a quorum queue,
 // a policy's overflow can beat the queue's own.
 var (

@@ -2,14 +2,13 @@ package tap
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"maps"
-	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/random"
 )
 
 // deliveryLimit stands for "no limit": RabbitMQ 4 drops a message after 20
@@ -18,6 +17,9 @@ const deliveryLimit = 1_000_000
 
 // temporaryLength bounds a temporary queue, which drops its oldest messages.
 const temporaryLength = 100_000
+
+// OverflowPrefix starts the name of the queue in which a twin's copies wait.
+const OverflowPrefix = amqpside.ReservedPrefix + "overflow."
 
 // Queues names the bridge's queues in one vhost.
 type Queues struct {
@@ -39,7 +41,7 @@ func Durable() Queues {
 
 // Temporary returns queues with fresh names, for a run that must leave no trace.
 func Temporary() Queues {
-	name := amqpside.ReservedPrefix + "trial." + strings.ToLower(rand.Text()[:12])
+	name := amqpside.ReservedPrefix + "trial." + random.Token()
 	return Queues{Tap: name, Parked: name + ".parked", Temporary: true}
 }
 
@@ -70,26 +72,41 @@ func (c *Conn) declareParked(ctx context.Context, q Queues, refusing bool) error
 }
 
 func (q Queues) arguments() (tap, parked amqp.Table) {
-	parked = amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": deliveryLimit}
-	tap = amqp.Table{
-		"x-single-active-consumer": !q.Shared,
-		// A message's own TTL runs out in the tap too. It is parked, not dropped.
-		"x-dead-letter-exchange":    "",
-		"x-dead-letter-routing-key": q.Parked,
+	if q.Temporary {
+		return droppingArguments(temporaryLength, q.Parked), droppingArguments(temporaryLength, q.Parked+".nowhere")
 	}
-	confirmDeadLetters(tap)
-	maps.Copy(tap, parked)
+	parked = amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": deliveryLimit}
+	tap = maps.Clone(parked)
+	tap["x-single-active-consumer"] = !q.Shared
+	q.parkDeadLetters(tap)
 	if q.MaxBytes > 0 {
 		tap["x-max-length-bytes"] = q.MaxBytes
 	}
-	if q.Temporary {
-		parked = amqp.Table{"x-queue-type": "classic", "x-max-length": temporaryLength, "x-overflow": "drop-head"}
-		tap = maps.Clone(parked)
-		// Without these, a policy could dead-letter our copies to applications.
-		tap["x-dead-letter-exchange"], tap["x-dead-letter-routing-key"] = "", q.Parked
-		parked["x-dead-letter-exchange"], parked["x-dead-letter-routing-key"] = "", q.Parked+".nowhere"
-	}
 	return tap, parked
+}
+
+// Overflow describes the queue in which the copies for a legacy queue's twin wait. It has
+// a single active consumer, so that none starts while another holds messages.
+func (q Queues) Overflow(legacyQueue string) amqpside.Queue {
+	arguments := amqp.Table{"x-single-active-consumer": true, "x-delivery-limit": int64(deliveryLimit)}
+	q.parkDeadLetters(arguments)
+	return amqpside.Queue{Name: OverflowPrefix + legacyQueue, Type: amqpside.Quorum, Durable: true, Arguments: amqpside.Table(arguments)}
+}
+
+// parkDeadLetters is for a quorum queue in which a message's own TTL, or a policy's, may run out.
+func (q Queues) parkDeadLetters(arguments amqp.Table) {
+	arguments["x-dead-letter-exchange"] = ""
+	arguments["x-dead-letter-routing-key"] = q.Parked
+	confirmDeadLetters(arguments)
+}
+
+// droppingArguments are those of a classic queue that drops its oldest messages into another queue,
+// which need not exist. Naming one keeps a policy from passing the copies to applications.
+func droppingArguments(length int, deadLetterQueue string) amqp.Table {
+	return amqp.Table{
+		"x-queue-type": "classic", "x-max-length": length, "x-overflow": "drop-head",
+		"x-dead-letter-exchange": "", "x-dead-letter-routing-key": deadLetterQueue,
+	}
 }
 
 // confirmDeadLetters makes a quorum queue keep each dead letter until its destination has confirmed it.

@@ -2,14 +2,13 @@ package bridge
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"log/slog"
-	"strings"
 	"sync"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/random"
 	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
@@ -90,7 +89,7 @@ func (l *eventListener) consume(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	queue := amqpside.ReservedPrefix + "events." + strings.ToLower(rand.Text()[:12])
+	queue := amqpside.ReservedPrefix + "events." + random.Token()
 	if err := conn.DeclareExclusive(ctx, queue); err != nil {
 		return err
 	}

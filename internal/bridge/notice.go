@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/random"
 	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
@@ -53,7 +53,7 @@ func (w *noticeWriter) run(ctx context.Context) {
 func (w *noticeWriter) replace(ctx context.Context, feeds []string, causes map[string]string) error {
 	old, next := w.queue, ""
 	if len(feeds) > 0 {
-		next = NoticePrefix + strings.ToLower(rand.Text()[:12])
+		next = NoticePrefix + random.Token()
 		if err := w.conn.PostNotice(ctx, next, noticeText(feeds, causes)); err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ func (w *noticeWriter) postBreaches(ctx context.Context) error {
 		if w.breaches[notice] != "" {
 			continue
 		}
-		queue := BreachPrefix + strings.ToLower(rand.Text()[:12])
+		queue := BreachPrefix + random.Token()
 		if err := w.conn.PostNotice(ctx, queue, notice); err != nil {
 			return err
 		}

@@ -34,15 +34,7 @@ func OverflowOf(queue string) Overflow {
 // Queue is its name on RabbitMQ.
 func (o Overflow) Queue() string { return tap.OverflowPrefix + string(o) }
 
-// definition has a single active consumer, so that none starts while another holds messages.
-// What a policy expires in it is parked, as in the tap.
-func (o Overflow) definition(queues tap.Queues) amqpside.Queue {
-	const noDeliveryLimit = int64(1_000_000) // as in the tap
-	return amqpside.Queue{Name: o.Queue(), Type: amqpside.Quorum, Durable: true, Arguments: amqpside.Table{
-		"x-single-active-consumer": true, "x-overflow": "reject-publish", "x-delivery-limit": noDeliveryLimit,
-		"x-dead-letter-exchange": "", "x-dead-letter-routing-key": queues.Parked, "x-dead-letter-strategy": "at-least-once",
-	}}
-}
+func (o Overflow) definition(queues tap.Queues) amqpside.Queue { return queues.Overflow(string(o)) }
 
 // FindOverflows lists those that exist. Without the management API it can find only those of the plan's queues.
 func FindOverflows(ctx context.Context, conn *tap.Conn, api *journal.Vhost, p *journal.Plan) ([]Overflow, error) {

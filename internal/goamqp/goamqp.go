@@ -88,3 +88,11 @@ func describedWithWideArrays(value any) any {
 	described.FieldByName("Value").Set(reflect.ValueOf(withWideArrays(inner)))
 	return described.Interface()
 }
+
+// OrZero reads a field that the library leaves nil if it is absent.
+func OrZero[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}

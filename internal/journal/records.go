@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
-	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -18,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/random"
 )
 
 // Reader reads the records that a journal is stored in.
@@ -125,7 +125,7 @@ func (j *Journal) write(ctx context.Context, w Writer, v *Version) error {
 	if err != nil {
 		return err
 	}
-	token := headName(v.Number) + "." + strings.ToLower(rand.Text()[:12])
+	token := headName(v.Number) + "." + random.Token()
 	parts := slices.Collect(slices.Chunk(packed, partSize))
 	for i, part := range slices.Backward(parts) {
 		name := fmt.Sprint(token, ".", i)

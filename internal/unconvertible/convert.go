@@ -17,7 +17,7 @@ import (
 
 // isConvertible goes by what RabbitMQ 4.2.5 fails on.
 func isConvertible(m *amqp.Message) bool {
-	if p := m.Properties; p != nil && max(len(text(p.ContentType)), len(text(p.ContentEncoding))) > amqpside.MaxKeyBytes {
+	if p := m.Properties; p != nil && max(len(goamqp.OrZero(p.ContentType)), len(goamqp.OrZero(p.ContentEncoding))) > amqpside.MaxKeyBytes {
 		return false
 	}
 	if kind, set := m.Annotations[basicType]; set && !isShortText(kind) {
@@ -173,8 +173,8 @@ func convertHeader(h *amqp.MessageHeader, m *amqpside.Message) {
 func convertProperties(p *amqp.MessageProperties, m *amqpside.Message) {
 	m.MessageID = convertID(p.MessageID, "x-message-id", m.Headers)
 	m.CorrelationID = convertID(p.CorrelationID, "x-correlation-id", m.Headers)
-	m.ContentType, m.ContentEncoding = text(p.ContentType), text(p.ContentEncoding)
-	m.UserID, m.AppID, m.ReplyTo = string(p.UserID), text(p.GroupID), text(p.ReplyTo)
+	m.ContentType, m.ContentEncoding = goamqp.OrZero(p.ContentType), goamqp.OrZero(p.ContentEncoding)
+	m.UserID, m.AppID, m.ReplyTo = string(p.UserID), goamqp.OrZero(p.GroupID), goamqp.OrZero(p.ReplyTo)
 	if escaped, isQueue := strings.CutPrefix(m.ReplyTo, "/queues/"); isQueue {
 		if queue, err := url.PathUnescape(escaped); err == nil {
 			m.ReplyTo = queue
@@ -201,11 +201,4 @@ func convertID(id any, header string, headers amqpside.Table) string {
 	}
 	headers[header], _ = fieldValue(id)
 	return ""
-}
-
-func text(field *string) string {
-	if field == nil {
-		return ""
-	}
-	return *field
 }

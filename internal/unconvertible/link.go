@@ -2,15 +2,14 @@ package unconvertible
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"net"
 	"net/url"
 	"time"
 
 	"github.com/Azure/go-amqp"
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/dial"
 	"github.com/topicbridge/topicbridge/internal/sections"
 )
 
@@ -37,29 +36,18 @@ type delivery struct {
 }
 
 func attach(ctx context.Context, o tap.Options, queue string) (*link, error) {
-	var failures []error
-	for _, node := range o.Nodes {
-		l, err := attachAt(ctx, node, o, queue)
-		if err == nil {
-			return l, nil
-		}
-		failures = append(failures, err)
-	}
-	return nil, errors.Join(failures...)
+	return dial.First(o.Nodes, func(node tap.Node) (*link, error) { return attachAt(ctx, node, o, queue) })
 }
 
 func attachAt(ctx context.Context, node tap.Node, o tap.Options, queue string) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", node.Address)
+	socket, stream, err := dial.Socket(ctx, "RabbitMQ", node.Address, node.TLS)
 	if err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
-	l := &link{payloads: &payloadConn{Conn: socket}}
-	if node.TLS != nil {
-		l.payloads.Conn = tls.Client(socket, node.TLS)
-	}
+	l := &link{payloads: &payloadConn{Conn: stream}}
 	options := &amqp.ConnOptions{
 		HostName: "vhost:" + o.Vhost, SASLType: amqp.SASLTypePlain(node.Username, node.Password), MaxFrameSize: maxFrame,
 		Properties: map[string]any{"product": tap.Product, "connection_name": o.Name},

@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/go-amqp"
 
 	"github.com/topicbridge/topicbridge/internal/coalesce"
+	"github.com/topicbridge/topicbridge/internal/dial"
 )
 
 const (
@@ -73,38 +74,25 @@ func Dial(ctx context.Context, o Options) (*Conn, error) {
 	if o.Timeout == 0 {
 		o.Timeout = DefaultTimeout
 	}
-	var failures []error
-	for _, node := range o.Nodes {
+	return dial.First(o.Nodes, func(node Node) (*Conn, error) {
 		c := &Conn{options: o}
-		err := c.open(ctx, node)
-		if err == nil {
-			return c, nil
-		}
-		failures = append(failures, err)
-	}
-	return nil, errors.Join(failures...)
+		return c, c.open(ctx, node)
+	})
 }
 
-func (c *Conn) open(ctx context.Context, node Node) (err error) {
+func (c *Conn) open(ctx context.Context, node Node) error {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if c.socket, err = new(net.Dialer).DialContext(ctx, "tcp", node.Address); err != nil {
-		return fmt.Errorf("cannot reach the target at %s: %w", node.Address, err)
+	socket, stream, err := dial.Socket(ctx, "the target", node.Address, node.TLS)
+	if err != nil {
+		return err
 	}
+	c.socket = socket
 	defer context.AfterFunc(ctx, c.cut)()
-
-	stream := c.socket
-	if node.TLS != nil {
-		secured := tls.Client(c.socket, node.TLS)
-		if err := secured.HandshakeContext(ctx); err != nil {
-			c.cut()
-			return fmt.Errorf("TLS with the target at %s: %w", node.Address, err)
-		}
-		stream = secured
-	}
 	c.brake = newBrake(stream)
 	c.stream = coalesce.Writes(c.brake, closeTimeout)
-	if c.conn, err = amqp.NewConn(ctx, c.stream, node.connOptions()); err == nil {
+	c.conn, err = amqp.NewConn(ctx, c.stream, node.connOptions())
+	if err == nil {
 		c.session, err = c.conn.NewSession(ctx, nil)
 	}
 	if err == nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/topicbridge/topicbridge/internal/dial"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -23,8 +24,11 @@ var ErrSilent = errors.New("the target sent no heartbeat")
 // idle timeout. Zero means that of Dial. It returns the properties that the peer
 // opened with, and an error unless the connection lasted.
 func Idle(ctx context.Context, o Options, timeout time.Duration) (properties map[string]any, err error) {
+	if len(o.Nodes) == 0 {
+		return nil, errors.New("the target has no nodes")
+	}
 	timeout = cmp.Or(timeout, idleTimeout)
-	conn, err := dialIdle(ctx, o.Nodes, timeout)
+	conn, err := dial.First(o.Nodes, func(node Node) (*amqp.Conn, error) { return dialIdle(ctx, node, timeout) })
 	if err != nil {
 		return nil, err
 	}
@@ -43,23 +47,19 @@ func Idle(ctx context.Context, o Options, timeout time.Duration) (properties map
 	return conn.Properties(), fmt.Errorf("lost the target: %w", plainly(conn.Err()))
 }
 
-func dialIdle(ctx context.Context, nodes []Node, timeout time.Duration) (*amqp.Conn, error) {
-	var failures []error
-	for _, node := range nodes {
-		options, scheme := node.connOptions(), "amqp://"
-		options.IdleTimeout, options.TLSConfig = timeout, node.TLS
-		if node.TLS != nil {
-			scheme = "amqps://"
-		}
-		dialling, cancel := context.WithTimeout(ctx, dialTimeout)
-		conn, err := amqp.Dial(dialling, scheme+node.Address, options)
-		cancel()
-		if err == nil {
-			return conn, nil
-		}
-		failures = append(failures, fmt.Errorf("connect to the target at %s: %w", node.Address, plainly(err)))
+func dialIdle(ctx context.Context, node Node, timeout time.Duration) (*amqp.Conn, error) {
+	options, scheme := node.connOptions(), "amqp://"
+	options.IdleTimeout, options.TLSConfig = timeout, node.TLS
+	if node.TLS != nil {
+		scheme = "amqps://"
 	}
-	return nil, cmp.Or(errors.Join(failures...), errors.New("the target has no nodes"))
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, err := amqp.Dial(ctx, scheme+node.Address, options)
+	if err != nil {
+		return nil, fmt.Errorf("connect to the target at %s: %w", node.Address, plainly(err))
+	}
+	return conn, nil
 }
 
 // SendOnLink sends a body as most applications do: on a link that has the address,

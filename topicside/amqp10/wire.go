@@ -8,6 +8,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/topicbridge/topicbridge/internal/goamqp"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -114,19 +115,12 @@ func fromWire(wire *amqp.Message) (to topicside.Destination, m *topicside.Messag
 		m.Durable, m.Priority, m.TTL = h.Durable, h.Priority, h.TTL
 	}
 	if p := wire.Properties; p != nil {
-		to = parseAddress(orZero(p.To), wire.Annotations[toAnnotation])
-		m.ReplyTo = parseAddress(orZero(p.ReplyTo), wire.Annotations[replyToAnnotation])
+		to = parseAddress(goamqp.OrZero(p.To), wire.Annotations[toAnnotation])
+		m.ReplyTo = parseAddress(goamqp.OrZero(p.ReplyTo), wire.Annotations[replyToAnnotation])
 		m.MessageID, m.MessageIDType = readID(p.MessageID)
 		m.CorrelationID, m.CorrelationIDType = readID(p.CorrelationID)
-		m.Subject, m.ContentType, m.ContentEncoding = orZero(p.Subject), orZero(p.ContentType), orZero(p.ContentEncoding)
-		m.CreationTime, m.GroupID = orZero(p.CreationTime), orZero(p.GroupID)
+		m.Subject, m.ContentType, m.ContentEncoding = goamqp.OrZero(p.Subject), goamqp.OrZero(p.ContentType), goamqp.OrZero(p.ContentEncoding)
+		m.CreationTime, m.GroupID = goamqp.OrZero(p.CreationTime), goamqp.OrZero(p.GroupID)
 	}
 	return to, m, nil
-}
-
-func orZero[T any](pointer *T) (value T) {
-	if pointer != nil {
-		value = *pointer
-	}
-	return value
 }

@@ -2,12 +2,12 @@ package forwarding
 
 import (
 	"maps"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/deaths"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -29,7 +29,8 @@ func Open(m *amqpside.Message) (r Reply, genuine bool) {
 	}
 	r = Reply{Address: address, Message: *m}
 	r.Message.Exchange, r.Message.RoutingKey, r.Message.Expiration = "", death.Queue, death.Expiration
-	r.Message.Headers = withoutDeath(m.Headers, death.Queue)
+	r.Message.Headers = maps.Clone(m.Headers)
+	deaths.ForgetLast(r.Message.Headers, death.Queue)
 	return r, true
 }
 
@@ -49,22 +50,6 @@ func OpenParked(m *amqpside.Message) (r Reply, isReply bool) {
 	r = Reply{Address: address, Message: *m}
 	r.Message.Exchange, r.Message.RoutingKey = "", address.Queues(OfBridge)[0]
 	return r, true
-}
-
-// withoutDeath leaves what tells of earlier deaths, which a server may have copied from its request.
-func withoutDeath(headers amqpside.Table, queue string) amqpside.Table {
-	headers = maps.Clone(headers)
-	deaths, _ := headers["x-death"].([]any)
-	headers["x-death"] = slices.Clone(deaths[1:])
-	if len(deaths) == 1 {
-		delete(headers, "x-death")
-	}
-	for _, prefix := range []string{"x-first-death-", "x-last-death-"} {
-		if headers[prefix+"queue"] == queue {
-			maps.DeleteFunc(headers, func(name string, _ any) bool { return strings.HasPrefix(name, prefix) })
-		}
-	}
-	return headers
 }
 
 // Convert returns what the caller gets, with the correlation id in the type that it sent.

@@ -1,10 +1,10 @@
 package assumptions
 
 import (
-	"crypto/rand"
 	"regexp"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/internal/random"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/semp"
@@ -26,7 +26,7 @@ const (
 // runID keeps one run's names apart from another's.
 type runID string
 
-func newRunID() runID { return runID(strings.ToLower(rand.Text()[:12])) }
+func newRunID() runID { return runID(random.Token()) }
 
 // scratchName is strict, since what it matches may be deleted.
 var scratchName = regexp.MustCompile(`^(?:` + endpointRoot + `/([a-z2-7]{12})/[a-z0-9-]+/[a-z0-9-]+|` + loginPrefix + `([a-z2-7]{12})-[a-z]+)$`)
