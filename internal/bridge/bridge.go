@@ -71,9 +71,6 @@ func Start(ctx context.Context, o Options) (*Bridge, error) {
 func (b *Bridge) start(ctx context.Context) error {
 	o := b.options
 	plans, err := b.plansWithWork(ctx, o.Estate)
-	if err == nil {
-		err = o.check(plans)
-	}
 	if err != nil {
 		return err
 	}

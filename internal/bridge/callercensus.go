@@ -53,14 +53,13 @@ func (c *callerCensus) hasGone(ctx context.Context, s send, since time.Time) boo
 
 // diagnose holds the replies only while the whole Message VPN refuses. Any other refusal is one caller's.
 func (c *callerCensus) diagnose(ctx context.Context, s send) (relay.Cause, string) {
-	const margin = 64 << 10 // for the encoding, which leastSize leaves out
 	if c.admin == nil {
 		return relay.Unknown, ""
 	}
 	vpn, err := c.vpn.get(ctx, freshReading, func(ctx context.Context) (target.Intake, error) {
 		return c.admin.Intake(ctx, s.routes.plan.VPN, "")
 	})
-	if cause, why := judgeIntake(vpn, leastSize(s.message), margin); err == nil && (cause == relay.AtDestination || vpn.Missing) {
+	if cause, why := judgeIntake(vpn, leastSize(s.message), encodingMargin); err == nil && (cause == relay.AtDestination || vpn.Missing) {
 		return relay.AtSink, "the Message VPN " + why
 	}
 	return relay.Unknown, ""

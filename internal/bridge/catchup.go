@@ -140,7 +140,7 @@ func (c *catchUp) run(ctx context.Context) {
 		missing := errors.Is(err, tap.ErrNotFound)
 		if !reported && (missing || errors.Is(err, tap.ErrCancelled)) {
 			reported = true
-			c.stats.update(func(counts *VhostCounts) { counts.Gaps++ })
+			c.stats.countGap()
 			c.log.Error("GAP: the overflow queue was deleted, so the twin has missed the copies in it; it is being recreated")
 		}
 		if missing {

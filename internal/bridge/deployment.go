@@ -69,7 +69,7 @@ func (d *deployment) forget(twin string) {
 
 // unknown names the plan's twins that have been neither read nor listed.
 func (d *deployment) unknown(p *mapper.VhostPlan) []string {
-	return twinsWhere(p, func(q *mapper.QueuePlan) bool {
+	return target.TwinsWhere(p, func(q *mapper.QueuePlan) bool {
 		_, known := d.endpoints[q.Endpoint]
 		return !known && !d.unread[q.Endpoint]
 	})
@@ -77,7 +77,7 @@ func (d *deployment) unknown(p *mapper.VhostPlan) []string {
 
 // amiss names the plan's twins that were last read as lost, or with other subscriptions or another selector than it gives them.
 func (d *deployment) amiss(p *mapper.VhostPlan) []string {
-	return twinsWhere(p, func(q *mapper.QueuePlan) bool {
+	return target.TwinsWhere(p, func(q *mapper.QueuePlan) bool {
 		endpoint, known := d.endpoints[q.Endpoint]
 		planned := q.Twin()
 		planned.Subscriptions = slices.Sorted(slices.Values(planned.Subscriptions))
@@ -89,32 +89,7 @@ func sameEndpoint(a, b topicside.Endpoint) bool {
 	return slices.Equal(a.Subscriptions, b.Subscriptions) && a.Selector == b.Selector
 }
 
-func isAnyQueue(*mapper.QueuePlan) bool { return true }
-
-func twinsWhere(p *mapper.VhostPlan, holds func(*mapper.QueuePlan) bool) (twins []string) {
-	for i := range p.Queues {
-		if q := &p.Queues[i]; q.Mode != mapper.Skip && holds(q) {
-			twins = append(twins, q.Endpoint)
-		}
-	}
-	return twins
-}
-
 // endpointsOf names the plan's twins and the bridge's own queues.
 func endpointsOf(p *journal.Plan) []string {
-	return append(twinsWhere(p.VhostPlan, isAnyQueue), ownQueuesOf(p)...)
-}
-
-func ownQueuesOf(p *journal.Plan) (names []string) {
-	for _, q := range p.OwnQueues() {
-		names = append(names, q.Endpoint)
-	}
-	return names
-}
-
-func returnQueueOf(p *journal.Plan) []string {
-	if p.Return == nil {
-		return nil
-	}
-	return []string{p.Return.Endpoint}
+	return append(target.Twins(p.VhostPlan), target.OwnQueues(p.VhostPlan)...)
 }

@@ -84,9 +84,7 @@ func (d *diagnoser) diagnose(ctx context.Context, s send) (relay.Cause, string) 
 	}
 	cause, detail, err := d.explain(ctx, s, freshReading)
 	switch {
-	case target.IsDown(err): // the message waits until SEMP can tell
-		return relay.AtDestination, "cannot ask why: " + err.Error()
-	case err != nil && s.maySplit():
+	case target.IsDown(err), err != nil && s.maySplit(): // the message waits until SEMP can tell, or goes by name
 		return relay.AtDestination, "cannot ask why: " + err.Error()
 	case err != nil:
 		return relay.Unknown, "cannot ask why: " + err.Error()
@@ -140,21 +138,20 @@ func (d *diagnoser) explain(ctx context.Context, s send, maxAge time.Duration) (
 }
 
 func (d *diagnoser) explainBeyondTwins(ctx context.Context, s send, maxAge time.Duration) (relay.Cause, string, error) {
-	const margin = 64 << 10 // for the encoding, which leastSize leaves out
 	plan, size := s.routes.plan, leastSize(s.message)
 	vpn, err := d.intake(ctx, plan, "", maxAge)
 	if err != nil {
 		return relay.Unknown, "", err
 	}
-	switch cause, why := judgeIntake(vpn, size, margin); {
+	switch cause, why := judgeIntake(vpn, size, encodingMargin); {
 	case cause == relay.ForGood && !vpn.Missing:
 		return relay.ForGood, "the Message VPN " + why, nil
 	case cause != relay.Unknown:
 		return relay.AtSink, "the Message VPN " + why, nil
 	}
-	for _, name := range returnQueueOf(plan) { // it gets a copy of much that the bridge sends
+	for _, name := range target.ReturnQueue(plan.VhostPlan) { // it gets a copy of much that the bridge sends
 		intake, err := d.intake(ctx, plan, name, maxAge)
-		if cause, why := judgeIntake(intake, size, margin); err != nil || cause == relay.AtDestination {
+		if cause, why := judgeIntake(intake, size, encodingMargin); err != nil || cause == relay.AtDestination {
 			return cause, "the return queue " + why, err
 		}
 	}
@@ -225,3 +222,6 @@ func leastSize(m *topicside.Message) int64 {
 	}
 	return int64(size)
 }
+
+// encodingMargin allows for what leastSize leaves out.
+const encodingMargin = 64 << 10

@@ -118,11 +118,9 @@ func (d *drain) inspect(ctx context.Context, own int) (tap.Depth, error) {
 // serve drains until ctx ends, or until that must pause.
 func (d *drain) serve(ctx context.Context, backlog int) error {
 	// Taking messages that cannot be sent would only use up their deliveries.
-	probe, err := d.target.Publisher(ctx)
-	if err != nil {
+	if err := probeTarget(ctx, d.target); err != nil {
 		return err
 	}
-	probe.Close()
 	calls := context.WithoutCancel(ctx)
 	defer d.crashes.note(d.conn, d.name) // a crash may overtake the answer to Consume
 	consumer, err := d.conn.Consume(calls, d.name, d.prefetch)

@@ -47,10 +47,7 @@ func (f *drainFeed) takeIn(ctx context.Context, admit func(context.Context, *tap
 	defer close(f.deliveries)
 	wire := f.consumer.Deliveries()
 	for first := range wire {
-		batch := []*legacyDelivery{{Delivery: first}}
-		for len(wire) > 0 {
-			batch = append(batch, &legacyDelivery{Delivery: <-wire})
-		}
+		batch := batchOf(first, wire, func(d *tap.Delivery) *legacyDelivery { return &legacyDelivery{Delivery: d} })
 		asked := f.duplicates.mark(context.WithoutCancel(ctx), f.name, batch)
 		for _, d := range batch {
 			if err := admit(ctx, d.Delivery); err != nil {

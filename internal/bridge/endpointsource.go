@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 
+	"github.com/topicbridge/topicbridge/internal/relay"
 	"github.com/topicbridge/topicbridge/internal/target"
 )
 
@@ -40,11 +41,8 @@ func (s *endpointSource) Deliveries() <-chan *target.Delivery { return s.deliver
 
 func (s *endpointSource) Err() error { return s.err }
 
-func (s *endpointSource) Ack(ctx context.Context, oldest []*target.Delivery) (err error) {
-	for i := 0; i < len(oldest) && err == nil; i++ {
-		err = oldest[i].Accept(ctx)
-	}
-	return err
+func (s *endpointSource) Ack(ctx context.Context, oldest []*target.Delivery) error {
+	return relay.AckEach(ctx, oldest, s.AckOne)
 }
 
 func (s *endpointSource) AckOne(ctx context.Context, d *target.Delivery) error { return d.Accept(ctx) }

@@ -50,13 +50,7 @@ func (l *eventListener) join(vhost string, e *events) {
 		notify(e.changed) // for what happened before
 		return
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var listening sync.WaitGroup
-	listening.Go(func() { l.listen(ctx) })
-	l.stop = func() {
-		cancel()
-		listening.Wait()
-	}
+	l.stop = inBackground(l.listen)
 }
 
 // leave gives the last follower the means to stop listening.

@@ -142,6 +142,6 @@ func RepliesAreCollected(ctx context.Context, conn *tap.Conn, api *journal.Vhost
 }
 
 func (f *forwardFeed) noteGap(what string) {
-	f.stats.update(func(c *VhostCounts) { c.Gaps++ })
+	f.stats.countGap()
 	f.log.Error("GAP: the "+what+" for replies was deleted, so some may not have reached their callers on the target; it is being recreated", "name", tap.Replies)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge/forwarding"
+	"github.com/topicbridge/topicbridge/internal/relay"
 )
 
 // A refused reply is tried again after pauses that double, for half a minute in all.
@@ -84,11 +85,8 @@ func (s *forwardSource) Deliveries() <-chan *sharedReply { return s.deliveries }
 
 func (s *forwardSource) Err() error { return s.consumer.Err() }
 
-func (s *forwardSource) Ack(ctx context.Context, oldest []*sharedReply) (err error) {
-	for i := 0; i < len(oldest) && err == nil; i++ {
-		err = s.AckOne(ctx, oldest[i])
-	}
-	return err
+func (s *forwardSource) Ack(ctx context.Context, oldest []*sharedReply) error {
+	return relay.AckEach(ctx, oldest, s.AckOne)
 }
 
 func (s *forwardSource) AckOne(ctx context.Context, r *sharedReply) error {

@@ -3,7 +3,6 @@ package bridge
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/internal/random"
 	"github.com/topicbridge/topicbridge/internal/retry"
 )
@@ -69,14 +69,11 @@ func (w *noticeWriter) replace(ctx context.Context, feeds []string, causes map[s
 func noticeText(feeds []string, causes map[string]string) string {
 	const shown, longest = 3, 500
 	var parts []string
-	for _, feed := range feeds[:min(shown, len(feeds))] {
+	for _, feed := range feeds {
 		part := feed + ": " + causes[feed]
 		parts = append(parts, strings.ToValidUTF8(part[:min(longest, len(part))], "?"))
 	}
-	if len(feeds) > shown {
-		parts = append(parts, fmt.Sprintf("and %d more", len(feeds)-shown))
-	}
-	return strings.Join(parts, "; ")
+	return strings.Join(prose.Lines(parts, shown), "; ")
 }
 
 // postBreaches keeps a queue for each recent breach, and logs the new ones.

@@ -41,8 +41,7 @@ func (o *outbox) use(ctx context.Context, publish func(*rabbitSink) error) (err 
 		}
 	}
 	if err = publish(o.sink); err != nil {
-		o.sink.Close()
-		o.sink = nil
+		o.hangUp()
 	}
 	return err
 }
@@ -111,6 +110,11 @@ func (o *outbox) publishIfRouted(ctx context.Context, m *amqpside.Message) error
 func (o *outbox) close() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.hangUp()
+}
+
+// hangUp is for a caller that holds mu.
+func (o *outbox) hangUp() {
 	if o.sink != nil {
 		o.sink.Close()
 		o.sink = nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/relay"
 	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
@@ -133,7 +134,7 @@ func (s *parkedStream) remove(ctx context.Context, messages ...Parked) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.consumer == nil {
-		return removeEach(messages, func(m Parked) error { return m.Remove(ctx) })
+		return relay.AckEach(ctx, messages, func(ctx context.Context, m Parked) error { return m.Remove(ctx) })
 	}
 	last := messages[len(messages)-1].tag
 	s.removed += len(messages)
@@ -142,16 +143,7 @@ func (s *parkedStream) remove(ctx context.Context, messages ...Parked) error {
 	if last == s.lastTag && last == uint64(s.removed) {
 		return s.consumer.AckThrough(ctx, last)
 	}
-	return removeEach(messages, func(m Parked) error { return s.consumer.Ack(ctx, m.tag) })
-}
-
-func removeEach(messages []Parked, remove func(Parked) error) error {
-	for _, m := range messages {
-		if err := remove(m); err != nil {
-			return err
-		}
-	}
-	return nil
+	return relay.AckEach(ctx, messages, func(ctx context.Context, m Parked) error { return s.consumer.Ack(ctx, m.tag) })
 }
 
 // closeConsumer gives back, in order, what was not removed. If that fails, closing the connection does it.

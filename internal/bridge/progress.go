@@ -3,7 +3,6 @@ package bridge
 import (
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/topicbridge/topicbridge/internal/retry"
@@ -13,16 +12,10 @@ const progressInterval = 3 * time.Second
 
 // reportProgress logs how many messages are done and how many left, until it is stopped.
 func reportProgress(log *slog.Logger, what string, count func() (done, left int)) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var reporting sync.WaitGroup
-	reporting.Go(func() {
+	return inBackground(func(ctx context.Context) {
 		for retry.Sleep(ctx, progressInterval) {
 			done, left := count()
 			log.Info(what, "done", done, "left", left)
 		}
 	})
-	return func() {
-		cancel()
-		reporting.Wait()
-	}
 }

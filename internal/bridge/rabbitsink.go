@@ -53,8 +53,9 @@ func (s *rabbitSink) publishAll(ctx context.Context, messages ...*amqpside.Messa
 	var confirms []*tap.Confirm
 	var sendErr error
 	for _, m := range messages {
-		var confirm *tap.Confirm
-		if confirm, sendErr = s.pipeline.Send(ctx, m); sendErr != nil {
+		confirm, err := s.pipeline.Send(ctx, m)
+		if err != nil {
+			sendErr = err
 			break // an earlier message's confirm may tell why
 		}
 		confirms = append(confirms, confirm)

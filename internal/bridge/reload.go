@@ -39,9 +39,6 @@ func (b *Bridge) configure(ctx context.Context, e *estate.Estate) (pending []*co
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	plans, err := b.plansWithWork(ctx, e)
-	if err == nil {
-		err = b.options.check(plans)
-	}
 	if err != nil {
 		return nil, err
 	}

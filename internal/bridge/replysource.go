@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 
+	"github.com/topicbridge/topicbridge/internal/relay"
 	"github.com/topicbridge/topicbridge/internal/target"
 )
 
@@ -28,12 +29,7 @@ type replySource struct {
 func (s *replySource) takeIn(ctx context.Context, find func([]*reply) error) error {
 	wire := s.endpoint.Deliveries()
 	for first := range wire {
-		batch := []*reply{{Delivery: first}}
-		for len(wire) > 0 {
-			if d, open := <-wire; open {
-				batch = append(batch, &reply{Delivery: d})
-			}
-		}
+		batch := batchOf(first, wire, func(d *target.Delivery) *reply { return &reply{Delivery: d} })
 		if err := find(batch); err != nil {
 			return err
 		}
@@ -53,12 +49,7 @@ func (s *replySource) Deliveries() <-chan *reply { return s.replies }
 func (s *replySource) Err() error { return s.err }
 
 func (s *replySource) Ack(ctx context.Context, oldest []*reply) error {
-	for _, r := range oldest {
-		if err := r.Accept(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+	return relay.AckEach(ctx, oldest, s.AckOne)
 }
 
 func (s *replySource) AckOne(ctx context.Context, r *reply) error { return r.Accept(ctx) }

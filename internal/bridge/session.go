@@ -72,7 +72,7 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	s.helpers = append(s.helpers, v.writing(s), unfailing(func(ctx context.Context) { waiting.discover(ctx, v.source.Poll()) }))
 	if !v.cuttingOver || !v.twins.hurry { // a cutover is over before a large target could be read
 		s.helpers = append(s.helpers,
-			unfailing(func(ctx context.Context) { v.twins.checkRest(ctx, v.journal) }),
+			unfailing(func(ctx context.Context) { v.twins.checkUnread(ctx, v.journal) }),
 			unfailing(func(ctx context.Context) { v.twins.watch(ctx, v.journal, v.source.Poll(), v.stats) }))
 	}
 	if !v.queues.Temporary { // a trial's RabbitMQ must stay as it is

@@ -119,11 +119,9 @@ func (v *vhost) reachTarget(ctx context.Context, p *journal.Plan) error {
 	if err != nil {
 		return err
 	}
-	publisher, err := v.target.Publisher(ctx)
-	if err != nil {
+	if err := probeTarget(ctx, v.target); err != nil {
 		return err
 	}
-	publisher.Close()
 	v.reached = true
 	return nil
 }

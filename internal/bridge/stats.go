@@ -162,6 +162,8 @@ func (v *vhostStats) update(change func(*VhostCounts)) {
 	change(&v.totals)
 }
 
+func (v *vhostStats) countGap() { v.update(func(c *VhostCounts) { c.Gaps++ }) }
+
 func (v *vhostStats) setWaiting(name Overflow, copies int) {
 	v.update(func(c *VhostCounts) { c.Waiting[name] = copies })
 }

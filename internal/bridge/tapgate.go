@@ -55,7 +55,7 @@ func (g *tapGate) Prepare(ctx context.Context, deliveries []*tap.Delivery) error
 	g.upToDate = false
 	if g.needsTopics {
 		g.twins.log.Info("a message needs its topic, so the tap waits until every twin is checked")
-		if err := g.twins.readRest(ctx, plans.newest); err != nil {
+		if err := g.twins.readUnread(ctx, plans.newest); err != nil {
 			return err
 		}
 	}

@@ -27,11 +27,8 @@ func (w *tapWriter) record(ctx context.Context) (*reading, []amqpside.Binding, e
 		}
 		overtaken := false
 		if err == nil {
-			_, err = w.journal.Update(ctx, journal.Over(w.conn), func(next *journal.Version, base journal.Versions) {
-				overtaken = base.Plan() != r.base
-				if !overtaken {
-					w.advance(next, base, r, have, seen)
-				}
+			_, overtaken, err = w.journal.UpdateUnder(ctx, journal.Over(w.conn), r.base, func(next *journal.Version, base journal.Versions) {
+				w.advance(next, base, r, have, seen)
 			})
 		}
 		if err != nil {

@@ -38,3 +38,13 @@ func (s *targetSink) Send(ctx context.Context, c send) (topicside.Receipt, error
 	mapper.Mark(c.to, c.message)
 	return s.Publisher.Send(ctx, c.to, c.message)
 }
+
+// probeTarget tells why no message could be sent to the target now.
+func probeTarget(ctx context.Context, t target.Target) error {
+	publisher, err := t.Publisher(ctx)
+	if err != nil {
+		return err
+	}
+	publisher.Close()
+	return nil
+}

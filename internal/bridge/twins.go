@@ -52,17 +52,14 @@ type twins struct {
 	// suspects are the twins that may be otherwise than deployed has them.
 	suspects []string
 
-	rest      restOfTwins
+	unread    unreadTwins
 	diagnoser diagnoser
 }
 
 func newTwins(t target.Target, apply bool, log *slog.Logger) *twins {
-	all := &twins{target: t, apply: apply, log: log, stale: make(chan struct{}, 1), rest: newRestOfTwins()}
+	all := &twins{target: t, apply: apply, log: log, stale: make(chan struct{}, 1), unread: newUnreadTwins()}
 	all.admin, all.noAdmin = t.Admin()
-	all.diagnoser = diagnoser{admin: all.admin, intakes: map[string]*answer[target.Intake]{}, missing: func(twin string) {
-		all.suspect(twin)
-		notify(all.stale)
-	}}
+	all.diagnoser = diagnoser{admin: all.admin, intakes: map[string]*answer[target.Intake]{}, missing: func(twin string) { all.suspectNow(twin) }}
 	all.deployed.Store(newDeployment())
 	return all
 }
@@ -77,6 +74,12 @@ func (t *twins) suspect(names ...string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.suspects = append(t.suspects, names...)
+}
+
+// suspectNow also has the tap's gate read them without waiting for another cause.
+func (t *twins) suspectNow(names ...string) {
+	t.suspect(names...)
+	notify(t.stale)
 }
 
 func (t *twins) clearOfSuspicion(names []string) {

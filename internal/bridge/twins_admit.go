@@ -67,7 +67,7 @@ func (t *twins) admit(ctx context.Context, p *journal.Plan) error {
 
 func (t *twins) compareAtStart(ctx context.Context, p *journal.Plan) (*target.State, error) {
 	if t.hurry {
-		return t.admin.CompareSome(ctx, p.VhostPlan, target.Part{List: true, Endpoints: ownQueuesOf(p)})
+		return t.admin.CompareSome(ctx, p.VhostPlan, target.Part{List: true, Endpoints: target.OwnQueues(p.VhostPlan)})
 	}
 	return t.admin.Compare(ctx, p.VhostPlan, t.usersToProvision())
 }
@@ -91,7 +91,7 @@ func (t *twins) readAnew(ctx context.Context, d *deployment, p *journal.Plan) er
 	}
 	clear(d.endpoints)
 	clear(d.unread)
-	t.rest.clear()
+	t.unread.clear()
 	d.note(state)
 	if t.apply {
 		stale := slices.DeleteFunc(slices.Clone(state.Changes), func(c target.Change) bool { return c.Action != target.Remove })

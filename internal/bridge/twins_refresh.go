@@ -33,7 +33,7 @@ func (t *twins) refresh(ctx context.Context, plans planSet, why occasion) (*depl
 	}
 	d := t.deployed.Load().clone()
 	suspects := t.takeSuspects()
-	t.rest.fillIn(d)
+	t.unread.fillIn(d)
 	for _, twin := range suspects {
 		d.forget(twin)
 	}
@@ -45,7 +45,7 @@ func (t *twins) refresh(ctx context.Context, plans planSet, why occasion) (*depl
 		t.deployed.Store(d)
 	}
 	if d.partial() {
-		notify(t.rest.due)
+		notify(t.unread.due)
 	}
 	return t.deployed.Load(), nil
 }
@@ -88,7 +88,7 @@ func (t *twins) partToRead(d *deployment, p *journal.Plan, plans planSet, why oc
 	}
 	// While twins are sent to by name, one that has gone refuses its messages.
 	if why == onConnection && !d.partial() {
-		part.List, part.Endpoints = true, append(part.Endpoints, ownQueuesOf(p)...)
+		part.List, part.Endpoints = true, append(part.Endpoints, target.OwnQueues(p.VhostPlan)...)
 	}
 	return part
 }

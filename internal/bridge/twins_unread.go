@@ -29,16 +29,16 @@ const (
 func hasManyTwins(p *mapper.Plan) bool {
 	count := 0
 	for _, vhost := range p.Vhosts {
-		count += len(twinsWhere(vhost, isAnyQueue))
+		count += len(target.Twins(vhost))
 	}
 	return count > mostTwinsAtStart
 }
 
-// restOfTwins holds what has been read beside the relay, until its gate takes that up.
-type restOfTwins struct {
+// unreadTwins holds what has been read beside the relay, until its gate takes that up.
+type unreadTwins struct {
 	due     chan struct{}
-	reading sync.Mutex // one readRest at a time
-	// unfinished is set after a readRest that has failed. reading guards it.
+	reading sync.Mutex // one readUnread at a time
+	// unfinished is set after a readUnread that has failed. reading guards it.
 	unfinished bool
 
 	mu    sync.Mutex
@@ -47,62 +47,62 @@ type restOfTwins struct {
 	listeners []topicside.Endpoint
 }
 
-func newRestOfTwins() restOfTwins {
-	return restOfTwins{due: make(chan struct{}, 1), found: map[string]topicside.Endpoint{}}
+func newUnreadTwins() unreadTwins {
+	return unreadTwins{due: make(chan struct{}, 1), found: map[string]topicside.Endpoint{}}
 }
 
-func (r *restOfTwins) clear() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	clear(r.found)
-	r.listeners = nil
+func (u *unreadTwins) clear() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	clear(u.found)
+	u.listeners = nil
 }
 
-func (r *restOfTwins) fillIn(d *deployment) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (u *unreadTwins) fillIn(d *deployment) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
 	for twin := range d.unread {
-		if endpoint, found := r.found[twin]; found {
+		if endpoint, found := u.found[twin]; found {
 			d.set(twin, endpoint)
 		}
 	}
-	d.listeners = r.listeners
+	d.listeners = u.listeners
 }
 
-func (r *restOfTwins) add(twin string, deployed topicside.Endpoint) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.found[twin] = deployed
+func (u *unreadTwins) add(twin string, deployed topicside.Endpoint) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.found[twin] = deployed
 }
 
 // setListeners reports whether they have changed.
-func (r *restOfTwins) setListeners(listeners []topicside.Endpoint) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	changed := !reflect.DeepEqual(r.listeners, listeners)
-	r.listeners = listeners
+func (u *unreadTwins) setListeners(listeners []topicside.Endpoint) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	changed := !reflect.DeepEqual(u.listeners, listeners)
+	u.listeners = listeners
 	return changed
 }
 
 // left names the twins of d that nobody has read.
-func (r *restOfTwins) left(d *deployment) []string {
+func (u *unreadTwins) left(d *deployment) []string {
 	d = d.clone()
-	r.fillIn(d)
+	u.fillIn(d)
 	return slices.Collect(maps.Keys(d.unread))
 }
 
-// checkRest reads the twins that a restart has left unread, whenever there are any.
-func (t *twins) checkRest(ctx context.Context, j *journal.Journal) {
+// checkUnread reads the twins that a restart has left unread, whenever there are any.
+func (t *twins) checkUnread(ctx context.Context, j *journal.Journal) {
 	const headStart = time.Second // for the first messages
 	var failure retry.Warning
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-t.rest.due:
+		case <-t.unread.due:
 		}
 		for retry.Sleep(ctx, headStart) {
-			err := t.readRest(ctx, j.Versions().Plan())
+			err := t.readUnread(ctx, j.Versions().Plan())
 			failure.Note(ctx, t.log, "cannot check the twins' subscriptions, so messages still go by name", err)
 			if err == nil {
 				notify(t.stale)
@@ -112,19 +112,19 @@ func (t *twins) checkRest(ctx context.Context, j *journal.Journal) {
 	}
 }
 
-// readRest leaves no twin unread after the next refresh. It is safe for concurrent use.
-func (t *twins) readRest(ctx context.Context, p *journal.Plan) error {
+// readUnread leaves no twin unread after the next refresh. It is safe for concurrent use.
+func (t *twins) readUnread(ctx context.Context, p *journal.Plan) error {
 	const listenersEvery = 200 // twins
-	t.rest.reading.Lock()
-	defer t.rest.reading.Unlock()
-	left := t.rest.left(t.deployed.Load())
-	if len(left) == 0 && !t.rest.unfinished {
+	t.unread.reading.Lock()
+	defer t.unread.reading.Unlock()
+	left := t.unread.left(t.deployed.Load())
+	if len(left) == 0 && !t.unread.unfinished {
 		return nil
 	}
-	t.rest.unfinished = true
+	t.unread.unfinished = true
 	read := 0
 	each := func(twin string, deployed topicside.Endpoint) {
-		t.rest.add(twin, deployed)
+		t.unread.add(twin, deployed)
 		read++
 		if read%listenersEvery == 0 {
 			t.lookForListeners(ctx, p)
@@ -135,14 +135,14 @@ func (t *twins) readRest(ctx context.Context, p *journal.Plan) error {
 		return err
 	}
 	// The gate reads and provisions those that differ, or that the plan no longer has.
-	t.suspect(t.rest.left(t.deployed.Load())...)
+	t.suspect(t.unread.left(t.deployed.Load())...)
 	for _, c := range state.Changes {
 		t.suspect(c.Endpoint())
 	}
 	if err := t.provisionUsers(ctx, state); err != nil {
 		return err
 	}
-	t.rest.unfinished = false
+	t.unread.unfinished = false
 	t.log.Info("the twins' subscriptions are checked", "twins", len(left))
 	if t.apply { // the gate makes all but the removals
 		state.Changes = slices.DeleteFunc(state.Changes, func(c target.Change) bool { return c.Action != target.Remove })
@@ -155,7 +155,7 @@ func (t *twins) readRest(ctx context.Context, p *journal.Plan) error {
 
 // lookForListeners keeps the last good reading if it fails. The next twin's will fail too.
 func (t *twins) lookForListeners(ctx context.Context, p *journal.Plan) {
-	if listeners, err := readListeners(ctx, t.admin, p); err == nil && t.rest.setListeners(listeners) {
+	if listeners, err := readListeners(ctx, t.admin, p); err == nil && t.unread.setListeners(listeners) {
 		notify(t.stale)
 	}
 }
@@ -165,20 +165,18 @@ func (t *twins) noteListeners(ctx context.Context, d *deployment, p *journal.Pla
 	if d.listeners != nil {
 		return nil
 	}
-	if d.listeners, err = readListeners(ctx, t.admin, p); err == nil {
-		t.rest.setListeners(d.listeners)
+	d.listeners, err = readListeners(ctx, t.admin, p)
+	if err == nil {
+		t.unread.setListeners(d.listeners)
 	}
 	return err
 }
 
 // readListeners returns the endpoints that are not the bridge's to feed, but may subscribe to its topics.
 func readListeners(ctx context.Context, admin target.Admin, p *journal.Plan) ([]topicside.Endpoint, error) {
-	ours := map[string]bool{}
+	ours := p.OrphanNames()
 	for _, name := range endpointsOf(p) {
 		ours[name] = true
-	}
-	for _, o := range p.Orphans {
-		ours[o.Twin] = true
 	}
 	others := 0
 	found, err := admin.Endpoints(ctx, p.VPN, func(name string) bool {

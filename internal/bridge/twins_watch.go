@@ -17,7 +17,7 @@ import (
 func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duration, stats *vhostStats) {
 	var failure, incomplete, rejections, doubling retry.Warning
 	for t.admin != nil && retry.Sleep(ctx, poll) {
-		if t.deployed.Load().partial() { // checkRest is at it
+		if t.deployed.Load().partial() { // checkUnread is at it
 			continue
 		}
 		if t.sweepTurn.Acquire(ctx, 1) != nil {
@@ -45,8 +45,7 @@ func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duratio
 			changed = append(changed, t.toRestore(state)...)
 		}
 		if len(changed) > 0 {
-			t.suspect(changed...)
-			notify(t.stale)
+			t.suspectNow(changed...)
 		}
 	}
 }
@@ -65,8 +64,7 @@ func (t *twins) sweep(ctx context.Context, p *journal.Plan) (*target.State, erro
 	defer rest()
 	each := func(twin string, deployed topicside.Endpoint) {
 		if was, known := t.deployed.Load().endpoints[twin]; known && !sameEndpoint(was, deployed) {
-			t.suspect(twin)
-			notify(t.stale)
+			t.suspectNow(twin)
 		}
 		rest()
 	}
@@ -88,10 +86,7 @@ func (t *twins) findChanges(ctx context.Context, p *journal.Plan) (state *target
 	if len(p.Orphans) == 0 {
 		return state, changed, nil
 	}
-	orphans := map[string]bool{}
-	for _, o := range p.Orphans {
-		orphans[o.Twin] = true
-	}
+	orphans := p.OrphanNames()
 	found, err := t.admin.Endpoints(ctx, p.VPN, func(name string) bool { return orphans[name] })
 	for twin := range orphans {
 		if !slices.Equal(found[twin].Subscriptions, d.endpoints[twin].Subscriptions) {

@@ -179,7 +179,7 @@ func (v *vhost) open(ctx context.Context) error {
 // noteLostTap records that the tap starts again. The queues' stages outlive it.
 func (v *vhost) noteLostTap(ctx context.Context, writer journal.Writer) error {
 	if !v.journal.Versions().Newest().Untapped {
-		v.stats.update(func(c *VhostCounts) { c.Gaps++ })
+		v.stats.countGap()
 		v.log.Error("GAP: the tap was deleted, so its backlog and what was published since have not reached the target; it is being recreated", "queue", v.queues.Tap)
 	}
 	_, err := v.journal.Update(ctx, writer, func(next *journal.Version, _ journal.Versions) {

@@ -15,8 +15,8 @@ func hasWork(p *mapper.VhostPlan) bool {
 	return len(p.Tap) > 0 || p.Return != nil || slices.ContainsFunc(p.Queues, func(q mapper.QueuePlan) bool { return q.Mode == mapper.Drain || q.Mode == mapper.Moved })
 }
 
-// plansWithWork returns those of the vhosts that need a bridge. One that has been
-// tapped does, whatever the config makes of it: its queues may have moved.
+// plansWithWork returns those of the vhosts that need a bridge, or why they cannot have this one. One that
+// has been tapped needs one, whatever the config makes of it: its queues may have moved.
 func (b *Bridge) plansWithWork(ctx context.Context, e *estate.Estate) ([]*mapper.VhostPlan, error) {
 	plans := slices.Clone(e.Plan.Vhosts)
 	err := fanout.Each(e.Plan.Vhosts, sideBySide, func(i int, p *mapper.VhostPlan) (err error) {
@@ -34,7 +34,8 @@ func (b *Bridge) plansWithWork(ctx context.Context, e *estate.Estate) ([]*mapper
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(plans, func(p *mapper.VhostPlan) bool { return p == nil }), nil
+	plans = slices.DeleteFunc(plans, func(p *mapper.VhostPlan) bool { return p == nil })
+	return plans, b.options.check(plans)
 }
 
 func hasJournal(ctx context.Context, api *journal.Vhost, e *estate.Estate, p *mapper.VhostPlan) (bool, error) {

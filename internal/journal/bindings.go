@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/reach"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -100,28 +101,25 @@ func (p *Plan) TapBindings(legacy []amqpside.Binding) []amqpside.Binding {
 
 // Downstream finds the queues that messages can reach from the exchanges.
 func Downstream(p *mapper.VhostPlan, exchanges ...string) map[string]bool {
-	outlets := map[string][]amqpside.Binding{}
+	outlets := reach.Graph[string]{}
+	for _, b := range exchangeBindings(p.Source) {
+		outlets.Add(b.Source, b.Destination)
+	}
+	next := func(exchange string) []string {
+		if exchange == "" { // it stands for no alternate
+			return nil
+		}
+		return append([]string{p.Router.Alternate(exchange)}, outlets[exchange]...)
+	}
+	reached := map[string]bool{}
+	for _, exchange := range reach.From(exchanges, next) {
+		reached[exchange] = exchange != ""
+	}
+	queues := map[string]bool{}
 	for _, b := range p.Source.Bindings {
-		outlets[b.Source] = append(outlets[b.Source], b)
-	}
-	queues, seen := map[string]bool{}, map[string]bool{"": true}
-	var visit func(exchange string)
-	visit = func(exchange string) {
-		if seen[exchange] {
-			return
+		if !b.ToExchange && reached[b.Source] {
+			queues[b.Destination] = true
 		}
-		seen[exchange] = true
-		visit(p.Router.Alternate(exchange))
-		for _, b := range outlets[exchange] {
-			if b.ToExchange {
-				visit(b.Destination)
-			} else {
-				queues[b.Destination] = true
-			}
-		}
-	}
-	for _, exchange := range exchanges {
-		visit(exchange)
 	}
 	return queues
 }

@@ -56,7 +56,8 @@ func (j *Journal) load(ctx context.Context) (err error) {
 	}
 	const attempts = 5 // a version that is listed may be removed before it is read
 	for range attempts {
-		if err = j.loadOnce(ctx); !errors.Is(err, ErrNoRecord) {
+		err = j.loadOnce(ctx)
+		if !errors.Is(err, ErrNoRecord) {
 			break
 		}
 	}
@@ -192,6 +193,18 @@ func (j *Journal) Update(ctx context.Context, w Writer, edit func(next *Version,
 			return base, err
 		}
 	}
+}
+
+// UpdateUnder is Update for an edit that was worked out from a plan, which may be nil. If another
+// plan is in effect by now, it makes no edit and reports that it was overtaken.
+func (j *Journal) UpdateUnder(ctx context.Context, w Writer, p *Plan, edit func(next *Version, base Versions)) (versions Versions, overtaken bool, err error) {
+	versions, err = j.Update(ctx, w, func(next *Version, base Versions) {
+		overtaken = base.Plan() != p
+		if !overtaken {
+			edit(next, base)
+		}
+	})
+	return versions, overtaken, err
 }
 
 // Clear removes the whole journal.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -128,11 +129,7 @@ const replaceQueue = `move its consumers to a new queue and give the old one mod
 
 func someOf(names []string) string {
 	const shown = 3
-	text := strings.Trim(fmt.Sprintf("%q", names[:min(shown, len(names))]), "[]")
-	if len(names) > shown {
-		text += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return text
+	return prose.Join(prose.Quoted(names), " ", shown)
 }
 
 func keptSelectors(p *Plan, configured mapper.VhostOptions) (sentences []string) {

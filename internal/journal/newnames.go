@@ -86,12 +86,9 @@ func (p *Plan) twinNames() map[string]bool {
 	if p == nil {
 		return nil
 	}
-	names := map[string]bool{}
+	names := p.OrphanNames()
 	for queue := range p.Stages {
 		names[p.Queue(queue).Endpoint] = true
-	}
-	for _, o := range p.Orphans {
-		names[o.Twin] = true
 	}
 	return names
 }

@@ -31,6 +31,15 @@ func (p *Plan) OrphanOf(queue string) *Orphan {
 	return nil
 }
 
+// OrphanNames is the set of the orphans' names on the target. The caller may change it.
+func (p *Plan) OrphanNames() map[string]bool {
+	names := map[string]bool{}
+	for _, o := range p.Orphans {
+		names[o.Twin] = true
+	}
+	return names
+}
+
 // Feeds reports whether what is a later plan's orphan is a twin in this one.
 func (p *Plan) Feeds(o Orphan) bool {
 	return p.Stages[o.Queue] != "" && (!o.Renamed || p.Queue(o.Queue).Endpoint == o.Twin)
@@ -97,10 +106,7 @@ func (s *Standing) Orphans(ctx context.Context, admin target.Admin) (found []Orp
 	if err != nil || len(p.Orphans) == 0 {
 		return nil, err
 	}
-	twins := map[string]bool{}
-	for _, o := range p.Orphans {
-		twins[o.Twin] = true
-	}
+	twins := p.OrphanNames()
 	endpoints, err := admin.Endpoints(ctx, p.VPN, func(name string) bool { return twins[name] })
 	if err != nil {
 		return nil, err

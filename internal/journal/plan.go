@@ -41,7 +41,7 @@ type Inputs struct {
 
 // Stage returns a queue's stage, and whether the journal knows the queue or its orphan.
 func (p *Plan) Stage(queue string) (stage Stage, known bool) {
-	if stage, known = p.Stages[queue]; known {
+	if stage, twinned := p.Stages[queue]; twinned {
 		return stage, true
 	}
 	if o := p.OrphanOf(queue); o != nil {

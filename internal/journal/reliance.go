@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/reach"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -47,27 +48,23 @@ func feeding(v *amqpside.Vhost, alternate func(exchange string) string, queues [
 	if len(queues) == 0 {
 		return nil
 	}
-	ofQueue, ofExchange := map[string][]string{}, map[string][]string{}
+	ofQueue, ofExchange := reach.Graph[string]{}, reach.Graph[string]{}
 	for _, b := range v.Bindings {
-		sources := ofQueue
 		if b.ToExchange {
-			sources = ofExchange
+			ofExchange.Add(b.Destination, b.Source)
+		} else {
+			ofQueue.Add(b.Destination, b.Source)
 		}
-		sources[b.Destination] = append(sources[b.Destination], b.Source)
 	}
 	for _, x := range v.Exchanges {
 		if to := alternate(x.Name); to != "" {
-			ofExchange[to] = append(ofExchange[to], x.Name)
+			ofExchange.Add(to, x.Name)
 		}
 	}
 	fed := map[string][]string{}
 	for _, queue := range queues {
-		seen := map[string]bool{}
-		for pending := ofQueue[queue]; len(pending) > 0; pending = pending[1:] {
-			if exchange := pending[0]; !seen[exchange] {
-				seen[exchange], fed[exchange] = true, append(fed[exchange], queue)
-				pending = append(pending, ofExchange[exchange]...)
-			}
+		for _, exchange := range ofExchange.From(ofQueue[queue]...) {
+			fed[exchange] = append(fed[exchange], queue)
 		}
 	}
 	return fed

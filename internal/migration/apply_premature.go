@@ -2,7 +2,6 @@ package migration
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,9 +51,6 @@ func isBridged(ctx context.Context, source config.Source, vhost string) (bool, e
 		return false, err
 	}
 	defer conn.Close()
-	depth, err := conn.Inspect(ctx, source.Queues().Tap)
-	if errors.Is(err, tap.ErrNotFound) {
-		return false, nil
-	}
+	depth, err := depthOf(ctx, conn, source.Queues().Tap)
 	return depth.Consumers > 0, err
 }

@@ -28,9 +28,7 @@ func (s surveyor) check(ctx context.Context, it *itinerary) error {
 	if s.source.Queues().Shared {
 		return errors.New(refusals.CompetingBridges)
 	}
-	wanted := it.wanted
-	wanted.Stages = it.goals
-	goal, err := wanted.Next(it.now)
+	goal, err := it.goal()
 	if err != nil {
 		return err
 	}
@@ -57,8 +55,8 @@ func (s surveyor) checkBridge(ctx context.Context) error {
 	tooOld := errors.New("the active bridge is of an earlier release: upgrade it first")
 	noJournal := errors.New(`the active bridge keeps no journal: set "management" in its source, and restart it`)
 	return retry.For(ctx, patience, func(err error) bool { return errors.Is(err, tooOld) || errors.Is(err, noJournal) }, func() error {
-		depth, err := s.conn.Inspect(ctx, tap.Durable().Tap)
-		if err != nil && !errors.Is(err, tap.ErrNotFound) {
+		depth, err := depthOf(ctx, s.conn, tap.Durable().Tap)
+		if err != nil {
 			return err
 		}
 		if depth.Consumers == 0 {
@@ -79,23 +77,11 @@ func (s surveyor) checkBridge(ctx context.Context) error {
 	})
 }
 
-func hasLease(ctx context.Context, conn *tap.Conn) (bool, error) {
-	for _, queue := range bridge.LeaseQueues {
-		switch _, err := conn.Inspect(ctx, queue); {
-		case errors.Is(err, tap.ErrRefused):
-			return false, err
-		case !errors.Is(err, tap.ErrNotFound):
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
 func checkLegacyUnread(ctx context.Context, conn *tap.Conn, queues []string) error {
 	var problems []error
 	for _, queue := range queues {
-		depth, err := conn.Inspect(ctx, queue)
-		if err != nil && !errors.Is(err, tap.ErrNotFound) {
+		depth, err := depthOf(ctx, conn, queue)
+		if err != nil {
 			return err
 		}
 		if depth.Consumers > 0 {
@@ -206,15 +192,6 @@ func (s surveyor) checkGivingUp(ctx context.Context, it *itinerary) error {
 		problems = append(problems, err)
 	}
 	return errors.Join(problems...)
-}
-
-// hasWaitingCopies does not go by the overflow queue's depth, which leaves out what the bridge holds.
-func hasWaitingCopies(ctx context.Context, conn *tap.Conn, queue string) (bool, error) {
-	_, err := conn.Inspect(ctx, bridge.OverflowOf(queue).Queue())
-	if errors.Is(err, tap.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // checkKinds refuses the queues and twins that cannot take their moves.

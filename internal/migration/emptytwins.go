@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/journal"
 )
@@ -43,7 +42,7 @@ func (x *executor) discard(ctx context.Context, p *journal.Plan, queues []string
 	progress := func(left int) string { return fmt.Sprintf("it holds %d messages", left) }
 	for _, queue := range queues {
 		err := x.awaitEmptyTwin(ctx, p, queue, progress, func() error {
-			if _, err := x.conn.Inspect(ctx, queue); errors.Is(err, tap.ErrNotFound) {
+			if isGone(ctx, x.conn, queue) {
 				return refusal(queue, "is gone from RabbitMQ, so its twin's copies are all that is left")
 			}
 			one := []string{queue}

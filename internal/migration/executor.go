@@ -151,15 +151,6 @@ func (x *executor) awaitDrain(ctx context.Context, queue string, mayDrop bool) e
 	})
 }
 
-// legacyDepth takes a queue that is gone for an empty one.
-func (x *executor) legacyDepth(ctx context.Context, queue string) (tap.Depth, error) {
-	depth, err := x.conn.Inspect(ctx, queue)
-	if errors.Is(err, tap.ErrNotFound) {
-		return depth, nil
-	}
-	return depth, err
-}
-
 // awaitSignal returns the subject of the first wanted signal, or "" if none comes in the time.
 func (x *executor) awaitSignal(ctx context.Context, limit time.Duration, kind string, subjects []string) (string, error) {
 	for over := time.After(limit); ; {

@@ -10,9 +10,7 @@ import (
 
 // demand reads what the target lacks for the stages at which the cutover ends.
 func (s surveyor) demand(ctx context.Context, it *itinerary) (*target.State, error) {
-	wanted := it.wanted
-	wanted.Stages = it.goals
-	goal, err := wanted.Next(it.now)
+	goal, err := it.goal()
 	if err != nil {
 		return nil, err
 	}
@@ -22,9 +20,7 @@ func (s surveyor) demand(ctx context.Context, it *itinerary) (*target.State, err
 			part.Endpoints = append(part.Endpoints, q.Endpoint)
 		}
 	}
-	for _, q := range goal.OwnQueues() {
-		part.Endpoints = append(part.Endpoints, q.Endpoint)
-	}
+	part.Endpoints = append(part.Endpoints, target.OwnQueues(goal.VhostPlan)...)
 	state, err := s.admin.CompareSome(ctx, goal.VhostPlan, part)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -41,11 +42,7 @@ func (x *executor) returnMarkers(ctx context.Context, p *journal.Plan) func() (s
 		}
 		defer publisher.Close()
 		to := topicside.Destination{Name: p.Return.Endpoint, Queue: true}
-		receipt, err := publisher.Send(ctx, to, &topicside.Message{Durable: true, Subject: journal.MarkerType, MessageID: id})
-		if err != nil {
-			return err
-		}
-		return receipt.Wait(ctx)
+		return target.SendAndWait(ctx, publisher, to, &topicside.Message{Durable: true, Subject: journal.MarkerType, MessageID: id})
 	})
 	return func() (string, error) {
 		if err := send(); err != nil {

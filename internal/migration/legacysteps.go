@@ -63,7 +63,7 @@ func (x *executor) unbind(ctx context.Context, p *journal.Plan, queues []string)
 func (x *executor) awaitEmpty(ctx context.Context, queues []string) error {
 	for _, queue := range queues {
 		err := x.wait.Until(ctx, "queue "+queue+" to empty", func() (string, error) {
-			depth, err := x.legacyDepth(ctx, queue)
+			depth, err := depthOf(ctx, x.conn, queue)
 			if depth.Ready > 0 {
 				return fmt.Sprintf("it holds %d messages", depth.Ready), nil
 			}

@@ -38,9 +38,7 @@ func (x *executor) provision(ctx context.Context, queues []string, stage journal
 	}
 	twins := twinsOf(p, queues)
 	part := target.Part{Endpoints: slices.Collect(maps.Keys(twins))}
-	if p.Return != nil {
-		part.Endpoints = append(part.Endpoints, p.Return.Endpoint)
-	}
+	part.Endpoints = append(part.Endpoints, target.ReturnQueue(p.VhostPlan)...)
 	return x.change(ctx, p, part, func(c target.Change) bool {
 		return (twins[twinOf(c)] || c.Resource.Role == target.CatchAll) && which(c)
 	})

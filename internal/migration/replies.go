@@ -27,10 +27,7 @@ func (x *executor) provideForReplies(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var part target.Part
-	for _, q := range p.OwnQueues() {
-		part.Endpoints = append(part.Endpoints, q.Endpoint)
-	}
+	part := target.Part{Endpoints: target.OwnQueues(p.VhostPlan)}
 	return x.change(ctx, p, part, func(c target.Change) bool {
 		return c.Action != target.Remove && slices.Contains(part.Endpoints, c.Endpoint())
 	})

@@ -104,12 +104,7 @@ func (s *stageStore) tryToStore(ctx context.Context, c change) (journal.Versions
 	if err != nil {
 		return nil, err
 	}
-	overtaken := false
-	versions, err = s.journal.Update(ctx, journal.Over(s.conn), func(v *journal.Version, base journal.Versions) {
-		overtaken = base.Plan() != last
-		if overtaken {
-			return
-		}
+	versions, overtaken, err := s.journal.UpdateUnder(ctx, journal.Over(s.conn), last, func(v *journal.Version, _ journal.Versions) {
 		v.SetPlan(next)
 		v.OpenBlind(wanted.Unseen(last, next), v.ReadAt, journal.CauseTopology)
 		if c.reflush {
@@ -135,8 +130,8 @@ func (s *stageStore) awaitFlush(ctx context.Context, v *journal.Version) error {
 		if err != nil || versions.Newest().Flushed >= v.Since {
 			return "", err
 		}
-		depth, err := s.conn.Inspect(ctx, tap.Durable().Tap)
-		if err != nil && !errors.Is(err, tap.ErrNotFound) {
+		depth, err := depthOf(ctx, s.conn, tap.Durable().Tap)
+		if err != nil {
 			return "", err
 		}
 		return fmt.Sprintf("the active bridge has not got through it (%d messages are waiting, besides those it holds)", depth.Ready), nil

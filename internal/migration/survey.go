@@ -34,6 +34,13 @@ type itinerary struct {
 	staying Staying
 }
 
+// goal returns the plan that the cutover would end with.
+func (it *itinerary) goal() (*journal.Plan, error) {
+	wanted := it.wanted
+	wanted.Stages = it.goals
+	return wanted.Next(it.now)
+}
+
 // queuesWhose returns those that take a move for which the condition holds.
 func (it *itinerary) queuesWhose(condition func(move) bool) (queues []string) {
 	for i, m := range moves {

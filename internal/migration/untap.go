@@ -126,7 +126,7 @@ func (r *remover) plan() *journal.Plan {
 func (r *remover) checkStages(ctx context.Context, readyOff func() ([]string, error)) error {
 	p := r.plan()
 	cutOver := p.CutOver()
-	if _, err := r.conn.Inspect(ctx, tap.Durable().Tap); len(cutOver) == 0 || errors.Is(err, tap.ErrNotFound) {
+	if isGone(ctx, r.conn, tap.Durable().Tap) || len(cutOver) == 0 {
 		return nil
 	}
 	reasons, err := readyOff()
@@ -246,7 +246,7 @@ func (r *remover) bindings(ctx context.Context, name string) ([]amqpside.Binding
 	if r.api != nil {
 		return r.api.Bindings(ctx, name)
 	}
-	if _, err := r.conn.Inspect(ctx, name); errors.Is(err, tap.ErrNotFound) {
+	if isGone(ctx, r.conn, name) {
 		return nil, nil
 	}
 	return r.wanted.Plan.Tap, nil

@@ -2,7 +2,6 @@ package migration
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -17,7 +16,7 @@ func (r *remover) checkNoneWaitOnTarget(ctx context.Context) error {
 	if !p.Replies {
 		return nil
 	}
-	if _, err := r.conn.Inspect(ctx, bridge.ReplyKeyQueue); errors.Is(err, tap.ErrNotFound) {
+	if isGone(ctx, r.conn, bridge.ReplyKeyQueue) {
 		return nil
 	}
 	t := r.Open(p.Name)
@@ -60,7 +59,7 @@ func (r *remover) removeRestOfReplies(ctx context.Context) (queues []string, err
 	if len(r.plan().CutOver()) > 0 {
 		return nil, nil
 	}
-	if _, err := r.conn.Inspect(ctx, bridge.ReplyKeyQueue); errors.Is(err, tap.ErrNotFound) {
+	if isGone(ctx, r.conn, bridge.ReplyKeyQueue) {
 		return nil, nil
 	}
 	return []string{bridge.ReplyKeyQueue}, r.conn.Delete(ctx, bridge.ReplyKeyQueue)

@@ -25,6 +25,16 @@ type Source[D any] interface {
 	AckOne(ctx context.Context, d D) error
 }
 
+// AckEach is Ack for a source that can acknowledge only one delivery at a time. It stops at the first failure.
+func AckEach[D any](ctx context.Context, oldest []D, ackOne func(context.Context, D) error) error {
+	for _, d := range oldest {
+		if err := ackOne(ctx, d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Sink is one connection to where copies go, with the contract of a topicside.Publisher.
 type Sink[P any] interface {
 	Send(ctx context.Context, payload P) (topicside.Receipt, error)

@@ -63,10 +63,8 @@ func UnclaimedMirrors(p *mapper.VhostPlan, loads map[string]Load) []string {
 			marked[name] = true
 		}
 	}
-	for _, q := range p.Queues {
-		if q.Mode != mapper.Skip {
-			delete(marked, q.Endpoint)
-		}
+	for _, twin := range Twins(p) {
+		delete(marked, twin)
 	}
 	return slices.Sorted(maps.Keys(marked))
 }

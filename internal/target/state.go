@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -40,15 +41,11 @@ const (
 
 // Empty reports whether the plan has twins, and the target none of them.
 func (s *State) Empty() bool {
-	planned := 0
-	for _, q := range s.Plan.Queues {
-		if q.Mode != mapper.Skip {
-			planned++
-		}
-	}
+	planned := len(Twins(s.Plan))
 	for _, c := range s.Changes {
 		if c.Action == Create && (c.Resource.Role == Mirror || c.Resource.Role == Originals) {
-			if planned--; planned == 0 {
+			planned--
+			if planned == 0 {
 				return true
 			}
 		}
@@ -106,11 +103,8 @@ func (s *State) CheckFedOnce() error {
 func listSome(changes []Change) string {
 	const shown = 5
 	var texts []string
-	for _, c := range changes[:min(len(changes), shown)] {
+	for _, c := range changes {
 		texts = append(texts, c.String())
 	}
-	if len(changes) > shown {
-		texts = append(texts, fmt.Sprintf("and %d more", len(changes)-shown))
-	}
-	return strings.Join(texts, "; ")
+	return strings.Join(prose.Lines(texts, shown), "; ")
 }

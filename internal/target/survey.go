@@ -3,11 +3,9 @@ package target
 import (
 	"context"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // Survey is the state of the target of every vhost that has twins.
@@ -32,7 +30,7 @@ func (s Site) Broker() string { return s.target.Address().Admin }
 func NewSurvey(ctx context.Context, e *estate.Estate, open Opener) (Survey, error) {
 	var survey Survey
 	for _, p := range e.Plan.Vhosts {
-		if !slices.ContainsFunc(p.Queues, func(q mapper.QueuePlan) bool { return q.Mode != mapper.Skip }) {
+		if len(Twins(p)) == 0 {
 			continue
 		}
 		site := Site{target: open(p.Name)}

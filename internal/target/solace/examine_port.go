@@ -156,11 +156,7 @@ func (x *examiner) send(ctx context.Context, node amqp10.Node, queue string) err
 		return err
 	}
 	defer publisher.Close()
-	receipt, err := publisher.Send(ctx, topicside.Destination{Name: queue, Queue: true}, &topicside.Message{Durable: true, Body: []byte("topicbridge doctor")})
-	if err != nil {
-		return err
-	}
-	return receipt.Wait(ctx)
+	return target.SendAndWait(ctx, publisher, topicside.Destination{Name: queue, Queue: true}, &topicside.Message{Durable: true, Body: []byte("topicbridge doctor")})
 }
 
 var errNotThere = errors.New("the message is not in the queue")

@@ -34,7 +34,7 @@ func (l *lease) confirm(ctx context.Context) error {
 	defer l.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, l.patience)
 	defer cancel()
-	if err := sendAndWait(ctx, l.publisher, l.queue, labelled(marker, nil)); err != nil {
+	if err := target.SendAndWait(ctx, l.publisher, l.queue, labelled(marker, nil)); err != nil {
 		return err
 	}
 	d, err := l.receiver.Receive(ctx)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 )
 
@@ -151,12 +152,13 @@ func labelsOf(taken []*amqp10.Delivery) (labels []string) {
 }
 
 func describe(labels []string) string {
-	const most = 10
-	switch {
-	case len(labels) == 0:
+	const shown = 10
+	if len(labels) == 0 {
 		return "nothing"
-	case len(labels) > most:
-		return fmt.Sprintf("%.30q and %d more", labels[:most], len(labels)-most)
 	}
-	return fmt.Sprintf("%.30q", labels)
+	var quoted []string
+	for _, label := range labels {
+		quoted = append(quoted, fmt.Sprintf("%.30q", label))
+	}
+	return "[" + prose.Join(quoted, " ", shown) + "]"
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/settings"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -51,7 +52,7 @@ var (
 	consumerSelectors = reliance{selectingBy(mapper.ByConsumer), "in which no consumer selects"}
 	anySelectors      = reliance{selectingBy(mapper.ByEndpoint, mapper.ByConsumer), "which leaves no selector to the broker"}
 
-	returnPath    = reliance{returnQueue, "which has no return path"}
+	returnPath    = reliance{target.ReturnQueue, "which has no return path"}
 	replies       = reliance{replyQueue, "which carries no replies"}
 	watchedNames  = reliance{repliedTo, "in which no queue subscribes to a twin's name, unless tail does"}
 	returnedNames = reliance{repliedTo, "which returns nothing that is sent by name, but tail and reconcile --trace miss such sends"}
@@ -61,14 +62,7 @@ var (
 )
 
 func twins(relies func(*mapper.QueuePlan) bool) func(*mapper.VhostPlan) []string {
-	return func(p *mapper.VhostPlan) (names []string) {
-		for i := range p.Queues {
-			if q := &p.Queues[i]; q.Mode != mapper.Skip && relies(q) {
-				names = append(names, q.Endpoint)
-			}
-		}
-		return names
-	}
+	return func(p *mapper.VhostPlan) []string { return target.TwinsWhere(p, relies) }
 }
 
 // subscribing counts the bridge's own queues as well.
@@ -110,13 +104,6 @@ func hasOverlap(q *mapper.QueuePlan) bool {
 		earlier = append(earlier, s)
 	}
 	return false
-}
-
-func returnQueue(p *mapper.VhostPlan) []string {
-	if p.Return == nil {
-		return nil
-	}
-	return []string{p.Return.Endpoint}
 }
 
 func replyQueue(p *mapper.VhostPlan) []string {

@@ -2,13 +2,13 @@ package assumptions
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 )
@@ -33,14 +33,6 @@ func padded(label string, size int) *topicside.Message {
 }
 
 func labelOf(m *topicside.Message) string { return string(bytes.TrimRight(m.Body, " ")) }
-
-func sendAndWait(ctx context.Context, p topicside.Publisher, to topicside.Destination, m *topicside.Message) error {
-	receipt, err := p.Send(ctx, to, m)
-	if err != nil {
-		return err
-	}
-	return receipt.Wait(ctx)
-}
 
 // connected reports whether the trial goes on, and has a publisher.
 func (t *trial) connected() bool {
@@ -78,7 +70,7 @@ func (t *trial) offer(to topicside.Destination, m *topicside.Message) reply {
 		return reply{}
 	}
 	started := time.Now()
-	err := sendAndWait(t.ctx, t.publisher, to, m)
+	err := target.SendAndWait(t.ctx, t.publisher, to, m)
 	t.transcript.addOutcome(fmt.Sprintf("send %d bytes to %s", len(m.Body), to), "accepted", err)
 	r := reply{accepted: err == nil, err: err}
 	r.refusal, _ = errors.AsType[*topicside.Refusal](err)

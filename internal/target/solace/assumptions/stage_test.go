@@ -180,7 +180,7 @@ func (s *stage) inject(to topicside.Destination, m *topicside.Message) error {
 		return err
 	}
 	defer publisher.Close()
-	return sendAndWait(context.Background(), publisher, to, m)
+	return target.SendAndWait(context.Background(), publisher, to, m)
 }
 
 func (s *stage) addQueue(name string, subscriptions ...string) {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/topicbridge/topicbridge/internal/checkup"
+	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/topicside"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 	"github.com/topicbridge/topicbridge/topicside/semp"
@@ -105,13 +105,6 @@ func (r *results) of(id string) verdict {
 
 // briefly lists the first few names.
 func briefly(names []string) string {
-	const most = 3
-	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, fmt.Sprintf("%q", name))
-	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
-	}
-	return strings.Join(quoted, ", ")
+	const shown = 3
+	return prose.Some(prose.Quoted(names), shown)
 }
