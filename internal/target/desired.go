@@ -79,7 +79,7 @@ func SizeNewVPN(vpn *Resource, brokerSpool int64) {
 	}
 	var planned int64
 	for _, r := range vpn.Children {
-		if r.isEndpoint() {
+		if r.Kind.IsEndpoint() {
 			planned++
 		}
 	}
@@ -108,10 +108,14 @@ func Differing(before, after *mapper.VhostPlan) (endpoints []string) {
 	return endpoints
 }
 
-// addEndpoint replaces SEMP's defaults, with which an endpoint takes nothing, lets
-// nobody read, and drops messages without telling the sender.
+// OpenEndpoint returns the attributes that replace SEMP's defaults, with which an endpoint takes
+// nothing, lets nobody read, and drops messages without telling the sender.
+func OpenEndpoint() semp.Object {
+	return semp.Object{IngressEnabled: true, "egressEnabled": true, DiscardBehaviour: "always", "permission": "consume"}
+}
+
 func addEndpoint(vpn *Resource, q *mapper.QueuePlan, twin settings.Twin) *Resource {
-	attributes := semp.Object{IngressEnabled: true, "egressEnabled": true, DiscardBehaviour: "always", "permission": "consume"}
+	attributes := OpenEndpoint()
 	maps.Copy(attributes, twin.Attributes)
 	initial := semp.Object{"maxMsgSize": MaxMessageSize}
 	if q.SelectorBy == mapper.ByEndpoint {

@@ -2,9 +2,12 @@ package target
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/checkup"
 	"github.com/topicbridge/topicbridge/mapper"
+	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
 // Examinable is a target that doctor can put its questions to. Whatever it makes there
@@ -27,4 +30,9 @@ type Examination struct {
 	Untried checkup.Obstacle
 	// TryAssumptions tries in this VPN what the bridge assumes of any broker, for all the plans that go to this one.
 	TryAssumptions func(ctx context.Context, plans ...*mapper.VhostPlan) []checkup.Check
+}
+
+// ReplyOf is an answer of SEMP's as doctor shows it.
+func ReplyOf(r semp.Reply) checkup.Reply {
+	return checkup.Reply{Request: r.Method + " " + r.Path, Answer: fmt.Sprintf("%d %s", r.Status, strings.TrimSpace(string(r.Body)))}
 }

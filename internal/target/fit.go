@@ -24,7 +24,7 @@ func DemandOf(changes []Change) Demand {
 	for _, c := range changes {
 		step := map[Action]int64{Create: 1, Remove: -1}[c.Action]
 		switch {
-		case c.Resource.isEndpoint():
+		case c.Resource.Kind.IsEndpoint():
 			now.Endpoints += step
 		case c.Resource.Kind == Subscription:
 			now.Subscriptions += step

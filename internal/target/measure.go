@@ -91,7 +91,7 @@ func (s Survey) readRoom(ctx context.Context, changes []Change) (Room, error) {
 	r := roomReader{known: s.knownSubscriptions(), room: Room{VPNs: map[string]Space{}}}
 	r.room.Broker = Space{Allowance{Limit: Unknown}, Allowance{Limit: Unknown}, Allowance{Limit: layout.Spool}}
 	for _, c := range changes {
-		if c.Action == Remove && c.Resource.isEndpoint() { // its subscriptions go with it
+		if c.Action == Remove && c.Resource.Kind.IsEndpoint() { // its subscriptions go with it
 			r.known[[2]string{c.Resource.vpn(), c.Resource.Name()}] = 0
 		}
 	}

@@ -9,28 +9,6 @@ import (
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
-// Kind is a type of SEMP object.
-type Kind struct {
-	Name       string // as people call it
-	Collection string
-	// IDs are the attributes that identify an object within its collection.
-	IDs []string
-}
-
-// The kinds of object that a plan needs.
-var (
-	VPN           = &Kind{"Message VPN", "msgVpns", []string{"msgVpnName"}}
-	Queue         = &Kind{"queue", "queues", []string{"queueName"}}
-	TopicEndpoint = &Kind{"topic endpoint", "topicEndpoints", []string{"topicEndpointName"}}
-	Subscription  = &Kind{"subscription", "subscriptions", []string{"subscriptionTopic"}}
-
-	ClientProfile      = &Kind{"client profile", "clientProfiles", []string{"clientProfileName"}}
-	ACLProfile         = &Kind{"ACL profile", "aclProfiles", []string{"aclProfileName"}}
-	PublishException   = &Kind{"publish topic", "publishTopicExceptions", []string{"publishTopicExceptionSyntax", "publishTopicException"}}
-	SubscribeException = &Kind{"subscribe topic", "subscribeTopicExceptions", []string{"subscribeTopicExceptionSyntax", "subscribeTopicException"}}
-	ClientUsername     = &Kind{"client username", "clientUsernames", []string{"clientUsername"}}
-)
-
 // Resource is one object that should exist.
 type Resource struct {
 	Kind   *Kind
@@ -123,8 +101,6 @@ func (r *Resource) IsReplyQueue() bool { return r.isNamed(mapper.RepliesName) }
 
 // isNamed allows for a root before the name.
 func (r *Resource) isNamed(name string) bool { return strings.HasSuffix("/"+r.Name(), "/"+name) }
-
-func (r *Resource) isEndpoint() bool { return r.Kind == Queue || r.Kind == TopicEndpoint }
 
 // vpn names the Message VPN that the object is, or is in.
 func (r *Resource) vpn() string {

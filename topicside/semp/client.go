@@ -63,6 +63,9 @@ func New(o Options) *Client {
 // Close drops idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
+// URL is where the client sends its requests for a path.
+func (c *Client) URL(path Path) string { return c.options.URL + "/SEMP/v2" + string(path) }
+
 // envelope is the shape of every answer.
 type envelope struct {
 	Data        json.RawMessage
@@ -116,7 +119,7 @@ func (c *Client) callOnce(ctx context.Context, method, path string, body Object)
 			return nil, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.options.URL+"/SEMP/v2"+path, bytes.NewReader(payload))
+	request, err := http.NewRequestWithContext(ctx, method, c.URL(Path(path)), bytes.NewReader(payload))
 	if err != nil {
 		return nil, err
 	}

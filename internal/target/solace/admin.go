@@ -34,7 +34,27 @@ func idOf(kind *target.Kind, object semp.Object) []string {
 
 var endpointKinds = []*target.Kind{target.Queue, target.TopicEndpoint}
 
-func inVPN(api semp.Path, vpn string) semp.Path { return api.Join(target.VPN.Collection, vpn) }
+func subscriptionsOf(vpn, queue string) semp.Path {
+	return target.Queue.Path(semp.Config, vpn, queue).Join(target.Subscription.Collection)
+}
+
+// readSubscriptions returns a queue's, sorted. One that is missing has none.
+func (a *admin) readSubscriptions(ctx context.Context, vpn, queue string) ([]string, error) {
+	found, err := a.listIfThere(ctx, subscriptionsOf(vpn, queue))
+	return texts(found, target.Subscription.IDs[0]), err
+}
+
+// readEndpoint reads at the place of a queue of that name, and else at that of a topic endpoint.
+// If there is neither, it returns missing.
+func readEndpoint[T any](vpn, name string, missing T, read func(semp.Path) (T, error)) (T, error) {
+	for _, kind := range endpointKinds {
+		value, err := read(kind.Path(semp.Monitor, vpn, name))
+		if !semp.Is(err, semp.CodeNotFound) {
+			return value, err
+		}
+	}
+	return missing, nil
+}
 
 func (a *admin) listIfThere(ctx context.Context, collection semp.Path) ([]semp.Object, error) {
 	objects, err := a.client.List(ctx, collection)

@@ -41,7 +41,7 @@ func limit(object semp.Object, attribute string, unit int64) int64 {
 }
 
 func (a *admin) Tenancy(ctx context.Context, vpn string) (target.Tenancy, error) {
-	status, err := a.client.Get(ctx, inVPN(semp.Monitor, vpn))
+	status, err := a.client.Get(ctx, target.InVPN(semp.Monitor, vpn))
 	if semp.Is(err, semp.CodeNotFound) {
 		return target.Tenancy{Missing: true}, nil
 	}
@@ -56,7 +56,7 @@ func (a *admin) Tenancy(ctx context.Context, vpn string) (target.Tenancy, error)
 	t.Spool.Partial = status == nil
 	for _, kind := range endpointKinds {
 		// The monitor API also lists temporary endpoints, which count as well.
-		objects, err := a.client.List(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection))
+		objects, err := a.client.List(ctx, kind.Path(semp.Monitor, vpn))
 		if isHidden(err) {
 			t.Endpoints.Partial, t.Subscriptions.Partial = true, true
 		} else if err != nil {
@@ -82,7 +82,7 @@ func ownAndBrokers(vpn semp.Object, configured, effective string) (own, brokers 
 }
 
 func (a *admin) CountSubscriptions(ctx context.Context, vpn, queue string) (int, error) {
-	found, err := a.client.List(ctx, inVPN(semp.Config, vpn).Join(target.Queue.Collection, queue).Join(target.Subscription.Collection))
+	found, err := a.client.List(ctx, subscriptionsOf(vpn, queue))
 	if _, refused := errors.AsType[*semp.Error](err); refused && strings.HasPrefix(queue, "#") { // a temporary queue is not in the config API
 		return 0, nil
 	}

@@ -15,7 +15,7 @@ func (a *admin) Loads(ctx context.Context, vpn string, kinds ...*target.Kind) (m
 	}
 	loads := map[string]target.Load{}
 	for _, kind := range kinds {
-		err := a.client.EachEndpoint(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection), func(endpoint semp.Object, depth int) {
+		err := a.client.EachEndpoint(ctx, kind.Path(semp.Monitor, vpn), func(endpoint semp.Object, depth int) {
 			loads[idOf(kind, endpoint)[0]] = loadOf(endpoint, depth)
 		})
 		if err != nil && !semp.Is(err, semp.CodeNotFound) {

@@ -6,27 +6,37 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
+// placeOf is where SEMP takes a change that is no Bind.
+func placeOf(c target.Change) semp.Path {
+	r := c.Resource
+	if c.Action == target.Create {
+		return path(semp.Config, r.Parent).Join(r.Kind.Collection)
+	}
+	return path(semp.Config, r)
+}
+
 func (a *admin) Apply(ctx context.Context, c target.Change) error {
 	var err error
-	switch r := c.Resource; c.Action {
+	switch c.Action {
 	case target.Create:
-		if err = a.client.Create(ctx, path(semp.Config, r.Parent).Join(r.Kind.Collection), r.Body()); semp.Is(err, semp.CodeAlreadyExists) {
+		err = a.client.Create(ctx, placeOf(c), c.Resource.Body())
+		if semp.Is(err, semp.CodeAlreadyExists) {
 			return nil
 		}
 	case target.Update:
-		err = a.client.Update(ctx, path(semp.Config, r), c.To)
+		err = a.client.Update(ctx, placeOf(c), c.To)
 	case target.Remove:
-		if err = a.client.Delete(ctx, path(semp.Config, r)); semp.Is(err, semp.CodeNotFound) {
+		err = a.client.Delete(ctx, placeOf(c))
+		if semp.Is(err, semp.CodeNotFound) {
 			return nil
 		}
 	case target.Bind:
-		err = a.bind(ctx, r)
+		err = a.bind(ctx, c.Resource)
 	}
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", c.Action, c.Resource, withObstacle(c, err))
@@ -73,33 +83,32 @@ func (a *admin) bind(ctx context.Context, r *target.Resource) error {
 }
 
 func (a *admin) Request(c target.Change) (target.Request, bool) {
-	root, _, _ := strings.Cut(strings.TrimSuffix(a.config.SEMP.URL, "/"), "/SEMP")
-	request := func(method string, at semp.Path, attributes semp.Object) (target.Request, bool) {
-		r := target.Request{Method: method, URL: root + "/SEMP/v2" + string(at)}
+	request := func(method string, attributes semp.Object) (target.Request, bool) {
+		r := target.Request{Method: method, URL: a.client.URL(placeOf(c))}
 		if attributes != nil {
 			body, _ := json.Marshal(attributes) // strings, booleans and numbers all encode
 			r.Body = string(body)
 		}
 		return r, true
 	}
-	switch r := c.Resource; c.Action {
+	switch c.Action {
 	case target.Create:
-		return request(http.MethodPost, path(semp.Config, r.Parent).Join(r.Kind.Collection), r.Body())
+		return request(http.MethodPost, c.Resource.Body())
 	case target.Update:
-		return request(http.MethodPatch, path(semp.Config, r), c.To)
+		return request(http.MethodPatch, c.To)
 	case target.Remove:
-		return request(http.MethodDelete, path(semp.Config, r), nil)
+		return request(http.MethodDelete, nil)
 	default:
 		return target.Request{}, false
 	}
 }
 
 func (a *admin) Discard(ctx context.Context, vpn, queue string) error {
-	return a.client.Do(ctx, inVPN(semp.Action, vpn).Join(target.Queue.Collection, queue).Join("deleteMsgs"))
+	return a.client.Do(ctx, target.Queue.Path(semp.Action, vpn, queue).Join("deleteMsgs"))
 }
 
 func (a *admin) TakeOver(ctx context.Context, vpn, queue string) error {
-	at := inVPN(semp.Config, vpn).Join(target.Queue.Collection, queue)
+	at := target.Queue.Path(semp.Config, vpn, queue)
 	settings, err := a.client.Get(ctx, at)
 	if err != nil {
 		return err

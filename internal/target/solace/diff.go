@@ -185,7 +185,7 @@ func childKinds(r *target.Resource) []*target.Kind {
 
 func (d *differ) createAll(r *target.Resource) {
 	d.changes = append(d.changes, target.Change{Action: target.Create, Resource: r})
-	if slices.Contains(endpointKinds, r.Kind) {
+	if r.Kind.IsEndpoint() {
 		d.read[r.Name()] = target.Whole
 	}
 	if r.Kind == target.TopicEndpoint {

@@ -68,7 +68,7 @@ func recording(ctx context.Context) (_ context.Context, replies func() []checkup
 	ctx = semp.WithRecorder(ctx, func(r semp.Reply) {
 		mu.Lock()
 		defer mu.Unlock()
-		all = append(all, checkup.Reply{Request: r.Method + " " + r.Path, Answer: fmt.Sprintf("%d %s", r.Status, strings.TrimSpace(string(r.Body)))})
+		all = append(all, target.ReplyOf(r))
 	})
 	return ctx, func() []checkup.Reply {
 		mu.Lock()
@@ -123,7 +123,7 @@ func (x *examiner) checkVPN(ctx context.Context) checkup.Check {
 		return c.Skipped(x.found.Closed)
 	}
 	var err error
-	x.settings, err = x.admin.client.Get(ctx, inVPN(semp.Config, x.vpn))
+	x.settings, err = x.admin.client.Get(ctx, target.InVPN(semp.Config, x.vpn))
 	switch {
 	case semp.Is(err, semp.CodeNotFound):
 		c = c.Failed(fmt.Sprintf("there is no Message VPN %q", x.vpn),

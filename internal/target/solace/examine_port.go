@@ -88,7 +88,7 @@ func (x *examiner) createScratch(ctx context.Context, queue string) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), scratchTime)
 	defer cancel()
-	err := x.admin.client.Create(ctx, inVPN(semp.Config, x.vpn).Join(target.Queue.Collection), semp.Object{
+	err := x.admin.client.Create(ctx, target.Queue.Path(semp.Config, x.vpn), semp.Object{
 		"queueName": queue, target.IngressEnabled: true, "maxMsgSpoolUsage": int64(1),
 	})
 	if semp.Is(err, semp.CodeAlreadyExists) { // by an attempt whose answer was lost

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/reach"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside"
 )
@@ -54,31 +55,28 @@ func tappedKeys(p *mapper.VhostPlan) map[string][]mapper.KeySet {
 		keys[b.Source] = append(keys[b.Source], keysOf(p.Source, b))
 	}
 	// An exchange leads to the tap by way of those that it is bound to, and of its alternate.
-	upstream := map[string][]amqpside.Binding{}
+	type inlet struct {
+		from string
+		keys mapper.KeySet
+	}
+	upstream, inlets := reach.Graph[string]{}, map[string][]inlet{}
+	add := func(to string, in inlet) {
+		upstream.Add(to, in.from)
+		inlets[to] = append(inlets[to], in)
+	}
 	for _, b := range p.Source.Bindings {
 		if b.ToExchange {
-			upstream[b.Destination] = append(upstream[b.Destination], b)
+			add(b.Destination, inlet{b.Source, keysOf(p.Source, b)})
 		}
 	}
-	fallsTo := map[string][]string{}
 	for _, x := range p.Source.Exchanges {
 		if alternate := p.Router.Policies().Alternate(x); alternate != "" {
-			fallsTo[alternate] = append(fallsTo[alternate], x.Name)
+			add(alternate, inlet{x.Name, mapper.KeySet{Open: true}})
 		}
 	}
-	pending := slices.Collect(maps.Keys(keys))
-	add := func(exchange string, pattern mapper.KeySet) {
-		if keys[exchange] == nil {
-			pending = append(pending, exchange)
-		}
-		keys[exchange] = append(keys[exchange], pattern)
-	}
-	for i := 0; i < len(pending); i++ {
-		for _, b := range upstream[pending[i]] {
-			add(b.Source, keysOf(p.Source, b))
-		}
-		for _, exchange := range fallsTo[pending[i]] {
-			add(exchange, mapper.KeySet{Open: true})
+	for _, exchange := range upstream.From(slices.Collect(maps.Keys(keys))...) {
+		for _, in := range inlets[exchange] {
+			keys[in.from] = append(keys[in.from], in.keys)
 		}
 	}
 	maps.DeleteFunc(keys, func(name string, _ []mapper.KeySet) bool { return p.Exchange(name) == nil })

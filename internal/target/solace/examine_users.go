@@ -63,7 +63,7 @@ func (x *examiner) checkProfiles(ctx context.Context) ([]clientUser, checkup.Che
 }
 
 func (x *examiner) readUser(ctx context.Context, login string) (clientUser, error) {
-	objects, client := inVPN(semp.Config, x.vpn), x.admin.client
+	objects, client := target.InVPN(semp.Config, x.vpn), x.admin.client
 	user := clientUser{name: login}
 	settings, err := client.Get(ctx, objects.Join(target.ClientUsername.Collection, login))
 	if semp.Is(err, semp.CodeNotFound) {

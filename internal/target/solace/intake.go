@@ -9,17 +9,19 @@ import (
 )
 
 func (a *admin) Intake(ctx context.Context, vpn, endpoint string) (target.Intake, error) {
-	places := []semp.Path{inVPN(semp.Monitor, vpn)}
+	missing := target.Intake{Missing: true}
+	read := func(at semp.Path) (target.Intake, error) {
+		object, err := a.client.Get(ctx, at)
+		return intakeOf(object), unansweredIsDown(err)
+	}
 	if endpoint != "" {
-		places = []semp.Path{places[0].Join(target.Queue.Collection, endpoint), places[0].Join(target.TopicEndpoint.Collection, endpoint)}
+		return readEndpoint(vpn, endpoint, missing, read)
 	}
-	for _, place := range places {
-		object, err := a.client.Get(ctx, place)
-		if !semp.Is(err, semp.CodeNotFound) {
-			return intakeOf(object), unansweredIsDown(err)
-		}
+	intake, err := read(target.InVPN(semp.Monitor, vpn))
+	if semp.Is(err, semp.CodeNotFound) {
+		return missing, nil
 	}
-	return target.Intake{Missing: true}, nil
+	return intake, err
 }
 
 func intakeOf(object semp.Object) target.Intake {
@@ -43,7 +45,7 @@ func (a *admin) RefusesUnwanted(ctx context.Context, vpn string) (bool, error) {
 	if nodes := a.config.AMQP.Nodes; len(nodes) > 0 {
 		name = cmp.Or(nodes[0].Username, fallback)
 	}
-	objects := inVPN(semp.Config, vpn)
+	objects := target.InVPN(semp.Config, vpn)
 	user, err := a.client.Get(ctx, objects.Join(target.ClientUsername.Collection, name))
 	if semp.Is(err, semp.CodeNotFound) {
 		user, err = a.client.Get(ctx, objects.Join(target.ClientUsername.Collection, fallback))

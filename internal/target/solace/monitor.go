@@ -10,7 +10,7 @@ import (
 func (a *admin) Endpoints(ctx context.Context, vpn string, wanted func(string) bool) (map[string]target.Endpoint, error) {
 	endpoints := map[string]target.Endpoint{}
 	for _, kind := range endpointKinds {
-		objects, err := a.listIfThere(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection))
+		objects, err := a.listIfThere(ctx, kind.Path(semp.Monitor, vpn))
 		if err != nil {
 			return nil, err
 		}
@@ -22,11 +22,10 @@ func (a *admin) Endpoints(ctx context.Context, vpn string, wanted func(string) b
 			}
 			subscriptions := texts([]semp.Object{object}, "destinationTopic")
 			if kind == target.Queue {
-				found, err := a.listIfThere(ctx, inVPN(semp.Config, vpn).Join(kind.Collection, name).Join(target.Subscription.Collection))
+				subscriptions, err = a.readSubscriptions(ctx, vpn, name)
 				if err != nil {
 					return nil, err
 				}
-				subscriptions = texts(found, target.Subscription.IDs[0])
 			}
 			endpoints[name] = target.Endpoint{Kind: kind, Subscriptions: subscriptions}
 		}
@@ -35,21 +34,12 @@ func (a *admin) Endpoints(ctx context.Context, vpn string, wanted func(string) b
 }
 
 func (a *admin) Depth(ctx context.Context, vpn, endpoint string) (int, error) {
-	for _, kind := range endpointKinds {
-		depth, err := a.client.Depth(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection, endpoint))
-		if !semp.Is(err, semp.CodeNotFound) {
-			return depth, err
-		}
-	}
-	return 0, nil
+	return readEndpoint(vpn, endpoint, 0, func(at semp.Path) (int, error) { return a.client.Depth(ctx, at) })
 }
 
 func (a *admin) Consumers(ctx context.Context, vpn, endpoint string) (int, error) {
-	for _, kind := range endpointKinds {
-		flows, err := a.client.List(ctx, inVPN(semp.Monitor, vpn).Join(kind.Collection, endpoint).Join("txFlows"))
-		if !semp.Is(err, semp.CodeNotFound) {
-			return len(flows), err
-		}
-	}
-	return 0, nil
+	return readEndpoint(vpn, endpoint, 0, func(at semp.Path) (int, error) {
+		flows, err := a.client.List(ctx, at.Join("txFlows"))
+		return len(flows), err
+	})
 }

@@ -81,7 +81,7 @@ func (a *admin) CheckPort(ctx context.Context, vpnName string) error {
 	vpns, err := a.vpns.of(a.config.SEMP).Get(ctx, vpnListAge, passes, a.listVPNs)
 	if semp.Is(err, semp.CodeUnauthorized) && a.isLoggedIn(ctx) { // a user of one VPN need not see the others
 		var own semp.Object
-		own, err = a.getIfShown(ctx, inVPN(semp.Config, vpnName))
+		own, err = a.getIfShown(ctx, target.InVPN(semp.Config, vpnName))
 		vpns = []semp.Object{own}
 	}
 	if err != nil {

@@ -95,7 +95,7 @@ func (w *watch) readTwin(ctx context.Context) (semp.Object, error) {
 	if w.isTopicEndpoint() {
 		kind = target.TopicEndpoint
 	}
-	twin, err := w.admin.client.Get(ctx, inVPN(semp.Monitor, w.vpn).Join(kind.Collection, w.queue.Endpoint))
+	twin, err := w.admin.client.Get(ctx, kind.Path(semp.Monitor, w.vpn, w.queue.Endpoint))
 	if semp.Is(err, semp.CodeNotFound) {
 		return nil, fmt.Errorf("its twin, %s %q, is not in Message VPN %q: `topicbridge apply` makes it", kind.Name, w.queue.Endpoint, w.vpn)
 	}
@@ -128,8 +128,8 @@ func (w *watch) deployed(ctx context.Context, twin semp.Object) (topicside.Endpo
 		text, _ := twin["selector"].(string)
 		return topicside.Endpoint{Subscriptions: texts([]semp.Object{twin}, "destinationTopic"), Selector: text}, nil
 	}
-	found, err := w.admin.listIfThere(ctx, inVPN(semp.Config, w.vpn).Join(target.Queue.Collection, w.queue.Endpoint).Join(target.Subscription.Collection))
-	return topicside.Endpoint{Subscriptions: texts(found, target.Subscription.IDs[0]), Selector: w.queue.Twin().Selector}, err
+	subscriptions, err := w.admin.readSubscriptions(ctx, w.vpn, w.queue.Endpoint)
+	return topicside.Endpoint{Subscriptions: subscriptions, Selector: w.queue.Twin().Selector}, err
 }
 
 func (w *watch) Receive(ctx context.Context) (target.Sighting, error) {

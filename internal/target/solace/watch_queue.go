@@ -60,7 +60,7 @@ func planScratchQueue(ctx context.Context, a *admin, vpn string) (*scratchQueue,
 }
 
 func sweepScratchQueues(ctx context.Context, a *admin, vpn string) error {
-	queues, err := a.listIfThere(ctx, inVPN(semp.Monitor, vpn).Join(target.Queue.Collection))
+	queues, err := a.listIfThere(ctx, target.Queue.Path(semp.Monitor, vpn))
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func scratchQueueMade(name string) (made time.Time, ours bool) {
 }
 
 func (q *scratchQueue) path(api semp.Path) semp.Path {
-	return inVPN(api, q.vpn).Join(target.Queue.Collection, q.name)
+	return target.Queue.Path(api, q.vpn, q.name)
 }
 
 // create makes the queue with its ingress off. With an owner, nobody else may read it.
@@ -105,7 +105,7 @@ func (q *scratchQueue) create(ctx context.Context, owner string) error {
 		attributes["owner"], attributes["permission"] = owner, "no-access"
 	}
 	// A request that was cancelled could still take effect, after the removal.
-	err := q.client.Create(context.WithoutCancel(ctx), inVPN(semp.Config, q.vpn).Join(target.Queue.Collection), attributes)
+	err := q.client.Create(context.WithoutCancel(ctx), target.Queue.Path(semp.Config, q.vpn), attributes)
 	switch {
 	case err == nil, semp.Is(err, semp.CodeAlreadyExists):
 		return ctx.Err()

@@ -79,7 +79,7 @@ func (s *sweeper) sweep(ctx context.Context, objects []object) (freed int) {
 			continue
 		}
 		s.removed++
-		if o.kind == target.Queue || o.kind == target.TopicEndpoint {
+		if o.kind.IsEndpoint() {
 			freed++
 		}
 	}

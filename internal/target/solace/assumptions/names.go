@@ -71,9 +71,9 @@ func (c corner) subscription(short string) string {
 // vpnName names a Message VPN, and gives the paths in it.
 type vpnName string
 
-func (v vpnName) in(api semp.Path) semp.Path { return api.Join(target.VPN.Collection, string(v)) }
+func (v vpnName) in(api semp.Path) semp.Path { return target.InVPN(api, string(v)) }
 
 // path is that of an object or, without a name, of all of its kind.
 func (v vpnName) path(api semp.Path, kind *target.Kind, name ...string) semp.Path {
-	return v.in(api).Join(kind.Collection, name...)
+	return kind.Path(api, string(v), name...)
 }

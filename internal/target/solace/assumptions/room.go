@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
 const (
-	megabyte = 1 << 20
+	megabyte = target.Megabyte
 
 	// No trial holds more endpoints than this, or has more bytes accepted, whatever the broker allows.
 	trialEndpoints = 3

@@ -2,12 +2,12 @@ package assumptions
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/topicbridge/topicbridge/internal/checkup"
+	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
@@ -42,7 +42,8 @@ func (t *transcript) addOutcome(request, success string, err error) {
 // recording returns a context whose SEMP requests are recorded.
 func (t *transcript) recording(ctx context.Context) context.Context {
 	return semp.WithRecorder(ctx, func(r semp.Reply) {
-		t.add(r.Method+" "+r.Path, fmt.Sprintf("%d %s", r.Status, strings.TrimSpace(string(r.Body))))
+		reply := target.ReplyOf(r)
+		t.add(reply.Request, reply.Answer)
 	})
 }
 

@@ -129,12 +129,8 @@ func (t *trial) create(o object, attributes semp.Object) {
 
 // addEndpoint makes one as apply would, but with the smallest quota.
 func (t *trial) addEndpoint(kind *target.Kind, short string, extra semp.Object) {
-	attributes := semp.Object{target.IngressEnabled: true, "egressEnabled": true, target.DiscardBehaviour: "always", "permission": "consume"}
-	if kind == target.Queue {
-		attributes["maxMsgSpoolUsage"] = int64(1)
-	} else {
-		attributes["maxSpoolUsage"] = int64(1)
-	}
+	attributes := target.OpenEndpoint()
+	attributes[kind.QuotaAttribute()] = int64(1)
 	// Or what a trial rejects would go to the Message VPN's own. This one does not exist.
 	attributes["deadMsgQueue"] = t.name("nowhere")
 	maps.Copy(attributes, extra)
