@@ -12,9 +12,6 @@ import (
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
-// defaultUsername stands in for any that the broker does not know.
-const defaultUsername = "default"
-
 // clientUser is a client username of the bridge, with its profiles.
 type clientUser struct {
 	name, profileName, aclName string
@@ -64,12 +61,8 @@ func (x *examiner) checkProfiles(ctx context.Context) ([]clientUser, checkup.Che
 
 func (x *examiner) readUser(ctx context.Context, login string) (clientUser, error) {
 	objects, client := target.InVPN(semp.Config, x.vpn), x.admin.client
-	user := clientUser{name: login}
-	settings, err := client.Get(ctx, objects.Join(target.ClientUsername.Collection, login))
-	if semp.Is(err, semp.CodeNotFound) {
-		user.name = defaultUsername
-		settings, err = client.Get(ctx, objects.Join(target.ClientUsername.Collection, defaultUsername))
-	}
+	name, settings, err := target.ReadUsername(ctx, client, x.vpn, login)
+	user := clientUser{name: name}
 	if err != nil {
 		return user, err
 	}

@@ -37,23 +37,13 @@ func intakeOf(object semp.Object) target.Intake {
 	}
 }
 
-// RefusesUnwanted reads the client profile of the bridge's username. One that the
-// broker does not know logs in as the default one.
+// RefusesUnwanted reads the client profile of the bridge's username.
 func (a *admin) RefusesUnwanted(ctx context.Context, vpn string) (bool, error) {
-	const fallback = "default"
-	name := fallback
-	if nodes := a.config.AMQP.Nodes; len(nodes) > 0 {
-		name = cmp.Or(nodes[0].Username, fallback)
-	}
-	objects := target.InVPN(semp.Config, vpn)
-	user, err := a.client.Get(ctx, objects.Join(target.ClientUsername.Collection, name))
-	if semp.Is(err, semp.CodeNotFound) {
-		user, err = a.client.Get(ctx, objects.Join(target.ClientUsername.Collection, fallback))
-	}
+	_, user, err := target.ReadUsername(ctx, a.client, vpn, a.config.Username())
 	if err != nil {
 		return false, unansweredIsDown(err)
 	}
 	profileName, _ := user["clientProfileName"].(string)
-	profile, err := a.client.Get(ctx, objects.Join(target.ClientProfile.Collection, profileName))
+	profile, err := a.client.Get(ctx, target.ClientProfile.Path(semp.Config, vpn, profileName))
 	return profile["rejectMsgToSenderOnNoSubscriptionMatchEnabled"] == true, unansweredIsDown(err)
 }

@@ -1,7 +1,6 @@
 package solace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,7 +84,7 @@ func (w *watch) owner(twin semp.Object) string {
 	if twin["permission"] != "no-access" {
 		return ""
 	}
-	return cmp.Or(w.admin.config.AMQP.Nodes[0].Username, "default")
+	return w.admin.config.Username()
 }
 
 func (w *watch) isTopicEndpoint() bool { return w.queue.SelectorBy == mapper.ByEndpoint }

@@ -1,10 +1,10 @@
 package assumptions
 
 import (
-	"cmp"
 	"crypto/rand"
 	"slices"
 
+	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 	"github.com/topicbridge/topicbridge/topicside/semp"
@@ -25,17 +25,12 @@ var logins = []assumption{{
 	fix:         "Give the bridge a client profile of its own, and stop the bridge before you change that.",
 }}
 
-// bridgeUser reads the bridge's client username. One that the broker does not know acts as the default one.
+// bridgeUser reads the client username that the bridge acts as.
 func (t *trial) bridgeUser() semp.Object {
-	const fallback = "default"
 	if t.over() {
 		return nil
 	}
-	name := cmp.Or(t.broker.AMQP.Nodes[0].Username, fallback)
-	user, err := t.client.Get(t.ctx, t.vpn.path(semp.Config, target.ClientUsername, name))
-	if semp.Is(err, semp.CodeNotFound) {
-		user, err = t.client.Get(t.ctx, t.vpn.path(semp.Config, target.ClientUsername, fallback))
-	}
+	_, user, err := target.ReadUsername(t.ctx, t.client, t.broker.VPN, config.UsernameOf(t.broker.AMQP.Nodes[0]))
 	t.did("read the bridge's client username", err)
 	return user
 }
