@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -145,7 +144,7 @@ func (r *routes) byName(message *topicside.Message, queue []int, d *deployment) 
 
 // index finds a queue that has a twin, or returns -1.
 func (r *routes) index(queue string) int {
-	i, found := slices.BinarySearchFunc(r.plan.Queues, queue, func(q mapper.QueuePlan, name string) int { return strings.Compare(q.Name, name) })
+	i, found := r.plan.Index(queue)
 	if !found || r.plan.Queues[i].Mode == mapper.Skip {
 		return -1
 	}

@@ -147,8 +147,13 @@ func (p *Plan) queuesWhoseTwin(holds func(settings.Twin) bool) (queues []string)
 
 // Legacy returns a queue of the plan as RabbitMQ has it.
 func (p *Plan) Legacy(queue string) amqpside.Queue {
-	i, _ := slices.BinarySearchFunc(p.Source.Queues[:len(p.Queues)], queue, func(q amqpside.Queue, name string) int { return strings.Compare(q.Name, name) })
+	i, _ := p.Index(queue)
 	return p.Source.Queues[i]
+}
+
+// Index finds a queue in Queues, and so in those of Source.
+func (p *Plan) Index(queue string) (i int, found bool) {
+	return slices.BinarySearchFunc(p.Queues, queue, func(q mapper.QueuePlan, name string) int { return strings.Compare(q.Name, name) })
 }
 
 // MayDrop reports whether RabbitMQ drops the messages that a queue's consumer is slow to take.
