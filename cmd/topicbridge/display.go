@@ -68,7 +68,7 @@ func (d *display) finish() {
 
 func (d *display) logProgress() {
 	for _, v := range d.stats.Snapshot() {
-		if total := v.Bridged + v.Parked; total != d.logged[v.Name] {
+		if total := v.Forwarded + v.Parked; total != d.logged[v.Name] {
 			d.logged[v.Name] = total
 			d.log.Info("progress", totals(v)...)
 		}
@@ -76,7 +76,7 @@ func (d *display) logProgress() {
 }
 
 func totals(v bridge.VhostCounts) []any {
-	attributes := []any{"vhost", v.Name, "bridged", v.Bridged, "parked", v.Parked}
+	attributes := []any{"vhost", v.Name, "bridged", v.Forwarded, "parked", v.Parked}
 	if v.Breaches > 0 {
 		attributes = append(attributes, "broken_promises", v.Breaches)
 	}
@@ -92,7 +92,7 @@ func countsTable(vhosts []bridge.VhostCounts, screen term.Screen) []string {
 	rows := max((screen.Height-2)/max(len(vhosts), 1)-overhead, 1)
 	var lines []string
 	for _, v := range vhosts {
-		title := fmt.Sprintf("vhost %s: %d bridged, %d parked", term.Clean(v.Name), v.Bridged, v.Parked)
+		title := fmt.Sprintf("vhost %s: %d bridged, %d parked", term.Clean(v.Name), v.Forwarded, v.Parked)
 		if v.Breaches > 0 {
 			title += fmt.Sprintf("; %d broke a promise about keys", v.Breaches)
 		}
@@ -105,12 +105,12 @@ func countsTable(vhosts []bridge.VhostCounts, screen term.Screen) []string {
 		lines = append(lines, "", title, fmt.Sprintf("  %s %10s %10s %10s", term.Pad("QUEUE", nameWidth), "BY TOPIC", "BY NAME", "PARKED"))
 		if len(v.Queues) > rows {
 			slices.SortStableFunc(v.Queues, func(a, b bridge.QueueCounts) int {
-				return cmp.Compare(b.Subscribed+b.Direct+b.Parked, a.Subscribed+a.Direct+a.Parked)
+				return cmp.Compare(b.Subscribed+b.ByName+b.Parked, a.Subscribed+a.ByName+a.Parked)
 			})
 		}
 		for _, q := range v.Queues[:min(rows, len(v.Queues))] {
 			name, _ := term.Cut(term.Clean(q.Name), nameWidth)
-			lines = append(lines, fmt.Sprintf("  %s %10d %10d %10d", term.Pad(name, nameWidth), q.Subscribed, q.Direct, q.Parked))
+			lines = append(lines, fmt.Sprintf("  %s %10d %10d %10d", term.Pad(name, nameWidth), q.Subscribed, q.ByName, q.Parked))
 		}
 		if hidden := len(v.Queues) - rows; hidden > 0 {
 			lines = append(lines, fmt.Sprintf("  and %d quieter queues", hidden))

@@ -138,11 +138,11 @@ func replay(cmd *cobra.Command, e *estate.Estate, p *mapper.VhostPlan) (bridge.R
 	if err != nil {
 		return bridge.Replayed{}, fmt.Errorf("vhost %q: %w", p.Name, err)
 	}
-	bridged, err := s.AsBridged()
+	plan, err := s.AsAddressed()
 	if err != nil {
 		return bridge.Replayed{}, fmt.Errorf("vhost %q: %w", p.Name, err)
 	}
 	t := targetsOf(e)(p.Name)
 	defer t.Close()
-	return bridge.Replay(ctx, source, bridged, t, newLogger(cmd.ErrOrStderr(), "text"))
+	return bridge.Replay(ctx, source, plan, t, newLogger(cmd.ErrOrStderr(), "text"))
 }

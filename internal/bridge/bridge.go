@@ -113,7 +113,7 @@ func (b *Bridge) add(e *estate.Estate, p *mapper.VhostPlan) {
 	b.running.Go(func() { v.run(b.alive) })
 }
 
-// runningPlans returns the configured plans of the vhosts that are bridged. The caller holds mu.
+// runningPlans returns the configured plans of the vhosts that it serves. The caller holds mu.
 func (b *Bridge) runningPlans() (plans []*mapper.VhostPlan) {
 	for _, name := range slices.Sorted(maps.Keys(b.vhosts)) {
 		plans = append(plans, b.vhosts[name].planner.current().Plan)

@@ -12,7 +12,7 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// check tells why the vhosts cannot be bridged with these options.
+// check tells why the vhosts cannot be served with these options.
 func (o *Options) check(plans []*mapper.VhostPlan) error {
 	vhostAt := map[string]*mapper.VhostPlan{}
 	for _, p := range plans {

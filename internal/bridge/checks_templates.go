@@ -7,7 +7,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/journal"
 )
 
-// checkReloadedTemplates holds a new config against the plan in effect. v is nil for a vhost that is not bridged yet.
+// checkReloadedTemplates holds a new config against the plan in effect. v is nil for a vhost that is not served yet.
 func checkReloadedTemplates(ctx context.Context, v *vhost, wanted journal.Wanted) error {
 	if v == nil {
 		return wanted.CheckTemplates(nil)

@@ -4,7 +4,7 @@ import "sync/atomic"
 
 // Every feed counts each message here, so a counter is found once and then needs no lock.
 
-type copyCounters struct{ subscribed, direct, parked atomic.Uint64 }
+type copyCounters struct{ subscribed, byName, parked atomic.Uint64 }
 
 func (c *copyCounters) add(sent *twinCopy, twins int) {
 	switch n := uint64(twins); {
@@ -12,14 +12,14 @@ func (c *copyCounters) add(sent *twinCopy, twins int) {
 		c.parked.Add(n)
 	case sent.Payload.waiting != nil: // it is counted when it reaches the twin
 	case sent.Payload.to.Queue:
-		c.direct.Add(n)
+		c.byName.Add(n)
 	default:
 		c.subscribed.Add(n)
 	}
 }
 
 func (c *copyCounters) load() CopyCounts {
-	return CopyCounts{Subscribed: c.subscribed.Load(), Direct: c.direct.Load(), Parked: c.parked.Load()}
+	return CopyCounts{Subscribed: c.subscribed.Load(), ByName: c.byName.Load(), Parked: c.parked.Load()}
 }
 
 type queueCounters struct {
@@ -28,9 +28,9 @@ type queueCounters struct {
 }
 
 type exchangeCounters struct {
-	name            string
-	bridged, parked atomic.Uint64
-	breaches        atomic.Uint64
+	name              string
+	forwarded, parked atomic.Uint64
+	breaches          atomic.Uint64
 }
 
 func (v *vhostStats) count(from string, copies []twinCopy, parked bool) {
@@ -38,7 +38,7 @@ func (v *vhostStats) count(from string, copies []twinCopy, parked bool) {
 	if parked {
 		v.exchange(from).parked.Add(1)
 	} else {
-		v.exchange(from).bridged.Add(1)
+		v.exchange(from).forwarded.Add(1)
 	}
 }
 

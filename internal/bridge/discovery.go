@@ -11,7 +11,7 @@ import (
 )
 
 // discover starts to bridge each vhost that gets its first binding. One that
-// cannot be read or bridged holds up no other.
+// cannot be read or served holds up no other.
 func (b *Bridge) discover() {
 	var unread retry.Warning
 	refused := map[string]*retry.Warning{}
@@ -24,7 +24,7 @@ func (b *Bridge) discover() {
 	}
 }
 
-// readIdle returns those of the vhosts that are not bridged and can be read, even with an error.
+// readIdle returns those of the vhosts that are not served yet and can be read, even with an error.
 func (b *Bridge) readIdle() (idle []amqpside.Vhost, err error) {
 	names := slices.Sorted(slices.Values(b.options.Estate.Config.Source.Vhosts))
 	if len(names) == 0 {
@@ -48,7 +48,7 @@ func (b *Bridge) readIdle() (idle []amqpside.Vhost, err error) {
 	return idle, errors.Join(failures...)
 }
 
-// addIdle reads the vhosts' users only if one of them is to be bridged.
+// addIdle reads the vhosts' users only if one of them is to be served.
 func (b *Bridge) addIdle(idle []amqpside.Vhost, refused map[string]*retry.Warning) error {
 	b.mu.Lock()
 	config := b.estate.Config
@@ -88,7 +88,7 @@ func (b *Bridge) addIdle(idle []amqpside.Vhost, refused map[string]*retry.Warnin
 	return nil
 }
 
-// mayAdd warns of a vhost that has work but cannot be bridged. The caller holds mu.
+// mayAdd warns of a vhost that has work but cannot be served. The caller holds mu.
 func (b *Bridge) mayAdd(p *mapper.VhostPlan, refused map[string]*retry.Warning) bool {
 	if !hasWork(p) || b.vhosts[p.Name] != nil {
 		return false

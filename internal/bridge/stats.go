@@ -22,8 +22,8 @@ func (s *Stats) Started() bool { return s.started.Load() }
 
 // VhostCounts is a snapshot of one vhost.
 type VhostCounts struct {
-	Name            string
-	Bridged, Parked uint64 // messages
+	Name              string
+	Forwarded, Parked uint64 // messages
 	// Breaches counts those of them whose keys broke their exchange's promise.
 	Breaches uint64
 	Returned uint64 // messages carried from the target to RabbitMQ
@@ -50,10 +50,10 @@ type VhostCounts struct {
 }
 
 // ExchangeCounts counts the messages that were published to one exchange.
-type ExchangeCounts struct{ Bridged, Parked, Breaches uint64 }
+type ExchangeCounts struct{ Forwarded, Parked, Breaches uint64 }
 
 // CopyCounts counts copies by the way they went.
-type CopyCounts struct{ Subscribed, Direct, Parked uint64 }
+type CopyCounts struct{ Subscribed, ByName, Parked uint64 }
 
 // QueueCounts counts the copies for one twin.
 type QueueCounts struct {
@@ -126,9 +126,9 @@ func (v *vhostStats) snapshot() VhostCounts {
 	}
 	counts.Exchanges = map[string]ExchangeCounts{}
 	for name, counters := range v.exchanges {
-		x := ExchangeCounts{Bridged: counters.bridged.Load(), Parked: counters.parked.Load(), Breaches: counters.breaches.Load()}
+		x := ExchangeCounts{Forwarded: counters.forwarded.Load(), Parked: counters.parked.Load(), Breaches: counters.breaches.Load()}
 		counts.Exchanges[name] = x
-		counts.Bridged += x.Bridged
+		counts.Forwarded += x.Forwarded
 		counts.Parked += x.Parked
 		counts.Breaches += x.Breaches
 	}

@@ -30,7 +30,7 @@ type twins struct {
 	hurry bool
 	// lasting is set before the first admit, unless this is a trial or a cutover's bridge.
 	lasting bool
-	// resumes is set if the vhost has been bridged before.
+	// resumes is set if the vhost has had a bridge before.
 	resumes bool
 	// surveyed is a reading for the first admit to go by.
 	surveyed *target.State

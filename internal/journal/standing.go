@@ -49,8 +49,8 @@ func Look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open targe
 	return s, nil
 }
 
-// AsBridged is Plan with the topics and twins' names that are in effect, which are those that a message must be sent to.
-func (s *Standing) AsBridged() (*Plan, error) {
+// AsAddressed is Plan with the topics and twins' names that are in effect, which are those that a message must be sent to.
+func (s *Standing) AsAddressed() (*Plan, error) {
 	if len(s.Versions) == 0 {
 		return s.Plan, nil
 	}

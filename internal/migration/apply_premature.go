@@ -19,7 +19,7 @@ func checkNotPremature(ctx context.Context, source config.Source, s *journal.Sta
 	if exchange == "" {
 		return nil
 	}
-	if bridged, err := isBridged(ctx, source, s.Plan.Name); err != nil || !bridged {
+	if running, err := hasBridge(ctx, source, s.Plan.Name); err != nil || !running {
 		return err
 	}
 	return fmt.Errorf("nothing was changed, since the subscription %q matches topics that the bridge still gives exchange %q: "+
@@ -41,8 +41,8 @@ func findPremature(s *journal.Standing, changes []target.Change) (exchange, subs
 	return "", ""
 }
 
-// isBridged takes a tap that it has no way to look at for one that has a bridge.
-func isBridged(ctx context.Context, source config.Source, vhost string) (bool, error) {
+// hasBridge takes a tap that it has no way to look at for one that has a bridge.
+func hasBridge(ctx context.Context, source config.Source, vhost string) (bool, error) {
 	if len(source.Nodes) == 0 {
 		return true, nil
 	}

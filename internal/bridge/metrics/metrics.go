@@ -100,7 +100,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 
 func emitTotals(series emitter, v bridge.VhostCounts) {
 	for name, x := range v.Exchanges {
-		series.counter(messages, x.Bridged, name, "bridged")
+		series.counter(messages, x.Forwarded, name, "bridged")
 		series.counter(messages, x.Parked, name, "parked")
 		if x.Breaches > 0 {
 			series.counter(breaches, x.Breaches, name)
@@ -141,7 +141,7 @@ func (e emitter) gauge(d *prometheus.Desc, n int64, labels ...string) {
 
 // byWay is for a metric whose first label is the way.
 func (e emitter) byWay(d *prometheus.Desc, c bridge.CopyCounts, labels ...string) {
-	for way, n := range map[string]uint64{"subscription": c.Subscribed, "direct": c.Direct, "parked": c.Parked} {
+	for way, n := range map[string]uint64{"subscription": c.Subscribed, "direct": c.ByName, "parked": c.Parked} {
 		e.counter(d, n, append([]string{way}, labels...)...)
 	}
 }

@@ -35,7 +35,7 @@ func scraper(t *testing.T, places int) func(...bridge.VhostCounts) string {
 }
 
 func mirrored(name string, copies uint64) bridge.QueueCounts {
-	return bridge.QueueCounts{Name: name, Stage: journal.Mirrored, CopyCounts: bridge.CopyCounts{Direct: copies}}
+	return bridge.QueueCounts{Name: name, Stage: journal.Mirrored, CopyCounts: bridge.CopyCounts{ByName: copies}}
 }
 
 func vhostOf(queues ...bridge.QueueCounts) bridge.VhostCounts {

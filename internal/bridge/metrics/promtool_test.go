@@ -27,7 +27,7 @@ func promtool(t *testing.T, input string, args ...string) {
 
 func sample(t *testing.T) (served string) {
 	v := vhostOf(mirrored("q", 1))
-	v.Exchanges = map[string]bridge.ExchangeCounts{"x": {Bridged: 1}}
+	v.Exchanges = map[string]bridge.ExchangeCounts{"x": {Forwarded: 1}}
 	return scraper(t, maxQueues)(v)
 }
 

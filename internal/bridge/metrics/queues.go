@@ -104,7 +104,7 @@ func (s *queueSeries) emitCopies(series emitter, v bridge.VhostCounts, label fun
 		}
 		before := last.byQueue[q.Name]
 		sum.Subscribed += growth(before.Subscribed, q.Subscribed)
-		sum.Direct += growth(before.Direct, q.Direct)
+		sum.ByName += growth(before.ByName, q.ByName)
 		sum.Parked += growth(before.Parked, q.Parked)
 		next.byQueue[q.Name], next.byLabel[name] = q.CopyCounts, sum
 	}

@@ -82,7 +82,7 @@ func (c *comparison) compare(q *mapper.QueuePlan, require prover.Verdict) error 
 	}
 	queue, twin := c.sortByWay(a.queue)[viaBridge], c.sortByWay(restored)
 	c.RabbitMQ, c.Twin, c.OnTopic = len(a.queue), len(twin[viaBridge].order), len(twin[viaTopic].order)
-	c.Subscribed, c.ByName, c.Parked = a.counts.Subscribed, a.counts.Direct, a.counts.Parked
+	c.Subscribed, c.ByName, c.Parked = a.counts.Subscribed, a.counts.ByName, a.counts.Parked
 	c.compareForwarded(queue, twin[viaBridge])
 	return c.compareOnTopic(q, queue, twin[viaTopic], require)
 }
