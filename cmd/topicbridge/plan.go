@@ -17,7 +17,13 @@ func newPlanCommand(in *inputs) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Report what moves as it is and what needs a decision, changing nothing",
+		Long: `Report what is ready to move, what needs a decision, and what to do first.
+
+Text and Markdown open with that overview. Below it they group like findings and
+like queues, and fold long lists; --all lists everything. The other formats always
+hold everything.`,
 		Example: `  topicbridge plan -d definitions.json
+  topicbridge plan -d definitions.json --all
   topicbridge plan -d definitions.json --format html > plan.html
   topicbridge plan -c topicbridge.hcl --format asyncapi > asyncapi.json
   topicbridge plan -c topicbridge.hcl --fail-on warning
@@ -26,6 +32,7 @@ func newPlanCommand(in *inputs) *cobra.Command {
 	}
 	format := addFormat(cmd, "json", "markdown", "html", "terraform", "asyncapi")
 	failOn := addChoice(cmd, "fail-on", "", "exit 2 on a finding at least this grave, unless it is waived", "info", "warning", "error")
+	all := cmd.Flags().Bool("all", false, "in text and Markdown, fold nothing: list every finding, queue and subscription")
 	seen := addTraffic(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		e, err := seen.load(cmd, in)
@@ -36,6 +43,7 @@ func newPlanCommand(in *inputs) *cobra.Command {
 			return err
 		}
 		r := report.New(e, nil)
+		r.Flags, r.TrafficFiles, r.All = report.Flags{Config: in.config, Definitions: in.definitions, Vhosts: in.vhosts}, seen.paths, *all
 		write := map[string]func(io.Writer) error{
 			"text": r.WriteText, "json": r.WriteJSON, "markdown": r.WriteMarkdown, "terraform": r.WriteTerraform, "asyncapi": r.WriteAsyncAPI,
 			"html": func(w io.Writer) error { return writePage(cmd.Context(), w, r, e) },

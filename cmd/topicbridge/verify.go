@@ -37,7 +37,7 @@ rests on a max_key_words that the audit saw broken.
 Exits 0 if every queue is exact or bridged, 2 if not, and 1 if none was checked.
 
 With --live, also copy the topology into a scratch vhost on RabbitMQ and scratch
-endpoints on the target, bridge probes between them and compare what arrives.
+endpoints on the target, send probes through a bridge and compare what arrives.
 That needs the management API and an administrator.
 
 With --against OLD, prove instead whether going from the export OLD to this topology
@@ -53,12 +53,16 @@ queue is unchanged, or has a change given with --allow. Markdown is for a pull r
 	format := addFormat(cmd, "json", "junit", "markdown")
 	require := addChoice(cmd, "require", "bridged", "the weakest verdict that passes", "bridged", "exact")
 	deployed := cmd.Flags().Bool("deployed", false, "judge the subscriptions that are on the target, read over SEMP")
+	all := cmd.Flags().Bool("all", false, "in text, give each queue its own line, however large the estate")
 	live := addLiveFlags(cmd)
 	against := addAgainstFlags(cmd)
 	seen := addTraffic(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmp.Or(against.check(cmd, *format), live.check(cmd)); err != nil {
 			return err
+		}
+		if *all && (live.enabled || against.old != "") {
+			return errors.New("--all unfolds the verdicts on twins, so it does not go with --live or --against")
 		}
 		if against.old != "" {
 			return against.verify(cmd, in, *format)
@@ -90,6 +94,7 @@ queue is unchanged, or has a change given with --allow. Markdown is for a pull r
 			}
 		}
 		v := report.New(e, deployments).Verify(prover.Verdict(*require))
+		v.All = *all
 		return conclude(cmd.OutOrStdout(), *format, v, v.Checked(), v.Passed)
 	}
 	return cmd

@@ -86,41 +86,71 @@ func browseWith(t *testing.T, r *Report, services *Services, steps []step) {
 	}
 }
 
+const rowNames = ".rows > .row > summary code"
+
+func TestPageOpensOnTheOverviewWithRowsThatExpand(t *testing.T) {
+	const (
+		tallies = "#overview:not([hidden]) .tally span"
+		family  = ".row:has(.more)"
+	)
+	browse(t, planFrameworks(t, ""), []step{
+		{Select: tallies, Want: []string{"6 ready", "57 undecided", "5 skipped"}},
+		{Select: ".decision code", Want: []string{"framework-*", "delay-queues", "replies-likely", "default-exchange-only"}},
+		{Select: "#steps li:nth-child(2) code", Want: []string{"replies = true"}},
+		{Select: ".body"},
+		{Select: family + " .name > *", Want: []string{"nsb.v2.delay-level-00", "and 27 more like it"}},
+		{Click: family + " summary", Select: ".family .row:last-child code", Want: []string{"nsb.v2.delay-level-27"}},
+		{Click: ".family summary", Select: ".family [open] .sides li:first-child, .whole summary", Want: []string{
+			`nsb.v2.delay-level-00 "*{27}.1.#"`, "In full", "nsb.v2.delay-level-00/*{27}/1", "All 56 in full",
+		}},
+		{Click: "section + section .whole summary", Select: ".whole li:first-child", Want: []string{"nsb.v2.delay-level-00/" + strings.Repeat("*/", 27) + "1"}},
+		{Click: ".codes a", Select: "#view h2", Want: []string{"delay-queues"}},
+		{Select: tallies},
+		{Click: "#view-overview", Select: "#status", Want: []string{"68 of 68 queues"}},
+		{Click: "#readiness-ready", Select: ".row:first-of-type .state, #status", Want: []string{"6 of 68 queues · show all", "ready"}},
+		{Select: "#view:focus .row:first-of-type code", Want: []string{"orders.billing"}},
+		{Click: "#view-overview", Select: "#views [aria-current]", Want: []string{"Overview"}},
+		{Click: ".decision", Select: "#status", Want: []string{"6 findings · show all"}},
+	})
+}
+
 func TestPageSearchesFiltersAndDraws(t *testing.T) {
 	browseWith(t, sample(), sampleServices(t), []step{
-		{Select: "h2", Want: []string{"shard", "late?", "billing", "europe", "jobs", "amq.gen-1"}},
-		{Click: "#verdict-bridged", Select: "h2", Want: []string{"late?"}},
+		{Select: rowNames, Want: []string{"shard", "late?", "jobs", "billing", "europe", "amq.gen-1"}},
+		{Click: "#verdict-bridged", Select: rowNames, Want: []string{"late?"}},
 		{Select: ".evidence dd:first-of-type", Want: []string{`exchange "orders", key "a.a.late"`}},
 		{Click: "#verdict-bridged", Select: "#status", Want: []string{"6 of 6 queues"}},
-		{Type: "ORDERS/*", Select: "h2", Want: []string{"late?", "billing"}},
-		{Click: "#verdict-exact", Select: "h2", Want: []string{"billing"}},
+		{Type: "ORDERS/*", Select: rowNames, Want: []string{"late?", "billing"}},
+		{Click: "#verdict-exact", Select: rowNames, Want: []string{"billing"}},
 		{Click: "#status a", Select: "#status", Want: []string{"6 of 6 queues"}},
-		{Click: "#view-findings", Select: ".badge", Want: []string{"error", "warning", "info", "waived warning"}},
-		{Click: "#view-users", Select: "h2", Want: []string{"till"}},
+		{Click: "#view-findings", Select: "#view .badge", Want: []string{"error", "warning", "info", "waived warning"}},
+		{Click: "#view-users", Select: "#view h2", Want: []string{"till"}},
 		{Click: "#view-routing", Select: "a.node title", Want: []string{"unrouted: fanout", "regions: headers, internal", "billing: exact", "late?: bridged"}},
 		{Select: ":focus", Want: []string{"Routing"}},
 		{Select: ".edge.alternate title, .edge.bridged text", Want: []string{"if nothing else matches", `"#.late"`}},
 		{Click: "a.node[href$=regions]", Select: ".node title", Want: []string{"orders: topic", "regions: headers, internal", "europe: exact"}},
-		{Click: "a.node.exact", Select: "h2", Want: []string{"europe"}},
+		{Click: "a.node.exact", Select: rowNames, Want: []string{"europe"}},
 		{Click: "#view-services", Select: ".part h3", Want: []string{"Not observed", "Done", "Wave 1", "Wave 2", "Needs work first", "Idle queues", "Who uses what"}},
-		{Type: "direct reply-to", Select: "h2", Want: []string{"pricing", "web"}},
+		{Type: "direct reply-to", Select: "#view h2", Want: []string{"pricing", "web"}},
 		{Click: "#status a", Select: ".card.error h2", Want: []string{"log"}},
 	})
 }
 
 func TestPageShowsHostileNamesAsText(t *testing.T) {
 	names := mapped(hostileNames, term.Clean)
-	browseWith(t, named(hostileNames...), servicesNamed(t, hostileNames...), []step{
-		{Select: "h2", Want: names},
+	hostile := named(hostileNames...)
+	browseWith(t, hostile, servicesNamed(t, hostileNames...), []step{
+		{Select: rowNames, Want: names},
+		{Click: ".row:nth-of-type(2) summary", Select: ".body .sides li:only-child, .codes a", Want: []string{term.Clean(hostile.Vhosts[0].Queues[1].Bindings[0].describe()), "renamed"}},
 		{Select: "img, main script, footer script"},
-		{Click: "#view-users", Select: "h2", Want: names},
+		{Click: "#view-users", Select: "#view h2", Want: names},
 		{Click: "#view-findings", Select: "img, main script"},
 		{Click: "#view-services", Select: ".part:last-child h2", Want: mapped(slices.Sorted(slices.Values(hostileNames)), term.Clean)},
 		{Select: "img, main script"},
 		{Click: "#view-routing", Select: ".choice code", Want: names},
 		{Click: "#exchange-1", Select: ".node.bridged title", Want: []string{names[1] + ": bridged"}},
-		{Click: ".node.bridged", Select: "h2", Want: names[1:2]},
-		{Type: "__proto__", Select: "h2", Want: []string{"__proto__"}},
+		{Click: ".node.bridged", Select: rowNames, Want: names[1:2]},
+		{Type: "__proto__", Select: rowNames, Want: []string{"__proto__"}},
 	})
 }
 
@@ -131,9 +161,11 @@ func TestPageShowsTenThousandQueuesAPageAtATime(t *testing.T) {
 		t.Fatal(err)
 	}
 	browse(t, New(e, nil), []step{
-		{Select: "#status, .pager b", Want: []string{"10000 of 10000 queues", "1 of 400"}},
-		{Click: "#page-Last", Select: ".pager b, article:nth-of-type(26)", Want: []string{"400 of 400"}},
-		{Type: "order.n9876.paid", Select: "h2", Want: []string{"q9876"}},
+		{Select: "#status, .more", Want: []string{"10000 of 10000 queues", "and 999 more like it", "and 999 more like it", "and 7999 more like it"}},
+		{Click: ".row summary", Select: ".family > a", Want: []string{"and 950 more: list all 1000"}},
+		{Click: ".family > a", Select: ".pager b", Want: []string{"1 of 40"}},
+		{Click: "#page-Last", Select: ".pager b, .row:nth-of-type(26)", Want: []string{"40 of 40"}},
+		{Type: "order.n9876.paid", Select: rowNames, Want: []string{"q9876"}},
 		{Click: "#view-routing", Select: ".node title", Want: []string{"t26: topic", "q9876: exact"}},
 		{Click: "#status a", Select: ".card .pager b", Want: []string{"1 of 8"}},
 		{Select: "#view-services"},

@@ -19,59 +19,37 @@ const (
 	commentRoom = 50_000
 )
 
-// nothingChecked keeps a CI system from showing a check of no queue as passed.
-var nothingChecked = junit.Suite{Name: "topicbridge", Cases: []junit.Case{{Name: "queues", Failure: "no queue was checked"}}}
-
-func (q comparedQueue) evidence() []string {
-	return mapped(q.facts(), func(f fact) string { return fmt.Sprintf("%-*s%s", labelWidth, f.Label, f.Text) })
-}
-
 // lists reports whether the formats for people name the queue.
 func (c *Comparison) lists(q comparedQueue) bool {
 	return !q.plain() || c.Summary[prover.Unchanged] <= mostUnchangedListed
 }
 
-func (c *Comparison) outcome() (word string, style term.Style) {
-	if c.Passed {
-		return "PASS", term.Green
-	}
-	return "FAIL", term.Red
-}
-
 // WriteText writes each change with its evidence, then the outcome.
 func (c *Comparison) WriteText(w io.Writer) error {
-	screen, out := term.Detect(w), bufio.NewWriter(w)
+	list := newChecklist(w)
 	for _, v := range c.Vhosts {
-		fmt.Fprintln(out, screen.Paint(term.Bold, "vhost "+term.Clean(v.Name)+v.standing()))
+		list.vhost(v.Name + v.standing())
 		unlisted := 0
 		for _, q := range v.Queues {
 			if !c.lists(q) {
 				unlisted++
 				continue
 			}
-			mark := "ok  "
+			m := passMark
 			if c.fails(q.Change) {
-				mark = screen.Paint(term.Red, "FAIL")
+				m = failMark
 			}
-			fmt.Fprintf(out, "  %s  %s: %s\n", mark, term.Clean(q.Name), changeInWords(q.Change))
-			for _, line := range q.evidence() {
-				fmt.Fprintln(out, "        "+term.Clean(line))
-			}
+			list.item(m, q.Name+": "+changeInWords(q.Change), q.facts()...)
 		}
 		if unlisted > 0 {
-			fmt.Fprintf(out, "  ok    %s unchanged\n", term.Count(unlisted, "queue"))
+			list.item(passMark, term.Count(unlisted, "queue")+" unchanged")
 		}
 	}
-	fmt.Fprintln(out, "\n"+assumptionsLead)
-	for _, assumption := range c.Assumptions {
-		fmt.Fprintln(out, "  - "+term.Clean(assumption))
-	}
-	word, style := c.outcome()
-	fmt.Fprintf(out, "\n%s  %s\n      %s\n", screen.Paint(style, word), c.tally(), c.conclusion())
+	remarks := []string{c.conclusion()}
 	if c.sharesNoVhost() {
-		fmt.Fprintln(out, "      "+vhostHint)
+		remarks = append(remarks, vhostHint)
 	}
-	return out.Flush()
+	return list.conclude(c.Assumptions, c.Passed, c.tally(), remarks)
 }
 
 // WriteJUnit writes a suite for each vhost and a case for each queue.
@@ -81,7 +59,7 @@ func (c *Comparison) WriteJUnit(w io.Writer) error {
 		suite := junit.Suite{Name: "vhost " + v.Name}
 		for _, q := range v.Queues {
 			change := changeInWords(q.Change)
-			test := junit.Case{Name: q.Name, Details: strings.Join(append([]string{change}, q.evidence()...), "\n")}
+			test := junit.Case{Name: q.Name, Details: withEvidence(change, q.facts())}
 			if c.fails(q.Change) {
 				test.Failure = change
 			}
@@ -98,10 +76,9 @@ func (c *Comparison) WriteJUnit(w io.Writer) error {
 // WriteMarkdown writes a comment for a pull request, with the gravest changes first.
 func (c *Comparison) WriteMarkdown(w io.Writer) error {
 	m := markdown{bufio.NewWriter(w)}
-	word, _ := c.outcome()
-	fmt.Fprintf(m, "## Routing check: %s\n\n**%s**\n\n%s.\n", word, prose(c.conclusion()), c.tally())
+	fmt.Fprintf(m, "## Routing check: %s\n\n**%s**\n\n%s.\n", outcomeWord(c.Passed), sentence(c.conclusion()), c.tally())
 	if c.sharesNoVhost() {
-		fmt.Fprintf(m, "\n%s\n", prose(vhostHint))
+		fmt.Fprintf(m, "\n%s\n", sentence(vhostHint))
 	}
 	room, omitted := commentRoom, 0
 	for _, entry := range c.markdownEntries() {
@@ -113,11 +90,11 @@ func (c *Comparison) WriteMarkdown(w io.Writer) error {
 		fmt.Fprint(m, entry)
 	}
 	if omitted > 0 {
-		fmt.Fprintf(m, "\nAnd %d more, which the other formats list.\n", omitted)
+		fmt.Fprintf(m, "\n…%s, which the other formats list.\n", andMore(omitted, "change"))
 	}
 	fmt.Fprintf(m, "\n<details><summary>Assumptions</summary>\n\n%s\n\n", assumptionsLead)
 	for _, assumption := range c.Assumptions {
-		fmt.Fprintf(m, "- %s\n", prose(assumption))
+		fmt.Fprintf(m, "- %s\n", sentence(assumption))
 	}
 	fmt.Fprint(m, "\n</details>\n")
 	return m.Flush()

@@ -35,7 +35,7 @@ func TestALargeComparisonFitsACommentAndLeadsWithTheLoss(t *testing.T) {
 
 	comment := compared(t, before, after, (*report.Comparison).WriteMarkdown)
 	_, entries, _ := strings.Cut(comment, "### ")
-	omitted := fmt.Sprintf("And %d more", 601-strings.Count(comment, "### "))
+	omitted := fmt.Sprintf("and %d more", 601-strings.Count(comment, "### "))
 	if len(comment) > 65_536 || !strings.HasPrefix(entries, "Queue `zebra`: loses") || !strings.Contains(comment, omitted) {
 		t.Errorf("%d bytes, which should say %q: %.400s", len(comment), omitted, comment)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/explain"
+	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -21,7 +22,7 @@ const (
 	skipped = "skipped"
 )
 
-// tally is one category of a Summary.
+// tally counts the queues of one verdict, or of one readiness.
 type tally struct {
 	Category string
 	Count    int
@@ -43,6 +44,16 @@ func (s Summary) tallies() (tallies []tally) {
 		}
 	}
 	return tallies
+}
+
+func (s Summary) String() string {
+	parts := mapped(s.tallies(), func(t tally) string {
+		if t.Category == unbound {
+			return fmt.Sprint(t.Count, " without bindings")
+		}
+		return fmt.Sprint(t.Count, " ", t.Category)
+	})
+	return strings.TrimSuffix(term.Count(s.Queues, "queue")+": "+strings.Join(parts, ", "), ": ")
 }
 
 // category is where a Summary counts the queue.
@@ -101,12 +112,42 @@ func (q *Queue) facts() (facts []fact) {
 	return facts
 }
 
-// evidenceFacts is the queue's evidence with the labels set apart.
-func (q *Queue) evidenceFacts() []fact {
-	return mapped(q.evidence(), func(line string) fact {
-		label, text, _ := strings.Cut(line, " ")
-		return fact{Label: label, Text: strings.TrimLeft(text, " ")}
-	})
+// standing is the verdict, or what a queue has in its place.
+func (q *Queue) standing() string {
+	switch {
+	case q.Mode == mapper.Skip:
+		return "skipped"
+	case q.Unbound():
+		return "exact (no bindings)"
+	case q.Verdict == prover.Exact && q.Unseen != "":
+		return "exact (for its bindings only)"
+	case q.Verdict == prover.Exact && len(q.OutsidePromise) > 0:
+		return "exact (for promised keys only)"
+	default:
+		return string(q.Verdict)
+	}
+}
+
+// evidence is what the verdict rests on, and what it leaves out.
+func (q *Queue) evidence() (facts []fact) {
+	add := func(label string, texts ...string) {
+		for _, text := range texts {
+			if text != "" {
+				facts = append(facts, fact{Label: label, Text: text})
+			}
+		}
+	}
+	add("limit", q.Limit)
+	if w := q.Witness; w != nil {
+		add(string(w.Difference), w.Probe.String())
+		add("RabbitMQ", w.RabbitMQ)
+		add("target", w.Target)
+	}
+	add("because", q.Reason)
+	add("unseen", q.Unseen)
+	add("omitted", q.OutsidePromise...)
+	add("fix", q.Advice...)
+	return facts
 }
 
 func (s Setting) describe() string {
@@ -150,12 +191,4 @@ func withoutRepeats(facts []fact) []fact {
 		}
 		return f
 	})
-}
-
-func mapped[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
 }

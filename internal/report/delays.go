@@ -20,13 +20,22 @@ func mechanismsByQueue(mechanisms []settings.Mechanism) map[string]settings.Mech
 	return index
 }
 
+// queuesByMechanism holds each mechanism's queues under its first, which its finding is about.
+func queuesByMechanism(mechanisms []settings.Mechanism) map[string][]string {
+	queues := map[string][]string{}
+	for _, m := range mechanisms {
+		queues[m.Queues[0]] = slices.Concat(m.Queues, m.Feeds)
+	}
+	return queues
+}
+
 // noteDelay keeps a queue of a delay mechanism from passing as exact: equal routing
 // says nothing of when a message arrives, or whether it is passed on.
 func (q *Queue) noteDelay(m settings.Mechanism) {
-	_, delays := slices.BinarySearch(m.Queues, q.Name)
+	_, q.onlyDelays = slices.BinarySearch(m.Queues, q.Name)
 	switch {
 	case m.Replaced || q.Mode == mapper.Skip:
-	case delays:
+	case q.onlyDelays:
 		q.tieToRabbitMQ("it only delays messages, which needs RabbitMQ")
 	case m.Loop: // its producers lose nothing by moving
 		q.Unseen = fmt.Sprintf("the retries that come back from %s, which its twin will not have", m)

@@ -94,25 +94,9 @@ func promises(vhost string, x mapper.ExchangePlan) (assumptions []string) {
 
 // keyPromises words the key templates of the exchanges from which messages may come to a queue.
 func (v *Vhost) keyPromises(q *Queue) (assumptions []string) {
-	sources := map[string][]string{} // by exchange
 	for _, x := range v.Exchanges {
-		for _, b := range x.Bindings {
-			sources[x.Name] = append(sources[x.Name], b.Source)
-		}
-		if x.Alternate != "" {
-			sources[x.Alternate] = append(sources[x.Alternate], x.Name)
-		}
-	}
-	upstream := map[string]bool{}
-	for pending := mapped(q.Bindings, func(b Binding) string { return b.Source }); len(pending) > 0; pending = pending[1:] {
-		if !upstream[pending[0]] {
-			upstream[pending[0]] = true
-			pending = append(pending, sources[pending[0]]...)
-		}
-	}
-	for _, x := range v.Exchanges {
-		if upstream[x.Name] {
-			assumptions = append(assumptions, v.promised[x.Name]...)
+		if promised := v.promised[x.Name]; len(promised) > 0 && v.fedBy(x.Name)[q.Name] {
+			assumptions = append(assumptions, promised...)
 		}
 	}
 	return assumptions

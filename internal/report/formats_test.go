@@ -74,7 +74,8 @@ func TestTextWrapsWithinTheScreenAndCutsNothing(t *testing.T) {
 		for _, width := range []int{20, 33, 40, 60, 80, 200} {
 			text := textOn(t, r, term.Screen{Width: width, Interactive: true})
 			for line := range strings.SplitSeq(text, "\n") {
-				if term.Width(line) > width {
+				isForCopying := strings.HasPrefix(line, "     topicbridge ") || strings.HasPrefix(line, "     waive ")
+				if term.Width(line) > width && !isForCopying {
 					t.Errorf("wider than %d: %q", width, line)
 				}
 			}
@@ -103,9 +104,11 @@ func TestTextShowsHostileNames(t *testing.T) {
 
 func TestMarkdownShowsHostileNamesAsText(t *testing.T) {
 	codeSpan, escaped := regexp.MustCompile("`[^`|\n]*`"), regexp.MustCompile(`\\(.)`)
+	fenced := regexp.MustCompile("(?m)^ *```sh\n(?: *topicbridge .*\n)+ *```$")
 	// skeleton keeps the characters that a renderer would act on.
 	skeleton := func(name string) string {
-		text := codeSpan.ReplaceAllString(render(t, named(name).WriteMarkdown), "")
+		text := fenced.ReplaceAllString(render(t, named(name).WriteMarkdown), "")
+		text = codeSpan.ReplaceAllString(text, "")
 		text = strings.NewReplacer("<code>", "", "</code>", "").Replace(escaped.ReplaceAllString(text, ""))
 		return strings.Join(regexp.MustCompile("(?m)^#+|[<>|`*_$@[\n]").FindAllString(text, -1), "")
 	}

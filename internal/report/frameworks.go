@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/frameworks"
@@ -11,29 +10,9 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-// decisionsShown keeps the summary to about one screen.
-const decisionsShown = 3
-
-// frameworkUse counts a framework's queues in all vhosts.
-type frameworkUse struct {
-	queues int
-	// unseen counts the mirrored ones that it feeds by the default exchange.
-	unseen int
-}
-
 // addFrameworks tells each queue of its framework, and of what was found about it but is not listed.
-func (r *Report) addFrameworks(v *Vhost, replies bool, found frameworks.Found, folded []findings.Finding) {
-	if r.frameworks == nil {
-		r.frameworks = map[*frameworks.Framework]*frameworkUse{}
-	}
-	for _, f := range found.Frameworks {
-		if r.frameworks[f] == nil {
-			r.frameworks[f] = new(frameworkUse)
-		}
-		if f.Replies.NeedsBridge() && !replies {
-			r.lacksReplies = true
-		}
-	}
+func (v *Vhost) addFrameworks(found frameworks.Found, folded []findings.Finding) {
+	v.frameworks = found.Frameworks
 	notes := coveredByQueue(folded, found)
 	for i := range v.Queues {
 		q := &v.Queues[i]
@@ -42,14 +21,12 @@ func (r *Report) addFrameworks(v *Vhost, replies bool, found frameworks.Found, f
 		if member.Framework == nil {
 			continue
 		}
-		q.Framework = member.Framework.ID
+		q.Framework, q.lacksTransport = member.Framework.ID, member.Framework.Transport == ""
 		if member.PerProcess {
 			q.Notes = slices.Insert(q.Notes, 0, member.Framework.Name+" makes it for one process")
 		}
-		use := r.frameworks[member.Framework]
-		use.queues++
 		if member.ByDefaultExchange && q.Mode == mapper.Mirror {
-			use.unseen++
+			q.sentByDefaultExchange = true
 			q.Unseen = fmt.Sprintf("what %s sends to it by the default exchange, which a mirror cannot see and may be everything", member.Framework.Name)
 		}
 	}
@@ -79,74 +56,48 @@ func coveredByQueue(folded []findings.Finding, found frameworks.Found) map[strin
 	return notes
 }
 
-// gist says in one line what a framework means for the migration.
-func gist(f *frameworks.Framework, use *frameworkUse) string {
+// frameworkOf returns the framework whose finding has the code, or nil.
+func frameworkOf(code string) *frameworks.Framework {
+	for _, f := range frameworks.All {
+		if findings.FrameworkCode(f) == code {
+			return f
+		}
+	}
+	return nil
+}
+
+// frameworkUse is what a framework means for the migration, over all vhosts.
+type frameworkUse struct {
+	Name, Gist string
+	Queues     int
+}
+
+func (r *Report) frameworkUses() (uses []frameworkUse) {
+	for _, f := range frameworks.All {
+		used, queues, unseen := false, 0, 0
+		for _, v := range r.Vhosts {
+			used = used || slices.Contains(v.frameworks, f)
+			queues += len(v.queuesThat(func(q *Queue) bool { return q.Framework == f.ID }))
+			unseen += len(v.queuesThat(func(q *Queue) bool { return q.Framework == f.ID && q.sentByDefaultExchange }))
+		}
+		if used {
+			uses = append(uses, frameworkUse{Name: f.Name, Gist: gist(f, unseen), Queues: queues})
+		}
+	}
+	return uses
+}
+
+// gist takes the number of the framework's mirrored queues that it feeds by the default exchange.
+func gist(f *frameworks.Framework, unseen int) string {
 	const stuck = "No Solace transport."
 	switch {
 	case f.Transport != "":
 		return "Can move, with " + f.Transport + "."
-	case use.unseen > 0:
-		return stuck + " A mirror cannot see " + term.Count(use.unseen, "queue") + "."
+	case unseen > 0:
+		return stuck + " A mirror cannot see " + term.Count(unseen, "queue") + "."
 	case f.Replies == frameworks.InBody:
-		return stuck + " Its replies cannot be bridged."
+		return stuck + " Its replies cannot be carried."
 	default:
 		return stuck + " Port each consumer to move it."
-	}
-}
-
-// frameworks writes a line for each framework, and then for what else needs a decision.
-func (s *sheet) frameworks(r *Report, open []group) {
-	if len(r.frameworks) == 0 {
-		return
-	}
-	var rows []fact
-	digits := len(fmt.Sprint(r.Summary.Queues))
-	for _, f := range frameworks.All {
-		if use := r.frameworks[f]; use != nil {
-			rows = append(rows, fact{Label: fmt.Sprintf("%*d %s", digits, use.queues, f.Name), Text: gist(f, use)})
-		}
-	}
-	s.digest("Queues by framework", rows)
-	s.decisions(r, open)
-}
-
-func (s *sheet) decisions(r *Report, open []group) {
-	open = slices.DeleteFunc(slices.Clone(open), func(g group) bool {
-		return g.Severity == findings.Info || findings.IsFramework(g.Code)
-	})
-	var rows []fact
-	for _, g := range open[:min(len(open), decisionsShown)] {
-		rows = append(rows, fact{Label: fmt.Sprintf("%s (%d)", g.Code, len(g.Entries)), Text: firstClause(g.Shared[0].Text)})
-	}
-	title := "Also to decide"
-	if more := len(open) - len(rows); more > 0 {
-		title += fmt.Sprintf(" (and %d more below)", more)
-	}
-	tellsOfReplies := func(row fact) bool { return strings.HasPrefix(row.Label, "replies-") }
-	if r.lacksReplies && !slices.ContainsFunc(rows, tellsOfReplies) {
-		rows = append(rows, fact{Label: "replies = true", Text: "Without it, a moved server cannot answer."})
-	}
-	s.digest(title, rows)
-}
-
-func firstClause(text string) string {
-	text, _, _ = strings.Cut(text, ". ")
-	text, _, _ = strings.Cut(text, ": ")
-	return strings.TrimSuffix(text, ".") + "."
-}
-
-// digest writes a title, and rows with their labels in a column.
-func (s *sheet) digest(title string, rows []fact) {
-	if len(rows) == 0 {
-		return
-	}
-	width := 0
-	for _, row := range rows {
-		width = max(width, term.Width(row.Label)+2)
-	}
-	s.blank()
-	s.flow(0, span{term.Bold, title})
-	for _, row := range rows {
-		s.hang(2, span{text: row.Label}, width, row.Text)
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/estate"
-	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 // planFrameworks plans the example estate, or some of its vhosts, under the rules.
@@ -29,20 +28,6 @@ func planFrameworks(t *testing.T, rules string, vhosts ...string) *Report {
 		t.Fatal(err)
 	}
 	return New(e, nil)
-}
-
-func TestTheFirstScreenTellsOfFrameworks(t *testing.T) {
-	t.Parallel()
-	r := planFrameworks(t, "")
-	var text strings.Builder
-	if err := r.writeText(&text, term.Screen{Width: 80}); err != nil {
-		t.Fatal(err)
-	}
-	screen, _, _ := strings.Cut(text.String(), "\nFindings\n")
-	if lines := strings.Count(screen, "\n"); lines > 24 || r.Fails(findings.Error) {
-		t.Errorf("it has %d lines, and %s", lines, r.findingCounts())
-	}
-	compareGolden(t, "frameworks-screen.txt", screen)
 }
 
 func TestAFrameworksFindingSaysWhatItFolds(t *testing.T) {

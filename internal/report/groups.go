@@ -37,14 +37,8 @@ func (r *Report) groups() (open, waived []group) {
 }
 
 // byCode splits sorted findings into runs of one code and severity.
-func byCode(sorted []findings.Finding) (runs [][]findings.Finding) {
-	for i, f := range sorted {
-		if i == 0 || f.Code != sorted[i-1].Code || f.Severity != sorted[i-1].Severity {
-			runs = append(runs, nil)
-		}
-		runs[len(runs)-1] = append(runs[len(runs)-1], f)
-	}
-	return runs
+func byCode(sorted []findings.Finding) [][]findings.Finding {
+	return groupBy(sorted, func(f findings.Finding) string { return string(f.Severity) + " " + f.Code })
 }
 
 func (r *Report) newGroup(run []findings.Finding) group {

@@ -19,6 +19,8 @@ var (
 	pageStyle string
 	//go:embed assets/diagram.js
 	diagramScript string
+	//go:embed assets/queues.js
+	queuesScript string
 	//go:embed assets/page.js
 	pageScript string
 )
@@ -28,18 +30,20 @@ func (r *Report) WriteHTML(w io.Writer) error { return r.WriteHTMLWith(w, nil) }
 
 // WriteHTMLWith gives the page a view of the services, unless they are nil.
 func (r *Report) WriteHTMLWith(w io.Writer, services *Services) error {
-	page, err := template.New("page").Parse(pageTemplate)
+	page, err := template.New("page").Funcs(template.FuncMap{"clean": term.Clean}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}
 	style, styleHash := inline(pageStyle)
-	script, scriptHash := inline(diagramScript + pageScript)
+	script, scriptHash := inline(diagramScript + queuesScript + pageScript)
+	assessed := r.assess()
 	return page.Execute(w, map[string]any{
 		"Policy": fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", styleHash, scriptHash),
 		"Style":  template.CSS(style), "Script": template.JS(script),
-		"Scope": r.scope(), "FindingCounts": r.findingCounts(), "Tallies": r.Summary.tallies(),
-		"AssumptionsLead": assumptionsLead, "Assumptions": mapped(r.Assumptions, term.Clean),
-		"Data": newPageData(r, services),
+		"Overview": r.overview(assessed), "DecisionsTitle": decisionsTitle, "NoDecisions": noDecisions, "StepsTitle": stepsTitle,
+		"FindingCounts": r.findingCounts(), "Frameworks": r.frameworkUses(), "Verdicts": r.Summary.tallies(),
+		"AssumptionsLead": assumptionsLead, "Assumptions": r.Assumptions,
+		"Data": newPageData(r, assessed, services),
 	})
 }
 

@@ -1,16 +1,24 @@
 package report
 
-import "github.com/topicbridge/topicbridge/internal/report/term"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/topicbridge/topicbridge/internal/report/term"
+)
 
 // pageData is what the page's script shows, a few rows at a time. Its text is
 // clean, and names are never keys, so that "__proto__" is a name like any other.
 type pageData struct {
-	Findings  []group        `json:"findings"`
-	Waived    []group        `json:"waived"`
-	Queues    []pageQueue    `json:"queues"`
+	Findings []group     `json:"findings"`
+	Waived   []group     `json:"waived"`
+	Queues   []pageQueue `json:"queues"`
+	// Order holds the indexes of Queues, gravest first.
+	Order     []int          `json:"order"`
 	Exchanges []pageExchange `json:"exchanges"`
 	Users     []pageObject   `json:"users"`
 	Services  *pageServices  `json:"services,omitempty"`
+	StarsNote string         `json:"starsNote"`
 }
 
 type pageServices struct {
@@ -39,12 +47,39 @@ type pageObject struct {
 
 type pageQueue struct {
 	pageObject
-	Category   string   `json:"category"`
-	Standing   string   `json:"standing"`
-	Mode       string   `json:"mode"`
+	Category  string    `json:"category"`
+	Standing  string    `json:"standing"`
+	Mode      string    `json:"mode"`
+	Readiness readiness `json:"readiness"`
+	Why       string    `json:"why"`
+	Open      []string  `json:"open"`
+	// Like is the same for like queues.
+	Like int `json:"like"`
+	pageSides
+	// Folded has the same with runs of * folded, if there are any.
+	Folded   *pageSides `json:"folded,omitempty"`
+	Evidence []fact     `json:"evidence"`
+}
+
+// pageSides is what brings messages to a queue, and to its twin.
+type pageSides struct {
 	Bindings   []string `json:"bindings"`
 	Attractors []string `json:"attractors"`
-	Evidence   []fact   `json:"evidence"`
+}
+
+func newPageSides(q *Queue) *pageSides {
+	return &pageSides{mapped(describeBindings(q.Bindings), term.Clean), mapped(q.attractors(), term.Clean)}
+}
+
+func newPageQueue(q assessedQueue, object pageObject) pageQueue {
+	shown := pageQueue{
+		pageObject: object, Category: q.category(), Standing: q.standing(), Mode: string(q.Mode),
+		Readiness: q.readiness, Why: q.why, Open: list(q.open), pageSides: *newPageSides(q.Queue), Evidence: cleanFacts(q.evidence()),
+	}
+	if folded, differs := q.withStarsFolded(); differs {
+		shown.Folded = newPageSides(folded)
+	}
+	return shown
 }
 
 type pageExchange struct {
@@ -72,19 +107,31 @@ type link struct {
 	Labels []string `json:"labels"`
 }
 
-func newPageData(r *Report, services *Services) *pageData {
+func newPageData(r *Report, assessed [][]assessedQueue, services *Services) *pageData {
 	open, waived := r.groups()
 	d := &pageData{
 		Findings: mapped(open, cleanGroup), Waived: mapped(waived, cleanGroup),
-		Queues: []pageQueue{}, Exchanges: []pageExchange{}, Users: []pageObject{}, Services: newPageServices(services),
+		Queues: []pageQueue{}, Exchanges: []pageExchange{}, Users: []pageObject{}, Services: newPageServices(services), StarsNote: starsNote,
 	}
-	for _, v := range r.Vhosts {
-		d.addVhost(v)
+	for i, v := range r.Vhosts {
+		d.addVhost(v, assessed[i])
 	}
+	d.arrange(slices.Concat(assessed...))
 	return d
 }
 
-func (d *pageData) addVhost(v Vhost) {
+// arrange takes the queues in the order of d.Queues.
+func (d *pageData) arrange(queues []assessedQueue) {
+	d.Order = indexes(queues)
+	for like, members := range groupBy(d.Order, func(i int) likeness { return queues[i].likeness() }) {
+		for _, i := range members {
+			d.Queues[i].Like = like
+		}
+	}
+	slices.SortStableFunc(d.Order, func(a, b int) int { return cmp.Compare(queues[a].gravity(), queues[b].gravity()) })
+}
+
+func (d *pageData) addVhost(v Vhost, queues []assessedQueue) {
 	object := func(name string, facts []fact) pageObject {
 		return pageObject{term.Clean(name), term.Clean(v.Name), term.Clean(v.VPN), cleanFacts(facts)}
 	}
@@ -108,14 +155,9 @@ func (d *pageData) addVhost(v Vhost) {
 			d.Exchanges[index[x.Name]].connect(toAlternate, to, "if nothing else matches")
 		}
 	}
-	for i := range v.Queues {
-		q := &v.Queues[i]
+	for _, q := range queues {
 		connect(q.Bindings, toQueue, len(d.Queues))
-		d.Queues = append(d.Queues, pageQueue{
-			pageObject: object(q.Name, q.facts()), Category: q.category(), Standing: q.standing(), Mode: string(q.Mode),
-			Bindings: mapped(describeBindings(q.Bindings), term.Clean), Attractors: mapped(q.attractors(), term.Clean),
-			Evidence: cleanFacts(q.evidenceFacts()),
-		})
+		d.Queues = append(d.Queues, newPageQueue(q, object(q.Name, q.facts())))
 	}
 	for _, u := range v.Users {
 		d.Users = append(d.Users, object(u.Name, u.facts()))

@@ -4,135 +4,104 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 // WriteMarkdown writes the report for a pull request or a wiki.
 func (r *Report) WriteMarkdown(w io.Writer) error {
-	m := markdown{bufio.NewWriter(w)}
-	fmt.Fprintf(m, "# Migration plan\n\n%s. Findings: %s.\n", r.scope(), r.findingCounts())
-	m.table([]string{"Verdict", "Queues", "Meaning"}, mapped(r.Summary.tallies(), func(t tally) []string {
+	return outline{r, markdownPlanPen{markdownPen{markdown{bufio.NewWriter(w)}}}}.write()
+}
+
+type markdownPlanPen struct{ markdownPen }
+
+func (p markdownPlanPen) overview(o overview) {
+	p.title("Migration plan: " + o.Scope)
+	p.tallies("Readiness", o.Tallies)
+	if o.Ready != "" {
+		fmt.Fprintf(p, "\n%s\n", labelled(fact{Label: "Ready", Text: o.Ready}))
+	}
+	fmt.Fprint(p, "\n**Not seen:**\n")
+	p.items(o.Unseen)
+	p.section(decisionsTitle)
+	if len(o.Decisions) == 0 {
+		p.paragraph(noDecisions)
+	}
+	p.table([]string{"Decision", "Queues that wait", "Finding"}, mapped(o.Decisions, func(d decision) []string {
+		return []string{sentence(d.Headline), fmt.Sprint(d.Queues), string(d.Severity) + " " + literal(d.Code)}
+	}))
+	p.aside(o.MoreDecisions)
+	p.section(stepsTitle)
+	for i, step := range o.Steps {
+		fmt.Fprintf(p, "\n%d. %s\n", i+1, sentence(step.Text))
+		p.fenced("   ", "hcl", step.Config)
+		p.fenced("   ", "sh", step.Commands)
+	}
+}
+
+func (p markdownPlanPen) verdicts(tallies []tally) { p.tallies("Verdict", tallies) }
+
+func (p markdownPlanPen) tallies(title string, tallies []tally) {
+	p.table([]string{title, "Queues", "Meaning"}, mapped(tallies, func(t tally) []string {
 		return []string{t.Category, fmt.Sprint(t.Count), t.Meaning}
 	}))
-	open, waived := r.groups()
-	m.findings("Findings", open)
-	m.findings("Waived findings", waived)
-	for _, v := range r.Vhosts {
-		m.vhost(v)
-	}
-	fmt.Fprintf(m, "\n## Assumptions\n\n%s\n\n", assumptionsLead)
-	for _, assumption := range r.Assumptions {
-		fmt.Fprintf(m, "- %s\n", prose(assumption))
-	}
-	return m.Flush()
 }
 
-type markdown struct{ *bufio.Writer }
-
-func (m markdown) findings(title string, groups []group) {
-	if len(groups) > 0 {
-		fmt.Fprintf(m, "\n## %s\n", title)
-	}
-	for _, g := range groups {
-		fmt.Fprintf(m, "\n### %s: %s (%d)\n\n", g.Severity, literal(g.Code), len(g.Entries))
-		for _, f := range g.Shared {
-			fmt.Fprintf(m, "%s\n\n", labelled(f))
-		}
-		for _, e := range g.Entries {
-			fmt.Fprintf(m, "- %s\n", prose(e.Message))
-			m.facts("  ", e.Own)
-		}
-	}
-}
-
-func (m markdown) vhost(v Vhost) {
-	fmt.Fprintf(m, "\n## Vhost %s to Message VPN %s\n", literal(v.Name), literal(v.VPN))
-	m.table([]string{"Exchange", "Type", "Producers move to", "Links"}, mapped(v.Exchanges, func(x Exchange) []string {
-		address := append([]string{factText(x.topicFact())}, mapped(x.keyFacts(), labelled)...)
-		return []string{literal(x.Name), prose(x.kind()), strings.Join(address, "<br>"), cell(x.linkFacts(), labelled)}
+func (p markdownPlanPen) frameworks(uses []frameworkUse) {
+	p.table([]string{"Framework", "Queues", "Outlook"}, mapped(uses, func(use frameworkUse) []string {
+		return []string{sentence(use.Name), fmt.Sprint(use.Queues), sentence(use.Gist)}
 	}))
-	p := markdownPen{m}
-	for _, note := range notes(v.Exchanges...) {
-		p.paragraph(note)
+}
+
+func (p markdownPlanPen) findingsHead(g group) {
+	fmt.Fprintf(p, "\n### %s: %s (%d)\n", g.Severity, literal(g.Code), len(g.Entries))
+}
+
+func (p markdownPlanPen) findingsBody(shared []fact, entries []entry) {
+	fmt.Fprintln(p)
+	for _, f := range shared {
+		fmt.Fprintf(p, "%s\n\n", labelled(f))
 	}
-	if len(v.SuggestedConfig) > 0 {
-		p.paragraph(suggestionLead)
-		p.listing("hcl", v.SuggestedConfig)
-	}
-	for i := range v.Queues {
-		q := &v.Queues[i]
-		fmt.Fprintf(m, "\n### Queue %s: %s\n", literal(q.Name), q.standing())
-		if attractors := q.attractors(); len(q.Bindings)+len(attractors) > 0 {
-			m.table([]string{"Bindings", "Subscriptions"}, [][]string{{cell(describeBindings(q.Bindings), literal), cell(attractors, literal)}})
-		}
-		fmt.Fprintln(m)
-		m.facts("", slices.Concat([]fact{{Label: "mode", Text: string(q.Mode)}}, q.facts(), q.evidenceFacts()))
-	}
-	for _, u := range v.Users {
-		fmt.Fprintf(m, "\n### User %s\n\n", literal(u.Name))
-		m.facts("", u.facts())
+	for _, e := range entries {
+		fmt.Fprintf(p, "- %s\n", sentence(e.Message))
+		p.facts("  ", e.Own)
 	}
 }
 
-func (m markdown) facts(indent string, facts []fact) {
-	for _, f := range facts {
-		fmt.Fprintf(m, "%s- %s\n", indent, labelled(f))
-	}
+func (p markdownPlanPen) vhost(v Vhost) {
+	fmt.Fprintf(p, "\n## Vhost %s to Message VPN %s\n", literal(v.Name), literal(v.VPN))
 }
 
-func (m markdown) table(titles []string, rows [][]string) {
-	if len(rows) == 0 {
-		return
-	}
-	fmt.Fprintf(m, "\n| %s |\n|%s\n", strings.Join(titles, " | "), strings.Repeat("---|", len(titles)))
-	for _, row := range rows {
-		fmt.Fprintf(m, "| %s |\n", strings.Join(row, " | "))
-	}
+func (p markdownPlanPen) exchanges(exchanges []Exchange) {
+	p.table([]string{"Exchange", "Type", "Producers move to", "Links"}, mapped(exchanges, func(x Exchange) []string {
+		address := append([]string{factText(x.topicFact())}, mapped(x.keyFacts(), labelled)...)
+		return []string{literal(x.Name), sentence(x.kind()), strings.Join(address, "<br>"), cell(x.linkFacts(), labelled)}
+	}))
 }
 
-func cell[T any](items []T, format func(T) string) string {
-	return strings.Join(mapped(items, format), "<br>")
-}
-
-func labelled(f fact) string { return "**" + f.Label + ":** " + factText(f) }
-
-func factText(f fact) string {
-	if f.Literal {
-		return literal(f.Text)
+func (p markdownPlanPen) queue(q assessedQueue, bindings, attractors []string) {
+	fmt.Fprintf(p, "\n### Queue %s: %s\n", literal(q.Name), q.standing())
+	if len(bindings)+len(attractors) > 0 {
+		p.table([]string{"Bindings", "Subscriptions"}, [][]string{{cell(bindings, literal), cell(attractors, literal)}})
 	}
-	return prose(f.Text)
+	fmt.Fprintln(p)
+	p.facts("", slices.Concat([]fact{{Label: "readiness", Text: q.status()}, {Label: "mode", Text: string(q.Mode)}}, q.facts(), q.evidence()))
 }
 
-var (
-	// Entities serve where dialects disagree on what a backslash does.
-	markupEscaper = strings.NewReplacer(
-		"&", "&amp;", "<", "&lt;", ">", "&gt;", "|", "&#124;", "`", "&#96;", "$", "&#36;", "~", "&#126;", "{", "&#123;",
-		`\`, `\\`, "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "#", `\#`,
-	)
-	// Code hosts turn these into links, mentions and emoji even when they are escaped.
-	autolinked = regexp.MustCompile(`@|://|www\.|#\d|:\w+:`)
-)
+func (p markdownPlanPen) likeQueues(groups [][]assessedQueue) {
+	p.table([]string{"Queues", "Names", "Verdict", "Mode", "Readiness"}, mapped(groups, func(like []assessedQueue) []string {
+		names := firstNames(mapped(queueNames(like), literal), likeNamesShown)
+		return []string{fmt.Sprint(len(like)), names, like[0].standing(), string(like[0].Mode), sentence(like[0].status())}
+	}))
+}
 
-// literal sets a name as code.
-func literal(name string) string {
-	name = term.Clean(name)
-	// A code span would end at a backtick, split a table's cell, or lose its outer spaces.
-	if name == "" || strings.ContainsAny(name, "`|<") || strings.TrimSpace(name) != name {
-		return "<code>" + markupEscaper.Replace(name) + "</code>"
+func (p markdownPlanPen) user(name string, facts []fact) {
+	fmt.Fprintf(p, "\n### User %s\n\n", literal(name))
+	p.facts("", facts)
+}
+
+func (p markdownPlanPen) aside(text string) {
+	if text != "" {
+		p.paragraph(text)
 	}
-	return "`" + name + "`"
-}
-
-// prose escapes a sentence that may have names in it.
-func prose(text string) string {
-	return strings.Join(mapped(strings.Split(term.Clean(text), " "), func(word string) string {
-		if autolinked.MatchString(word) {
-			return literal(word)
-		}
-		return markupEscaper.Replace(word)
-	}), " ")
 }

@@ -79,31 +79,36 @@ type markdownPen struct{ markdown }
 
 func newMarkdownPen(w io.Writer) pen { return markdownPen{markdown{bufio.NewWriter(w)}} }
 
-func (p markdownPen) title(text string)     { fmt.Fprintf(p, "# %s\n", prose(text)) }
-func (p markdownPen) section(title string)  { fmt.Fprintf(p, "\n## %s\n", prose(title)) }
-func (p markdownPen) paragraph(text string) { fmt.Fprintf(p, "\n%s\n", prose(text)) }
+func (p markdownPen) title(text string)     { fmt.Fprintf(p, "# %s\n", sentence(text)) }
+func (p markdownPen) section(title string)  { fmt.Fprintf(p, "\n## %s\n", sentence(title)) }
+func (p markdownPen) paragraph(text string) { fmt.Fprintf(p, "\n%s\n", sentence(text)) }
 
 func (p markdownPen) items(texts []string) {
 	fmt.Fprintln(p)
 	for _, text := range texts {
-		fmt.Fprintf(p, "- %s\n", prose(text))
+		fmt.Fprintf(p, "- %s\n", sentence(text))
 	}
 }
 
 func (p markdownPen) card(c card) {
-	fmt.Fprintf(p, "\n### %s", prose(c.Title))
+	fmt.Fprintf(p, "\n### %s", sentence(c.Title))
 	if c.Badge != "" {
-		fmt.Fprintf(p, " (%s)", prose(c.Badge))
+		fmt.Fprintf(p, " (%s)", sentence(c.Badge))
 	}
 	fmt.Fprint(p, "\n\n")
 	p.facts("", c.Facts)
 }
 
-// listing needs no longer fence: only a line of backticks alone would end it, and a name cannot start a line.
-func (p markdownPen) listing(language string, lines []string) {
-	fmt.Fprintf(p, "\n```%s\n", language)
-	for _, line := range lines {
-		fmt.Fprintln(p, term.Clean(line))
+func (p markdownPen) listing(language string, lines []string) { p.fenced("", language, lines) }
+
+// fenced needs no longer fence: only a line of backticks alone would end it, and a name cannot start a line.
+func (p markdownPen) fenced(indent, language string, lines []string) {
+	if len(lines) == 0 {
+		return
 	}
-	fmt.Fprintln(p, "```")
+	fmt.Fprintf(p, "\n%s```%s\n", indent, language)
+	for _, line := range lines {
+		fmt.Fprintln(p, indent+term.Clean(line))
+	}
+	fmt.Fprintln(p, indent+"```")
 }

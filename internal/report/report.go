@@ -32,9 +32,14 @@ type Report struct {
 	Findings    []findings.Finding `json:"findings"`
 	Vhosts      []Vhost            `json:"vhosts"`
 
-	frameworks map[*frameworks.Framework]*frameworkUse
-	// lacksReplies is set if a vhost does not carry the replies of a framework that uses it.
-	lacksReplies bool
+	// Flags and TrafficFiles are repeated in the commands that the report advises.
+	Flags        Flags    `json:"-"`
+	TrafficFiles []string `json:"-"`
+	// All keeps text and Markdown from folding anything.
+	All bool `json:"-"`
+
+	// audited is set if the plan had an audit's traffic.
+	audited bool
 }
 
 // Summary counts each queue once.
@@ -65,6 +70,13 @@ type Vhost struct {
 	plan      *mapper.VhostPlan
 	// promised holds the assumptions about each exchange whose key template the verdicts rest on.
 	promised map[string][]string
+	// delayed holds the delay queues of each mechanism and the queues that they feed, by the first of them.
+	delayed map[string][]string
+	// deadLetterReceivers holds, by queue, those that may get its dead letters by the default exchange.
+	deadLetterReceivers map[string][]string
+	frameworks          []*frameworks.Framework
+	// replies is set if the bridge carries them.
+	replies bool
 }
 
 // User is a RabbitMQ user as a client username.
@@ -120,6 +132,12 @@ type Queue struct {
 	Framework string `json:"framework,omitempty"`
 	// Notes are the findings about the queue that another one covers.
 	Notes []string `json:"notes,omitempty"`
+
+	onlyDelays bool
+	// missesDeadLetters is set on a tapped queue that gets dead letters by the default exchange.
+	missesDeadLetters bool
+	// lacksTransport and sentByDefaultExchange are about its framework. The latter is set only on a mirror.
+	lacksTransport, sentByDefaultExchange bool
 }
 
 // Binding leads from an exchange to the object that lists it.
@@ -143,13 +161,13 @@ type Witness struct {
 
 // New proves an estate's plan, or the deployed twins of the vhosts in deployed.
 func New(e *estate.Estate, deployed map[string]*prover.Deployment) *Report {
-	r := &Report{FormatVersion: formatVersion, Findings: []findings.Finding{}, Assumptions: []string{
+	r := &Report{FormatVersion: formatVersion, audited: e.Traffic != nil, Findings: []findings.Finding{}, Assumptions: []string{
 		"messages are published to named exchanges, not to the default one, which a mirror cannot see",
 		"messages have no CC or BCC header",
 		"topics fit Solace's limits of 250 bytes and 128 levels",
 	}}
 	if slices.Contains(e.Unread, "shovels and federation") {
-		r.Assumptions = append(r.Assumptions, "no shovel sends straight to a queue: RabbitMQ shows shovels only to a user with the policymaker tag")
+		r.Assumptions = append(r.Assumptions, "no shovel sends to a queue by name: RabbitMQ shows shovels only to a user with the policymaker tag")
 	}
 	for _, p := range e.Plan.Vhosts {
 		r.addVhost(e, p, deployed[p.Name])
@@ -178,7 +196,12 @@ func (r *Report) addConfigFindings(e *estate.Estate) {
 
 // Fails reports whether a finding that is not waived is at least that grave.
 func (r *Report) Fails(severity findings.Severity) bool {
-	return slices.ContainsFunc(r.Findings, func(f findings.Finding) bool { return f.Waived == "" && f.Severity.AtLeast(severity) })
+	return len(r.openFindings(severity)) > 0
+}
+
+// openFindings are those that are not waived, and are at least that grave.
+func (r *Report) openFindings(severity findings.Severity) []findings.Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f findings.Finding) bool { return f.Waived != "" || !f.Severity.AtLeast(severity) })
 }
 
 func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prover.Deployment) {
@@ -235,7 +258,9 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 		}
 		r.Summary.count(&v.Queues[i])
 	}
-	r.addFrameworks(&v, p.Replies, recognised, all.Found)
+	v.addFrameworks(recognised, all.Found)
+	v.delayed, v.replies = queuesByMechanism(mechanisms), p.Replies
+	v.noteDeadLetters(all.Found)
 	v.promised = map[string][]string{}
 	for _, x := range p.Exchanges {
 		kept, _ := seen.withdraw(x)
@@ -261,13 +286,6 @@ func queueTopic(q mapper.QueuePlan) string {
 		return ""
 	}
 	return topicside.QueueTopicPrefix + q.Endpoint
-}
-
-func list[T any](items []T) []T {
-	if items == nil {
-		return []T{}
-	}
-	return items
 }
 
 func newWitness(w *prover.Witness) *Witness {

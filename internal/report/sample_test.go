@@ -92,16 +92,19 @@ func sample() *Report {
 }
 
 func sampleFindings() (found []findings.Finding) {
-	add := func(severity findings.Severity, code, message, fix, waived string) {
-		found = append(found, findings.Finding{Code: code, Severity: severity, Message: message, Consequence: "What " + code + " leads to.", Fix: fix, Waived: waived})
+	add := func(severity findings.Severity, code, queue, message, fix, waived string) {
+		found = append(found, findings.Finding{
+			Code: code, Severity: severity, Vhost: "/", Kind: "queue", Object: queue,
+			Message: message, Consequence: "What " + code + " leads to.", Fix: fix, Waived: waived,
+		})
 	}
-	add(findings.Error, "plugin", `queue "shard" is fed by a plugin`, "Drain it.", "")
-	add(findings.Warning, "renamed", `queue "a?" is renamed`, "Choose another name.", "")
-	add(findings.Warning, "renamed", `queue "b?" is renamed`, "Tell its consumers.", "")
-	add(findings.Warning, "renamed", `queue "c?" is renamed`, "Tell its consumers.", "its consumers know")
-	add(findings.Warning, "renamed", `queue "late?" is renamed`, "Tell its consumers.", "")
+	add(findings.Error, "plugin-exchange", "shard", `queue "shard" is fed by a plugin`, "Drain it.", "")
+	add(findings.Warning, "renamed", "a?", `queue "a?" is renamed`, "Choose another name.", "")
+	add(findings.Warning, "renamed", "b?", `queue "b?" is renamed`, "Tell its consumers.", "")
+	add(findings.Warning, "renamed", "c?", `queue "c?" is renamed`, "Tell its consumers.", "its consumers know")
+	add(findings.Warning, "renamed", "late?", `queue "late?" is renamed`, "Tell its consumers.", "")
 	for i := range 8 {
-		add(findings.Info, "redundant", fmt.Sprintf("binding %d adds nothing", i), "Remove it.", "")
+		add(findings.Info, "redundant", "billing", fmt.Sprintf("binding %d adds nothing", i), "Remove it.", "")
 	}
 	return found
 }
@@ -136,7 +139,7 @@ func named(names ...string) *Report {
 			Selector: n, Settings: []Setting{{n, n, n, n, false}}, Reason: n, Advice: []string{n},
 			Witness: &Witness{Probe: probe.Probe{Exchange: n, RoutingKey: n}, Difference: prover.Missing, RabbitMQ: n, Target: n},
 		})
-		f := findings.Finding{Code: "code", Severity: findings.Warning, Message: "queue " + n, Fix: n}
+		f := findings.Finding{Code: "renamed", Severity: findings.Warning, Vhost: v.Name, Kind: "queue", Object: n, Message: "queue " + n, Fix: n}
 		found = append(found, f)
 		f.Waived = n
 		found = append(found, f)
@@ -144,6 +147,7 @@ func named(names ...string) *Report {
 		addResource(v.resources, target.TopicEndpoint, nil, n).Filter = target.Filter{Topic: n, Selector: n}
 	}
 	r := reportOf(v, found...)
+	r.All, r.Flags.Config = true, names[0]
 	r.Assumptions = mapped(names, func(n string) string { return "keys of " + n })
 	return r
 }

@@ -267,7 +267,7 @@ func (s *Services) queueCards(role services.Role) (cards []card) {
 			continue
 		}
 		text := strings.Join(queues, ", ")
-		if role == services.Delays && len(queues) > infoShown {
+		if role == services.Delays && len(queues) > namesShown {
 			text = fmt.Sprintf("%s to %s", queues[0], queues[len(queues)-1])
 		}
 		cards = append(cards, card{"vhost " + v.Name, term.Count(len(queues), "queue"), []fact{{Label: "queues", Text: text}}})

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/services"
 	"github.com/topicbridge/topicbridge/internal/report/term"
@@ -130,12 +129,4 @@ func (s *Services) describeServer(queue services.Ref) string {
 
 func namesOf(refs []services.Ref) []string {
 	return mapped(refs, func(ref services.Ref) string { return ref.Name })
-}
-
-// someOf keeps a list that grows with the number of processes short. The JSON has it whole.
-func someOf(names []string) string {
-	if hidden := len(names) - infoShown; hidden > 1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:infoShown], ", "), hidden)
-	}
-	return strings.Join(names, ", ")
 }

@@ -9,15 +9,13 @@ import (
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
-const (
-	// infoShown keeps findings that need no decision from burying those that do.
-	infoShown = 5
-	barWidth  = 20
-)
+const barWidth = 20
 
 var (
+	// categoryStyles is for verdicts and for readiness.
 	categoryStyles = map[string]term.Style{
 		"exact": term.Green, "bridged": term.Yellow, "differs": term.Red, "unknown": term.Red, unbound: term.Dim, skipped: term.Dim,
+		string(ready): term.Green, string(limited): term.Yellow, string(undecided): term.Yellow, string(blocked): term.Red,
 	}
 	severityStyles = map[findings.Severity]term.Style{findings.Error: term.Red, findings.Warning: term.Yellow, findings.Info: term.Dim}
 )
@@ -26,90 +24,116 @@ var (
 func (r *Report) WriteText(w io.Writer) error { return r.writeText(w, term.Detect(w)) }
 
 func (r *Report) writeText(w io.Writer, screen term.Screen) error {
-	s := newSheet(w, screen)
-	s.summary(r)
-	open, waived := r.groups()
-	s.frameworks(r, open)
-	s.findings("Findings", open)
-	s.findings("Waived findings", waived)
-	for _, v := range r.Vhosts {
-		s.vhost(v)
-	}
-	s.blank()
-	s.heading("Assumptions")
-	s.flow(2, span{text: assumptionsLead})
-	for _, assumption := range r.Assumptions {
-		s.bullet(2, assumption)
-	}
-	return s.Flush()
+	return outline{r, textPlanPen{&textPen{sheet: newSheet(w, screen)}, r.Summary.Queues}}.write()
 }
 
-func (s *sheet) summary(r *Report) {
-	s.heading("Migration plan: " + r.scope())
-	digits := len(fmt.Sprint(r.Summary.Queues))
-	for _, t := range r.Summary.tallies() {
-		style := categoryStyles[t.Category]
-		bar := strings.Repeat(s.cell, max(1, barWidth*t.Count/r.Summary.Queues))
-		s.flow(2, span{style, fmt.Sprintf("%*d %-7s", digits, t.Count, t.Category)}, span{style, term.Pad(bar, barWidth)}, span{text: t.Meaning})
-	}
-	s.blank()
-	s.flow(2, span{text: "Findings: " + r.findingCounts()})
+type textPlanPen struct {
+	*textPen
+	// queues is the estate's total, which sets the width of counts and bars.
+	queues int
 }
 
-func (s *sheet) findings(title string, groups []group) {
-	for i, g := range groups {
-		if s.blank(); i == 0 {
-			s.heading(title)
-		}
-		s.flow(2, span{severityStyles[g.Severity], string(g.Severity)}, span{term.Bold, g.Code}, span{term.Dim, fmt.Sprintf("(%d)", len(g.Entries))})
-		s.facts(4, g.Shared)
-		shown := g.Entries
-		if g.Severity == findings.Info && len(shown) > infoShown+1 { // the pointer takes a line too
-			shown = shown[:infoShown]
-		}
-		for _, e := range shown {
-			s.bullet(4, e.Message)
-			s.facts(6, e.Own)
-		}
-		if hidden := len(g.Entries) - len(shown); hidden > 0 {
-			s.flow(4, span{term.Dim, fmt.Sprintf("and %d more: --format markdown, html or json lists them all", hidden)})
+func (p textPlanPen) count(n int) string { return fmt.Sprintf("%*d", len(fmt.Sprint(p.queues)), n) }
+
+func (p textPlanPen) overview(o overview) {
+	p.title("Migration plan: " + o.Scope)
+	p.verdicts(o.Tallies)
+	p.blank()
+	if o.Ready != "" {
+		p.facts(2, []fact{{Label: "ready", Text: o.Ready}})
+	}
+	p.facts(2, mapped(o.Unseen, func(text string) fact { return fact{Label: "not seen", Text: text} }))
+	p.decisions(o)
+	p.blank()
+	p.flow(0, span{term.Bold, stepsTitle})
+	for i, step := range o.Steps {
+		p.hang(2, span{text: fmt.Sprint(i+1, ".")}, 3, step.Text)
+		for _, line := range append(step.Config, step.Commands...) {
+			p.line(5, p.paint(term.Bold, term.Clean(line))) // never wrapped, since it will be copied
 		}
 	}
 }
 
-func (s *sheet) vhost(v Vhost) {
-	s.blank()
-	s.heading("vhost " + v.Name + " -> Message VPN " + v.VPN)
-	for _, x := range v.Exchanges {
-		s.flow(2, span{term.Dim, "exchange"}, span{term.Bold, x.Name}, span{term.Dim, x.kind()})
-		s.facts(4, x.facts())
+func (p textPlanPen) decisions(o overview) {
+	p.blank()
+	if len(o.Decisions) == 0 {
+		p.flow(0, span{term.Bold, decisionsTitle}, span{text: noDecisions})
+		return
 	}
-	for _, note := range notes(v.Exchanges...) {
-		s.blank()
-		s.flow(2, span{term.Dim, note})
+	p.flow(0, span{term.Bold, decisionsTitle}, span{term.Dim, "(with the queues that wait; one may wait for several)"})
+	for _, d := range o.Decisions {
+		count, code := p.count(d.Queues), d.Code
+		if d.Severity == findings.Error {
+			code = "error " + code
+		}
+		p.hang(2, span{severityStyles[d.Severity], count}, len(count)+1, fmt.Sprintf("%s (%s)", d.Headline, code))
 	}
-	if len(v.SuggestedConfig) > 0 {
-		p := &textPen{sheet: s, apart: true}
-		p.paragraph(suggestionLead)
-		p.listing("hcl", v.SuggestedConfig)
-	}
-	for i := range v.Queues {
-		s.blank()
-		s.queue(&v.Queues[i])
-	}
-	for _, u := range v.Users {
-		s.blank()
-		s.flow(2, span{term.Dim, "user"}, span{term.Bold, u.Name})
-		s.facts(4, u.facts())
+	if o.MoreDecisions != "" {
+		p.flow(2, span{term.Dim, o.MoreDecisions})
 	}
 }
 
-func (s *sheet) queue(q *Queue) {
-	s.flow(2, span{term.Dim, "queue"}, span{term.Bold, q.Name}, span{categoryStyles[q.category()], q.standing()}, span{term.Dim, "mode " + string(q.Mode)})
-	if bindings, attractors := describeBindings(q.Bindings), q.attractors(); len(bindings)+len(attractors) > 0 {
-		s.columns(4, titled("bindings", bindings), titled("subscriptions", attractors))
+func (p textPlanPen) verdicts(tallies []tally) {
+	for _, t := range tallies {
+		style, cells := categoryStyles[t.Category], 0
+		if t.Count > 0 {
+			cells = max(1, barWidth*t.Count/p.queues)
+		}
+		bar := term.Pad(strings.Repeat(p.cell, cells), barWidth)
+		p.flow(2, span{style, fmt.Sprintf("%s %-*s", p.count(t.Count), len(undecided), t.Category)}, span{style, bar}, span{text: t.Meaning})
 	}
-	s.facts(4, append(q.facts(), q.evidenceFacts()...))
+}
+
+func (p textPlanPen) frameworks(uses []frameworkUse) {
+	width := 0
+	for _, use := range uses {
+		width = max(width, len(use.Name))
+	}
+	for _, use := range uses {
+		count := p.count(use.Queues)
+		p.hang(2, span{text: count + " " + use.Name}, len(count)+width+3, use.Gist)
+	}
+}
+
+func (p textPlanPen) findingsHead(g group) {
+	p.begin(false)
+	p.flow(2, span{severityStyles[g.Severity], string(g.Severity)}, span{term.Bold, g.Code}, span{term.Dim, fmt.Sprintf("(%d)", len(g.Entries))})
+}
+
+func (p textPlanPen) findingsBody(shared []fact, entries []entry) {
+	p.facts(4, shared)
+	for _, e := range entries {
+		p.bullet(4, e.Message)
+		p.facts(6, e.Own)
+	}
+	p.apart = true
+}
+
+func (p textPlanPen) vhost(v Vhost) { p.section("vhost " + v.Name + " -> Message VPN " + v.VPN) }
+
+func (p textPlanPen) exchanges(exchanges []Exchange) {
+	for _, x := range exchanges {
+		p.flow(2, span{term.Dim, "exchange"}, span{term.Bold, x.Name}, span{term.Dim, x.kind()})
+		p.facts(4, x.facts())
+		p.apart = true
+	}
+}
+
+func (p textPlanPen) queue(q assessedQueue, bindings, attractors []string) {
+	p.begin(true)
+	p.flow(2, append([]span{{term.Dim, "queue"}, {term.Bold, q.Name}}, standingSpans(q)...)...)
+	if len(bindings)+len(attractors) > 0 {
+		p.columns(4, titled("bindings", bindings), titled("subscriptions", attractors))
+	}
+	p.facts(4, append(q.facts(), q.evidence()...))
+}
+
+func standingSpans(q assessedQueue) []span {
+	spans := []span{{categoryStyles[q.category()], q.standing()}, {term.Dim, "mode " + string(q.Mode)}}
+	if q.readiness == twinless { // its standing has said so
+		return spans
+	}
+	return append(spans, span{categoryStyles[string(q.readiness)], q.status()})
 }
 
 func titled(title string, items []string) []string {
@@ -117,4 +141,26 @@ func titled(title string, items []string) []string {
 		return []string{title, "(none)"}
 	}
 	return append([]string{title}, items...)
+}
+
+func (p textPlanPen) likeQueues(groups [][]assessedQueue) {
+	for _, like := range groups {
+		count := p.count(len(like))
+		p.hang(2, span{term.Bold, count}, len(count)+1, firstNames(queueNames(like), likeNamesShown))
+		p.flow(len(count)+5, standingSpans(like[0])...)
+		p.apart = true
+	}
+}
+
+func (p textPlanPen) user(name string, facts []fact) {
+	p.begin(true)
+	p.flow(2, span{term.Dim, "user"}, span{term.Bold, name})
+	p.facts(4, facts)
+}
+
+func (p textPlanPen) aside(text string) {
+	if text != "" {
+		p.begin(true)
+		p.flow(2, span{term.Dim, text})
+	}
 }

@@ -1,10 +1,9 @@
 package report
 
 import (
-	"bufio"
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/report/junit"
@@ -55,7 +54,7 @@ func (v *Verification) WriteJUnit(w io.Writer) error {
 		suite := junit.Suite{Name: "vhost " + vhost.Name}
 		for i := range vhost.Queues {
 			q := &vhost.Queues[i]
-			c := junit.Case{Name: q.Name, Skipped: q.Mode == mapper.Skip, Details: strings.Join(append([]string{q.standing()}, q.evidence()...), "\n")}
+			c := junit.Case{Name: q.Name, Skipped: q.Mode == mapper.Skip, Details: withEvidence(q.standing(), q.evidence())}
 			if v.fails(q) {
 				c.Failure = string(q.Verdict)
 			}
@@ -67,95 +66,72 @@ func (v *Verification) WriteJUnit(w io.Writer) error {
 		suites = append(suites, suite)
 	}
 	if v.Checked() == 0 {
-		suites = append(suites, junit.Suite{Name: "topicbridge", Cases: []junit.Case{{Name: "queues", Failure: "no queue was checked"}}})
+		suites = append(suites, nothingChecked)
 	}
 	return junit.Write(w, suites, v.Assumptions)
 }
 
 // WriteText writes each queue's verdict with its evidence, then the outcome.
 func (v *Verification) WriteText(w io.Writer) error {
-	screen, out := term.Detect(w), bufio.NewWriter(w)
-	for _, vhost := range v.Vhosts {
-		fmt.Fprintln(out, screen.Paint(term.Bold, "vhost "+term.Clean(vhost.Name)))
-		for i := range vhost.Queues {
-			q := &vhost.Queues[i]
-			mark := "ok  "
-			if v.fails(q) {
-				mark = screen.Paint(term.Red, "FAIL")
-			} else if q.Mode == mapper.Skip {
-				mark = "    "
-			}
-			fmt.Fprintf(out, "  %s  %s: %s\n", mark, term.Clean(q.Name), q.standing())
-			for _, line := range q.evidence() {
-				fmt.Fprintln(out, "        "+term.Clean(line))
-			}
-		}
+	list := newChecklist(w)
+	vhosts := v.Vhosts
+	if !v.All {
+		vhosts = slices.Clone(vhosts)
+		slices.SortStableFunc(vhosts, func(a, b Vhost) int { return len(b.queuesThat(v.fails)) - len(a.queuesThat(v.fails)) })
 	}
-	fmt.Fprintln(out, "\n"+assumptionsLead)
-	for _, assumption := range v.Assumptions {
-		fmt.Fprintln(out, "  - "+term.Clean(assumption))
+	vhosts, note := abridge(v.Report, vhosts, itemsShown, "vhost")
+	for _, vhost := range vhosts {
+		list.vhost(vhost.Name)
+		v.listQueues(list, vhost)
 	}
-	outcome := screen.Paint(term.Red, "FAIL")
-	if v.Passed {
-		outcome = screen.Paint(term.Green, "PASS")
+	if note != "" {
+		fmt.Fprintln(list, note)
 	}
-	fmt.Fprintf(out, "\n%s  %s\n", outcome, v.Summary)
-	if v.seenToDiffer > 0 {
-		fmt.Fprintf(out, "      An audit saw %s get other messages than a twin would.\n", term.Count(v.seenToDiffer, "queue"))
-	}
-	for _, caveat := range v.auditCaveats() {
-		fmt.Fprintln(out, "      "+term.Clean(caveat))
-	}
-	return out.Flush()
+	return list.conclude(v.abridgeLines(v.Assumptions, "assumption"), v.Passed, v.Summary.String(), v.remarks())
 }
 
-// standing is the verdict, or what a queue has in its place.
-func (q *Queue) standing() string {
+func (v *Verification) listQueues(list checklist, vhost Vhost) {
+	if !v.groupsQueues() {
+		for _, q := range vhost.Queues {
+			list.item(v.mark(&q), q.Name+": "+q.standing(), q.evidence()...)
+		}
+		return
+	}
+	groups := groupBy(vhost.Queues, func(q Queue) string { return string(v.mark(&q)) + withEvidence(q.standing(), q.evidence()) })
+	order := []mark{failMark, passMark, noMark}
+	slices.SortStableFunc(groups, func(a, b []Queue) int { return slices.Index(order, v.mark(&a[0])) - slices.Index(order, v.mark(&b[0])) })
+	shown, hidden := fold(groups, itemsShown)
+	for _, like := range shown {
+		names := mapped(like, func(q Queue) string { return q.Name })
+		list.item(v.mark(&like[0]), firstNames(names, examplesShown)+": "+like[0].standing(), like[0].evidence()...)
+	}
+	if hidden == 0 {
+		return
+	}
+	rest := slices.Concat(groups[len(shown):]...)
+	for _, marked := range groupBy(rest, func(q Queue) mark { return v.mark(&q) }) {
+		list.item(v.mark(&marked[0]), seeAll(len(marked), "queue"))
+	}
+}
+
+func (v *Verification) mark(q *Queue) mark {
 	switch {
+	case v.fails(q):
+		return failMark
 	case q.Mode == mapper.Skip:
-		return "skipped"
-	case q.Unbound():
-		return "exact (no bindings)"
-	case q.Verdict == prover.Exact && q.Unseen != "":
-		return "exact (for its bindings only)"
-	case q.Verdict == prover.Exact && len(q.OutsidePromise) > 0:
-		return "exact (for promised keys only)"
+		return noMark
 	default:
-		return string(q.Verdict)
+		return passMark
 	}
 }
 
-func (q *Queue) evidence() (lines []string) {
-	if q.Limit != "" {
-		lines = append(lines, "limit     "+q.Limit)
+func (v *Verification) remarks() (remarks []string) {
+	if v.seenToDiffer > 0 {
+		remarks = append(remarks, fmt.Sprintf("An audit saw %s get other messages than a twin would.", term.Count(v.seenToDiffer, "queue")))
 	}
-	if w := q.Witness; w != nil {
-		lines = append(lines, fmt.Sprintf("%-9s %s", w.Difference, w.Probe), "RabbitMQ  "+w.RabbitMQ, "target    "+w.Target)
+	remarks = append(remarks, v.abridgeLines(v.auditCaveats(), "gap")...)
+	if v.groupsQueues() {
+		remarks = append(remarks, "Queues with the same result share a line, and failures come first. --all lists each queue.")
 	}
-	if q.Reason != "" {
-		lines = append(lines, "because   "+q.Reason)
-	}
-	if q.Unseen != "" {
-		lines = append(lines, "unseen    "+q.Unseen)
-	}
-	for _, binding := range q.OutsidePromise {
-		lines = append(lines, "omitted   "+binding)
-	}
-	for _, advice := range q.Advice {
-		lines = append(lines, "fix       "+advice)
-	}
-	return lines
-}
-
-func (s Summary) String() string {
-	var parts []string
-	for _, part := range []struct {
-		count int
-		label string
-	}{{s.Exact, "exact"}, {s.Bridged, "bridged"}, {s.Differs, "differs"}, {s.Unknown, "unknown"}, {s.Unbound, "without bindings"}, {s.Skipped, "skipped"}} {
-		if part.count > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", part.count, part.label))
-		}
-	}
-	return strings.TrimSuffix(term.Count(s.Queues, "queue")+": "+strings.Join(parts, ", "), ": ")
+	return remarks
 }

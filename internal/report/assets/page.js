@@ -2,8 +2,7 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const PAGE_SIZE = 25;
-const GRAVEST_FIRST = ["differs", "unknown", "bridged", "exact", "unbound", "skipped"];
-const queues = GRAVEST_FIRST.flatMap((category) => data.queues.filter((q) => q.category === category));
+const queues = data.order.map((i) => data.queues[i]);
 const groups = [...data.findings, ...data.waived.map((g) => ({ ...g, waived: true }))];
 const severalVhosts = new Set(data.exchanges.map((x) => x.vhost)).size > 1;
 
@@ -14,7 +13,7 @@ function fragment(values) {
   return "#" + new URLSearchParams(Object.entries(values).filter(([, value]) => value));
 }
 const changed = (changes) => fragment({ ...Object.fromEntries(state), ...changes });
-const filtered = (changes) => fragment({ view: state.get("view"), q: state.get("q"), verdict: state.get("verdict"), ...changes });
+const filtered = (changes) => fragment({ view: state.get("view"), q: state.get("q"), verdict: state.get("verdict"), readiness: state.get("readiness"), ...changes });
 const isChosen = (object, key) => object.name === state.get(key) && (!state.has("vhost") || object.vhost === state.get("vhost"));
 const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
@@ -48,24 +47,15 @@ function card(tone, name, badge, notes, ...body) {
 }
 const place = (o) => html("small", { class: "place" }, `vhost ${o.vhost} → Message VPN ${o.vpn}`);
 
-function queueCard(q) {
-  const side = (title, items) => html("section", {}, html("h3", {}, title),
-    items.length ? html("ul", {}, items.map((item) => html("li", {}, html("code", {}, item)))) : html("small", {}, "none"));
-  return card(q.category, q.name, q.standing, [html("small", {}, `mode ${q.mode}`), place(q)],
-    html("div", { class: "sides" }, side("RabbitMQ bindings", q.bindings), side("Subscriptions and selector", q.attractors)),
-    factList(q.facts), factList(q.evidence, "evidence"));
-}
-
-function queuesView() {
-  const found = queues.filter((q) => hasVerdict(q) && (!state.has("queue") || isChosen(q, "queue"))
-    && matches([objectTexts(q), q.bindings, q.attractors, factTexts(q.evidence)]));
-  const [rows, pager] = paged(found, "page");
-  return { status: `${found.length} of ${count(queues.length, "queue")}`, content: [pager, rows.map(queueCard)] };
+// A code that ends in * stands for all that start alike.
+function hasCode(g) {
+  const code = state.get("code") ?? "*";
+  return code.endsWith("*") ? g.code.startsWith(code.slice(0, -1)) : g.code === code;
 }
 
 function findingsView() {
   let found = 0;
-  const content = groups.map((g, i) => {
+  const content = groups.filter(hasCode).map((g, i) => {
     const entries = g.entries.filter((e) => matches([g.code, g.waived ? "waived" : g.severity, e.message, factTexts(e.own)]));
     const [rows, pager] = paged(entries, `page${i}`);
     found += entries.length;
@@ -129,12 +119,28 @@ function routingView() {
 }
 
 const views = [
-  { name: "queues", title: "Queues", draw: queuesView, byVerdict: true },
-  { name: "findings", title: "Findings", draw: findingsView },
-  { name: "routing", title: "Routing", draw: routingView, byVerdict: true },
-  { name: "users", title: "Users", draw: usersView },
-  data.services && { name: "services", title: "Services", draw: servicesView },
+  { name: "overview", title: "Overview", draw: queuesView, filters: ["verdict"] },
+  { name: "queues", title: "Queues", draw: queuesView, filters: ["verdict", "readiness", "queue", "family"] },
+  { name: "findings", title: "Findings", draw: findingsView, filters: ["code"] },
+  { name: "routing", title: "Routing", draw: routingView, filters: ["verdict"] },
+  { name: "users", title: "Users", draw: usersView, filters: [] },
+  data.services && { name: "services", title: "Services", draw: servicesView, filters: [] },
 ].filter(Boolean);
+
+// The overview is of the whole estate, so a search or a filter leaves it for the queues.
+function chosenView() {
+  const [overview, queueList] = views;
+  const named = views.find((v) => v.name === state.get("view")) ?? overview;
+  return named === overview && (terms.length || queueList.filters.some((key) => state.has(key))) ? queueList : named;
+}
+
+function drawShares() {
+  for (const tally of byId("readiness").children) {
+    const share = html("span", { class: tally.classList[1] });
+    share.style.flexGrow = tally.querySelector("b").textContent;
+    byId("shares").append(share);
+  }
+}
 
 function render() {
   state = new URLSearchParams(location.hash.slice(1));
@@ -142,21 +148,24 @@ function render() {
   terms = query.toLowerCase().split(/\s+/).filter(Boolean);
   if (byId("search").value !== query) byId("search").value = query;
 
-  const view = views.find((v) => v.name === state.get("view")) ?? views[0];
+  const view = chosenView();
+  byId("overview").hidden = view.name !== "overview";
+  byId("verdicts").hidden = !view.filters.includes("verdict");
   fill(emptied("views"), {}, views.map((v) =>
-    html("a", { id: `view-${v.name}`, href: filtered({ view: v.name }), "aria-current": v === view && "page" }, v.title)));
-  for (const tally of byId("verdicts").children) {
-    const active = view.byVerdict && tally.dataset.verdict === state.get("verdict");
-    tally.href = filtered({ view: view.byVerdict && view.name, verdict: !active && tally.dataset.verdict });
+    html("a", { id: `view-${v.name}`, href: v.name === "overview" ? "#view=overview" : filtered({ view: v.name }), "aria-current": v === view && "page" }, v.title)));
+  for (const tally of byId("verdicts").querySelectorAll("a")) {
+    const active = tally.dataset.verdict === state.get("verdict");
+    tally.href = filtered({ view: view.name, verdict: !active && tally.dataset.verdict });
     tally.ariaCurrent = active ? "true" : null;
   }
 
   const { status, content } = view.draw();
-  const narrowed = terms.length || state.has("queue") || view.byVerdict && state.has("verdict");
+  const narrowed = terms.length || view.filters.some((key) => state.has(key));
   fill(emptied("status"), {}, [status, narrowed && [" · ", html("a", { href: fragment({ view: view.name }) }, "show all")]]);
   fill(emptied("view"), {}, [content]);
-  // Someone on a keyboard keeps their place when the link they followed is redrawn.
+  // Someone on a keyboard keeps their place when the link they followed is redrawn or hidden.
   if (!focused.isConnected) (byId(focused.id) ?? byId("view")).focus();
+  else if (focused.closest("[hidden]")) byId("view").focus();
 }
 
 function emptied(id) {
@@ -175,4 +184,5 @@ addEventListener("keydown", (event) => {
   }
 });
 addEventListener("hashchange", render);
+drawShares();
 render();
