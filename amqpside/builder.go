@@ -270,7 +270,9 @@ func (b *builder) addTopicPermission(item permissionItem) error {
 
 func (b *builder) topology() *Topology {
 	if len(b.vhosts) == 0 {
-		b.vhost("")
+		empty := builder{version: b.version, defaultVhost: b.defaultVhost} // a later import may name other vhosts
+		empty.vhost("")
+		b = &empty
 	}
 	for _, shovel := range b.shovels {
 		if v := b.vhosts[shovel.Vhost]; v != nil && shovel.Queue != "" {

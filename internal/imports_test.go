@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"selector", "internal/sections", "internal/checkup", "internal/coalesce", "internal/edges", "internal/fanout", "internal/hcltext", "internal/recent", "internal/memory", "internal/retry", "internal/report/term", "internal/report/junit"},
 	{"internal/goamqp", "internal/deaths", "internal/dial", "internal/random"},
 	{"amqpside", "topicside", "internal/sandbox"},
-	{"internal/frameworks"},
+	{"internal/frameworks", "internal/manifest"},
 	{"mapper", "internal/relay", "internal/unconvertible"},
 	{"internal/config", "internal/analysis"},
 	{"internal/estate"},

@@ -17,7 +17,7 @@ func ReadPair(ctx context.Context, earlier string, source config.Source, stdin i
 	if earlier == "-" && source.Definitions == "-" {
 		return nil, nil, errors.New("the old and the new definitions cannot both come from standard input")
 	}
-	before, err = readFile(config.Source{Definitions: earlier, Vhosts: source.Vhosts}, stdin)
+	before, err = readDefinitions(config.Source{Definitions: earlier, Vhosts: source.Vhosts}, stdin)
 	if err != nil {
 		return nil, nil, fmt.Errorf("the old topology: %w", err)
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/traffic"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -26,7 +25,7 @@ func (e *Estate) ReadTraffic(path string, stdin io.Reader) error {
 		for _, v := range seen.Vhosts {
 			audited = append(audited, v.Name)
 		}
-		return fmt.Errorf("%s has the traffic of no vhost of the plan, only of %s", name, strings.Trim(fmt.Sprintf("%q", audited), "[]"))
+		return fmt.Errorf("%s has the traffic of no vhost of the plan, only of %s", name, quoted(audited))
 	}
 	if e.Traffic == nil {
 		e.Traffic = seen

@@ -10,6 +10,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/explain"
+	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
 	"github.com/topicbridge/topicbridge/internal/report/term"
@@ -63,7 +64,7 @@ func Compare(before, after *amqpside.Topology, only []string, allow []prover.Cha
 	if err != nil {
 		return nil, err
 	}
-	c := &Comparison{FormatVersion: formatVersion, Allow: list(allow), Summary: map[prover.Change]int{}, Assumptions: comparisonAssumptions(changes, after.Unread)}
+	c := &Comparison{FormatVersion: formatVersion, Allow: list(allow), Summary: map[prover.Change]int{}, Assumptions: append(comparisonAssumptions(changes, after.Unread), findings.Assumed(before, after)...)}
 	if len(only) > 0 {
 		names := strings.Join(mapped(only, strconv.Quote), ", ")
 		c.Assumptions = append(c.Assumptions, "no other vhost matters: the comparison is limited to "+names)

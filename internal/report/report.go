@@ -172,6 +172,7 @@ func New(e *estate.Estate, deployed map[string]*prover.Deployment) *Report {
 	for _, p := range e.Plan.Vhosts {
 		r.addVhost(e, p, deployed[p.Name])
 	}
+	r.Findings = append(r.Findings, findings.OfDoubts(e.Doubts)...)
 	r.addConfigFindings(e)
 	r.markObserved()
 	findings.Sort(r.Findings)
