@@ -32,7 +32,7 @@ type Options struct {
 // returns what it saw together with the error.
 func Run(ctx context.Context, o Options) (*traffic.Report, error) {
 	if len(o.Estate.Config.Source.Nodes) == 0 {
-		return nil, errors.New(`audit needs a running RabbitMQ: give a config with -c FILE whose source has "urls"`)
+		return nil, errors.New(`audit needs a running RabbitMQ: give --url, or a config with -c FILE whose source has "urls"`)
 	}
 	if err := firehose.CheckTracing(ctx, o.Estate.Config.Source.Management, vhostNames(o.Estate), o.Log); err != nil {
 		return nil, err

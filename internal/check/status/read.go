@@ -32,7 +32,7 @@ func (o Options) announce(twins int) {
 // Read looks at each vhost that has queues.
 func Read(ctx context.Context, e *estate.Estate, open target.Opener, o Options) (*Status, error) {
 	if len(e.Config.Source.Nodes) == 0 {
-		return nil, errors.New(`no RabbitMQ to look at: give a config with -c FILE whose source has "urls"`)
+		return nil, errors.New(`no RabbitMQ to look at: give --url, or a config with -c FILE whose source has "urls"`)
 	}
 	s := &Status{FormatVersion: 1, Vhosts: []Vhost{}}
 	for _, p := range e.Plan.Vhosts {

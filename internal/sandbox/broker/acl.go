@@ -58,7 +58,8 @@ func (x *aclExceptions) remove(name string) error {
 	return nil
 }
 
-// exceptionPatterns restates an exception with Solace's wildcards.
+// exceptionPatterns restates an exception with Solace's wildcards. The bridge has a reading of
+// its own, which this one is there to check.
 func exceptionPatterns(name string) []string {
 	syntax, filter, _ := strings.Cut(name, ",")
 	if syntax != "mqtt" {
