@@ -253,6 +253,11 @@ func TestBindingsThatAreNotUTF8(t *testing.T) {
 	}
 }
 
+// trialAddress is where a trial's sandbox serves AMQP.
+func trialAddress(trial *process) string {
+	return regexp.MustCompile(`amqp=amqp://(\S+)`).FindStringSubmatch(trial.output())[1]
+}
+
 func TestATrialLeavesNoTrace(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -261,8 +266,7 @@ func TestATrialLeavesNoTrace(t *testing.T) {
 	trial := w.cli("run")
 	trial.awaitLog("msg=bridging", 1)
 	w.publish(text("amq.topic", "a.b", "hello"))
-	address := regexp.MustCompile(`amqp=amqp://(\S+)`).FindStringSubmatch(trial.output())[1]
-	if got := twinBodies(w.receive(address, "queue://q", 1, goamqp.ReceiverOptions{})); got[0] != "hello" {
+	if got := twinBodies(w.receive(trialAddress(trial), "queue://q", 1, goamqp.ReceiverOptions{})); got[0] != "hello" {
 		t.Errorf("the twin got %q", got)
 	}
 	trial.stop()

@@ -54,7 +54,7 @@ func launch(t testing.TB, cmd *exec.Cmd) *process {
 	p := &process{t: t, cmd: cmd, exited: make(chan struct{})}
 	p.stderr.grown = make(chan struct{}, 1)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
-	p.cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	p.cmd.Env = append(p.cmd.Environ(), "GORACE=atexit_sleep_ms=0")
 	check(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // the exit code is read from ProcessState

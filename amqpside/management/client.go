@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
@@ -36,6 +37,8 @@ var (
 	ErrNotFound = errors.New("not found")
 )
 
+var errNotJSON = errors.New("the answer is not the JSON of RabbitMQ's management API")
+
 // Options locate the API.
 type Options struct {
 	URL                string // without credentials
@@ -48,6 +51,8 @@ type Client struct {
 	options Options
 	http    *http.Client
 	broker  recent.Value[broker]
+	// keepsSlashes is set once %2F is known to reach the API as it is.
+	keepsSlashes atomic.Bool
 }
 
 // New returns a client. It does not connect yet.
@@ -106,10 +111,13 @@ func get[T any](ctx context.Context, c *Client, path string) (result T, err erro
 	}
 	defer response.Body.Close()
 
-	if response.StatusCode != http.StatusOK {
+	switch {
+	case response.StatusCode == http.StatusNotFound:
+		err = c.whyNotFound(ctx, path)
+	case response.StatusCode != http.StatusOK:
 		err = statusError(response)
-	} else if json.NewDecoder(io.LimitReader(response.Body, amqpside.MaxInputSize)).Decode(&result) != nil {
-		err = errors.New("the answer is not the JSON of RabbitMQ's management API")
+	case json.NewDecoder(io.LimitReader(response.Body, amqpside.MaxInputSize)).Decode(&result) != nil:
+		err = errNotJSON
 	}
 	if err != nil {
 		err = fmt.Errorf("GET %s%s: %w", c.options.URL, path, err)

@@ -145,6 +145,10 @@ func (c *Client) visibleVhosts(ctx context.Context) ([]vhost, error) {
 	if errors.Is(err, ErrDenied) {
 		return nil, fmt.Errorf("the management API at %s refused user %q: check the password, and that the user has the management tag (%w)", c.options.URL, c.options.Username, ErrDenied)
 	}
+	if errors.Is(err, ErrNotFound) || errors.Is(err, errNotJSON) {
+		return nil, fmt.Errorf("there is no management API at %s: give the address at which a browser shows the management UI, "+
+			"with its path if the broker or a proxy has a prefix (%w)", c.options.URL, err)
+	}
 	return slices.DeleteFunc(visible, func(v vhost) bool { return v.Name == "" }), err
 }
 
@@ -198,6 +202,10 @@ func (c *Client) readVhost(ctx context.Context, e *export, name string, sections
 		err := c.readSection(ctx, e, s)
 		if errors.Is(err, ErrDenied) {
 			return fmt.Errorf("user %q has no permissions on vhost %q: grant some, or list the vhosts to read (%w)", c.options.Username, name, err)
+		}
+		if errors.Is(err, ErrNotFound) && strings.Contains(name, "/") {
+			return fmt.Errorf("the management API lists vhost %q, but does not find it by name. Unless it has just been deleted, "+
+				"a proxy refuses the %%2F in its path (%w)", name, err)
 		}
 		if err != nil {
 			return err

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/topicbridge/topicbridge/internal/check/doctor"
-	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
@@ -29,7 +28,11 @@ The JSON holds the brokers' replies and no secret, for a bug report.`,
 	format := addFormat(cmd, "json")
 	verbose := cmd.Flags().Bool("verbose", false, "spell out the checks that pass, too")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := in.loadConfig()
+		if in.config == "" && len(in.urls) == 0 {
+			return errors.New("no brokers to check: give a config with -c FILE, or RabbitMQ alone with --url URL")
+		}
+		// The topology is left to the checkup, since it may need a broker that is not well.
+		c, err := in.readConfig(cmd)
 		if err != nil {
 			return err
 		}
@@ -55,14 +58,6 @@ The JSON holds the brokers' replies and no secret, for a bug report.`,
 		return err
 	}
 	return cmd
-}
-
-// loadConfig stops short of the topology, which may need a broker that is not well.
-func (in *inputs) loadConfig() (*config.Config, error) {
-	if in.config == "" {
-		return nil, errors.New("no brokers to check: give a config with -c FILE")
-	}
-	return in.readConfig()
 }
 
 // showSteps keeps the current step on a terminal, and says nothing anywhere else.

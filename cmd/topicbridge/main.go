@@ -13,8 +13,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/spf13/cobra"
-
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 )
@@ -34,10 +32,10 @@ var errDifference = errors.New("found a difference")
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(exitCode(newRootCommand().ExecuteContext(ctx), os.Stderr))
+	os.Exit(exitCode(newRootCommand().ExecuteContext(ctx), os.Args[1:], os.Stderr))
 }
 
-func exitCode(err error, stderr io.Writer) int {
+func exitCode(err error, args []string, stderr io.Writer) int {
 	switch _, isConfig := errors.AsType[*config.Error](err); {
 	case err == nil:
 		return 0
@@ -49,38 +47,12 @@ func exitCode(err error, stderr io.Writer) int {
 		if !isConfig {
 			fmt.Fprint(stderr, "topicbridge: ")
 		}
-		for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+		message := config.HideLogins(strings.TrimSpace(err.Error()), args)
+		for line := range strings.SplitSeq(message, "\n") {
 			fmt.Fprintln(stderr, term.Clean(strings.NewReplacer("\t", "  ", "\r", "").Replace(line)))
 		}
 	}
 	return exitFailed
-}
-
-func newRootCommand() *cobra.Command {
-	root := &cobra.Command{
-		Use:   "topicbridge",
-		Short: "Move a RabbitMQ estate onto Solace-style topics while RabbitMQ keeps running",
-		Long: `topicbridge moves a RabbitMQ estate onto Solace-style topics while RabbitMQ keeps
-running. Each queue gets a twin on the target that receives the same messages.
-
-Exit status: 0 fine, 1 could not do the job, 2 found a difference.`,
-		Example: `  topicbridge plan -d definitions.json
-  topicbridge run --apply -c topicbridge.hcl`,
-		Version:       buildVersion(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.SetVersionTemplate("topicbridge {{.Version}}\n")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
-	})
-	in := newInputs(root)
-	root.AddCommand(
-		newPlanCommand(in), newServicesCommand(in), newRouteCommand(in), newVerifyCommand(in), newApplyCommand(in), newRunCommand(in),
-		newDoctorCommand(in), newStatusCommand(in), newReconcileCommand(in), newTailCommand(in), newAuditCommand(in),
-		newCutoverCommand(in), newParkedCommand(in), newUntapCommand(in), newRetargetCommand(in), newSandboxCommand(),
-	)
-	return root
 }
 
 func buildVersion() string {

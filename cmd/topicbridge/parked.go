@@ -24,7 +24,7 @@ func newParkedCommand(in *inputs) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newParkedListCommand(in), newParkedReplayCommand(in))
+	cmd.AddCommand(in.takeURL(newParkedListCommand(in)), in.refuseURL(newParkedReplayCommand(in)))
 	return cmd
 }
 

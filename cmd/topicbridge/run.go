@@ -43,9 +43,9 @@ On SIGINT or SIGTERM, settle what is in flight and exit. The tap stays, and keep
 what is published until the next run; "untap" removes it. SIGHUP reloads the
 config and the definitions. If another bridge is active, this one stands by.
 
-With no target in the config this is a trial: messages go to an embedded sandbox,
-through a temporary tap that ends with the run.`,
-		Example: "  topicbridge run --apply -c topicbridge.hcl",
+With --url, or no target in the config, this is a trial: messages go to an embedded
+sandbox, through a temporary tap that ends with the run.`,
+		Example: "  topicbridge run --url amqp://admin@rabbit.example.com\n  topicbridge run --apply -c topicbridge.hcl",
 		Args:    cobra.NoArgs,
 	}
 	f := runFlags{logFormat: addChoice(cmd, "log-format", "text", "format of log lines", "text", "json")}
@@ -72,6 +72,9 @@ func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
 	e, err := in.load(cmd)
 	if err != nil {
 		return err
+	}
+	if len(in.urls) > 0 && e.Config.HasTarget() {
+		return errNeedsConfig
 	}
 	if f.noUsers {
 		e.Config.LeaveUsersOut()

@@ -10,6 +10,12 @@ import (
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 )
 
+// Where a sandbox listens unless it is told otherwise. RabbitMQ usually has the port 5672.
+const (
+	usualSandboxAMQP = "127.0.0.1:5673"
+	usualSandboxSEMP = "127.0.0.1:8080"
+)
+
 func newSandboxCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sandbox",
@@ -22,8 +28,8 @@ prints its two addresses once it listens.`,
 		Args:    cobra.NoArgs,
 	}
 	var options sandbox.Options
-	cmd.Flags().StringVar(&options.AMQPAddr, "amqp", "127.0.0.1:5673", "listen for AMQP 1.0 on `ADDR`; port 0 picks a free one")
-	cmd.Flags().StringVar(&options.SEMPAddr, "semp", "127.0.0.1:8080", "listen for SEMP on `ADDR`")
+	cmd.Flags().StringVar(&options.AMQPAddr, "amqp", usualSandboxAMQP, "listen for AMQP 1.0 on `ADDR`; port 0 picks a free one")
+	cmd.Flags().StringVar(&options.SEMPAddr, "semp", usualSandboxSEMP, "listen for SEMP on `ADDR`")
 	megabytes := cmd.Flags().Uint32("max-spool", sandbox.DefaultSpoolMB, "refuse messages once `MIB` mebibytes are stored")
 	cmd.Flags().Int64Var(&options.MaxEndpoints, "max-endpoints", sandbox.DefaultEndpoints, "allow `N` queues and topic endpoints in all")
 	cmd.Flags().Int64Var(&options.MaxSubscriptions, "max-subscriptions", sandbox.DefaultSubscriptions, "allow `N` subscriptions in all")

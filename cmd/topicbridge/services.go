@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/topicbridge/topicbridge/internal/check/usage"
-	"github.com/topicbridge/topicbridge/internal/report"
 )
 
 // servicesAnswer is the overview, or one service's page.
@@ -43,7 +42,7 @@ lines, and the commands to cut it over and to roll it back.`,
 		}
 		var answer servicesAnswer = all
 		if len(args) > 0 {
-			answer, err = all.HandOver(args[0], report.Flags{Config: in.config, Definitions: in.definitions, Vhosts: in.vhosts})
+			answer, err = all.HandOver(args[0], in.toRepeat())
 		}
 		if err != nil {
 			return err

@@ -56,7 +56,7 @@ func (f *againstFlags) verify(cmd *cobra.Command, in *inputs, format string) err
 		}
 		allow = append(allow, change)
 	}
-	c, err := in.readConfig()
+	c, err := in.readConfig(cmd)
 	if err != nil {
 		return err
 	}

@@ -5,17 +5,11 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"math"
-	"net"
-	"net/url"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/topicbridge/topicbridge/amqpside/management"
-	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/mapper"
 	"github.com/topicbridge/topicbridge/topicside/amqp10"
 	"github.com/topicbridge/topicbridge/topicside/semp"
@@ -47,25 +41,25 @@ func (c *checker) source(b *sourceBlock) Source {
 		competing:    b.CompetingConsumers,
 	}
 	secure := c.tls(b.TLS)
-	fallback := login{b.Username, b.Password}
+	s.tls = secure
+	fallback := Login{b.Username, b.Password}
 	for i, text := range b.URLs {
-		u := c.url(text, b.URLsAt, "amqp", login{b.Username, b.Password})
-		if u.username == "" && len(secure.Certificates) == 0 {
-			u.login = login{"guest", "guest"} // as the AMQP URI specification has it
+		u := c.url(text, b.URLsAt, "amqp", Login{b.Username, b.Password})
+		if u.Username == "" && len(secure.Certificates) == 0 {
+			u.Login = Guest
 		}
-		s.Nodes = append(s.Nodes, tap.Node{Address: u.amqpAddress(), Username: u.username, Password: u.password, TLS: u.amqpTLS(secure)})
+		s.Nodes = append(s.Nodes, s.Node(u))
 		if i == 0 {
-			fallback = u.login
+			fallback = u.Login
 		}
-		if vhost := u.vhost(); vhost != "" && len(s.Vhosts) == 0 && i == 0 {
+		if vhost := u.Vhost(); vhost != "" && len(s.Vhosts) == 0 && i == 0 {
 			s.Vhosts = []string{vhost}
 		} else if vhost != "" && (len(s.Vhosts) != 1 || s.Vhosts[0] != vhost) {
 			c.reject(b.URLsAt, "Conflicting vhosts", `The URLs are ways into one broker. To bridge several vhosts, leave the path off and list them in "vhosts".`)
 		}
 	}
 	if b.Management != "" {
-		u := c.url(b.Management, b.ManagementAt, "http", fallback)
-		s.Management = &management.Options{URL: u.String(), Username: u.username, Password: u.password, TLS: secure}
+		s.Management = s.API(c.url(b.Management, b.ManagementAt, "http", fallback))
 	}
 	return s
 }
@@ -87,88 +81,41 @@ func (c *checker) target(b *targetBlock) *Target {
 	}
 	secure := c.tls(b.TLS)
 	for _, text := range b.URLs {
-		u := c.url(text, b.URLsAt, "amqp", login{b.Username, b.Password})
-		if u.vhost() != "" && t.AMQP.Dialect != amqp10.RabbitMQ {
+		u := c.url(text, b.URLsAt, "amqp", Login{b.Username, b.Password})
+		if u.Vhost() != "" && t.AMQP.Dialect != amqp10.RabbitMQ {
 			c.reject(b.URLsAt, "Invalid URL", `On Solace the port picks the Message VPN: leave the path off, and name the VPN in "vpn".`)
 		}
 		t.AMQP.Nodes = append(t.AMQP.Nodes, amqp10.Node{
-			Address: u.amqpAddress(), Username: u.username, Password: u.password, TLS: u.amqpTLS(secure), Vhost: u.vhost(),
+			Address: u.HostPort(), Username: u.Username, Password: u.Password, TLS: u.amqpTLS(secure), Vhost: u.Vhost(),
 		})
 	}
 	if s := b.SEMP; s != nil {
 		if s.TLS != nil {
 			secure = c.tls(s.TLS)
 		}
-		u := c.url(s.URL, s.URLAt, "http", login{s.Username, s.Password})
+		u := c.url(s.URL, s.URLAt, "http", Login{s.Username, s.Password})
 		t.SEMP = &semp.Options{
-			URL: u.String(), Username: u.username, Password: u.password, TLS: secure,
+			URL: u.String(), Username: u.Username, Password: u.Password, TLS: secure,
 			Rate: float64(c.between(s.Rate, s.RateAt, 1, 100_000)),
 		}
 	}
 	return t
 }
 
-type login struct{ username, password string }
-
-// address is a URL with its credentials held apart, so that it can be printed.
-type address struct {
-	url.URL
-	login
-}
-
-// url takes the credentials off before parsing the rest. A password from env()
-// then needs no escaping, and cannot end up in a host name or an error.
-func (c *checker) url(text string, at hcl.Range, scheme string, fallback login) address {
-	given, rest, _ := strings.Cut(strings.TrimSpace(text), "://")
-	a := address{login: fallback}
-	if i := strings.LastIndex(rest, "@"); i >= 0 {
-		username, password, hasPassword := strings.Cut(rest[:i], ":")
-		if a.username, rest = unescape(username), rest[i+1:]; hasPassword {
-			a.password = unescape(password)
-		}
-	}
-	u, err := url.Parse(given + "://" + rest)
-	if err != nil || u.Hostname() == "" || u.Scheme != scheme && u.Scheme != scheme+"s" || u.RawQuery != "" || u.Fragment != "" || !validPort(u.Port()) {
+// url reads an address that must have the scheme, with or without TLS.
+func (c *checker) url(text string, at hcl.Range, scheme string, fallback Login) Address {
+	a, valid := ParseAddress(text, fallback)
+	if !valid || !a.Is(scheme) {
 		c.reject(at, "Invalid URL", "Write it as %s://user:password@host:port, or %[1]ss:// for TLS, with no query.", scheme)
-		return a
+		return Address{Login: a.Login}
 	}
-	a.URL = *u
 	return a
 }
 
-func validPort(port string) bool {
-	_, err := strconv.ParseUint(port, 10, 16)
-	return port == "" || err == nil
-}
-
-func unescape(text string) string {
-	if plain, err := url.PathUnescape(text); err == nil {
-		return plain
-	}
-	return text
-}
-
-func (a address) vhost() string { return strings.TrimPrefix(a.Path, "/") }
-
-func (a address) amqpAddress() string {
-	port := "5672"
-	if a.Scheme == "amqps" {
-		port = "5671"
-	}
-	return net.JoinHostPort(a.Hostname(), cmp.Or(a.Port(), port))
-}
-
-func (a address) amqpTLS(base *tls.Config) *tls.Config {
-	if a.Scheme != "amqps" {
-		return nil
-	}
-	config := base.Clone()
-	config.ServerName = cmp.Or(config.ServerName, a.Hostname())
-	return config
-}
+func defaultTLS() *tls.Config { return &tls.Config{MinVersion: tls.VersionTLS12} }
 
 func (c *checker) tls(b *tlsBlock) *tls.Config {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	config := defaultTLS()
 	if b == nil {
 		return config
 	}

@@ -108,6 +108,34 @@ func TestFaultsNameTheirLineAndShowNoSecret(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatMayBeASecretIsMasked(t *testing.T) {
+	for line, shown := range map[string]bool{
+		`replies = true`: true, `replys = true`: true, `answer = false`: true, `mirror_quota_mb = 10`: true, `max_memroy = "1GiB"`: true,
+		`delays = "replaced"`: true, `secret = env("X")`: true,
+		`pwd = "hunter2"`: false, `passwd = 1234`: false, `pasword = "true"`: false, `api_key = "hunter2"`: false, `auth = "hunter2"`: false,
+	} {
+		_, err := load(t, "naming {\n  "+line+"\n}\n")
+		if err == nil || strings.Contains(err.Error(), line) != shown {
+			t.Errorf("%s: shown should be %v in\n%v", line, shown, err)
+		}
+	}
+}
+
+func TestAManagementURLMayComeFromABrowser(t *testing.T) {
+	for text, want := range map[string]string{
+		"http://me:pw@mq:15672/#/queues":                 "http://mq:15672",
+		"http://me:pw@mq:15672#/":                        "http://mq:15672",
+		"https://me:pw@mq/rabbit/index.html#/queues/%2F": "https://mq/rabbit",
+		"http://me:pw@mq:15672/#/nodes/rabbit@other":     "http://mq:15672",
+		"http://me:p#/w@mq:15672":                        "http://mq:15672",
+	} {
+		a, valid := config.ParseAddress(text, config.Login{})
+		if !valid || a.String() != want || a.Username != "me" || strings.ReplaceAll(a.Password, "#/", "") != "pw" {
+			t.Errorf("%s: got %s with %+v", text, a, a.Login)
+		}
+	}
+}
+
 func TestEveryKindOfLineEnd(t *testing.T) {
 	for _, end := range []string{"\n", "\r\n", "\r"} {
 		c, err := load(t, strings.Join([]string{"# a comment", "source {", "prefetch = 7", "}"}, end))

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -28,13 +27,14 @@ var globSyntax = strings.NewReplacer(`\*`, ".*", `\?`, ".")
 
 func newLabel(kind, text string, at hcl.Range) label {
 	l := label{kind: kind, text: text, at: at}
-	if isGlob(text) {
+	if IsGlob(text) {
 		l.glob = regexp.MustCompile("(?s)^" + globSyntax.Replace(regexp.QuoteMeta(text)) + "$")
 	}
 	return l
 }
 
-func isGlob(text string) bool { return strings.ContainsAny(text, "*?") }
+// IsGlob reports whether a label needs literal = true to be taken for a plain name.
+func IsGlob(text string) bool { return strings.ContainsAny(text, "*?") }
 
 // literalIf is for a name that has a glob's characters in it.
 func (l label) literalIf(literal bool) label {
@@ -100,34 +100,6 @@ func (c *checker) scopes(top fileBlock) []scope {
 func weakestFirst[T interface{ strength() int }](blocks []T) []T {
 	slices.SortStableFunc(blocks, func(a, b T) int { return a.strength() - b.strength() })
 	return blocks
-}
-
-// Target returns the target of a vhost, or nil if it has none. What a vhost's
-// own target block leaves out comes from the top-level one, except the VPN of
-// another broker.
-func (c *Config) Target(vhost string) *Target {
-	var merged *Target
-	for _, s := range c.scopes {
-		if s.target == nil || !s.matches(vhost) {
-			continue
-		}
-		t := *s.target
-		t.AMQP.MaxMemory = c.Source.MaxMemory()
-		if merged != nil {
-			if len(t.AMQP.Nodes) == 0 {
-				t.AMQP, t.VPN = merged.AMQP, cmp.Or(t.VPN, merged.VPN)
-			}
-			t.SEMP = cmp.Or(t.SEMP, merged.SEMP)
-			t.MirrorQuota, t.users = cmp.Or(t.MirrorQuota, merged.MirrorQuota), cmp.Or(t.users, merged.users)
-		}
-		merged = &t
-	}
-	return merged
-}
-
-// HasTarget reports whether the file has a target block anywhere.
-func (c *Config) HasTarget() bool {
-	return slices.ContainsFunc(c.scopes, func(s scope) bool { return s.target != nil })
 }
 
 // Unused is a block that matches nothing.
@@ -206,16 +178,5 @@ func applyRules[T any](rules []rule[T], name string, options map[string]T, used 
 			r.apply(&o)
 			options[name], used[r.at] = o, true
 		}
-	}
-}
-
-func (t *Target) broker() string {
-	switch {
-	case t.SEMP != nil:
-		return t.SEMP.URL
-	case len(t.AMQP.Nodes) > 0:
-		return t.AMQP.Nodes[0].Address + "/" + t.AMQP.Nodes[0].Vhost
-	default:
-		return ""
 	}
 }

@@ -19,6 +19,8 @@ type Framework struct {
 	Replies   ReplyStyle
 	// Caveat and Advice are for its finding: what to know, and what to do.
 	Caveat, Advice string
+	// DelayLevels start the names of the queues in which it delays messages, and which nothing consumes.
+	DelayLevels []string
 
 	// exchanges matches the names that only this framework gives to exchanges.
 	exchanges *regexp.Regexp

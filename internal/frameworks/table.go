@@ -55,9 +55,10 @@ var All = []*Framework{
 	},
 	{
 		Name: "NServiceBus", ID: "nservicebus", Replies: ToEndpoint,
-		Caveat:    "Its delayed retries and saga timeouts wait in queues on RabbitMQ, and end with it.",
-		Advice:    `Port one endpoint at a time to a Solace client, with retries and timeouts of its own, and cut its queue over then. Keep RabbitMQ until the last is ported and no delayed message waits.`,
-		exchanges: nsbDelivery,
+		Caveat:      "Its delayed retries and saga timeouts wait in queues on RabbitMQ, and end with it.",
+		Advice:      `Port one endpoint at a time to a Solace client, with retries and timeouts of its own, and cut its queue over then. Keep RabbitMQ until the last is ported and no delayed message waits.`,
+		DelayLevels: []string{"nsb.v2.delay-level-", "nsb.delay-level-"},
+		exchanges:   nsbDelivery,
 		shared: []shape{
 			{name: whole(`nsb\.(v2\.)?delay-level-\d\d|Particular\.(ServiceControl|Monitoring).*`), telling: true},
 			{name: anyName, route: []hop{ownFanout, nsbDelayed}, telling: true},               // the conventional topology

@@ -11,13 +11,14 @@ const usualConfig = "topicbridge.hcl"
 // Flags are those that tell a command where the config and the topology are.
 type Flags struct {
 	Config, Definitions string
-	// URL is printed as it is, so it must hold no password.
-	URL    string
+	// URLs are printed as they are, so they must hold no password.
+	URLs   []string
 	Vhosts []string
 }
 
 // command writes a command that works from the bridge's config, as a line for a shell.
 func (f Flags) command(name string, args ...string) string {
+	f.URLs = nil // a command that changes a broker takes none
 	if f.Config == "" {
 		f.Config, f.Definitions = usualConfig, "" // a file given with no config may not be the bridge's
 	}
@@ -37,7 +38,9 @@ func (f Flags) repeat(name string, args ...string) string {
 	}
 	add("-c", f.Config)
 	add("-d", f.Definitions)
-	add("--url", f.URL)
+	for _, url := range f.URLs {
+		add("--url", url)
+	}
 	for _, vhost := range f.Vhosts {
 		add("--vhost", vhost)
 	}

@@ -58,6 +58,9 @@ type SpoolWarning struct {
 	Quota int64
 }
 
+// SafeMirrorQuota is the quota with which some mirrors take at most half of a spool's free MB.
+func SafeMirrorQuota(free, twins int64) int64 { return max(free/2/twins, 1) }
+
 // Remedy returns config lines that bound the mirrors: one for the target block, and one for the top level.
 func (w SpoolWarning) Remedy() (quota, ttl string) {
 	return fmt.Sprintf("mirror_quota_mb = %d", w.Quota), `queue "*" { mirror_ttl = "1h" }`
@@ -96,7 +99,7 @@ func (m Measurement) spoolWarning() (worst SpoolWarning) {
 		if spool.Limit == Unknown || load.twins == 0 || load.quota <= free {
 			return
 		}
-		quota := max(free/2/load.twins, 1)
+		quota := SafeMirrorQuota(free, load.twins)
 		if worst.Problem == "" || quota < worst.Quota {
 			const problem = "unread mirrors can fill the spool: %s may hold %d MB, and %s has %d MB, of which %d are free"
 			worst = SpoolWarning{fmt.Sprintf(problem, term.Count(int(load.twins), "mirrored twin"), load.quota, whose, spool.Limit/Megabyte, free), quota}
