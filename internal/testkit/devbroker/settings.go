@@ -18,13 +18,19 @@ const (
 const enabledPlugins = "[rabbitmq_management,rabbitmq_shovel,rabbitmq_shovel_management,rabbitmq_federation," +
 	"rabbitmq_consistent_hash_exchange,rabbitmq_event_exchange,rabbitmq_amqp1_0].\n"
 
-// The statistics interval is short because tests poll the management API for queue depths.
+// The statistics interval is short because tests poll the management API for queue depths. The
+// timeouts are long because a busy machine can take over a minute to delete a vhost.
 const configTemplate = `listeners.tcp.default = %[1]s:%[2]d
 management.tcp.ip = %[1]s
 management.tcp.port = %[3]d
 default_user = %[4]s
 default_pass = %[5]s
 collect_statistics_interval = 500
+handshake_timeout = 60000
+ssl_handshake_timeout = 60000
+management.tcp.request_timeout = 60000
+management.tcp.idle_timeout = 300000
+management.tcp.inactivity_timeout = 300000
 log.console = true
 log.file = false
 %[6]s
