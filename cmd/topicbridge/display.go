@@ -39,6 +39,13 @@ func newDisplay(out io.Writer, logFormat string) *display {
 	return d
 }
 
+func newLogger(w io.Writer, format string) *slog.Logger {
+	if format == "json" {
+		return slog.New(slog.NewJSONHandler(w, nil))
+	}
+	return slog.New(slog.NewTextHandler(w, nil))
+}
+
 // follow shows progress until a signal comes, or returns false once ctx has ended.
 func (d *display) follow(ctx context.Context, signals <-chan os.Signal) bool {
 	interval, show := logInterval, d.logProgress
@@ -92,7 +99,7 @@ func countsTable(vhosts []bridge.VhostCounts, screen term.Screen) []string {
 	rows := max((screen.Height-2)/max(len(vhosts), 1)-overhead, 1)
 	var lines []string
 	for _, v := range vhosts {
-		title := fmt.Sprintf("vhost %s: %d bridged, %d parked", term.Clean(v.Name), v.Forwarded, v.Parked)
+		title := fmt.Sprintf("vhost %s: %d republished, %d parked", term.Clean(v.Name), v.Forwarded, v.Parked)
 		if v.Breaches > 0 {
 			title += fmt.Sprintf("; %d broke a promise about keys", v.Breaches)
 		}

@@ -43,7 +43,7 @@ hold everything.`,
 			return err
 		}
 		r := report.New(e, nil)
-		r.Flags, r.TrafficFiles, r.All = report.Flags{Config: in.config, Definitions: in.definitions, Vhosts: in.vhosts}, seen.paths, *all
+		r.Flags, r.TrafficFiles, r.All = in.toRepeat(), seen.paths, *all
 		write := map[string]func(io.Writer) error{
 			"text": r.WriteText, "json": r.WriteJSON, "markdown": r.WriteMarkdown, "terraform": r.WriteTerraform, "asyncapi": r.WriteAsyncAPI,
 			"html": func(w io.Writer) error { return writePage(cmd.Context(), w, r, e) },

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
 	"log/slog"
 	"maps"
 	"os"
@@ -14,12 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/bridge/metrics"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/memory"
-	"github.com/topicbridge/topicbridge/internal/report"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 )
 
@@ -37,7 +34,7 @@ type runFlags struct {
 func newRunCommand(in *inputs) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
-		Short: "Bridge RabbitMQ to the target until stopped",
+		Short: "Republish RabbitMQ's messages to the target until stopped",
 		Long: `Tap RabbitMQ and republish each message to the twins of the queues that got it.
 On SIGINT or SIGTERM, settle what is in flight and exit. The tap stays, and keeps
 what is published until the next run; "untap" removes it. SIGHUP reloads the
@@ -110,43 +107,32 @@ func (f runFlags) run(cmd *cobra.Command, in *inputs) error {
 	if err != nil {
 		return err
 	}
-	warnOfFindings(o.Log, e)
+	warnings := &findingWarnings{log: o.Log}
+	warnings.update(e)
 	for display.follow(ctx, hangups) {
-		reload(ctx, b, o.Log, func() (*estate.Estate, error) { return in.load(cmd) })
+		if reloaded := reload(ctx, b, o.Log, func() (*estate.Estate, error) { return in.load(cmd) }); reloaded != nil {
+			warnings.update(reloaded)
+		}
 	}
 	b.Stop()
 	display.finish()
 	return nil
 }
 
-func reload(ctx context.Context, b *bridge.Bridge, log *slog.Logger, load func() (*estate.Estate, error)) {
+// reload returns the estate that is now in effect, or nil if the last one still is.
+func reload(ctx context.Context, b *bridge.Bridge, log *slog.Logger, load func() (*estate.Estate, error)) *estate.Estate {
 	e, err := load()
 	if err == nil {
 		err = b.Reload(ctx, e)
 	}
 	if errors.Is(err, bridge.ErrPending) {
 		log.Warn("the reload is not in effect yet", "cause", err)
-		return
+		return nil
 	}
 	if err != nil {
 		log.Error("cannot reload, so the last good plan stays", "cause", err)
-		return
+		return nil
 	}
 	log.Info("reloaded")
-	warnOfFindings(log, e)
-}
-
-func warnOfFindings(log *slog.Logger, e *estate.Estate) {
-	for _, f := range report.New(e, nil).Findings {
-		if f.Severity == findings.Error && f.Waived == "" {
-			log.Warn(f.Message, "vhost", f.Vhost, "finding", f.Code, "consequence", f.Consequence)
-		}
-	}
-}
-
-func newLogger(w io.Writer, format string) *slog.Logger {
-	if format == "json" {
-		return slog.New(slog.NewJSONHandler(w, nil))
-	}
-	return slog.New(slog.NewTextHandler(w, nil))
+	return e
 }

@@ -34,9 +34,6 @@ type drain struct {
 func startDrain(tools drainTools, name string, queue *legacyQueue) *drain {
 	d := &drain{drainTools: tools, name: name, done: make(chan struct{})}
 	d.log = d.log.With("queue", name)
-	if queue.leftAlone {
-		d.log.Warn("a delay queue is not drained without SEMP", "fix", `If it has consumers, configure SEMP or give it delays = "no".`)
-	}
 	d.queue.Store(queue)
 	ctx, stop := context.WithCancel(context.Background())
 	d.stop = stop

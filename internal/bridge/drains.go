@@ -8,6 +8,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/retry"
 	"github.com/topicbridge/topicbridge/internal/target"
 )
 
@@ -34,6 +35,8 @@ type drains struct {
 	plan    *journal.Plan
 	running map[string]*drain
 	closed  bool
+	// leftAlone outlasts the session.
+	leftAlone *retry.Told[string]
 }
 
 // adjust returns only when the drains that are no longer wanted have settled. The
@@ -50,6 +53,7 @@ func (all *drains) adjust(p *journal.Plan) {
 	r := &routes{plan: p, promises: promisesOf(p.VhostPlan)}
 	waitQueues, mayWait := sync.OnceValue(p.WaitQueues), sync.OnceValue(p.MayBeWaitQueues)
 	delayQueues := sync.OnceValue(p.DelayQueues)
+	var leftAlone []string
 	for queue, stage := range p.Stages {
 		if !stage.Drains() {
 			continue
@@ -60,11 +64,17 @@ func (all *drains) adjust(p *journal.Plan) {
 			waits: slices.Contains(waitQueues(), queue), mayWait: slices.Contains(mayWait(), queue),
 			leftAlone: all.twins.admin == nil && stage == journal.Draining && slices.Contains(delayQueues(), queue),
 		}
+		if legacy.leftAlone {
+			leftAlone = append(leftAlone, queue)
+		}
 		if d := all.running[queue]; d != nil {
 			d.queue.Store(legacy)
 		} else {
 			all.running[queue] = startDrain(all.drainTools, queue, legacy)
 		}
+	}
+	for _, queue := range all.leftAlone.News(leftAlone) {
+		all.log.Warn("a delay queue is not drained without SEMP", "queue", queue, "fix", `If it has consumers, configure SEMP or give it delays = "no".`)
 	}
 }
 

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -12,18 +13,21 @@ import (
 	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
-// monitor tells the operator what the tap's writer comes across, each thing once.
+// monitor tells the operator what the tap's writer comes across, each thing once. It outlasts connections.
 type monitor struct {
 	log         *slog.Logger
 	stats       *vhostStats
 	queues      tap.Queues
 	cuttingOver bool
 
-	last     *reading
-	drift    []string
-	policies retry.Warning
-	// kept and problems are what was last said of templates and twins' names.
-	kept, problems []string
+	last             *reading
+	drift            []string
+	policies, absent retry.Warning
+	// These are the failures of the writer's jobs. A round does all of them.
+	round, flush, conclusion retry.Warning
+	due                      retry.Told[string]
+	// kept and problems are what has been said of templates and twins' names.
+	kept, problems retry.Told[string]
 	// reported holds the blind intervals that have been logged, by queue.
 	reported map[string]journal.Blind
 }
@@ -34,12 +38,8 @@ func (m *monitor) observe(ctx context.Context, r *reading) {
 	if last != nil && last.next == r.next && last.configured == r.configured && last.wanted.Live == r.wanted.Live {
 		return
 	}
-	// Only a new config is spoken of, since a cutover soon leaves a running bridge's behind.
-	if !m.cuttingOver && (last == nil || last.configured != r.configured) {
-		m.reportDue(r)
-		m.kept = nil
-	}
 	if !m.cuttingOver {
+		m.reportDue(r, last == nil || last.configured != r.configured)
 		m.reportTemplates(r)
 	}
 	if r.wanted.Live == nil {
@@ -51,19 +51,29 @@ func (m *monitor) observe(ctx context.Context, r *reading) {
 	}
 }
 
-func (m *monitor) reportDue(r *reading) {
+// reportDue speaks only of a new config, since a cutover soon leaves a running bridge's behind.
+func (m *monitor) reportDue(r *reading, isNewConfig bool) {
+	var standing []string
+	warn := func(message string, attributes ...any) {
+		warning := fmt.Sprint(message, attributes)
+		standing = append(standing, warning)
+		if isNewConfig && m.due.First(warning) {
+			m.log.Warn(message, attributes...)
+		}
+	}
 	if due := r.wanted.Due(r.next); len(due) > 0 {
-		m.log.Warn("some queues keep their present mode until `topicbridge cutover` is run", "queues", due)
+		warn("some queues keep their present mode until `topicbridge cutover` is run", "queues", due)
 	}
 	if kept := r.wanted.KeptExchanges(r.next); len(kept) > 0 {
-		m.log.Warn("some exchanges keep their return path, extra tap keys or promise about keys until `topicbridge cutover --prune` is run", "exchanges", kept)
+		warn("some exchanges keep their return path, extra tap keys or promise about keys until `topicbridge cutover --prune` is run", "exchanges", kept)
 	}
 	if r.next.Replies && !r.wanted.Plan.Replies {
-		m.log.Warn("replies are still carried until `topicbridge cutover --prune` is run")
+		warn("replies are still carried until `topicbridge cutover --prune` is run")
 	}
 	if r.wanted.KeepsNaming(r.next) {
-		m.log.Warn("the naming stays as it is, since clients on the target may rely on it")
+		warn("the naming stays as it is, since clients on the target may rely on it")
 	}
+	m.due.KeepOnly(standing...)
 }
 
 func (m *monitor) reportTemplates(r *reading) {
@@ -71,21 +81,24 @@ func (m *monitor) reportTemplates(r *reading) {
 	for _, p := range r.wanted.Config.TemplateProblems(r.next.VhostPlan) {
 		problems = append(problems, p.Detail)
 	}
-	m.problems = m.warnOfNew("a template does not suit the topology; what its topics cannot tell goes by name", problems, m.problems)
-	if r.next.VhostPlan == r.wanted.Plan {
-		return // a plan that was taken as given keeps nothing of an earlier one
+	for _, cause := range m.problems.News(problems) {
+		m.log.Warn("a template does not suit the topology; what its topics cannot tell goes by name", "cause", cause)
 	}
-	m.kept = m.warnOfNew("part of the config is not in effect", r.wanted.Kept(r.next), m.kept)
+	var kept []string
+	if r.next.VhostPlan != r.wanted.Plan { // a plan that was taken as given keeps nothing of an earlier one
+		kept = r.wanted.Kept(r.next)
+	}
+	for _, cause := range m.kept.News(kept) {
+		m.log.Warn("part of the config is not in effect", "cause", cause)
+	}
 }
 
-// warnOfNew logs the causes that have not been said yet, and returns them all.
-func (m *monitor) warnOfNew(message string, causes, said []string) []string {
-	for _, cause := range causes {
-		if !slices.Contains(said, cause) {
-			m.log.Warn(message, "cause", cause)
-		}
+// noteRound takes the outcome of a round. One that succeeds has also flushed and concluded.
+func (m *monitor) noteRound(ctx context.Context, warning string, err error) {
+	m.round.Note(ctx, m.log, warning, err)
+	if err == nil {
+		m.flush, m.conclusion = retry.Warning{}, retry.Warning{}
 	}
-	return causes
 }
 
 func (m *monitor) reportDrift(r *reading) {

@@ -60,13 +60,13 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 			signer: v.signer, outbox: out, stats: v.stats, log: v.log, presence: v.presence, crashes: &v.crashes,
 			duplicates: duplicateFinder{journal: v.journal, api: v.api, tap: v.queues.Tap, inherited: backlogs},
 		},
-		running: map[string]*drain{},
+		running: map[string]*drain{}, leftAlone: &v.leftAlone,
 	}
 	s.writer = &tapWriter{
 		conn: v.conn, queues: v.queues, api: v.api, journal: v.journal, planner: v.planner, outbox: out, drains: s.drains,
 		poll: v.source.Poll(), planChanged: v.twins.stale, events: newEvents(v.presence), ordering: ordering, settled: settled,
 		limits:  v.limits,
-		monitor: &monitor{log: v.log, stats: v.stats, queues: v.queues, cuttingOver: v.cuttingOver},
+		monitor: v.monitor,
 	}
 
 	s.helpers = append(s.helpers, v.writing(s), unfailing(func(ctx context.Context) { waiting.discover(ctx, v.source.Poll()) }))

@@ -3,25 +3,31 @@ package bridge
 import (
 	"log/slog"
 	"maps"
+
+	"github.com/topicbridge/topicbridge/internal/retry"
 )
 
-// holding reports a feed's pauses and recoveries, as its relay tells of them.
+// holding reports a feed's pauses and recoveries, as its relay tells of them. Each cause is
+// one warning. The count of attempts is logged whenever it has doubled.
 func (v *vhostStats) holding(feed, sink string, log *slog.Logger) func(error) {
-	const firstLogged, thenEvery = 5, 20 // pauses for one cause; the longest are some 3 s
-	last, repeats := "", 0
+	var causes retry.Told[string]
+	attempts, lastLogged := 0, 0
 	return func(cause error) {
 		if cause == nil {
-			last = ""
+			causes.Clear()
+			attempts = 0
 			v.release(feed)
 			log.Info(sink+" takes messages again", "feed", feed)
 			return
 		}
-		if cause.Error() != last {
-			last, repeats = cause.Error(), 0
-		}
-		repeats++
-		if repeats <= firstLogged || repeats%thenEvery == 0 {
+		attempts++
+		switch {
+		case causes.First(cause.Error()):
+			lastLogged = attempts
 			log.Warn("holding messages", "feed", feed, "cause", cause)
+		case attempts >= 2*lastLogged:
+			lastLogged = attempts
+			log.Info("still holding messages", "feed", feed, "attempts", attempts, "cause", cause)
 		}
 		v.mu.Lock()
 		defer v.mu.Unlock()

@@ -47,8 +47,7 @@ type tapWriter struct {
 	// These are the readings of the last round that wrote the journal, and that also bound the tap.
 	recorded, verified *reading
 	// rebinding counts through the bindings when they cannot be listed.
-	rebinding       int
-	failure, absent retry.Warning
+	rebinding int
 }
 
 // follow is for a competing consumer. It returns when the connection has got the lease.
@@ -56,7 +55,7 @@ func (w *tapWriter) follow(ctx context.Context) (lease string, err error) {
 	for retry.Sleep(ctx, w.poll) {
 		before := w.journal.Versions().Plan()
 		versions, err := w.journal.Load(ctx)
-		w.failure.Note(ctx, w.monitor.log, "cannot follow the journal, so the last good plan stays", err)
+		w.monitor.noteRound(ctx, "cannot follow the journal, so the last good plan stays", err)
 		if versions.Plan() != before {
 			notify(w.planChanged)
 		}
@@ -88,10 +87,10 @@ func (w *tapWriter) run(ctx context.Context, nudges *tap.Consumer) error {
 		case <-ctx.Done():
 			return nil
 		case <-flushDue:
-			w.failure.Note(ctx, w.monitor.log, "cannot flush the tap", w.flush(ctx))
+			w.monitor.flush.Note(ctx, w.monitor.log, "cannot flush the tap", w.flush(ctx))
 			continue
 		case <-w.settled:
-			w.failure.Note(ctx, w.monitor.log, "cannot write the journal", w.conclude(ctx))
+			w.monitor.conclusion.Note(ctx, w.monitor.log, "cannot write the journal", w.conclude(ctx))
 			continue
 		case d, open := <-nudged:
 			if !open {
@@ -109,7 +108,7 @@ func (w *tapWriter) run(ctx context.Context, nudges *tap.Consumer) error {
 		case <-polls:
 		}
 		started := time.Now()
-		w.failure.Note(ctx, w.monitor.log, "cannot follow RabbitMQ's topology, so the last good plan stays", w.sync(ctx))
+		w.monitor.noteRound(ctx, "cannot follow RabbitMQ's topology, so the last good plan stays", w.sync(ctx))
 		w.measure(ctx)
 		polls, rested = time.After(w.poll), time.Now().Add(max(shortestRest, restFactor*time.Since(started)))
 	}

@@ -76,7 +76,7 @@ func (w *tapWriter) bind(ctx context.Context, versions journal.Versions, have []
 			return err
 		}
 	}
-	w.absent.Note(ctx, w.monitor.log, "an exchange of the plan is not on RabbitMQ, and is not tapped", absent)
+	w.monitor.absent.Note(ctx, w.monitor.log, "an exchange of the plan is not on RabbitMQ, and is not tapped", absent)
 
 	for _, b := range journal.Without(append(earlier, have...), plan.Tap) {
 		if err := errors.Join(ctx.Err(), w.conn.Unbind(calls, w.queues.Tap, b)); err != nil && !errors.Is(err, tap.ErrNotFound) {

@@ -15,7 +15,6 @@ import (
 
 // watch reads the whole target again and again, for changes made behind the bridge's back.
 func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duration, stats *vhostStats) {
-	var failure, incomplete, rejections, doubling retry.Warning
 	for t.admin != nil && retry.Sleep(ctx, poll) {
 		if t.deployed.Load().partial() { // checkUnread is at it
 			continue
@@ -29,17 +28,17 @@ func (t *twins) watch(ctx context.Context, j *journal.Journal, poll time.Duratio
 			err = t.watchSpool(ctx, state)
 		}
 		t.sweepTurn.Release(1)
-		failure.Note(ctx, t.log, "cannot read the target over SEMP", err)
+		t.watched.failure.Note(ctx, t.log, "cannot read the target over SEMP", err)
 		if err != nil {
 			continue
 		}
 		stats.update(func(c *VhostCounts) { c.TargetChanges = len(state.Needed()) })
 		if !t.apply {
-			incomplete.Note(ctx, t.log, "the target differs from the plan", state.CheckComplete())
+			t.watched.incomplete.Note(ctx, t.log, "the target differs from the plan", state.CheckComplete())
 		}
 		if newest.Settled() {
-			rejections.Note(ctx, t.log, rejectionsAtRisk, checkRejections(newest.Plan, state))
-			doubling.Note(ctx, t.log, "messages may arrive twice", state.CheckFedOnce())
+			t.watched.rejections.Note(ctx, t.log, rejectionsAtRisk, checkRejections(newest.Plan, state))
+			t.watched.doubling.Note(ctx, t.log, "messages may arrive twice", state.CheckFedOnce())
 		}
 		if t.apply && newest.Settled() {
 			changed = append(changed, t.toRestore(state)...)

@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -32,6 +33,7 @@ type vhost struct {
 	events   *eventListener
 	presence *presence
 	limits   *limitWatch
+	monitor  *monitor
 	journal  *journal.Journal
 	planner  *planner
 	target   target.Target
@@ -40,6 +42,8 @@ type vhost struct {
 	// The origin marks that have come by outlast a connection.
 	seenInTap, seenReturning sightings
 	crashes                  crashes
+	// outage holds the causes since the last good connection, and leftAlone the delay queues that are not drained.
+	outage, leftAlone retry.Told[string]
 
 	// checked and reached are set once the start's checks have passed, and the target has answered.
 	checked, reached bool
@@ -76,6 +80,7 @@ func newVhost(o Options, shared *sharedSource, p *mapper.VhostPlan) *vhost {
 	v.api, v.events = shared.vhost(p.Name), shared.events
 	v.presence = newPresence(v.api.Live, v.source.Poll())
 	v.limits = newLimitWatch(v.api, v.queues, v.log, v.stats)
+	v.monitor = &monitor{log: v.log, stats: v.stats, queues: v.queues, cuttingOver: v.cuttingOver}
 	v.planner = &planner{api: v.api, presence: v.presence, queues: v.queues, target: v.target, reloaded: make(chan struct{}, 1)}
 	wanted := v.planner.configure(o.Estate, p).Wanted
 	v.journal = v.api.Journal(wanted)
@@ -198,7 +203,9 @@ func (v *vhost) run(ctx context.Context) {
 	defer v.close()
 	retry.Forever(ctx, func() error { return v.serve(ctx) }, func(cause error) {
 		v.stats.update(func(c *VhostCounts) { c.Reconnects++ })
-		v.log.Warn("reconnecting to RabbitMQ", "cause", cause)
+		if v.outage.First(fmt.Sprint(cause)) {
+			v.log.Warn("reconnecting to RabbitMQ", "cause", cause)
+		}
 	})
 }
 
@@ -270,6 +277,7 @@ func (v *vhost) announce() {
 	if address := v.target.Address(); v.queues.Temporary && address.Admin != "" {
 		v.log.Info("this is a trial, through a temporary tap", "amqp", "amqp://"+address.Nodes[0], "semp", address.Admin)
 	}
+	v.outage.Clear()
 	v.stats.update(func(c *VhostCounts) { c.Connected = true })
 	v.log.Info("bridging", "vpn", plan.VPN, "tap", v.queues.Tap, "bindings", len(plan.Tap), "role", v.role)
 }

@@ -47,7 +47,7 @@ func (r *Report) firstSteps(queues []assessedQueue) (steps []Step) {
 	} else {
 		add("No queue is left in mirror mode. See where each one stands:", flags.command("status"))
 	}
-	hasWarnings := slices.ContainsFunc(r.openFindings(findings.Warning), func(f findings.Finding) bool { return f.Severity == findings.Warning })
+	hasWarnings := slices.ContainsFunc(r.OpenFindings(findings.Warning), func(f findings.Finding) bool { return f.Severity == findings.Warning })
 	switch {
 	case hasWarnings:
 		steps = append(steps, Step{
@@ -65,7 +65,7 @@ func (r *Report) needsReplies() bool {
 	for _, v := range r.Vhosts {
 		carried[v.Name] = v.replies
 	}
-	return slices.ContainsFunc(r.openFindings(findings.Warning), func(f findings.Finding) bool {
+	return slices.ContainsFunc(r.OpenFindings(findings.Warning), func(f findings.Finding) bool {
 		if carried[f.Vhost] {
 			return false
 		}

@@ -135,7 +135,7 @@ func (r *Report) decisions(queues []assessedQueue) (decisions []decision) {
 		return count
 	}
 	var stuckNames, stuckCodes []string
-	for _, run := range byCode(r.openFindings(findings.Warning)) {
+	for _, run := range byCode(r.OpenFindings(findings.Warning)) {
 		d := decision{Headline: headlines[run[0].Code], Code: run[0].Code, Severity: run[0].Severity, Queues: waitingFor(run[0].Code)}
 		switch f := frameworkOf(d.Code); {
 		case f == nil:

@@ -197,11 +197,11 @@ func (r *Report) addConfigFindings(e *estate.Estate) {
 
 // Fails reports whether a finding that is not waived is at least that grave.
 func (r *Report) Fails(severity findings.Severity) bool {
-	return len(r.openFindings(severity)) > 0
+	return len(r.OpenFindings(severity)) > 0
 }
 
-// openFindings are those that are not waived, and are at least that grave.
-func (r *Report) openFindings(severity findings.Severity) []findings.Finding {
+// OpenFindings are those that are not waived, and are at least that grave.
+func (r *Report) OpenFindings(severity findings.Severity) []findings.Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f findings.Finding) bool { return f.Waived != "" || !f.Severity.AtLeast(severity) })
 }
 

@@ -112,17 +112,3 @@ func WithGrace(stop context.Context, grace time.Duration) (context.Context, cont
 		cancel()
 	}
 }
-
-// Warning logs a recurring failure once, and again only if it changes.
-type Warning struct{ last string }
-
-// Note logs err unless it is nil, the same as last time, or due to the end of ctx.
-func (w *Warning) Note(ctx context.Context, log *slog.Logger, what string, err error) {
-	switch {
-	case err == nil:
-		w.last = ""
-	case ctx.Err() == nil && err.Error() != w.last:
-		w.last = err.Error()
-		log.Warn(what, "cause", err)
-	}
-}
