@@ -153,8 +153,8 @@ func (r *guideReader) free(usual string) string {
 
 func (r *guideReader) start(args ...string) *process {
 	password, _ := r.management.User.Password()
-	login := []string{"RABBITMQ_USERNAME=" + r.management.User.Username(), "RABBITMQ_PASSWORD=" + password}
-	cmd := exec.Command("env", slices.Concat(login, []string{binaryFor(args)}, args)...)
+	cmd := exec.Command(binaryFor(args), args...)
+	cmd.Env = append(os.Environ(), "RABBITMQ_USERNAME="+r.management.User.Username(), "RABBITMQ_PASSWORD="+password)
 	cmd.Dir = r.dir
 	return launch(r.t, cmd)
 }
