@@ -55,7 +55,7 @@ func TestLiveCheckPassesOnTheExamples(t *testing.T) {
 		t.Fatal("no examples")
 	}
 	for _, path := range paths {
-		t.Log(start(t, "verify", "--live", "-c", path).expect(0, "PASS", "0 not reached", "by subscription").stdout.String())
+		t.Log(start(t, "verify", "--live", "-c", path).expect(0, "PASS", "0 not reached", "by topic").stdout.String())
 	}
 }
 

@@ -15,7 +15,7 @@ const module = "github.com/topicbridge/topicbridge/"
 var layers = [][]string{
 	{"internal/prose", "internal/reach", "internal/shell"},
 	{"selector", "internal/sections", "internal/checkup", "internal/coalesce", "internal/edges", "internal/fanout", "internal/hcltext", "internal/recent", "internal/memory", "internal/retry", "internal/report/term", "internal/report/junit"},
-	{"internal/goamqp", "internal/deaths", "internal/dial", "internal/random"},
+	{"internal/goamqp", "internal/deaths", "internal/dial", "internal/httpapi", "internal/random"},
 	{"amqpside", "topicside", "internal/sandbox"},
 	{"internal/frameworks", "internal/manifest"},
 	{"mapper", "internal/relay", "internal/unconvertible"},

@@ -11,10 +11,13 @@ import (
 // only ones that change how RabbitMQ routes, so the model has to see them.
 const extraTap = amqpside.ReservedPrefix + "tap"
 
+// WidensTap reports whether the exchange is tapped for more than its queues get.
+func (o ExchangeOptions) WidensTap() bool { return o.TapAll || len(o.TapKeys) > 0 }
+
 func (o VhostOptions) tappedExchanges() []string {
 	var names []string
 	for name, x := range o.Exchanges {
-		if x.TapAll || len(x.TapKeys) > 0 {
+		if x.WidensTap() {
 			names = append(names, name)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/httpapi"
 	"github.com/topicbridge/topicbridge/internal/recent"
 )
 
@@ -25,8 +26,6 @@ const (
 	requestTimeout = 2 * time.Minute
 	pageSize       = 500 // the most the API allows
 	listAttempts   = 5
-	// idleConnections spares vhosts that share a client a handshake at each poll.
-	idleConnections = 16
 	// sideBySide is how many vhosts are read at once.
 	sideBySide = 4
 )
@@ -49,7 +48,7 @@ type Options struct {
 // Client calls the API. It is safe for concurrent use.
 type Client struct {
 	options Options
-	http    *http.Client
+	api     *httpapi.Client
 	broker  recent.Value[broker]
 	// keepsSlashes is set once %2F is known to reach the API as it is.
 	keepsSlashes atomic.Bool
@@ -58,39 +57,18 @@ type Client struct {
 // New returns a client. It does not connect yet.
 func New(o Options) *Client {
 	o.URL = strings.TrimSuffix(strings.TrimSuffix(o.URL, "/"), "/api")
-	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: o.TLS, TLSHandshakeTimeout: 10 * time.Second, MaxIdleConnsPerHost: idleConnections,
-	}
-	return &Client{options: o, http: &http.Client{Transport: transport, Timeout: requestTimeout}}
+	api := httpapi.New(httpapi.Options{Name: "the management API", URL: o.URL, Username: o.Username, Password: o.Password, TLS: o.TLS, Timeout: requestTimeout})
+	return &Client{options: o, api: api}
 }
 
 // Close drops idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+func (c *Client) Close() { c.api.Close() }
 
 func path(parts ...string) string {
 	for i, part := range parts {
 		parts[i] = url.PathEscape(part)
 	}
 	return "/api/" + strings.Join(parts, "/")
-}
-
-func (c *Client) send(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.options.URL+path, body)
-	if err != nil {
-		return nil, err
-	}
-	request.SetBasicAuth(c.options.Username, c.options.Password)
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	response, err := c.http.Do(request)
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach the management API at %s: %w", c.options.URL, err)
-	}
-	return response, nil
 }
 
 func statusError(response *http.Response) error {
@@ -105,7 +83,7 @@ func statusError(response *http.Response) error {
 }
 
 func get[T any](ctx context.Context, c *Client, path string) (result T, err error) {
-	response, err := c.send(ctx, http.MethodGet, path, nil)
+	response, err := c.api.Send(ctx, http.MethodGet, path, nil)
 	if err != nil {
 		return result, err
 	}

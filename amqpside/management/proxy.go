@@ -17,7 +17,7 @@ func (c *Client) whyNotFound(ctx context.Context, path string) error {
 		return ErrNotFound
 	}
 	// RabbitMQ has nothing at this path, unless it gets it decoded.
-	response, err := c.send(ctx, http.MethodGet, "/api%2Fwhoami", nil)
+	response, err := c.api.Send(ctx, http.MethodGet, "/api%2Fwhoami", nil)
 	if err != nil {
 		return err
 	}

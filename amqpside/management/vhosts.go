@@ -39,7 +39,7 @@ func (c *Client) change(ctx context.Context, method, path string, body any) erro
 	if err != nil {
 		return err
 	}
-	response, err := c.send(ctx, method, path, bytes.NewReader(text))
+	response, err := c.api.Send(ctx, method, path, bytes.NewReader(text))
 	if err != nil {
 		return err
 	}

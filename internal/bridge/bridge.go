@@ -57,8 +57,8 @@ type Bridge struct {
 // Start checks both brokers, taps RabbitMQ and starts relaying. From then on
 // the bridge rides out faults until Stop. ctx bounds the start alone.
 func Start(ctx context.Context, o Options) (*Bridge, error) {
-	if len(o.Estate.Config.Source.Nodes) == 0 {
-		return nil, errors.New(`no RabbitMQ to bridge: give a config with -c FILE whose source has "urls"`)
+	if err := o.Estate.Config.Source.NeedAMQP(); err != nil {
+		return nil, err
 	}
 	b := &Bridge{options: o, shared: newSharedSource(o.Estate.Config.Source, o.Log), estate: o.Estate, vhosts: map[string]*vhost{}}
 	if err := b.start(ctx); err != nil {

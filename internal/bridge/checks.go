@@ -53,7 +53,7 @@ func (o *Options) checkReplyQueue(ctx context.Context, p *mapper.VhostPlan) erro
 func CheckModes(p *mapper.VhostPlan, queues tap.Queues) error {
 	for i, q := range p.Queues {
 		switch {
-		case queues.Temporary && (q.Mode == mapper.Drain || q.Mode == mapper.Moved):
+		case queues.Temporary && q.Mode.OnTarget():
 			return fmt.Errorf("queue %q is in %s mode, and the embedded sandbox forgets its messages: add a target block", q.Name, q.Mode)
 		case q.Mode == mapper.Drain && p.Source.Queues[i].Type == amqpside.Stream:
 			return fmt.Errorf("queue %q is a stream, which consuming does not empty, so it cannot be drained", q.Name)

@@ -40,8 +40,8 @@ type parkedQueue struct {
 }
 
 func openParked(ctx context.Context, source config.Source, vhost string) (*parkedQueue, error) {
-	if len(source.Nodes) == 0 {
-		return nil, errors.New(`no RabbitMQ to look at: give a config with -c FILE whose source has "urls"`)
+	if err := source.NeedAMQP(); err != nil {
+		return nil, err
 	}
 	conn, err := tap.Dial(ctx, source.Tap(vhost, "parked"))
 	if err != nil {

@@ -47,7 +47,7 @@ func openParkedStream(ctx context.Context, source config.Source, vhost string, l
 	depth, err := q.conn.Inspect(ctx, q.name)
 	if err == nil && depth.Ready > 0 {
 		s.total = depth.Ready
-		s.consumer, err = q.conn.Consume(ctx, q.name, min(source.Prefetch, s.total))
+		s.consumer, err = q.conn.Consume(ctx, q.name, min(source.Prefetch(), s.total))
 	}
 	if err != nil {
 		q.close()

@@ -47,7 +47,7 @@ func Replay(ctx context.Context, source config.Source, p *journal.Plan, t target
 	f := newReplayFeed(p, newTwins(t, false, log), out, &tally)
 	f.replaySource = newReplaySource(parked, func() {
 		err := relay.Run(ctx, relay.Feed[Parked, send]{
-			Source: f, Router: f, Gate: f, Dial: dialTarget(t, signer), Window: source.Prefetch, Diagnose: f.diagnose, Holding: failUnlessRefused(fail),
+			Source: f, Router: f, Gate: f, Dial: dialTarget(t, signer), Window: source.Prefetch(), Diagnose: f.diagnose, Holding: failUnlessRefused(fail),
 		})
 		if err != nil {
 			fail(err)
@@ -58,7 +58,7 @@ func Replay(ctx context.Context, source config.Source, p *journal.Plan, t target
 	home := &homewardReplay{rabbitMQ: source.Tap(p.Name, "replay"), api: api, outbox: out, tally: &tally}
 	home.replaySource = newReplaySource(parked, func() {
 		err := relay.Run(ctx, relay.Feed[Parked, *tap.Envelope]{
-			Source: home, Router: home, Dial: home.dial, Window: source.Prefetch, MaxRefusals: 1, Holding: failUnlessRefused(fail),
+			Source: home, Router: home, Dial: home.dial, Window: source.Prefetch(), MaxRefusals: 1, Holding: failUnlessRefused(fail),
 		})
 		if err != nil {
 			fail(err)

@@ -28,7 +28,7 @@ type Rollback struct {
 
 // Run goes on until ctx ends, and then settles what is in flight.
 func (r Rollback) Run(ctx context.Context) error {
-	source, err := openEndpoint(ctx, r.Target, r.Plan.Queue(r.Queue).Endpoint, r.Source.Prefetch)
+	source, err := openEndpoint(ctx, r.Target, r.Plan.Queue(r.Queue).Endpoint, r.Source.Prefetch())
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (r Rollback) Run(ctx context.Context) error {
 	}
 	var held retry.Warning
 	return relay.Run(ctx, relay.Feed[*target.Delivery, *amqpside.Message]{
-		Source: source, Router: router, Gate: router.requests, Dial: dialHomeward(options, mustBeQueued), Window: r.Source.Prefetch,
+		Source: source, Router: router, Gate: router.requests, Dial: dialHomeward(options, mustBeQueued), Window: r.Source.Prefetch(),
 		Holding: func(cause error) { held.Note(ctx, r.Log.With("queue", r.Queue), "holding messages", cause) },
 	})
 }

@@ -30,7 +30,7 @@ type session struct {
 
 // newSession consumes from the tap, and hands each part what it works with.
 func (v *vhost) newSession(ctx context.Context) (*session, error) {
-	consumer, err := v.conn.Consume(ctx, v.queues.Tap, v.source.Prefetch)
+	consumer, err := v.conn.Consume(ctx, v.queues.Tap, v.source.Prefetch())
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	out.checkRoom = v.limits.checkRoomToPark
 	records, ordering, settled := journal.Over(v.conn), journal.OrderingOf(v.conn.BrokerVersion()), make(chan struct{}, 1)
 	waiting := newOverflows(catchUpTools{
-		conn: v.conn, queues: v.queues, prefetch: v.source.Prefetch, target: v.target, twins: v.twins, journal: v.journal,
+		conn: v.conn, queues: v.queues, prefetch: v.source.Prefetch(), target: v.target, twins: v.twins, journal: v.journal,
 		signer: v.signer, outbox: out, stats: v.stats, log: v.log,
 	}, v.source.Tap(v.name, "overflow"), v.api)
 	if err := waiting.resume(ctx, cmp.Or(v.journal.Versions().Plan(), v.planner.current().AsGiven())); err != nil {
@@ -50,13 +50,13 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	}
 	s := &session{conn: v.conn, outbox: out, leading: make(chan struct{})}
 	s.tap = &tapFeed{
-		consumer: consumer, window: v.source.Prefetch, target: v.target, stats: v.stats, log: v.log,
+		consumer: consumer, window: v.source.Prefetch(), target: v.target, stats: v.stats, log: v.log,
 		signer: v.signer, outbox: out, seen: &v.seenInTap, inherited: backlogs, overflows: waiting,
 		gate: &tapGate{journal: v.journal, records: records, twins: v.twins, ordering: ordering, settled: settled},
 	}
 	s.drains = &drains{
 		drainTools: drainTools{
-			conn: v.conn, prefetch: v.source.Prefetch, poll: v.source.Poll(), target: v.target, twins: v.twins,
+			conn: v.conn, prefetch: v.source.Prefetch(), poll: v.source.Poll(), target: v.target, twins: v.twins,
 			signer: v.signer, outbox: out, stats: v.stats, log: v.log, presence: v.presence, crashes: &v.crashes,
 			duplicates: duplicateFinder{journal: v.journal, api: v.api, tap: v.queues.Tap, inherited: backlogs},
 		},
@@ -78,7 +78,7 @@ func (v *vhost) newSession(ctx context.Context) (*session, error) {
 	if !v.queues.Temporary { // a trial's RabbitMQ must stay as it is
 		forward := v.replyingToTarget(s)
 		back := &returnFeed{
-			journal: v.journal, target: v.target, rabbitMQ: v.source.Tap(v.name, "return"), window: v.source.Prefetch,
+			journal: v.journal, target: v.target, rabbitMQ: v.source.Tap(v.name, "return"), window: v.source.Prefetch(),
 			outbox: out, seen: &v.seenReturning, stats: v.stats, log: v.log,
 			requests: &requests{forwarder: forward.forwarder, presence: v.presence, log: v.log}, leading: s.leading,
 		}
@@ -94,7 +94,7 @@ func (v *vhost) replyingToRabbitMQ(s *session) []func(context.Context) error {
 	v.signer.doubt()
 	replies := &replyFeed{
 		callers: callerFinder{signer: v.signer, api: v.api, conn: s.conn}, journal: v.journal, target: v.target,
-		rabbitMQ: v.source.Tap(v.name, "replies"), window: v.source.Prefetch, outbox: s.outbox, stats: v.stats, log: v.log,
+		rabbitMQ: v.source.Tap(v.name, "replies"), window: v.source.Prefetch(), outbox: s.outbox, stats: v.stats, log: v.log,
 	}
 	keepKey := func(ctx context.Context) { v.signer.keepKey(ctx, s.conn, v.journal, v.source.Poll(), v.log) }
 	return []func(context.Context) error{unfailing(replies.run), unfailing(keepKey)}
@@ -105,7 +105,7 @@ func (v *vhost) replyingToTarget(s *session) *forwardFeed {
 	return &forwardFeed{
 		forwarder: newForwarder(s.conn, forwarding.OfBridge), journal: v.journal, api: v.api,
 		callers: &callerCensus{admin: v.twins.admin, topics: &v.twins.diagnoser},
-		dial:    dialTarget(v.target, v.signer), leading: s.leading, window: v.source.Prefetch, poll: v.source.Poll(),
+		dial:    dialTarget(v.target, v.signer), leading: s.leading, window: v.source.Prefetch(), poll: v.source.Poll(),
 		outbox: s.outbox, stats: v.stats, log: v.log,
 	}
 }

@@ -174,7 +174,7 @@ func (v *vhost) open(ctx context.Context) error {
 	}
 	rescuer := rescue{
 		conn: v.conn, options: v.source.Tap(v.name, "rescue"), queues: v.queues, plan: versions.Plan(),
-		prefetch: v.source.Prefetch, stats: v.stats, log: v.log,
+		prefetch: v.source.Prefetch(), stats: v.stats, log: v.log,
 	}
 	rescuer.run(ctx, v.crashes.takeSuspects())
 	v.session, err = v.newSession(ctx)

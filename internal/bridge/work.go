@@ -12,7 +12,7 @@ import (
 )
 
 func hasWork(p *mapper.VhostPlan) bool {
-	return len(p.Tap) > 0 || p.Return != nil || slices.ContainsFunc(p.Queues, func(q mapper.QueuePlan) bool { return q.Mode == mapper.Drain || q.Mode == mapper.Moved })
+	return len(p.Tap) > 0 || p.Return != nil || slices.ContainsFunc(p.Queues, func(q mapper.QueuePlan) bool { return q.Mode.OnTarget() })
 }
 
 // plansWithWork returns those of the vhosts that need a bridge, or why they cannot have this one. One that

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"math"
@@ -33,7 +32,7 @@ func (c *checker) source(b *sourceBlock) Source {
 	s := Source{
 		Definitions:  c.path(b.Definitions),
 		Vhosts:       b.Vhosts,
-		Prefetch:     cmp.Or(c.between(b.Prefetch, b.PrefetchAt, 1, 65535), defaultPrefetch),
+		prefetch:     c.between(b.Prefetch, b.PrefetchAt, 1, 65535),
 		AcceptLimits: b.AcceptLimits,
 		pollInterval: c.duration(b.PollInterval, b.PollIntervalAt, 10*time.Millisecond),
 		maxMemory:    c.size(b.MaxMemory, b.MaxMemoryAt, leastMaxMemory),

@@ -139,7 +139,7 @@ func TestAManagementURLMayComeFromABrowser(t *testing.T) {
 func TestEveryKindOfLineEnd(t *testing.T) {
 	for _, end := range []string{"\n", "\r\n", "\r"} {
 		c, err := load(t, strings.Join([]string{"# a comment", "source {", "prefetch = 7", "}"}, end))
-		if err != nil || c.Source.Prefetch != 7 {
+		if err != nil || c.Source.Prefetch() != 7 {
 			t.Errorf("%q: got %+v, %v", end, c, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/hcltext"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -27,14 +28,11 @@ var globSyntax = strings.NewReplacer(`\*`, ".*", `\?`, ".")
 
 func newLabel(kind, text string, at hcl.Range) label {
 	l := label{kind: kind, text: text, at: at}
-	if IsGlob(text) {
+	if hcltext.IsGlob(text) {
 		l.glob = regexp.MustCompile("(?s)^" + globSyntax.Replace(regexp.QuoteMeta(text)) + "$")
 	}
 	return l
 }
-
-// IsGlob reports whether a label needs literal = true to be taken for a plain name.
-func IsGlob(text string) bool { return strings.ContainsAny(text, "*?") }
 
 // literalIf is for a name that has a glob's characters in it.
 func (l label) literalIf(literal bool) label {

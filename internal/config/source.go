@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
 	"time"
 
 	"github.com/topicbridge/topicbridge/amqpside/management"
@@ -15,16 +16,19 @@ type Source struct {
 	Management  *management.Options
 	Definitions string   // a path, or "-" for standard input
 	Vhosts      []string // all if empty
-	Prefetch    int
 	// AcceptLimits lets the bridge run although a policy limits the length of its queues.
 	AcceptLimits bool
 
+	prefetch     int
 	pollInterval time.Duration
 	maxMemory    int64
 	tapMaxBytes  int64
 	competing    bool
 	tls          *tls.Config // nil without a source block
 }
+
+// Prefetch is how many messages a feed holds at once.
+func (s Source) Prefetch() int { return cmp.Or(s.prefetch, defaultPrefetch) }
 
 // Poll is the pause between two readings of a broker's topology.
 func (s Source) Poll() time.Duration { return cmp.Or(s.pollInterval, 5*time.Second) }
@@ -34,6 +38,25 @@ func (s Source) MaxMemory() int64 { return cmp.Or(s.maxMemory, defaultMaxMemory)
 
 // Follows reports whether the live broker is the only topology.
 func (s Source) Follows() bool { return s.Definitions == "" && s.Management != nil }
+
+// NeedAMQP tells how to say where RabbitMQ is, if the source does not.
+func (s Source) NeedAMQP() error {
+	if len(s.Nodes) == 0 {
+		return errors.New(`no RabbitMQ to connect to: give a config with -c FILE whose source has "urls", or --url if the command takes it`)
+	}
+	return nil
+}
+
+// NeedManagement is NeedAMQP for work that takes the management API as well.
+func (s Source) NeedManagement() error {
+	if len(s.Nodes) > 0 && s.Management == nil {
+		return errors.New(`this needs RabbitMQ's management API: give the config's source a "management" URL`)
+	}
+	return s.NeedAMQP()
+}
+
+// WithoutTopology keeps only the ways into RabbitMQ and the prefetch. A bridge then takes its plan as given.
+func (s Source) WithoutTopology() Source { return Source{Nodes: s.Nodes, prefetch: s.prefetch} }
 
 // Queues describes the bridge's durable queues.
 func (s Source) Queues() tap.Queues {

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/hcltext"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -28,7 +29,7 @@ func (c *checker) twinNames(blocks []queueBlock) map[string]twinName {
 		switch err := mapper.CheckTwinName(*b.Twin); {
 		case err != nil:
 			c.reject(b.TwinAt, "Invalid twin name", "%v.", err)
-		case IsGlob(b.Label) && !b.Literal:
+		case hcltext.IsGlob(b.Label) && !b.Literal:
 			c.reject(b.TwinAt, "Twin name on a pattern", "%q can match several queues, now or later, and each needs a twin of its own. Write the queue's whole name.", b.Label)
 		default:
 			names[b.Label] = twinName{*b.Twin, b.TwinAt}

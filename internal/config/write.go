@@ -39,7 +39,7 @@ func VhostBlock(vhost string, blocks []Block) Block {
 }
 
 func withLiteral(attributes []string, names ...string) []string {
-	if slices.ContainsFunc(names, IsGlob) {
+	if slices.ContainsFunc(names, hcltext.IsGlob) {
 		return append([]string{"literal = true"}, attributes...)
 	}
 	return attributes

@@ -7,6 +7,9 @@ import (
 	"unicode"
 )
 
+// IsGlob reports whether a label needs literal = true to be taken for a plain name.
+func IsGlob(label string) bool { return strings.ContainsAny(label, "*?") }
+
 // Quote writes a string that HCL reads back unchanged. hclwrite would normalise its Unicode.
 func Quote(text string) string {
 	var quoted strings.Builder

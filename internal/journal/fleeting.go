@@ -43,7 +43,7 @@ func (m *merge) dropFleetingQueues(policies *amqpside.Resolver) {
 // dropFleetingExchanges keeps those that lead somewhere, or that are tapped or returned to.
 func (m *merge) dropFleetingExchanges(policies *amqpside.Resolver) {
 	v := &m.topology
-	isUsed := func(o mapper.ExchangeOptions) bool { return o.Return || hasTapKeys(o) }
+	isUsed := func(o mapper.ExchangeOptions) bool { return o.Return || o.WidensTap() }
 	isFleeting := func(x amqpside.Exchange) bool {
 		return frameworks.PerProcessExchange(x) && !isUsed(m.configured.Exchanges[x.Name]) && !isUsed(m.last.Options.Exchanges[x.Name])
 	}

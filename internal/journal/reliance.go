@@ -28,7 +28,7 @@ func (p *Plan) reliances() map[string]reliance {
 	}
 	for exchange, o := range p.Options.Exchanges {
 		queues := sortedSet(all[exchange].queues, p.ReliedOn[exchange])
-		all[exchange] = reliance{queues: queues, returns: o.Return, tapped: hasTapKeys(o)}
+		all[exchange] = reliance{queues: queues, returns: o.Return, tapped: o.WidensTap()}
 	}
 	for _, c := range p.Confusions { // it has no topics to rely on
 		delete(all, c.Exchange)
@@ -36,8 +36,6 @@ func (p *Plan) reliances() map[string]reliance {
 	maps.DeleteFunc(all, func(exchange string, _ reliance) bool { return p.Options.Exchanges[exchange].NoTopics })
 	return all
 }
-
-func hasTapKeys(o mapper.ExchangeOptions) bool { return o.TapAll || len(o.TapKeys) > 0 }
 
 func sortedSet(lists ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))

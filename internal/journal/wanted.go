@@ -78,7 +78,7 @@ func (w Wanted) KeptExchanges(p *Plan) (exchanges []string) {
 	relied := sync.OnceValue(p.reliances)
 	for _, x := range p.Exchanges {
 		o := configured[x.Name]
-		forListeners := hasTapKeys(x.ExchangeOptions) && !x.SameTopics(o) && !x.Return && len(relied()[x.Name].queues) == 0
+		forListeners := x.WidensTap() && !x.SameTopics(o) && !x.Return && len(relied()[x.Name].queues) == 0
 		if x.Return && !o.Return || lacksTapKeys(o, x.ExchangeOptions) || forListeners || differInPromise(x.ExchangeOptions, o) {
 			exchanges = append(exchanges, x.Name)
 		}

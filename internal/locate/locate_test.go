@@ -34,8 +34,8 @@ func TestAURLReplacesTheConfigsBrokerAndFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := b.Source(config.Source{Definitions: "old.json", Management: &management.Options{URL: "http://old"}, Vhosts: []string{"old"}, Prefetch: 7})
-	if s.Definitions != "" || s.Management != nil || !slices.Equal(s.Vhosts, []string{"/"}) || s.Prefetch != 7 || s.Nodes[0].TLS.ServerName != "mq" {
+	s := b.Source(config.Source{Definitions: "old.json", Management: &management.Options{URL: "http://old"}, Vhosts: []string{"old"}, AcceptLimits: true})
+	if s.Definitions != "" || s.Management != nil || !slices.Equal(s.Vhosts, []string{"/"}) || !s.AcceptLimits || s.Prefetch() != 1000 || s.Nodes[0].TLS.ServerName != "mq" {
 		t.Errorf("got %+v", s)
 	}
 	if want := []string{"amqps://me@mq/%2F"}; !slices.Equal(b.Given, want) {

@@ -65,8 +65,8 @@ type Step struct {
 // nothing. The caller closes the result.
 func PlanCutover(ctx context.Context, o CutoverOptions, p *mapper.VhostPlan) (*Cutover, error) {
 	source := o.Estate.Config.Source
-	if len(source.Nodes) == 0 || source.Management == nil {
-		return nil, errors.New(`cutover keeps its progress on RabbitMQ: give a config with -c FILE whose source has "urls" and "management"`)
+	if err := source.NeedManagement(); err != nil {
+		return nil, err
 	}
 	c := &Cutover{options: o, plan: p, target: o.Open(p.Name), api: journal.OpenVhost(source.Management, p.Name)}
 	admin, err := c.target.Admin()

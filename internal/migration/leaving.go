@@ -2,8 +2,6 @@ package migration
 
 import (
 	"slices"
-
-	"github.com/topicbridge/topicbridge/mapper"
 )
 
 // Leaving lists the queues of the steps whose consumers are to be on the target afterwards.
@@ -11,7 +9,7 @@ func (c *Cutover) Leaving() []string {
 	var leaving []string
 	for _, s := range c.Steps {
 		for _, name := range s.Queues {
-			if q := c.plan.Queue(name); q != nil && (q.Mode == mapper.Drain || q.Mode == mapper.Moved) {
+			if q := c.plan.Queue(name); q != nil && q.Mode.OnTarget() {
 				leaving = append(leaving, name)
 			}
 		}

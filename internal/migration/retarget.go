@@ -19,8 +19,8 @@ func Retarget(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open t
 	t := open(p.Name)
 	defer t.Close()
 	wanted := journal.Wanted{Config: e.Config, Plan: p, Target: t.Address()}
-	if len(source.Nodes) == 0 || source.Management == nil {
-		return false, errors.New(`the journal is on RabbitMQ: give a config with -c FILE whose source has "urls" and "management"`)
+	if err := source.NeedManagement(); err != nil {
+		return false, err
 	}
 	api := journal.OpenVhost(source.Management, p.Name)
 	defer api.Close()

@@ -39,8 +39,8 @@ type UntapOptions struct {
 // changes nothing while any of them has messages or a consumer, or while a twin depends on them.
 func Untap(ctx context.Context, e *estate.Estate, o UntapOptions) ([]Removal, error) {
 	source := e.Config.Source
-	if len(source.Nodes) == 0 {
-		return nil, errors.New(`no RabbitMQ to untap: give a config with -c FILE whose source has "urls"`)
+	if err := source.NeedAMQP(); err != nil {
+		return nil, err
 	}
 	var removers []*remover
 	for _, p := range e.Plan.Vhosts {

@@ -90,7 +90,7 @@ var layout string
 // Every name passes through quote or some, also in comments, so that it cannot end a line.
 var configTemplate = template.Must(template.New("config").Funcs(template.FuncMap{
 	"quote":  hcltext.Quote,
-	"isGlob": config.IsGlob,
+	"isGlob": hcltext.IsGlob,
 	"join":   prose.And,
 	"list":   func(names []string) string { return strings.Join(quoteAll(names), ", ") },
 	"some":   func(names []string) string { return prose.AtMost(quoteAll(names), 3) },

@@ -78,7 +78,7 @@ func (s *State) CheckComplete() error {
 // CheckFedOnce names the subscriptions by which a draining twin gets a second copy
 // of what the bridge publishes for the tap's extra keys.
 func (s *State) CheckFedOnce() error {
-	if !slices.ContainsFunc(s.Plan.Exchanges, func(x mapper.ExchangePlan) bool { return x.TapAll || len(x.TapKeys) > 0 }) {
+	if !slices.ContainsFunc(s.Plan.Exchanges, mapper.ExchangePlan.WidensTap) {
 		return nil
 	}
 	draining := map[string]bool{}

@@ -11,17 +11,19 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/topicbridge/topicbridge/internal/httpapi"
 )
 
 const (
 	// DefaultRate is the requests a second that Solace's own tools keep to.
 	DefaultRate = 10
 
+	root           = "/SEMP/v2"
 	requestTimeout = 30 * time.Second
 	maxAttempts    = 6
 	// maxAttemptsAtBoot waits about half a minute for a spool that is starting.
@@ -47,7 +49,7 @@ type Options struct {
 // Client calls the API. It is safe for concurrent use.
 type Client struct {
 	options Options
-	http    *http.Client
+	api     *httpapi.Client
 	limit   *brokerLimit
 }
 
@@ -56,15 +58,15 @@ func New(o Options) *Client {
 	o.URL, _, _ = strings.Cut(strings.TrimSuffix(o.URL, "/"), "/SEMP")
 	limit := limitOf(o.URL)
 	limit.admit(o.Rate)
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: o.TLS}
-	return &Client{options: o, http: &http.Client{Transport: transport, Timeout: requestTimeout}, limit: limit}
+	api := httpapi.New(httpapi.Options{Name: "SEMP", URL: o.URL, Username: o.Username, Password: o.Password, TLS: o.TLS, Timeout: requestTimeout})
+	return &Client{options: o, api: api, limit: limit}
 }
 
 // Close drops idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+func (c *Client) Close() { c.api.Close() }
 
 // URL is where the client sends its requests for a path.
-func (c *Client) URL(path Path) string { return c.options.URL + "/SEMP/v2" + string(path) }
+func (c *Client) URL(path Path) string { return c.options.URL + root + string(path) }
 
 // envelope is the shape of every answer.
 type envelope struct {
@@ -119,18 +121,9 @@ func (c *Client) callOnce(ctx context.Context, method, path string, body Object)
 			return nil, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.URL(Path(path)), bytes.NewReader(payload))
+	response, err := c.api.Send(ctx, method, root+path, bytes.NewReader(payload))
 	if err != nil {
 		return nil, err
-	}
-	request.SetBasicAuth(c.options.Username, c.options.Password)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := c.http.Do(request)
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach SEMP at %s: %w", c.options.URL, err)
 	}
 	defer response.Body.Close()
 	if response.Header.Get("Server") == sandboxServer {

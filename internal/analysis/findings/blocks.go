@@ -9,8 +9,6 @@ import (
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
-const globCharacters = "*?"
-
 // block writes, on one line, the config that sets an attribute of whatever a label matches.
 func block(kind, label, attribute string) string {
 	return fmt.Sprintf("%s %s { %s }", kind, hcltext.Quote(label), attribute)
@@ -18,7 +16,7 @@ func block(kind, label, attribute string) string {
 
 // namedBlock is block for one object, whatever its name.
 func namedBlock(kind, name, attribute string) string {
-	if strings.ContainsAny(name, globCharacters) {
+	if hcltext.IsGlob(name) {
 		return block(kind, name, attribute) + " (add literal = true)"
 	}
 	return block(kind, name, attribute)
@@ -57,7 +55,7 @@ func globFor(names []string, all []mapper.ExchangePlan) (prefix string, count in
 // commonPrefix stops short of anything that a glob would not read as itself.
 func commonPrefix(a, b string) string {
 	for i, r := range a {
-		if strings.ContainsRune(globCharacters, r) || !strings.HasPrefix(b[i:], string(r)) {
+		if hcltext.IsGlob(string(r)) || !strings.HasPrefix(b[i:], string(r)) {
 			return a[:i]
 		}
 	}

@@ -31,8 +31,8 @@ type Options struct {
 // Run listens to every vhost of the plan. If it fails once it is listening, it
 // returns what it saw together with the error.
 func Run(ctx context.Context, o Options) (*traffic.Report, error) {
-	if len(o.Estate.Config.Source.Nodes) == 0 {
-		return nil, errors.New(`audit needs a running RabbitMQ: give --url, or a config with -c FILE whose source has "urls"`)
+	if err := o.Estate.Config.Source.NeedAMQP(); err != nil {
+		return nil, err
 	}
 	if err := firehose.CheckTracing(ctx, o.Estate.Config.Source.Management, vhostNames(o.Estate), o.Log); err != nil {
 		return nil, err

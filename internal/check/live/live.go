@@ -45,8 +45,8 @@ type Options struct {
 // Verify checks every vhost. However it ends, it first removes what it made, and
 // its error names anything that it could not.
 func Verify(ctx context.Context, e *estate.Estate, o Options) (*Result, error) {
-	if source := e.Config.Source; len(source.Nodes) == 0 || source.Management == nil {
-		return nil, errors.New(`a live check makes a scratch vhost on RabbitMQ: give a config with -c FILE whose source has "urls", and "management" with an administrator's login`)
+	if err := e.Config.Source.NeedManagement(); err != nil {
+		return nil, err
 	}
 	given, err := byVhost(e, o.Messages)
 	if err != nil {

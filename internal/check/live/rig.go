@@ -55,8 +55,7 @@ func newRig(ctx context.Context, s *subject, o Options, undo *cleanup) (*rig, er
 		return nil, err
 	}
 	o.Log.Info("checking", "vhost", s.plan.Name, "scratch", p.Name)
-	// Without the management API, the bridge takes the plan as given.
-	source := config.Source{Nodes: s.config.Source.Nodes, Prefetch: s.config.Source.Prefetch}
+	source := s.config.Source.WithoutTopology()
 	r := &rig{plan: p, bridge: bridge.Options{
 		Estate: &estate.Estate{Config: &config.Config{Source: source}, Plan: &mapper.Plan{Vhosts: []*mapper.VhostPlan{p}}},
 		Trial:  true, Stats: new(bridge.Stats), Log: slog.New(warningsOnly{o.Log.Handler()}),

@@ -86,7 +86,7 @@ func (q Queue) standing() string {
 	case unreached:
 		return "not checked: no probe reached it"
 	default:
-		text := fmt.Sprintf("%s; queue %d, twin %d (%d by subscription, %d by name", q.Verdict, q.RabbitMQ, q.Twin, q.Subscribed, q.ByName)
+		text := fmt.Sprintf("%s; queue %d, twin %d (%d by topic, %d by name", q.Verdict, q.RabbitMQ, q.Twin, q.Subscribed, q.ByName)
 		if q.Parked > 0 {
 			text += fmt.Sprintf(", %d parked", q.Parked)
 		}

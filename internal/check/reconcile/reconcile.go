@@ -48,8 +48,8 @@ var (
 // are open, it closes them early and still gives a receipt.
 func Run(ctx context.Context, o Options) (*Receipt, error) {
 	source := o.Estate.Config.Source
-	if len(source.Nodes) == 0 || source.Management == nil {
-		return nil, errors.New(`reconcile needs a running RabbitMQ: give a config with -c FILE whose source has "urls" and "management"`)
+	if err := source.NeedManagement(); err != nil {
+		return nil, err
 	}
 	api := management.New(*source.Management)
 	defer api.Close()

@@ -94,7 +94,7 @@ func (s *site) askDepths(ctx context.Context, taken *stock) error {
 			}
 		}
 	}
-	taken.depths, taken.prefetch = map[string]tap.Depth{}, s.Config.Source.Prefetch
+	taken.depths, taken.prefetch = map[string]tap.Depth{}, s.Config.Source.Prefetch()
 	for _, queue := range append(queues, parkedQueue) {
 		depth, err := s.lowestDepth(ctx, queue)
 		switch {

@@ -31,8 +31,8 @@ func (o Options) announce(twins int) {
 
 // Read looks at each vhost that has queues.
 func Read(ctx context.Context, e *estate.Estate, open target.Opener, o Options) (*Status, error) {
-	if len(e.Config.Source.Nodes) == 0 {
-		return nil, errors.New(`no RabbitMQ to look at: give --url, or a config with -c FILE whose source has "urls"`)
+	if err := e.Config.Source.NeedAMQP(); err != nil {
+		return nil, err
 	}
 	s := &Status{FormatVersion: 1, Vhosts: []Vhost{}}
 	for _, p := range e.Plan.Vhosts {

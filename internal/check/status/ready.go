@@ -1,7 +1,6 @@
 package status
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -19,8 +18,8 @@ type Readiness struct {
 }
 
 func newReadiness(e *estate.Estate, question string) (*Readiness, error) {
-	if len(e.Config.Source.Nodes) == 0 || e.Config.Source.Management == nil {
-		return nil, errors.New(`this needs a config whose source has "urls" and "management"`)
+	if err := e.Config.Source.NeedManagement(); err != nil {
+		return nil, err
 	}
 	return &Readiness{FormatVersion: 1, Question: question, Reasons: []string{}}, nil
 }
