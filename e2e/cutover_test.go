@@ -95,6 +95,18 @@ func TestMovingWaitsForDefaultExchangeTrafficAndCanGoBack(t *testing.T) {
 	bridge.stop()
 }
 
+func TestAnExclusiveQueueIsRefusedByName(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	_, err := w.channel.QueueDeclare("mine", false, false, true, false, nil)
+	check(t, err)
+	check(t, w.channel.QueueBind("mine", "#", "amq.topic", false, nil))
+	w.rules = `queue "*" { mode = "mirror" }`
+	w.bridge()
+	w.rules = `queue "*" { mode = "moved" }`
+	w.cli("cutover", "--yes").expect(1, `queue "mine" is exclusive to another connection`, `mode = "skip"`)
+}
+
 func TestDrainingUnderFaults(t *testing.T) {
 	t.Parallel()
 	const count, kills = 4000, 3

@@ -80,15 +80,20 @@ func (s surveyor) checkBridge(ctx context.Context) error {
 func checkLegacyUnread(ctx context.Context, conn *tap.Conn, queues []string) error {
 	var problems []error
 	for _, queue := range queues {
-		depth, err := depthOf(ctx, conn, queue)
-		if err != nil {
+		switch depth, err := depthOf(ctx, conn, queue); {
+		case errors.Is(err, tap.ErrLocked):
+			problems = append(problems, refuseExclusive(queue))
+		case err != nil:
 			return err
-		}
-		if depth.Consumers > 0 {
+		case depth.Consumers > 0:
 			problems = append(problems, refusal(queue, "still has consumers on RabbitMQ: stop them first"))
 		}
 	}
 	return errors.Join(problems...)
+}
+
+func refuseExclusive(queue string) error {
+	return refusal(queue, `is exclusive to another connection, so it cannot be drained: give it mode = "skip"`)
 }
 
 func checkTwinsUnread(ctx context.Context, admin target.Admin, p *journal.Plan, queues []string) error {
@@ -139,7 +144,7 @@ func (s surveyor) checkPermissions(ctx context.Context, it *itinerary, goal *jou
 		}
 		switch _, err := s.conn.Inspect(ctx, queue); {
 		case errors.Is(err, tap.ErrLocked):
-			problems = append(problems, refusal(queue, "is exclusive to another connection, so it cannot be drained"))
+			problems = append(problems, refuseExclusive(queue))
 		case !errors.Is(err, tap.ErrNotFound):
 			problems = append(problems, err)
 		}

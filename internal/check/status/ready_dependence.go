@@ -97,8 +97,8 @@ func (q *inquiry) dependence(name string, way path) string {
 	case proof.Verdict == prover.Exact:
 		return ""
 	case proof.Reason != "":
-		return fmt.Sprintf("queue %q is %s, not exact (%s)", name, proof.Verdict, proof.Reason)
+		return fmt.Sprintf("queue %q has the verdict %s, not exact (%s)", name, proof.Verdict, proof.Reason)
 	default:
-		return fmt.Sprintf("queue %q is %s, not exact", name, proof.Verdict)
+		return fmt.Sprintf("queue %q has the verdict %s, not exact", name, proof.Verdict)
 	}
 }

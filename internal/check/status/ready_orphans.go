@@ -2,11 +2,13 @@ package status
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
 )
@@ -32,18 +34,21 @@ func (q *inquiry) readSubscribedOrphans(ctx context.Context, c *census) error {
 
 // checkOrphans objects to one that the exchanges' topics would fill. The bridge steers clear of it, but no other producer does.
 func (q *inquiry) checkOrphans(exchanges ...mapper.ExchangePlan) {
+	var orphans []string
 	for _, name := range slices.Sorted(maps.Keys(q.subscribedOrphans)) {
 		fillsIt := func(x mapper.ExchangePlan) bool { return slices.ContainsFunc(q.subscribedOrphans[name], x.MayMatch) }
 		isOrphan := slices.ContainsFunc(q.plan.Orphans, func(o journal.Orphan) bool { return o.Twin == name })
 		switch i := slices.IndexFunc(exchanges, fillsIt); {
 		case i < 0:
 		case isOrphan:
-			q.object("orphan %q is still subscribed to topics of exchange %q, and once it is full their producers are refused: "+
-				"run apply --remove-orphans", name, exchanges[i].Name)
+			orphans = append(orphans, fmt.Sprintf("orphan %q is still subscribed to topics of exchange %q", name, exchanges[i].Name))
 		default:
 			q.object("%q was made for a twin's name that no bridge took, and once topics of exchange %q fill it their producers are refused: "+
 				"delete it", name, exchanges[i].Name)
 		}
+	}
+	if len(orphans) > 0 {
+		q.object("%s, and once an orphan is full the producers of its topics are refused: run apply --remove-orphans", prose.Join(orphans, "; ", 2))
 	}
 }
 
