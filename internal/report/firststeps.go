@@ -11,53 +11,75 @@ import (
 const trafficFile = "traffic.json"
 
 // firstSteps lead from this plan to a running mirror, and to a plan with nothing left to decide.
-func (r *Report) firstSteps(queues []assessedQueue) (steps []Step) {
-	add := func(text string, commands ...string) { steps = append(steps, Step{Text: text, Commands: commands}) }
+func (r *Report) firstSteps(queues []assessedQueue) []Step {
 	if !slices.ContainsFunc(queues, func(q assessedQueue) bool { return q.Mode != mapper.Skip }) {
-		add("No queue gets a twin. Check that this is the topology you meant, and the modes in the config.")
-		return steps
+		return []Step{{Text: "No queue gets a twin. Check that this is the topology you meant, and the modes in the config."}}
 	}
-	if r.Flags.Config == "" {
-		add("Write a config for this estate:", r.Flags.repeat("init"))
-	}
-	flags := r.Flags
-	if r.needsReplies() {
-		steps = append(steps, Step{
-			Text:   "Let servers that move answer their callers. See that " + cmp.Or(flags.Config, usualConfig) + " has:",
-			Config: []string{"replies = true"},
-		})
-	}
-	traffic := r.TrafficFiles
+	steps := r.configSteps()
 	if !r.audited {
-		traffic = []string{trafficFile}
-		add("Record traffic, with tracing on meanwhile (rabbitmqctl trace_on -p VHOST):", flags.command("audit", "--for", "1h", "--format", "json")+" > "+trafficFile)
-	}
-	planUntilNo := func(severity findings.Severity) string {
-		var args []string
-		for _, file := range traffic {
-			args = append(args, "--traffic", file)
-		}
-		return flags.command("plan", append(args, "--fail-on", string(severity))...)
+		audit := r.Flags.command("audit", "--for", "1h", "--format", "json") + " > " + trafficFile
+		steps = append(steps, commandStep("Record traffic, with tracing on meanwhile (rabbitmqctl trace_on -p VHOST):", audit))
 	}
 	if r.Fails(findings.Error) {
-		add("Mend each error as Findings says, until this passes:", planUntilNo(findings.Error))
+		steps = append(steps, commandStep("Mend each error as Findings says, until plan passes:", r.planFailingOn(findings.Error)))
 	}
-	if slices.ContainsFunc(queues, func(q assessedQueue) bool { return q.Mode == mapper.Mirror }) {
-		add("Check both brokers, then mirror. No application has to change yet:", flags.command("doctor"), flags.command("run", "--apply"))
-	} else {
-		add("No queue is left in mirror mode. See where each one stands:", flags.command("status"))
-	}
+	steps = append(steps, r.mirrorStep(queues))
 	hasWarnings := slices.ContainsFunc(r.OpenFindings(findings.Warning), func(f findings.Finding) bool { return f.Severity == findings.Warning })
 	switch {
 	case hasWarnings:
-		steps = append(steps, Step{
-			Text:   "Before a consumer moves, mend or waive each warning until plan passes:",
-			Config: []string{`waive "CODE" { reason = "why it is acceptable" }`}, Commands: []string{planUntilNo(findings.Warning)},
-		})
+		step := commandStep("Before a consumer moves, mend or waive each warning until plan passes:", r.planFailingOn(findings.Warning))
+		step.Config = []string{`waive "CODE" { reason = "why it is acceptable" }`}
+		steps = append(steps, step)
 	case !r.audited:
-		add("Before a consumer moves, see that the traffic raises no warning:", planUntilNo(findings.Warning))
+		steps = append(steps, commandStep("Before a consumer moves, see that the traffic raises no warning:", r.planFailingOn(findings.Warning)))
 	}
 	return steps
+}
+
+func commandStep(text string, commands ...string) Step { return Step{Text: text, Commands: commands} }
+
+func (r *Report) configSteps() (steps []Step) {
+	name := cmp.Or(r.Flags.Config, usualConfig)
+	switch {
+	case r.Flags.Config == "" && r.knowsRabbitMQ:
+		steps = append(steps, commandStep("Write a config for this estate:", r.Flags.repeat("init")))
+	case r.Flags.Config == "":
+		steps = append(steps, commandStep("Write a config, and put RabbitMQ's addresses in its source block:", r.Flags.repeat("init")))
+	case !r.knowsRabbitMQ:
+		steps = append(steps, Step{Text: "Put RabbitMQ's addresses in the source block of " + name + ":", Config: []string{
+			`urls       = ["amqp://HOST:5672"]`, `management = "http://HOST:15672"`,
+			`username   = "NAME"`, `password   = env("RABBITMQ_PASSWORD")`,
+		}})
+	}
+	if r.needsReplies() {
+		steps = append(steps, Step{Text: "Let servers that move answer their callers. See that " + name + " has:", Config: []string{"replies = true"}})
+	}
+	return steps
+}
+
+func (r *Report) mirrorStep(queues []assessedQueue) Step {
+	doctor, mirror := r.Flags.command("doctor"), r.Flags.command("run", "--apply")
+	switch {
+	case !slices.ContainsFunc(queues, func(q assessedQueue) bool { return q.Mode == mapper.Mirror }):
+		return commandStep("No queue is left in mirror mode. See where each one stands:", r.Flags.command("status"))
+	case slices.ContainsFunc(r.Vhosts, func(v Vhost) bool { return v.VPN != r.Vhosts[0].VPN }): // doctor cannot log in to a VPN that is not made yet
+		return commandStep("Provision, check both brokers, and mirror. No application changes yet:", r.Flags.command("apply"), doctor, mirror)
+	default:
+		return commandStep("Check both brokers, and mirror. No application changes yet:", doctor, mirror)
+	}
+}
+
+// planFailingOn is the command that plans again, with the traffic that there is or will be.
+func (r *Report) planFailingOn(severity findings.Severity) string {
+	files := r.TrafficFiles
+	if !r.audited {
+		files = []string{trafficFile}
+	}
+	var args []string
+	for _, file := range files {
+		args = append(args, "--traffic", file)
+	}
+	return r.Flags.command("plan", append(args, "--fail-on", string(severity))...)
 }
 
 func (r *Report) needsReplies() bool {

@@ -66,7 +66,8 @@ func (r *Report) newGroup(run []findings.Finding) group {
 func sharedFix(run []findings.Finding) string {
 	counts, commonest := map[string]int{}, run[0].Fix
 	for _, f := range run {
-		if counts[f.Fix]++; counts[f.Fix] > counts[commonest] {
+		counts[f.Fix]++
+		if counts[f.Fix] > counts[commonest] {
 			commonest = f.Fix
 		}
 	}

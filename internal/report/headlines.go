@@ -51,6 +51,7 @@ var headlines = map[string]string{
 	"stream":                        "Streams become plain queues",
 	"subscription-limit":            "Too many or too long subscriptions",
 	"unbindable-key":                "Binding keys that the tap cannot copy",
+	"uncertain-input":               "The manifests leave something open",
 	"unmapped-setting":              "Settings that twins go without",
 	"unproved":                      "Routing that could not be proved",
 	"untapped-drain":                "Listeners on the target miss messages",

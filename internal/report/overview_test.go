@@ -113,13 +113,33 @@ func TestTheFirstStepsSuitThePlan(t *testing.T) {
 		{"x-consistent-hash x; x 1 -> q", "replies = true", true, plan + "error|" + mirror},
 	} {
 		r := New(estateOf(t, topotest.Parse(t, c.topology), c.config), nil)
-		r.Flags.Config, r.TrafficFiles, r.audited = "c.hcl", []string{"traffic.json"}, c.audited
+		r.Flags.Config, r.TrafficFiles = "c.hcl", []string{"traffic.json"}
+		r.audited, r.knowsRabbitMQ = c.audited, true
 		var lines []string
 		for _, step := range r.overview(r.assess()).Steps {
 			lines = slices.Concat(lines, step.Config, step.Commands)
 		}
 		if got := strings.ReplaceAll(strings.Join(lines, "|"), "topicbridge ", ""); got != c.want {
 			t.Errorf("%s with %q:\ngot  %s\nwant %s", c.topology, c.config, got, c.want)
+		}
+	}
+}
+
+func TestTheFirstStepMakesAConfigThatReachesRabbitMQ(t *testing.T) {
+	r := sample()
+	for _, c := range []struct {
+		flags         Flags
+		knowsRabbitMQ bool
+		want          string
+	}{
+		{Flags{URLs: []string{"amqp://me@mq"}}, true, "estate: [] [topicbridge init --url amqp://me@mq]"},
+		{Flags{Definitions: "d.json"}, false, "source block: [] [topicbridge init -d d.json]"},
+		{Flags{Config: "c.hcl"}, false, "source block of c.hcl: [urls "},
+	} {
+		r.Flags, r.knowsRabbitMQ = c.flags, c.knowsRabbitMQ
+		step := r.overview(r.assess()).Steps[0]
+		if got := fmt.Sprint(step.Text+" ", step.Config, step.Commands); !strings.Contains(got, c.want) {
+			t.Errorf("%+v gives %s", c.flags, got)
 		}
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/report/term"
+	"github.com/topicbridge/topicbridge/internal/shell"
 	"github.com/topicbridge/topicbridge/internal/target"
 )
 
@@ -73,10 +73,9 @@ func writeOneHeld(w io.Writer, h target.Held) {
 }
 
 func curl(r target.Request) string {
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-	command := fmt.Sprintf(`curl -sS -u "$SEMP_ADMIN" -X %s %s`, r.Method, quote(r.URL))
+	command := fmt.Sprintf(`curl -sS -u "$SEMP_ADMIN" -X %s %s`, r.Method, shell.Quote(r.URL))
 	if r.Body != "" {
-		command += " -H 'Content-Type: application/json' -d " + quote(r.Body)
+		command += " -H 'Content-Type: application/json' -d " + shell.Quote(r.Body)
 	}
 	return command
 }

@@ -40,6 +40,8 @@ type Report struct {
 
 	// audited is set if the plan had an audit's traffic.
 	audited bool
+	// knowsRabbitMQ is set if the source has an address, and not only a file.
+	knowsRabbitMQ bool
 }
 
 // Summary counts each queue once.
@@ -161,11 +163,12 @@ type Witness struct {
 
 // New proves an estate's plan, or the deployed twins of the vhosts in deployed.
 func New(e *estate.Estate, deployed map[string]*prover.Deployment) *Report {
-	r := &Report{FormatVersion: formatVersion, audited: e.Traffic != nil, Findings: []findings.Finding{}, Assumptions: []string{
+	r := &Report{FormatVersion: formatVersion, Findings: []findings.Finding{}, Assumptions: []string{
 		"messages are published to named exchanges, not to the default one, which a mirror cannot see",
 		"messages have no CC or BCC header",
 		"topics fit Solace's limits of 250 bytes and 128 levels",
 	}}
+	r.audited, r.knowsRabbitMQ = e.Traffic != nil, len(e.Config.Source.Nodes) > 0
 	if slices.Contains(e.Unread, "shovels and federation") {
 		r.Assumptions = append(r.Assumptions, "no shovel sends to a queue by name: RabbitMQ shows shovels only to a user with the policymaker tag")
 	}

@@ -83,7 +83,8 @@ func (s *sheet) hang(indent int, label span, width int, text string) {
 		if lead != "" {
 			s.flow(indent, label)
 		}
-		if lead = ""; room < narrowestColumn {
+		lead = ""
+		if room < narrowestColumn {
 			room, width = room+width-1, 1
 		}
 	}
@@ -128,7 +129,8 @@ func (s *sheet) columns(indent int, left, right []string) {
 func wrapItems(items []string, width int) (lines []string) {
 	const overrun = "  "
 	for _, item := range items {
-		if item = term.Clean(item); term.Width(item) <= width {
+		item = term.Clean(item)
+		if term.Width(item) <= width {
 			lines = append(lines, item)
 			continue
 		}

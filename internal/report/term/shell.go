@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/topicbridge/topicbridge/internal/shell"
 )
 
 var plainWord = regexp.MustCompile(`^[\w./:@+,-]+$`)
@@ -14,7 +16,7 @@ func ShellWord(text string) string {
 	case plainWord.MatchString(text):
 		return text
 	case Clean(text) == text:
-		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+		return shell.Quote(text)
 	}
 	var escaped strings.Builder
 	for _, b := range []byte(text) {

@@ -99,7 +99,8 @@ func runeWidth(r rune) int {
 // Cut splits clean text after at most that many columns, and at least one character.
 func Cut(text string, columns int) (head, rest string) {
 	for i, r := range text {
-		if columns -= runeWidth(r); columns < 0 && i > 0 {
+		columns -= runeWidth(r)
+		if columns < 0 && i > 0 {
 			return text[:i], text[i:]
 		}
 	}
