@@ -36,6 +36,7 @@ func describeClients(c *traffic.Clients) (lines []string) {
 }
 
 func TestAuditRecordsWhoCallsWhomAndCutoverWarns(t *testing.T) {
+	rabbit.NeedVersion(t, 4, 2) // 3.10 traces no queue for a direct reply
 	w := newWorld(t)
 	w.exchange("rpc", "direct", nil)
 	for _, queue := range []string{"prices", "stock", "tax", "compute"} {
