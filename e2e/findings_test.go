@@ -75,7 +75,7 @@ func TestWhatFederationAndShovelsBring(t *testing.T) {
 	w.cli("verify", "--deployed").expect(2, `policy "federate" federates it`, `shovel "over" names it`)
 	w.assertProblems("bypassed federated-queue", "bypassed shovelled")
 	w.with(`waive "federated-queue" { reason = "its upstream is idle" }`).assertProblems("bypassed shovelled")
-	const assumption = "no shovel sends straight to a queue"
+	const assumption = "no shovel sends to a queue by name"
 	narrow := w.with(w.rules)
 	narrow.actAs("management", everything)
 	narrow.cli("verify").expect(2, assumption)

@@ -139,7 +139,7 @@ func (q *Queue) evidence() (facts []fact) {
 	}
 	add("limit", q.Limit)
 	if w := q.Witness; w != nil {
-		add(string(w.Difference), w.Probe.String())
+		add(string(w.Difference), w.String())
 		add("RabbitMQ", w.RabbitMQ)
 		add("target", w.Target)
 	}
