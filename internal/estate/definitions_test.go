@@ -81,11 +81,13 @@ func TestLimits(t *testing.T) {
 		}
 		return path
 	}
-	wantError(t, errorOf(write("export", maxFileSize+1), ""), "export: larger than the limit of 128 MiB")
+	wantError(t, errorOf(write("export", maxFileSize+1), ""), "export: larger than the limit of 64 MiB")
 	write("a.yaml", manifest.MaxSize/2)
 	write("b.yaml", manifest.MaxSize/2+1)
 	wantError(t, errorOf(folder, ""), "b.yaml: with this file there is more YAML than the limit")
-	wantError(t, errorOf("-", `{"queues": [`+strings.Repeat("{},", maxValues/2)+"]}"), "more JSON values than the limit")
+	wantError(t, errorOf("-", `{"queues": [`+strings.Repeat("{},", maxObjects)+"]}"), "objects and lists")
+	wantError(t, errorOf("-", `{"queues": [`+strings.Repeat("0,", maxValues+1)+"]}"), "JSON values")
+	wantError(t, errorOf("-", `{"queues": [{"name": "`+strings.Repeat("q", maxNames)+`"}]}`), "bytes of names")
 
 	var export strings.Builder
 	export.WriteString(`{"queues": [{"name": "q", "vhost": "small"}`)

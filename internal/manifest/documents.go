@@ -10,13 +10,6 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-const (
-	// maxDepth is beyond the schema of any CustomResourceDefinition. It also ends an anchor that holds itself.
-	maxDepth = 200
-	// maxExpanded bounds the input with its aliases written out, in bytes of text and one more for each value.
-	maxExpanded = 2 * MaxSize
-)
-
 // parse finds the objects in the files that may bear on the topology.
 func parse(files []File) (*inventory, error) {
 	size := 0
@@ -27,9 +20,9 @@ func parse(files []File) (*inventory, error) {
 		}
 	}
 	objects := &inventory{byName: map[objectKey]*object{}, ambiguous: map[objectKey]bool{}}
-	allowed := allowance(maxExpanded)
+	var total expansion
 	for _, file := range files {
-		err := eachDocument(file, &allowed, func(root *yaml.Node) error { return objects.add(file, root) })
+		err := eachDocument(file, &total, func(root *yaml.Node) error { return objects.add(file, root) })
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +30,7 @@ func parse(files []File) (*inventory, error) {
 	return objects, nil
 }
 
-func eachDocument(file File, allowed *allowance, visit func(root *yaml.Node) error) error {
+func eachDocument(file File, total *expansion, visit func(root *yaml.Node) error) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(file.Text))
 	for {
 		var document yaml.Node
@@ -49,7 +42,7 @@ func eachDocument(file File, allowed *allowance, visit func(root *yaml.Node) err
 			return syntaxError(file, err)
 		}
 		for _, root := range document.Content {
-			if err := allowed.spend(root, 0); err != nil {
+			if err := total.add(root, 0); err != nil {
 				return position{file.Name, root.Line}.errorf("%w", err)
 			}
 			if err := visit(root); err != nil {
@@ -57,26 +50,6 @@ func eachDocument(file File, allowed *allowance, visit func(root *yaml.Node) err
 			}
 		}
 	}
-}
-
-// allowance is how much more the aliases of an input may make of it.
-type allowance int
-
-func (a *allowance) spend(node *yaml.Node, depth int) error {
-	node = resolve(node)
-	*a -= allowance(1 + len(node.Value))
-	if *a < 0 {
-		return fmt.Errorf("aliases make the input larger than the limit of %d MiB", maxExpanded>>20)
-	}
-	if depth > maxDepth {
-		return fmt.Errorf("nested deeper than the limit of %d, or an anchor holds an alias of itself", maxDepth)
-	}
-	for _, child := range node.Content {
-		if err := a.spend(child, depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // resolve follows an alias.
@@ -100,6 +73,8 @@ func syntaxError(file File, err error) error {
 	switch {
 	case strings.Contains(cause, "unknown anchor"), strings.Contains(fault.ContextMsg, "alias"):
 		cause = "a value that starts with * needs quotes, unless it is the alias of an earlier anchor"
+	case strings.Contains(cause, "cannot start any token"):
+		cause = "YAML is indented with spaces, not tabs, and a value that starts with @, % or ` needs quotes"
 	case strings.Contains(cause, "YAML tag"):
 		cause = "a value that starts with ! needs quotes"
 	case fault.ContextMark.Line > 0 && fault.ContextMark.Line != fault.Mark.Line:

@@ -19,8 +19,7 @@ var (
 // listedIn reads a kustomization that only gathers what is in its own folder. What any
 // other gives, only kustomize can tell.
 func listedIn(file File) (resources []string, namespace string, err error) {
-	allowed := allowance(maxExpanded)
-	err = eachDocument(file, &allowed, func(root *yaml.Node) error {
+	err = eachDocument(file, new(expansion), func(root *yaml.Node) error {
 		top := newMapping(root, "", new(reading))
 		top.ignore("apiVersion", "kind", "metadata", "labels", "commonLabels", "commonAnnotations", "images", "replicas")
 		resources, namespace = top.texts("resources"), top.text("namespace")

@@ -12,12 +12,6 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside"
 )
 
-// MaxSize bounds the files of one input, taken together. Parsed YAML can take
-// two hundred times the memory of its text.
-const MaxSize = 8 << 20
-
-var errTooLarge = fmt.Errorf("more YAML than the limit of %d MiB: give fewer resources, or a definitions export", MaxSize>>20)
-
 // ErrNoTopology is returned for an input that has nothing of RabbitMQ's.
 var ErrNoTopology = errors.New("it has no resource of the topology operator, and no definitions in a ConfigMap or Secret")
 
