@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,9 +42,11 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 		o := migration.CutoverOptions{Estate: e, Open: targetsOf(e), Quiet: *quiet, Timeout: *timeout, Prune: *prune, Log: log}
 		var all, due []*migration.Cutover
 		for _, p := range e.Plan.Vhosts {
-			if idle, err := hasNoQueues(cmd.Context(), e, p); err != nil {
+			idle, err := hasNoQueues(cmd.Context(), e, p)
+			if err != nil {
 				return fmt.Errorf("vhost %q: %w", p.Name, err)
-			} else if idle {
+			}
+			if idle {
 				continue
 			}
 			c, err := migration.PlanCutover(cmd.Context(), o, p)
@@ -60,9 +61,7 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 			if len(c.Steps) > 0 || c.Staying.Count() > 0 || len(c.Kept) > 0 {
 				fmt.Fprintf(out, "vhost %q\n", p.Name)
 			}
-			for i, step := range c.Steps {
-				fmt.Fprintf(out, "  %2d. %s\n", i+1, describeStep(step))
-			}
+			listSteps(out, c.Steps)
 			explainStaying(out, c.Staying)
 			for _, kept := range c.Kept {
 				fmt.Fprintln(out, "  ? "+term.Clean(kept))
@@ -87,7 +86,7 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 			}
 		}
 		for _, c := range due {
-			if err := c.Run(cmd.Context(), func(step migration.Step) { fmt.Fprintln(cmd.ErrOrStderr(), "step:", describeStep(step)) }); err != nil {
+			if err := c.Run(cmd.Context(), func(step migration.Step) { announceStep(cmd.ErrOrStderr(), step) }); err != nil {
 				fmt.Fprintln(out, "The cutover is not finished. Run it again to go on from here.")
 				return err
 			}
@@ -96,10 +95,6 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 		return nil
 	}
 	return cmd
-}
-
-func describeStep(s migration.Step) string {
-	return term.Clean(strings.Join(s.Queues, ", ")) + ": " + s.What
 }
 
 // hasNoQueues also asks the journal, which alone knows a moved queue that has been deleted.

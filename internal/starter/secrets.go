@@ -66,7 +66,7 @@ func (c *Config) SEMPSecret() *Secret { return c.onTarget(sempPassword, c.SEMP) 
 func (c *Config) onTarget(variable string, of config.Address) *Secret {
 	s := &Secret{Variable: variable, Of: of}
 	if c.Rehearsal {
-		s.usual = "sandbox" // which takes any
+		s.usual = "the-sandbox-takes-any"
 	}
 	return s
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"os"
 	"strings"
@@ -126,6 +127,9 @@ func (b *Broker) probe(ctx context.Context) error {
 		return err
 	}
 	if err := conn.Close(); err != nil {
+		return err
+	}
+	if _, err := b.API(ctx, http.MethodGet, "/api/nodes", nil); err != nil { // it fails for a moment after the rest answers
 		return err
 	}
 	version, err := b.reportedVersion(ctx)
