@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -35,8 +36,9 @@ func NewSurvey(ctx context.Context, e *estate.Estate, open Opener) (Survey, erro
 		}
 		site := Site{target: open(p.Name)}
 		var err error
-		site.Admin, err = site.target.Admin()
-		if err == nil {
+		if site.Admin, err = site.target.Admin(); err != nil {
+			err = fmt.Errorf("vhost %q: %w", p.Name, err)
+		} else {
 			users, _ := e.Users(p)
 			site.State, err = site.Admin.Compare(ctx, p, users)
 		}

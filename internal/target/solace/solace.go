@@ -5,7 +5,6 @@ package solace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/internal/config"
@@ -19,7 +18,7 @@ import (
 func Opener(configOf func(vhost string) *config.Target) target.Opener {
 	vpns := new(vpnLists)
 	return func(vhost string) target.Target {
-		b := &broker{vhost: vhost, config: configOf(vhost)}
+		b := &broker{config: configOf(vhost)}
 		if b.config == nil {
 			b.config = new(config.Target)
 		}
@@ -32,7 +31,6 @@ func Opener(configOf func(vhost string) *config.Target) target.Opener {
 }
 
 type broker struct {
-	vhost      string
 	config     *config.Target
 	admin      *admin // nil without SEMP
 	publishers *pool
@@ -48,9 +46,11 @@ func (b *broker) Address() (address target.Address) {
 	return address
 }
 
+var errNoSEMP = errors.New(`there is no target with SEMP: give a config with -c FILE whose target block has semp { url = "http://user:password@host:8080" }`)
+
 func (b *broker) Admin() (target.Admin, error) {
 	if b.admin == nil {
-		return nil, fmt.Errorf(`vhost %q has no target with SEMP: add target { semp { url = "http://user:password@host:8080" } } to the config`, b.vhost)
+		return nil, errNoSEMP
 	}
 	return b.admin, nil
 }
