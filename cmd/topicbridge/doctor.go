@@ -36,6 +36,7 @@ The JSON holds the brokers' replies and no secret, for a bug report.`,
 		if err != nil {
 			return err
 		}
+		in.warnOfMigration(cmd, c)
 		progress, done := showSteps(cmd.ErrOrStderr())
 		report := doctor.Run(cmd.Context(), doctor.Options{
 			Config: c, Stdin: cmd.InOrStdin(), Open: targetsOf(&estate.Estate{Config: c}), Version: buildVersion(), Progress: progress,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/internal/sandbox"
 	"github.com/topicbridge/topicbridge/internal/starter"
@@ -30,7 +32,8 @@ func newInitCommand(in *inputs) *cobra.Command {
 		Use:   "init",
 		Short: "Write a config to start from, for your vhosts and frameworks",
 		Long: `Read the topology, and write a commented config that mirrors every queue. Passwords
-stay in the environment. It overwrites no file, and changes no broker.
+stay in the environment. It overwrites no file, and changes no broker. It refuses a
+vhost in which a queue is cut over already.
 
 Without --target and --semp, the target is a "topicbridge sandbox" on this machine.
 Each vhost gets a Message VPN of its own, unless --vpn names one for all.`,
@@ -70,6 +73,9 @@ func (f initFlags) run(cmd *cobra.Command, in *inputs) error {
 	if err != nil {
 		return err
 	}
+	if err := checkNothingIsCutOver(cmd.Context(), flags); err != nil {
+		return err
+	}
 	if in.broker != nil {
 		o.RabbitMQ, o.Management = in.broker.AMQP, in.broker.Management
 	}
@@ -92,6 +98,15 @@ func (f initFlags) run(cmd *cobra.Command, in *inputs) error {
 		return err
 	}
 	return writeNextSteps(cmd.OutOrStdout(), c, f.output)
+}
+
+func checkNothingIsCutOver(ctx context.Context, c *config.Config) error {
+	vhosts, err := journal.VhostsCutOver(ctx, c)
+	if len(vhosts) > 0 {
+		return fmt.Errorf("%s. A new config would mirror them, and its first cutover would take them back from their consumers: "+
+			"go on with the migration's config, or pick other vhosts with --vhost", underWay(vhosts))
+	}
+	return err
 }
 
 func (f initFlags) targetOptions(given bool) (starter.Options, error) {

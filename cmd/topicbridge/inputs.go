@@ -40,6 +40,7 @@ func (in *inputs) load(cmd *cobra.Command) (*estate.Estate, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.warnOfMigration(cmd, c)
 	return estate.Load(cmd.Context(), c, cmd.InOrStdin())
 }
 

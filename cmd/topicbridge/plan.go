@@ -10,6 +10,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/check/usage"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report"
 )
 
@@ -37,6 +38,9 @@ hold everything.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		e, err := seen.load(cmd, in)
 		if err != nil {
+			return err
+		}
+		if e, err = journal.WithMoved(cmd.Context(), e); err != nil {
 			return err
 		}
 		if err := e.CheckTemplates(); err != nil {

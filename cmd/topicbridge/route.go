@@ -9,6 +9,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/explain"
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 	"github.com/topicbridge/topicbridge/internal/estate"
+	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/report"
 )
 
@@ -31,6 +32,9 @@ func newRouteCommand(in *inputs) *cobra.Command {
 		}
 		e, err := in.load(cmd)
 		if err != nil {
+			return err
+		}
+		if e, err = journal.WithMoved(cmd.Context(), e); err != nil {
 			return err
 		}
 		if err := e.CheckTemplates(); err != nil {

@@ -71,6 +71,9 @@ queue is unchanged, or has a change given with --allow. Markdown is for a pull r
 		if err != nil {
 			return err
 		}
+		if e, err = journal.WithMoved(cmd.Context(), e); err != nil {
+			return err
+		}
 		for _, unused := range e.UnusedBlocks {
 			if unused.HandWritten {
 				return fmt.Errorf("%s matches nothing, so its subscriptions or selector would go unchecked", unused.Block)
