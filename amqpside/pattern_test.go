@@ -28,6 +28,12 @@ var patternCases = []struct{ pattern, matching, other string }{
 	{`^[]a[]+$`, "[a]", "b"},
 	{`^[[:^digit:]]\N(?#note)$`, "a1", "1a"},
 	{`(?i)^(?<first>a)\1$`, "aA", "ab"},
+	{`^(a)\g1\g{1}0$`, "aaa0", "aa0"},
+	{`^(?<first>a)(b)\1$`, "aba", "abb"},
+	{`^(a)?(?(1)b|c)$`, "ab", "ac"},
+	{`^\X\X$`, "é", "e"},
+	{`[[:<:]]jobs[[:>:]]`, "a.jobs.b", "a.jobs2"},
+	{`a\B`, "ab", "a.b"},
 	{`^(?!amq\.)`, "jobs", "amq.gen"},
 }
 
@@ -43,7 +49,7 @@ func TestPatternsMatchAsOnRabbitMQ(t *testing.T) {
 }
 
 func TestPatternsThatCannotBeFollowedAreRefused(t *testing.T) {
-	for _, pattern := range []string{`^(a(?1)?b)$`, `(a)\g1`, `\X`, `(*UTF8)a`, `(?|a|b)`, `(\w`, `(++)`, `[a`} {
+	for _, pattern := range []string{`^(a(?1)?b)$`, `(a)\g{-1}`, `\o{101}`, `(*UTF8)a`, `(?|a|b)`, `(\w`, `(++)`, `[a`} {
 		if _, err := amqpside.CompilePattern(pattern); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("%q", pattern)) {
 			t.Errorf("%s: got %v", pattern, err)
 		}

@@ -9,8 +9,8 @@ import (
 // The tokens of a PCRE pattern, and of a character class in one.
 const (
 	quotedToken = `\\Q.*?(?:\\E|\z)`
-	escapeToken = `\\(?:[xpP]\{[^}]*\}|x[[:xdigit:]]{1,2}|[0-9]+|[cpP].|k<\w+>|.)`
-	classMember = quotedToken + `|` + escapeToken + `|\[:\^?[a-z]+:\]`
+	escapeToken = `\\(?:[xpP]\{[^}]*\}|g[0-9]+|g\{[0-9]+\}|x[[:xdigit:]]{1,2}|[0-9]+|[cpP].|k<\w+>|.)`
+	classMember = quotedToken + `|` + escapeToken + `|\[:\^?[a-z<>]+:\]`
 	classToken  = `\[\^?\]?(?:` + classMember + `|[^\]\\])*\]`
 	groupToken  = `\(\?#[^)]*\)|\((?:\?P?<\w+>|\?)?`
 	repeatToken = `(?:[*+?]|\{[0-9]+(?:,[0-9]*)?\})[+?]?`
@@ -40,15 +40,24 @@ var byteSets = map[string]string{
 	"[:space:]": `\t-\r `, "[:upper:]": upperBytes, "[:word:]": wordBytes, "[:xdigit:]": `0-9A-Fa-f`,
 }
 
-// spelledOut holds the escapes outside a class that Go's matchers lack or read otherwise.
+const (
+	wordStart = `(?<![` + wordBytes + `])(?=[` + wordBytes + `])`
+	wordEnd   = `(?<=[` + wordBytes + `])(?![` + wordBytes + `])`
+)
+
+// spelledOut holds the tokens outside a class that Go's matchers lack or read otherwise.
 var spelledOut = map[string]string{
 	`\K`: ``, // it moves the start of the match, and only whether there is one counts
 	`\E`: ``,
 	`\C`: `[\x00-\xff]`,
 	`\N`: `[^\n]`,
 	`\R`: `(?>\r\n|[\n-\r\x85])`,
-	`\b`: strings.ReplaceAll(`(?:(?<=[W])(?![W])|(?<![W])(?=[W]))`, "W", wordBytes),
-	`\B`: strings.ReplaceAll(`(?:(?<=[W])(?=[W])|(?<![W])(?![W]))`, "W", wordBytes),
+	`\X`: `(?>\r\n|[\x00-\xff])`, // no other bytes join into one grapheme
+	`\b`: `(?:` + wordStart + `|` + wordEnd + `)`,
+	`\B`: `(?!` + wordStart + `|` + wordEnd + `)`,
+
+	`[[:<:]]`: wordStart,
+	`[[:>:]]`: wordEnd,
 }
 
 // fromPCRE rewrites a pattern of RabbitMQ's for Go's matchers. What it passes on
@@ -57,7 +66,8 @@ func fromPCRE(pattern string) (string, error) {
 	var out []string
 	var groups []int // where each open group starts in out
 	operand := 0     // where the operand of a repeat would start
-	for _, token := range patternTokens.FindAllString(pattern, -1) {
+	tokens := patternTokens.FindAllString(pattern, -1)
+	for i, token := range tokens {
 		switch {
 		case strings.HasPrefix(token, "(?#"):
 		case strings.HasPrefix(token, `\Q`):
@@ -66,6 +76,10 @@ func fromPCRE(pattern string) (string, error) {
 				out = append(out, literal)
 			}
 		case token[0] == '(':
+			isCondition := i > 0 && tokens[i-1] == "(?"
+			if token == "(" && !isCondition { // regexp2 numbers groups in PCRE's order only if all have names
+				token = fmt.Sprintf("(?<_unnamed%d>", i)
+			}
 			groups = append(groups, len(out))
 			out = append(out, token)
 			operand = len(out)
@@ -95,8 +109,10 @@ func translateAtom(token string) (string, error) {
 		return "[" + members + "]", nil
 	}
 	switch {
-	case token == `\g` || token == `\o` || token == `\X`:
+	case token == `\g` || token == `\o`:
 		return "", fmt.Errorf("%s is not supported", token)
+	case strings.HasPrefix(token, `\g`):
+		return `\k<` + strings.Trim(token, `\g{}`) + `>`, nil
 	case token[0] == '[' && len(token) > 1:
 		return translateClass(token), nil
 	default:
