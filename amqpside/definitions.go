@@ -12,6 +12,9 @@ import (
 
 const exportHint = "export one with `rabbitmqctl export_definitions FILE`"
 
+// ErrNotDefinitions is returned for JSON that has none of the lists of an export.
+var ErrNotDefinitions = errors.New(`not a definitions export, which is a JSON object with "queues", "exchanges", "bindings" or "vhosts": ` + exportHint)
+
 // maxVhosts is more than a broker holds. A vhost takes a hundred times the memory of its text.
 const maxVhosts = 100_000
 
@@ -44,7 +47,7 @@ func (i *Importer) Import(text []byte, defaultVhost string) error {
 	}
 	var top map[string]json.RawMessage
 	if json.Unmarshal(text, &top) != nil {
-		return errorAt(text, 0, errors.New("not a definitions export, which is a JSON object: "+exportHint))
+		return errorAt(text, 0, ErrNotDefinitions)
 	}
 	i.builder.begin(top, defaultVhost)
 	readers := i.builder.sectionReaders()
@@ -74,7 +77,7 @@ func (i *Importer) Import(text []byte, defaultVhost string) error {
 		}
 	}
 	if len(sections) == 0 {
-		return errorAt(text, 0, errors.New(`not a definitions export: it has no "queues", "exchanges", "bindings" or "vhosts"; `+exportHint))
+		return errorAt(text, 0, ErrNotDefinitions)
 	}
 	if len(i.builder.vhosts) > maxVhosts {
 		return fmt.Errorf("more vhosts than the limit of %d", maxVhosts)

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/topicbridge/topicbridge/internal/textline"
 )
 
 // maxNesting is far more than arguments ever use, and bounds recursion.
@@ -20,7 +22,7 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %v", e.Line,
 func (e *SyntaxError) Unwrap() error { return e.Err }
 
 func errorAt(text []byte, offset int, err error) error {
-	return &SyntaxError{Line: 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n")), Err: err}
+	return &SyntaxError{Line: textline.At(text, offset), Err: err}
 }
 
 func checkJSON(text []byte) error {

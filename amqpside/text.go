@@ -29,7 +29,7 @@ func ReadText(r io.Reader) ([]byte, error) {
 	}
 	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(unmarked(raw)), encoding.UTF8Validator), raw)
 	if err != nil {
-		return nil, errorAt(text, len(text), errors.New("not valid UTF-8: save the file as UTF-8"))
+		return nil, errorAt(text, len(text), errors.New("not valid UTF-8: if the file is text, save it as UTF-8"))
 	}
 	return text, nil
 }

@@ -73,7 +73,6 @@ func readProbes(cmd *cobra.Command, path string) ([]probe.Probe, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the messages: %w", err)
 	}
-	defer input.Close()
 	probes, err := probe.Read(input)
 	if err != nil {
 		return nil, estate.InFile(name, err)

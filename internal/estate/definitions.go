@@ -1,7 +1,6 @@
 package estate
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -44,25 +43,5 @@ func readPath(path string, stdin io.Reader, defaultVhost string) (*amqpside.Topo
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the definitions: %w", err)
 	}
-	name := inputName(path)
-	text, err := amqpside.ReadText(bytes.NewReader(raw))
-	if err != nil {
-		if !manifestField.Match(raw) && !exportField.Match(raw) {
-			err = errForm
-		}
-		return nil, InFile(name, err)
-	}
-	if err := checkValues(text); err != nil {
-		return nil, InFile(name, err)
-	}
-	var importer amqpside.Importer
-	err = importer.Import(text, defaultVhost)
-	switch {
-	case err == nil:
-		return importer.Topology(), nil
-	case manifestField.Match(text):
-		return manifest.Read([]manifest.File{{Name: name, Text: text}}, defaultVhost)
-	default:
-		return nil, InFile(name, explain(text, err))
-	}
+	return readForm(inputName(path), raw, defaultVhost)
 }

@@ -35,6 +35,8 @@ func TestOtherFormsGetOneMessage(t *testing.T) {
 		"a list":          `[{"name": "jobs", "vhost": "/"}]`,
 		"other JSON":      `{"name": "package"}`,
 		"Helm's values":   "extraSecrets:\n  d: |\n    {\"queues\": []}\n",
+		"nothing":         " \n",
+		"a Helm template": "{{- if .Values.on }}\napiVersion: v1\n{{- end }}\n",
 		"a Deployment":    "apiVersion: apps/v1\nkind: Deployment\n",
 	} {
 		if err := errorOf("-", text); !errors.Is(err, errForm) {
@@ -56,11 +58,30 @@ func TestASlipKeepsItsLineAndCause(t *testing.T) {
 		"apiVersion: v1\nkind: ConfigMap\n  data: {}\n":        "standard input:3: not valid YAML",
 		"{\"queues\": [{\"arguments\": {\"apiVersion\": 1}}]}": `a queue has no "name"`,
 	} {
-		err := errorOf("-", text)
-		wantError(t, err, want)
-		if errors.Is(err, errForm) {
-			t.Errorf("%q is taken for another form", text)
-		}
+		wantError(t, errorOf("-", text), want)
+	}
+}
+
+func TestAnExportMayMentionAPIVersion(t *testing.T) {
+	const export = `{"apiVersion": "v1", "bindings": [{"source": "x", "destination": "q", "arguments": {"apiVersion": "v1", "kind": "List"}}]`
+	if err := errorOf("-", export+"}"); err != nil {
+		t.Error(err)
+	}
+	wantError(t, errorOf("-", export+",}"), "not valid JSON")
+}
+
+func TestLinksInAFolder(t *testing.T) {
+	folder := t.TempDir()
+	const queue = "apiVersion: rabbitmq.com/v1beta1\nkind: Queue\nmetadata: {name: jobs}\nspec: {name: jobs}\n"
+	in := func(name string) string { return filepath.Join(folder, name) }
+	// As a ConfigMap is mounted, with a second link to a folder and one that leads in a circle.
+	if err := errors.Join(os.MkdirAll(in("..2024/team"), 0o700), os.WriteFile(in("..2024/team/q.yaml"), []byte(queue), 0o600),
+		os.Symlink("..2024", in("..data")), os.Symlink("..data/team", in("team")), os.Symlink("team", in("current")), os.Symlink(".", in("self"))); err != nil {
+		t.Fatal(err)
+	}
+	topology, err := readDefinitions(config.Source{Definitions: folder}, nil)
+	if err != nil || len(topology.Vhosts[0].Queues) != 1 || len(topology.Doubts) > 0 {
+		t.Errorf("got %+v, %v", topology, err)
 	}
 }
 

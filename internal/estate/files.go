@@ -5,17 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"regexp"
 
 	"github.com/topicbridge/topicbridge/amqpside"
 )
 
-// Open opens an input file, or stdin for "-", and returns its name for errors.
-func Open(path string, stdin io.Reader) (input io.ReadCloser, name string, err error) {
+// Open reads an input file, or stdin for "-", and returns its name for errors.
+func Open(path string, stdin io.Reader) (input io.Reader, name string, err error) {
 	raw, err := readAll(path, stdin)
-	return io.NopCloser(bytes.NewReader(raw)), inputName(path), err
+	return bytes.NewReader(raw), inputName(path), err
 }
 
 // readAll reads a file, or stdin for "-", up to the limit of its size.
@@ -23,13 +22,13 @@ func readAll(path string, stdin io.Reader) ([]byte, error) {
 	input := stdin
 	if path != "-" {
 		file, err := os.Open(path)
+		if err != nil && likeURL.MatchString(path) {
+			return nil, errURL
+		}
 		if err != nil {
-			return nil, withoutLogin(err)
+			return nil, err
 		}
 		defer file.Close()
-		if info, err := file.Stat(); err == nil && info.Size() > maxFileSize {
-			return nil, InFile(path, errTooLarge)
-		}
 		input = file
 	}
 	raw, err := io.ReadAll(io.LimitReader(input, maxFileSize+1))
@@ -39,23 +38,11 @@ func readAll(path string, stdin io.Reader) ([]byte, error) {
 	return raw, err
 }
 
-var (
-	// A config's paths are cleaned, which leaves a URL one slash.
-	urlScheme = regexp.MustCompile(`(?i)(https?|amqps?):/`)
-	login     = regexp.MustCompile(`(?s):(/*).*@`)
-)
+// likeURL matches a scheme or a login. A config's paths are cleaned, which leaves a URL one slash.
+var likeURL = regexp.MustCompile(`(?is)(https?|amqps?):/|:.*@`)
 
-// withoutLogin keeps the password of a URL that was given as a path out of the error.
-func withoutLogin(err error) error {
-	failed, ok := errors.AsType[*fs.PathError](err)
-	if !ok {
-		return err
-	}
-	if urlScheme.MatchString(failed.Path) {
-		return errors.New(`a URL was given in place of a file: a broker is read with --url URL, or with "management" in a config`)
-	}
-	return &fs.PathError{Op: failed.Op, Path: login.ReplaceAllString(failed.Path, ":$1****@"), Err: failed.Err}
-}
+// errURL leaves the URL out, since it may hold a password.
+var errURL = errors.New(`a URL was given in place of a file: a broker is read with --url URL, or with "management" in a config`)
 
 func inputName(path string) string {
 	if path == "-" {

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/manifest"
 )
 
 // errForm is the one answer to every form that is not read.
@@ -17,40 +17,56 @@ var errForm = errors.New(`not a form of topology that can be read. These are:
   a ConfigMap or Secret         kubectl get configmap NAME -o yaml, if it holds an export
 Render a template first, as with helm template or kubectl kustomize. Or read the broker itself, with --url URL`)
 
-// These only choose the reader or the error for a text that is no valid export.
-var (
-	manifestField = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?([\w.-]+\\?/)?v\d+(\w+\d)?\b|rabbitmqClusterReference["']?\s*:`)
-	exportField   = regexp.MustCompile(`\b(queues|exchanges|bindings|vhosts|policies|rabbit(mq)?_version)["'”]\s*:|^\W*\{\s*(queues|exchanges|bindings|vhosts)\s*:`)
-	templateMark  = regexp.MustCompile(`\$\{|\{\{|\{%|<%`)
-)
-
-// explain keeps the fault of an export, and answers any other text with the forms that are read.
-func explain(text []byte, fault error) error {
-	syntax, hasLine := errors.AsType[*amqpside.SyntaxError](fault)
-	_, isMalformed := errors.AsType[*json.SyntaxError](fault)
-	start := bytes.TrimSpace(text)
+// readForm reads a file as the form that it has.
+func readForm(name string, raw []byte, defaultVhost string) (*amqpside.Topology, error) {
+	text, err := amqpside.ReadText(bytes.NewReader(raw))
+	if err != nil {
+		return nil, withForms(InFile(name, err))
+	}
 	switch {
-	case len(start) == 0:
-		return fault
-	case !exportField.Match(text):
-		return errForm
-	case !hasLine || !isMalformed:
-		return fault
-	case templateMark.Match(lineAt(text, syntax.Line)):
-		return &amqpside.SyntaxError{Line: syntax.Line, Err: fmt.Errorf("a template is %w", errForm)}
-	case start[0] != '{':
-		return &amqpside.SyntaxError{Line: syntax.Line, Err: fmt.Errorf("%w\nAs it is, it is %w", syntax.Err, errForm)}
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, withForms(InFile(name, errors.New("the input is empty")))
+	case isKubernetes(text):
+		return manifest.Read([]manifest.File{{Name: name, Text: text}}, defaultVhost)
+	case opensObject(text):
+		return readExport(name, text, defaultVhost)
 	default:
-		return fault
+		return nil, InFile(name, errForm)
 	}
 }
 
-func lineAt(text []byte, number int) []byte {
-	for line := range bytes.Lines(text) {
-		number--
-		if number == 0 {
-			return line
-		}
+// isKubernetes goes by the field apiVersion. In JSON it must be at the top, since an export may have a header of that name.
+func isKubernetes(text []byte) bool {
+	if !bytes.Contains(text, []byte("apiVersion")) {
+		return false
 	}
-	return nil
+	if !opensObject(text) {
+		return true
+	}
+	var top struct{ APIVersion, Kind string }
+	err := json.NewDecoder(bytes.NewReader(text)).Decode(&top)
+	return err == nil && top.APIVersion != "" && top.Kind != ""
 }
+
+func opensObject(text []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) }
+
+func readExport(name string, text []byte, defaultVhost string) (*amqpside.Topology, error) {
+	if err := checkValues(text); err != nil {
+		return nil, InFile(name, err)
+	}
+	var importer amqpside.Importer
+	err := importer.Import(text, defaultVhost)
+	switch {
+	case err == nil:
+		return importer.Topology(), nil
+	case errors.Is(err, amqpside.ErrNotDefinitions):
+		return nil, InFile(name, errForm)
+	case !json.Valid(text):
+		return nil, withForms(InFile(name, err))
+	default:
+		return nil, InFile(name, err)
+	}
+}
+
+// withForms is for a fault that may be a slip in a form that is read, or the sign of another form.
+func withForms(fault error) error { return fmt.Errorf("%w\nAs it is, it is %w", fault, errForm) }

@@ -15,7 +15,6 @@ func (e *Estate) ReadTraffic(path string, stdin io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the traffic: %w", err)
 	}
-	defer input.Close()
 	seen, err := traffic.Read(input)
 	if err != nil {
 		return InFile(name, err)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/textline"
 )
 
 const howToMake = "give the output of topicbridge audit --format json"
@@ -87,14 +88,14 @@ func locate(text []byte, err error) error {
 	mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case isSyntax:
-		offset = min(offset, syntax.Offset)
+		offset = syntax.Offset
 	case isMismatch:
-		offset = min(offset, mismatch.Offset)
+		offset = mismatch.Offset
 		err = fmt.Errorf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the JSON is cut short")
 	default:
 		return err
 	}
-	return &amqpside.SyntaxError{Line: 1 + bytes.Count(text[:offset], []byte("\n")), Err: err}
+	return &amqpside.SyntaxError{Line: textline.At(text, int(offset)), Err: err}
 }
