@@ -52,7 +52,11 @@ func (m *mapping) argument(name string, node *yaml.Node) any {
 		m.checkRendered(node)
 		return node.Value
 	case "!!bool":
-		return strings.EqualFold(node.Value, "true")
+		var value bool
+		if node.Decode(&value) != nil {
+			m.fail(name, "must be true or false")
+		}
+		return value
 	case "!!int", "!!float":
 		return m.numberArgument(name, node)
 	case "!!null":

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 )
 
 // cluster is the broker that a resource refers to: a RabbitmqCluster, or a Secret with an address.
@@ -52,4 +53,15 @@ func (r *reader) checkOneCluster() error {
 		}
 	}
 	return nil
+}
+
+// noteEnvironments looks for folders such as test and prod, which leave the namespace to `kubectl apply`.
+func (r *reader) noteEnvironments() {
+	for _, o := range r.objects.resources {
+		last := r.objects.byName[o.objectKey]
+		if o.name != "" && filepath.Dir(o.at.file) != filepath.Dir(last.at.file) {
+			r.doubt(o, "", "is also at %s. The folders are planned as one broker: if they are two environments, give only one", last.at)
+			return
+		}
+	}
 }

@@ -22,14 +22,7 @@ var (
 )
 
 // importDefinitions imports the definitions that ConfigMaps and Secrets hold.
-func (r *reader) importDefinitions(defaultVhost string) error {
-	exports, err := r.findDefinitions()
-	if err != nil {
-		return err
-	}
-	if len(exports) == 0 && len(r.objects.resources) == 0 {
-		return ErrNoTopology
-	}
+func (r *reader) importDefinitions(exports []stored, defaultVhost string) error {
 	if err := checkOneExport(exports); err != nil {
 		return err
 	}
@@ -37,7 +30,7 @@ func (r *reader) importDefinitions(defaultVhost string) error {
 		if err := export.importInto(&r.importer, defaultVhost); err != nil {
 			return err
 		}
-		if len(r.objects.resources) > 0 || export.store != exports[0].store {
+		if len(r.objects.resources) > 0 || !bytes.Equal(export.data, exports[0].data) {
 			r.doubt(export.store, "", "does not say which broker loads its %q, which is planned together with the rest of the input", export.key)
 		}
 	}
@@ -54,10 +47,6 @@ func (r *reader) findDefinitions() ([]stored, error) {
 		}
 		for _, value := range values {
 			named := definitionsKey.MatchString(value.key)
-			text, err := amqpside.ReadText(bytes.NewReader(value.data))
-			if err == nil {
-				value.data = text
-			}
 			switch {
 			case hasSection.Match(value.data) && (named || hasBrokerField.Match(value.data)):
 				sure = append(sure, value)
@@ -98,9 +87,9 @@ func (s stored) importInto(importer *amqpside.Importer, defaultVhost string) err
 	case !s.store.rendered && isTemplate(s.data):
 		return s.errorAt(0, errTemplate)
 	}
-	text, err := amqpside.ReadText(bytes.NewReader(s.data))
+	err := s.notText
 	if err == nil {
-		err = importer.Import(text, defaultVhost)
+		err = importer.Import(s.data, defaultVhost)
 	}
 	if err == nil {
 		return nil
@@ -119,7 +108,7 @@ func (s stored) importInto(importer *amqpside.Importer, defaultVhost string) err
 func isTemplate(export []byte) bool {
 	var routing struct{ Vhosts, Queues, Exchanges, Bindings, Policies json.RawMessage }
 	if json.Unmarshal(export, &routing) != nil {
-		return helmAction.Match(export) && placeholder.Match(export)
+		return bytes.Contains(export, helmAction) && placeholder.Match(export)
 	}
 	return placeholder.Match(slices.Concat(routing.Vhosts, routing.Queues, routing.Exchanges, routing.Bindings, routing.Policies))
 }

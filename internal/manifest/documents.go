@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/topicbridge/topicbridge/internal/textline"
 )
 
-// parse finds the objects in the files that may bear on the topology.
+// parse finds the objects in the files.
 func parse(files []File) (*inventory, error) {
 	size := 0
 	for _, file := range files {
@@ -22,6 +24,7 @@ func parse(files []File) (*inventory, error) {
 	objects := &inventory{byName: map[objectKey]*object{}, ambiguous: map[objectKey]bool{}}
 	var total expansion
 	for _, file := range files {
+		file.Text = fromJSON(file.Text)
 		err := eachDocument(file, &total, func(root *yaml.Node) error { return objects.add(file, root) })
 		if err != nil {
 			return nil, err
@@ -66,8 +69,9 @@ func syntaxError(file File, err error) error {
 	if !ok {
 		return fmt.Errorf("%s: not valid YAML", file.Name)
 	}
-	if line, found := lineOf(file.Text, helmAction); found && line <= fault.Mark.Line {
-		return position{file.Name, line}.errorf("%w", errTemplate)
+	action := bytes.Index(file.Text, helmAction)
+	if action >= 0 && textline.At(file.Text, action) <= fault.Mark.Line {
+		return position{file.Name, textline.At(file.Text, action)}.errorf("%w", errTemplate)
 	}
 	cause := fault.Message
 	switch {

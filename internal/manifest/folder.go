@@ -18,7 +18,7 @@ import (
 // FilesIn reads the manifests in a folder and below it. Of a folder that has a
 // kustomization, it reads those that this lists.
 func FilesIn(folder string) ([]File, error) {
-	var w walker
+	w := walker{folders: map[string]bool{}}
 	err := w.walk(folder, "")
 	return w.files, err
 }
@@ -26,9 +26,16 @@ func FilesIn(folder string) ([]File, error) {
 type walker struct {
 	files []File
 	size  int
+	// folders are those that have been walked, which a link may lead to again.
+	folders map[string]bool
 }
 
 func (w *walker) walk(folder, namespace string) error {
+	target, err := filepath.EvalSymlinks(folder)
+	if err != nil || w.folders[target] {
+		return err
+	}
+	w.folders[target] = true
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 // ErrNoTopology is returned for an input that has nothing of RabbitMQ's.
 var ErrNoTopology = errors.New("it has no resource of the topology operator, and no definitions in a ConfigMap or Secret")
 
-// File is a stream of YAML documents, or one of JSON.
+// File is a stream of YAML documents, or of JSON values.
 type File struct {
 	Name string
 	Text []byte // in UTF-8
@@ -34,12 +34,21 @@ func Read(files []File, defaultVhost string) (*amqpside.Topology, error) {
 	if err := r.checkOneCluster(); err != nil {
 		return nil, err
 	}
-	if err := r.importDefinitions(defaultVhost); err != nil {
+	exports, err := r.findDefinitions()
+	if err != nil {
+		return nil, err
+	}
+	if len(exports) == 0 && len(objects.resources) == 0 {
+		return nil, ErrNoTopology
+	}
+	if err := r.importDefinitions(exports, defaultVhost); err != nil {
 		return nil, err
 	}
 	if err := r.importResources(); err != nil {
 		return nil, err
 	}
+	r.noteEnvironments()
+	r.noteUnread(len(exports) > 0)
 	r.topology.Doubts = r.doubts
 	return r.topology, nil
 }

@@ -14,7 +14,7 @@ import (
 
 // resource writes a document of five lines, of which the fourth is the spec.
 func resource(kind, name, spec string) string {
-	if !strings.Contains(spec, "rabbitmqClusterReference") {
+	if kind != "RabbitmqCluster" && !strings.Contains(spec, "rabbitmqClusterReference") {
 		spec += ", rabbitmqClusterReference: {name: broker}"
 	}
 	return fmt.Sprintf("apiVersion: rabbitmq.com/v1beta1\nkind: %s\nmetadata: {name: %s}\nspec: {%s}\n---\n", kind, name, spec)
@@ -124,6 +124,7 @@ func TestASuperStreamAndItsOwnResourcesAreOne(t *testing.T) {
 func TestArgumentsHaveTheTypesThatReachRabbitMQ(t *testing.T) {
 	for written, want := range map[string]any{
 		"1": int64(1), "'1'": "1", "1.0": int64(1), "1.5": 1.5, "1e3": int64(1000), "010": int64(8), "0x10": int64(16), "1_000": int64(1000),
+		"08": int64(8), "0b11": int64(3), "0o17": int64(15), "+1": int64(1), "-0x10": int64(-16), ".5": 0.5, "1.": int64(1), "1E3": int64(1000), "1_0.5": 10.5,
 		"True": true, "false": false, `"true"`: "true", "'no'": "no", "!!str no": "no", "1.2.3": "1.2.3", "''": "", "12:30": "12:30",
 		"[1, a]": []any{int64(1), "a"}, "{a: b}": amqpside.Table{"a": "b"},
 	} {
@@ -143,6 +144,12 @@ func TestWaysToWriteOneQueue(t *testing.T) {
 		`{"apiVersion": "v1", "kind": "List", "items": [` + "\n\t" + item + "]}",
 		"apiVersion: v1\nkind: List\nitems:\n- " + item,
 		"[" + item + "]",
+		item + "\n" + item + item + "\n",
+		item + "\n---\n" + item,
+		strings.Replace(item, `"uid"`, `"annotations": {"a\"": "\ud83d\ude80 \\ud83d `+"\x7f\u0085\u2028"+`"}, "uid"`, 1),
+		jobs + "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: {properties: {rabbitmqClusterReference: {}}}\n",
+		jobs + store("ConfigMap", "c", `data: {rabbitmq.conf: "# load_definitions = /d\ndefault_queue_type = classic"}`),
+		resource("RabbitmqCluster", "broker", "conf: load_definitions = /d") + store("ConfigMap", "c", "data: {d: '"+jobsJSON+"'}"),
 		resource("Queue", "jobs", "<<: [{name: jobs, vhost: a}, {name: other}], vhost: /, arguments: null"),
 		resource("Queue", "&name jobs", "name: *name"),
 		store("ConfigMap", "c", "data: {definitions.json: '"+jobsJSON+"'}"),
@@ -202,6 +209,32 @@ func TestWhatIsLeftOpenIsSaid(t *testing.T) {
 	})
 }
 
+func TestSignsOfAnotherTopologyAreSaid(t *testing.T) {
+	const wrapped = "{apiVersion: rabbitmq.com/v1beta1, kind: Binding, spec: {rabbitmqClusterReference: {name: broker}}}"
+	for _, c := range []struct{ text, want string }{
+		{jobs + "apiVersion: template.openshift.io/v1\nkind: Template\nobjects: [" + wrapped + "]", `t.yaml:6: Template "" is left out`},
+		{jobs + "extraDeploy: ['" + wrapped + "']", "t.yaml:6: the document is left out"},
+		{jobs + "apiVersion: ENC[a]\nkind: ENC[b]\nspec:\n  rabbitmqClusterReference:\n    name: ENC[c]", "t.yaml:6: the document is left out"},
+		{jobs + resource("RabbitmqCluster", "broker", "rabbitmq: {additionalConfig: load_definitions = /d}"), `RabbitmqCluster "broker" refers to definitions`},
+		{jobs + "kind: SealedSecret\nspec: {encryptedData: {load_definition.json: AgB}}", "refers to definitions"},
+		{jobs + resource("RabbitmqCluster", "broker", "rabbitmq: {additionalConfig: default_queue_type = quorum}"), "sets default_queue_type"},
+		{store("ConfigMap", "c", "data: {live.json: '"+jobsJSON+`', test.json: '{"queues": [{"name": "q", "vhost": "/"}]}'}`), `which broker loads its "test.json"`},
+		{jobs + "apiVersion: rabbitmq.com/v1beta1\nkind: Binding\nspec:\n  source: amq.topic\n  routingKey: #\n  destination: amq.direct\n", "an empty routingKey"},
+		{resource("Queue", "q", "name: q, type: quorum"), "unless it has durable: true"},
+		{resource("Queue", "q, deletionTimestamp: 2024-01-02T03:04:05Z", "name: q"), "it is being deleted"},
+	} {
+		wantDoubt(t, read(t, c.text), c.want)
+	}
+}
+
+func TestTwoEnvironmentsAreSaid(t *testing.T) {
+	topology, err := manifest.Read([]manifest.File{{Name: "live/q.yaml", Text: []byte(jobs)}, {Name: "test/q.yaml", Text: []byte(jobs + headersBinding("a: b"))}}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantDoubt(t, topology, `live/q.yaml:1: Queue "jobs" is also at test/q.yaml:1`)
+}
+
 func TestFaultsNameTheirLine(t *testing.T) {
 	bomb := "a0: &a0 [x, x]\n"
 	for i := range 40 {
@@ -250,6 +283,8 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		{"{{- if .Values.on }}\n" + jobs + "{{- end }}\n", "t.yaml:1: this is a template"},
 		{"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n", "kubectl kustomize"},
 		{jobs + jobsJSON, "t.yaml:6: this is a definitions export"},
+		{jobs + `{"policies": [{"name": "p"}]}`, "t.yaml:6: this is a definitions export"},
+		{"{\"a\": \"\\ud83d\\ude80\"}\n\n{\"apiVersion\": \"rabbitmq.com/v1\", \"kind\": \"Queue\"}", `t.yaml:3: Queue "": spec.name is missing`},
 		{jobs + "a:\n\tb: c\n", "t.yaml:7: not valid YAML: YAML is indented with spaces"},
 		{bomb, "with its aliases written out"},
 		{"a: &a [*a]", "an alias of itself"},

@@ -15,7 +15,7 @@ type mapping struct {
 	path    string // such as "spec."
 	node    *yaml.Node
 	entries map[string]entry
-	asked   []string
+	asked   map[string]bool
 	nested  []*mapping
 	*reading
 }
@@ -28,7 +28,7 @@ type reading struct {
 }
 
 func newMapping(node *yaml.Node, path string, shared *reading) *mapping {
-	m := &mapping{path: path, node: node, reading: shared}
+	m := &mapping{path: path, node: node, asked: map[string]bool{}, reading: shared}
 	if node.Kind == yaml.MappingNode {
 		entries, fault := entriesOf(node)
 		m.entries = entries
@@ -54,12 +54,18 @@ func (m *mapping) fail(name, format string, args ...any) {
 
 // value returns nil for a field that is absent or null, which Kubernetes takes alike.
 func (m *mapping) value(name string) *yaml.Node {
-	m.asked = append(m.asked, name)
+	m.asked[name] = true
 	node := m.entries[name].value
 	if node == nil || node.ShortTag() == "!!null" {
 		return nil
 	}
 	return node
+}
+
+// isBlank reports whether a field is written with nothing after its colon.
+func (m *mapping) isBlank(name string) bool {
+	node := m.entries[name].value
+	return node != nil && node.ShortTag() == "!!null" && node.Value == ""
 }
 
 // ofKind is value for a field that must be a scalar, a list or a mapping.
@@ -77,7 +83,11 @@ func (m *mapping) ofKind(name string, kind yaml.Kind, what string) *yaml.Node {
 }
 
 // ignore accepts fields that do not bear on the topology.
-func (m *mapping) ignore(names ...string) { m.asked = append(m.asked, names...) }
+func (m *mapping) ignore(names ...string) {
+	for _, name := range names {
+		m.asked[name] = true
+	}
+}
 
 func (m *mapping) names() []string { return slices.Sorted(maps.Keys(m.entries)) }
 
@@ -187,11 +197,11 @@ func (m *mapping) closed(name string) *mapping {
 // unknownField finds a field that nothing asked for.
 func (m *mapping) unknownField() *lineError {
 	for _, name := range m.names() {
-		if slices.Contains(m.asked, name) {
+		if m.asked[name] {
 			continue
 		}
 		advice := "check its spelling and its indentation"
-		for _, known := range m.asked {
+		for _, known := range slices.Sorted(maps.Keys(m.asked)) {
 			if levenshtein.Distance(name, known, nil) <= 2 {
 				advice = fmt.Sprintf("did you mean %q?", known)
 			}

@@ -22,7 +22,12 @@ type object struct {
 
 type objectKey struct{ kind, namespace, name string }
 
-func (o *object) String() string { return fmt.Sprintf("%s %q", o.kind, o.name) }
+func (o *object) String() string {
+	if o.kind == "" || isSealed([]byte(o.kind)) {
+		return "the document"
+	}
+	return fmt.Sprintf("%s %q", o.kind, o.name)
+}
 
 // fields starts a reading of the object.
 func (o *object) fields() *mapping { return newMapping(o.node, "", &reading{rendered: o.rendered}) }
@@ -35,10 +40,11 @@ func (o *object) locate(fault *lineError) error {
 	return position{o.at.file, fault.line}.errorf("%s: %w", o, fault.err)
 }
 
-// inventory holds the objects of an input that may bear on the topology, in its order.
+// inventory holds the objects of an input, in its order.
 type inventory struct {
 	resources []*object // the operator's
 	stores    []*object // ConfigMaps and Secrets
+	others    []*object // passed over
 	byName    map[objectKey]*object
 	// ambiguous holds the names that several objects have.
 	ambiguous map[objectKey]bool
@@ -64,7 +70,7 @@ func (in *inventory) add(file File, node *yaml.Node) error {
 		return in.addAll(file, node.Content)
 	case strings.HasSuffix(o.kind, "List") && top.value("items") != nil:
 		return in.addAll(file, top.value("items").Content)
-	case group == operatorGroup:
+	case group == operatorGroup && !slices.Contains(kindsWithoutTopology, o.kind):
 		return in.addResource(o, top)
 	case group == "v1" && (o.kind == "ConfigMap" || o.kind == "Secret"):
 		in.stores = append(in.stores, o)
@@ -73,8 +79,10 @@ func (in *inventory) add(file File, node *yaml.Node) error {
 		return o.at.errorf("%w", errKustomization)
 	case top.open("spec").value("rabbitmqClusterReference") != nil && (apiVersion == "" || isOperatorKind(o.kind)):
 		return o.at.errorf("%s has the apiVersion %q, and the operator's is %s/v1beta1", o, apiVersion, operatorGroup)
-	case slices.ContainsFunc([]string{"queues", "exchanges", "bindings"}, func(name string) bool { return isJSONList(top.value(name)) }):
+	case slices.ContainsFunc([]string{"queues", "exchanges", "bindings", "policies"}, func(name string) bool { return isJSONList(top.value(name)) }):
 		return o.at.errorf("%w", errExportAmongManifests)
+	default:
+		in.others = append(in.others, o)
 	}
 	return nil
 }
@@ -99,9 +107,6 @@ func (in *inventory) addAll(file File, nodes []*yaml.Node) error {
 }
 
 func (in *inventory) addResource(o *object, top *mapping) error {
-	if slices.Contains(kindsWithoutTopology, o.kind) {
-		return nil
-	}
 	if !isOperatorKind(o.kind) {
 		return o.at.errorf("the kind %q of %s is not known, and may bear on routing: correct it, or plan from a definitions export", o.kind, operatorGroup)
 	}

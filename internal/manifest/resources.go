@@ -1,9 +1,23 @@
 package manifest
 
+import (
+	"cmp"
+
+	"github.com/topicbridge/topicbridge/amqpside"
+)
+
 // resource is an object of the operator's while it is read.
 type resource struct {
 	*object
 	spec *mapping
+}
+
+func (res resource) vhost() string { return cmp.Or(res.spec.text("vhost"), "/") }
+
+// named makes an item of which a vhost has one by that name.
+func named(section, vhost, name string, fields amqpside.Table) item {
+	fields["name"] = name
+	return item{itemKey{section, vhost, name}, fields}
 }
 
 // kinds turns each kind of resource into items of a definitions export.
@@ -68,8 +82,8 @@ func (r *reader) readResource(o *object, declared *declarations) error {
 	if top.fault != nil {
 		return o.locate(top.fault)
 	}
-	if hasFailed(o) {
-		r.doubt(o, spec.peek("vhost"), "is planned as it is written, but its status says that the operator could not apply it")
+	if trouble := troubleOf(o); trouble != "" {
+		r.doubt(o, spec.peek("vhost"), "is planned as it is written, but %s", trouble)
 	}
 	for _, item := range items {
 		if err := r.declare(declared, declaration{item, o}); err != nil {
@@ -79,13 +93,17 @@ func (r *reader) readResource(o *object, declared *declarations) error {
 	return nil
 }
 
-func hasFailed(o *object) bool {
-	status := o.fields().open("status")
-	for _, node := range status.list("conditions") {
-		condition := newMapping(node, "", status.reading)
+// troubleOf says why the broker may lack what a resource from a cluster declares, or gives "".
+func troubleOf(o *object) string {
+	top := o.fields()
+	if top.open("metadata").peek("deletionTimestamp") != "" {
+		return "it is being deleted"
+	}
+	for _, node := range top.open("status").list("conditions") {
+		condition := newMapping(node, "", top.reading)
 		if condition.peek("type") == "Ready" && condition.peek("status") == "False" {
-			return true
+			return "its status says that the operator could not apply it"
 		}
 	}
-	return false
+	return ""
 }

@@ -15,14 +15,6 @@ const undeclared = "undeclared"
 
 const maxPartitions = 10_000
 
-func (res resource) vhost() string { return cmp.Or(res.spec.text("vhost"), "/") }
-
-// named makes an item of which a vhost has one by that name.
-func named(section, vhost, name string, fields amqpside.Table) item {
-	fields["name"] = name
-	return item{itemKey{section, vhost, name}, fields}
-}
-
 func (*reader) vhost(res resource) []item {
 	res.spec.ignore("tracing", "tags", "limits")
 	name := res.spec.required("name")
@@ -41,11 +33,14 @@ func (*reader) exchange(res resource) []item {
 	})}
 }
 
-func (*reader) queue(res resource) []item {
+func (r *reader) queue(res resource) []item {
 	res.spec.ignore("deleteIfEmpty", "deleteIfUnused")
 	arguments := res.spec.table("arguments")
 	if queueType := res.spec.oneOf("type", "classic", "quorum", "stream"); queueType != "" {
 		arguments["x-queue-type"] = queueType
+	}
+	if arguments["x-queue-type"] == "quorum" && !res.spec.flag("durable") {
+		r.doubt(res.object, res.vhost(), "is planned as it is written, but a quorum queue is refused unless it has durable: true")
 	}
 	return []item{named("queues", res.vhost(), res.spec.required("name"), amqpside.Table{
 		"durable": res.spec.flag("durable"), "auto_delete": res.spec.flag("autoDelete"), "arguments": arguments,
@@ -57,6 +52,9 @@ func (r *reader) binding(res resource) []item {
 	destinationType := res.spec.oneOf("destinationType", "queue", "exchange")
 	if destinationType == "" && !r.hasExchange(vhost, destination) {
 		res.spec.fail("destinationType", `is missing, so the operator looks for an exchange %q: write "queue" or "exchange"`, destination)
+	}
+	if res.spec.isBlank("routingKey") {
+		r.doubt(res.object, vhost, `is planned with an empty routingKey, since that has no value. A # starts a comment: write "#" or ""`)
 	}
 	exchanges := []string{source}
 	if destinationType != "queue" {
@@ -116,26 +114,4 @@ func (*reader) superStream(res resource) []item {
 			bindingItem(vhost, name, "queue", stream, key, amqpside.Table{"x-stream-partition-order": int64(i)}))
 	}
 	return items
-}
-
-var queueTargets = []string{"queues", "classic_queues", "quorum_queues", "streams"}
-
-func (*reader) policy(res resource) []item {
-	applyTo := res.spec.oneOf("applyTo", slices.Concat(queueTargets, []string{"exchanges", "all"})...)
-	return []item{policyItem(res, "policies", cmp.Or(applyTo, "all"))}
-}
-
-func (*reader) operatorPolicy(res resource) []item {
-	return []item{policyItem(res, "operator_policies", cmp.Or(res.spec.oneOf("applyTo", queueTargets...), "queues"))}
-}
-
-func policyItem(res resource, section, applyTo string) item {
-	for _, name := range []string{"pattern", "definition"} { // either may be empty
-		if res.spec.value(name) == nil {
-			res.spec.fail(name, "is missing")
-		}
-	}
-	return named(section, res.vhost(), res.spec.required("name"), amqpside.Table{
-		"pattern": res.spec.text("pattern"), "apply-to": applyTo, "priority": res.spec.number("priority", 0), "definition": res.spec.table("definition"),
-	})
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/topicbridge/topicbridge/amqpside"
 )
 
 // stored is one value of a ConfigMap or a Secret.
@@ -18,6 +20,8 @@ type stored struct {
 	data  []byte
 	// encoded is set if it should be base64, and undecodable if it is not.
 	encoded, undecodable bool
+	// notText is why data could not be turned into UTF-8.
+	notText error
 }
 
 // valuesOf lists the values of a ConfigMap or a Secret by key.
@@ -27,10 +31,8 @@ func valuesOf(store *object) ([]stored, error) {
 	for _, section := range []string{"data", "binaryData", "stringData"} { // of one key in several, the last counts
 		encoded := section == "binaryData" || section == "data" && store.kind == "Secret"
 		for key, field := range top.open(section).entries {
-			value := stored{store: store, key: key, node: field.value, data: []byte(field.value.Value), encoded: encoded}
-			if encoded {
-				value.decode()
-			}
+			value := stored{store: store, key: key, node: field.value, encoded: encoded}
+			value.decode()
 			values[key] = value
 		}
 	}
@@ -44,12 +46,23 @@ func valuesOf(store *object) ([]stored, error) {
 	return sorted, store.locate(top.fault)
 }
 
+// decode leaves what it cannot decode as it is: that is a fault only in definitions.
 func (s *stored) decode() {
-	data, err := base64.StdEncoding.DecodeString(s.node.Value)
-	s.undecodable = err != nil
-	if err == nil {
+	s.data = []byte(s.node.Value)
+	if s.encoded {
+		data, err := base64.StdEncoding.DecodeString(s.node.Value)
+		if err != nil {
+			s.undecodable = true
+			return
+		}
 		s.data = data
 	}
+	text, err := amqpside.ReadText(bytes.NewReader(s.data))
+	if err != nil {
+		s.notText = err
+		return
+	}
+	s.data = text
 }
 
 // secretValue looks in a Secret that an object refers to. It is "" if the input does not tell.
