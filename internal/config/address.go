@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"net"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -27,13 +28,16 @@ type Address struct {
 	Login
 }
 
+// uiPage matches the end of a URL that the management UI adds in a browser. It may hold an @, as in
+// "#/nodes/rabbit@host", but only after a section's name: otherwise the "#/" is part of a password.
+var uiPage = regexp.MustCompile(`/?(index\.html)?#/([a-z-]+/.*|[^@]*)$`)
+
 // ParseAddress reads a URL, and takes from fallback the parts of a login that it lacks.
 // It leaves off the "#/queues" that the management UI adds in a browser.
 func ParseAddress(text string, fallback Login) (a Address, valid bool) {
 	text = strings.TrimSpace(text)
-	// The page is cut off first, as it may hold an @. But a password may hold "#/" too.
-	if page, _, found := strings.Cut(text, "#/"); found && strings.HasPrefix(text, "http") {
-		if a, valid := parseAddress(strings.TrimSuffix(strings.TrimSuffix(page, "index.html"), "/"), fallback); valid {
+	if strings.HasPrefix(text, "http") {
+		if a, valid := parseAddress(uiPage.ReplaceAllString(text, ""), fallback); valid {
 			return a, true
 		}
 	}
@@ -89,6 +93,9 @@ func (a Address) WithUsername() string {
 	a.User = url.User(a.Username)
 	return a.String()
 }
+
+// WithoutPath leaves out the login, and the vhost of an AMQP address.
+func (a Address) WithoutPath() string { return (&url.URL{Scheme: a.Scheme, Host: a.Host}).String() }
 
 // Is reports whether the address has the scheme "amqp" or "http", with or without TLS.
 func (a Address) Is(scheme string) bool { return a.Scheme == scheme || a.Scheme == scheme+"s" }

@@ -80,6 +80,8 @@ func TestFaultsNameTheirLineAndShowNoSecret(t *testing.T) {
 		{`password "s3cret"`, "Invalid block definition"},
 		{`password: "s3cret"`, "Argument or block definition required"},
 		{`password = "s3cret`, "Invalid multi-line string"},
+		{`password = s3cret(1)`, "Call to unknown function"},
+		{`password = "a%{s3cret}"`, "Invalid template control keyword"},
 		{`password = env("UNSET")`, "UNSET is not set"},
 		{`password = file("missing")`, "no such file"},
 		{`urls = "amqp://u:s3cret@h"`, "list of string required"},
@@ -104,6 +106,29 @@ func TestFaultsNameTheirLineAndShowNoSecret(t *testing.T) {
 		} else if text := err.Error(); !strings.Contains(text, c.want) || !strings.Contains(text, "c.hcl line 2") ||
 			strings.Contains(text, "s3") || strings.Count(text, "Error:") != 1 {
 			t.Errorf("%s: want one error with %q, got\n%s", c.line, c.want, text)
+		}
+	}
+}
+
+func TestASecretIsMaskedOnEachOfItsLines(t *testing.T) {
+	for _, value := range []string{"\n\"s3cret\"", "<<EOT\ns3cret${\nEOT", "env(\"A\",\n\"s3cret\", 3)"} {
+		if _, err := load(t, "source {\npassword = "+value+"\n}\n"); err == nil || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%q: got %v", value, err)
+		}
+	}
+	for _, next := range []string{"prefetch = 0", "tsl {\n}", "prefetch 7"} {
+		_, err := load(t, "source {\npassword = \"s3cret\"\n"+next+"\n}\n")
+		if line, _, _ := strings.Cut(next, "\n"); err == nil || !strings.Contains(err.Error(), line) {
+			t.Errorf("%q is not shown after a password: %v", next, err)
+		}
+	}
+}
+
+func TestAPasswordIsNotTakenForAPageOfTheManagementUI(t *testing.T) {
+	for _, password := range []string{"#/x", "1234#/x", "p@ss#/x"} {
+		a, valid := config.ParseAddress("http://me:"+password+"@mq:15672/#/queues", config.Login{})
+		if !valid || a.String() != "http://mq:15672" || a.Password != password {
+			t.Errorf("%s: got %s with %+v", password, a, a.Login)
 		}
 	}
 }

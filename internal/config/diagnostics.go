@@ -24,9 +24,14 @@ func render(path string, text []byte, problems hcl.Diagnostics) error {
 	slices.SortStableFunc(problems, func(a, b *hcl.Diagnostic) int { return offset(a) - offset(b) })
 
 	var report strings.Builder
-	files := map[string]*hcl.File{path: {Bytes: maskSecrets(text)}}
+	masked := maskSecrets(text)
+	files := map[string]*hcl.File{path: {Bytes: masked}}
 	for _, d := range problems {
 		d.Expression, d.EvalContext = nil, nil // or HCL prints the values it used
+		if d.Subject != nil {                  // HCL quotes a word that it takes for a function or a keyword
+			word, shown := d.Subject.SliceBytes(text), d.Subject.SliceBytes(masked)
+			d.Detail = strings.ReplaceAll(d.Detail, `"`+string(word)+`"`, `"`+string(shown)+`"`)
+		}
 	}
 	if err := hcl.NewDiagnosticTextWriter(&report, files, 0, false).WriteDiagnostics(problems); err != nil {
 		return errors.Join(err, problems)

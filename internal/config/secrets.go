@@ -16,6 +16,10 @@ var (
 	credentials = regexp.MustCompile(`(?://[^:/"\s]*:|"[^:/"\s]*:\b)(.*)@|//[^:/"\s]*:(\d*[^\d/"\s][^"\s]*)`)
 	// harmless matches a truth value, and a call that says where a secret is rather than what.
 	harmless = regexp.MustCompile(`^\s*(true|false|(\$\{)?(env|file)\("[^"]*"\))\s*\}?\s*$`)
+	// wholeString matches a value that surely ends on its line.
+	wholeString = regexp.MustCompile(`^\s*"[^"]*"\s*\}?\s*$`)
+	// nextItem matches a line that starts an attribute or a block, or ends a block.
+	nextItem = regexp.MustCompile(`^\s*([\w-]+\s*=\s*[^=\s]|[\w-]+\s+("[^"]*"\s*)*\{|\}\s*$)`)
 
 	public = slices.DeleteFunc(attributesOf(reflect.TypeFor[fileBlock]()), func(name string) bool { return name == "password" })
 )
@@ -49,21 +53,33 @@ func isPublic(attribute string) bool {
 // works on text, because the file may not parse.
 func maskSecrets(text []byte) []byte {
 	masked := bytes.Clone(text)
+	inSecret := false // a value may go on for several lines
 	for line := range bytes.Lines(masked) {
-		for _, at := range credentials.FindAllSubmatchIndex(line, -1) {
-			mask(line[max(at[2], at[4]):max(at[3], at[5])])
+		if inSecret && !nextItem.Match(line) {
+			mask(line)
+			continue
 		}
-		for _, at := range assignment.FindAllSubmatchIndex(line, -1) {
-			if at[2] >= 0 && string(line[at[2]:at[3]]) == "selector" {
-				break // the comparisons in it are no attributes
-			}
-			if at[2] < 0 || !isPublic(string(line[at[2]:at[3]])) {
-				mask(line[at[1]:])
-				break
-			}
-		}
+		inSecret = maskLine(line)
 	}
 	return masked
+}
+
+// maskLine reports whether the line ends within an attribute that may hold a secret.
+func maskLine(line []byte) bool {
+	for _, at := range credentials.FindAllSubmatchIndex(line, -1) {
+		mask(line[max(at[2], at[4]):max(at[3], at[5])])
+	}
+	for _, at := range assignment.FindAllSubmatchIndex(line, -1) {
+		if at[2] >= 0 && string(line[at[2]:at[3]]) == "selector" {
+			return false // the comparisons in it are no attributes
+		}
+		if at[2] < 0 || !isPublic(string(line[at[2]:at[3]])) {
+			isWhole := harmless.Match(line[at[1]:]) || wholeString.Match(line[at[1]:])
+			mask(line[at[1]:])
+			return !isWhole
+		}
+	}
+	return false
 }
 
 func mask(secret []byte) {
@@ -77,18 +93,21 @@ func mask(secret []byte) {
 	}
 }
 
-// HideLogins takes out of a message the logins of the URLs among a command's arguments.
+// HideLogins takes out of a message the passwords of the URLs among a command's arguments.
 // An error repeats an argument when a URL was given in the place of a file or a command.
 func HideLogins(message string, arguments []string) string {
 	for _, argument := range arguments {
+		if !strings.Contains(argument, "://") {
+			argument = "://" + argument
+		}
 		_, userinfo, _ := cutUserinfo(argument)
-		if userinfo == nil || !strings.Contains(*userinfo, ":") {
+		if userinfo == nil {
 			continue
 		}
-		username, _, _ := strings.Cut(*userinfo, ":")
-		quoted := strconv.Quote(*userinfo)
-		hidden := username + ":***@"
-		message = strings.NewReplacer(*userinfo+"@", hidden, quoted[1:len(quoted)-1]+"@", hidden).Replace(message)
+		if _, password, given := strings.Cut(*userinfo, ":"); given {
+			quoted := strconv.Quote(password)
+			message = strings.NewReplacer(":"+password+"@", ":***@", ":"+quoted[1:len(quoted)-1]+"@", ":***@").Replace(message)
+		}
 	}
 	return message
 }

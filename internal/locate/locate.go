@@ -25,15 +25,19 @@ type Broker struct {
 	Given []string
 }
 
-// Parse reads one URL of either kind, or one of each. What a URL lacks of its
-// login comes from an earlier one, then from login, and last from RabbitMQ's default.
+// Parse reads one URL of either kind, or one of each. What a URL lacks of its login comes from
+// an earlier one that is not another user's, then from login, and last from RabbitMQ's default.
 func Parse(urls []string, login config.Login) (Broker, error) {
 	var b Broker
 	if login.Username == "" {
 		login.Username = config.Guest.Username
 	}
+	earlier := login
 	for _, text := range urls {
-		a, valid := config.ParseAddress(text, login)
+		a, valid := config.ParseAddress(text, earlier)
+		if a.Username != earlier.Username {
+			a, valid = config.ParseAddress(text, login)
+		}
 		if a.Username == config.Guest.Username && a.Password == "" {
 			a.Login = config.Guest
 		}
@@ -49,7 +53,7 @@ func Parse(urls []string, login config.Login) (Broker, error) {
 		default:
 			return b, errors.New("give at most one AMQP URL and one management URL: a config takes more")
 		}
-		login, b.Given = a.Login, append(b.Given, a.WithUsername())
+		earlier, b.Given = a.Login, append(b.Given, a.WithUsername())
 	}
 	return b, nil
 }

@@ -21,6 +21,8 @@ func TestWhereTheLoginComesFrom(t *testing.T) {
 		{[]string{"http://me@mq"}, fromEnvironment, config.Login{Username: "me", Password: "set"}},
 		{[]string{"http://me:own@mq"}, fromEnvironment, config.Login{Username: "me", Password: "own"}},
 		{[]string{"amqp://me:own@mq", "http://mq"}, fromEnvironment, config.Login{Username: "me", Password: "own"}},
+		{[]string{"amqp://me:own@mq", "http://me@mq"}, fromEnvironment, config.Login{Username: "me", Password: "own"}},
+		{[]string{"amqp://me:own@mq", "http://admin@mq"}, fromEnvironment, config.Login{Username: "admin", Password: "set"}},
 	} {
 		b, err := Parse(c.urls, c.env)
 		if err != nil || b.Management.Login != c.want {
