@@ -47,7 +47,7 @@ type Config struct {
 // New makes the config for a topology.
 func New(topology *amqpside.Topology, o Options) (*Config, error) {
 	c := &Config{Options: o}
-	hasQueues := func(v amqpside.Vhost) bool { return slices.ContainsFunc(v.Queues, isApplications) }
+	hasQueues := func(v amqpside.Vhost) bool { return len(v.Queues) > 0 }
 	allEmpty := !slices.ContainsFunc(topology.Vhosts, hasQueues)
 	for _, source := range topology.Vhosts {
 		if !hasQueues(source) && !allEmpty {
@@ -65,10 +65,6 @@ func New(topology *amqpside.Topology, o Options) (*Config, error) {
 	}
 	c.placeVhosts()
 	return c, nil
-}
-
-func isApplications(q amqpside.Queue) bool {
-	return !strings.HasPrefix(q.Name, amqpside.ReservedPrefix)
 }
 
 // MirrorQuota lets all the mirrors fit a default broker's spool, in MB.

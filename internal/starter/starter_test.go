@@ -147,3 +147,11 @@ func TestUnsetNamesWhatWouldFailTheNextCommand(t *testing.T) {
 		}
 	}
 }
+
+func TestTheVhostsAreThoseThatWereReadAndNotTheURLs(t *testing.T) {
+	o := rehearsal(t, "amqp://bridge@solace")
+	o.RabbitMQ = new(address(t, "amqp://guest:guest@rabbit/shop"))
+	if e, text := writeAndRead(t, o, "crm"); !slices.Equal(e.Config.Source.Vhosts, []string{"crm"}) {
+		t.Errorf("got\n%s", text)
+	}
+}
