@@ -28,7 +28,6 @@ func newInputs(root *cobra.Command) *inputs {
 	flags.StringVarP(&in.definitions, "definitions", "d", "", "read the topology from `FILE`: a definitions export, Kubernetes YAML or a folder of it (- for standard input)")
 	flags.StringArrayVar(&in.vhosts, "vhost", nil, "work on the vhost `NAME` only; may be repeated")
 	cobra.CheckErr(root.MarkPersistentFlagFilename("config", "hcl"))
-	cobra.CheckErr(root.MarkPersistentFlagFilename("definitions", "json", "yaml", "yml"))
 	return in
 }
 
