@@ -96,7 +96,7 @@ func TestPageOpensOnTheOverviewWithRowsThatExpand(t *testing.T) {
 	browse(t, planFrameworks(t, ""), []step{
 		{Select: tallies, Want: []string{"6 ready", "57 undecided", "5 skipped"}},
 		{Select: ".decision code", Want: []string{"framework-*", "delay-queues", "replies-likely", "default-exchange-only"}},
-		{Select: "#steps li:nth-child(2) code", Want: []string{"replies = true"}},
+		{Select: "#steps li:nth-child(2) code", Want: []string{"topicbridge plan -c topicbridge.hcl"}},
 		{Select: ".body"},
 		{Select: family + " .name > *", Want: []string{"nsb.v2.delay-level-00", "and 27 more like it"}},
 		{Click: family + " summary", Select: ".family .row:last-child code", Want: []string{"nsb.v2.delay-level-27"}},

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
@@ -15,10 +14,13 @@ func (r *Report) firstSteps(queues []assessedQueue) []Step {
 	if !slices.ContainsFunc(queues, func(q assessedQueue) bool { return q.Mode != mapper.Skip }) {
 		return []Step{{Text: "No queue gets a twin. Check that this is the topology you meant, and the modes in the config."}}
 	}
+	if r.Flags.Config == "" {
+		return r.stepsToAConfig()
+	}
 	steps := r.configSteps()
 	if !r.audited {
 		audit := r.Flags.command("audit", "--for", "1h", "--format", "json") + " > " + trafficFile
-		steps = append(steps, commandStep("Record traffic, with tracing on meanwhile (rabbitmqctl trace_on -p VHOST):", audit))
+		steps = append(steps, commandStep("Record traffic, between rabbitmqctl trace_on and trace_off (-p VHOST):", audit))
 	}
 	if r.Fails(findings.Error) {
 		steps = append(steps, commandStep("Mend each error as Findings says, until plan passes:", r.planFailingOn(findings.Error)))
@@ -38,17 +40,30 @@ func (r *Report) firstSteps(queues []assessedQueue) []Step {
 
 func commandStep(text string, commands ...string) Step { return Step{Text: text, Commands: commands} }
 
+// stepsToAConfig leaves the later steps to a plan with that config, since they depend on what it says.
+func (r *Report) stepsToAConfig() []Step {
+	flags, write := r.Flags, "Write a config, and follow what it prints. A sandbox is its first target:"
+	if flags.Definitions == "-" { // a config cannot name standard input
+		flags.Definitions, write = "FILE", "Save the input in a FILE, write a config, and follow what that prints:"
+	}
+	return []Step{
+		commandStep(write, flags.repeat("init")),
+		commandStep("Plan with it, for the steps to an audit, a mirror and the first move:", r.Flags.command("plan", trafficFlags(r.TrafficFiles)...)),
+	}
+}
+
+// configSteps add what the config lacks for the later steps.
 func (r *Report) configSteps() (steps []Step) {
-	name := cmp.Or(r.Flags.Config, usualConfig)
-	switch {
-	case r.Flags.Config == "" && r.knowsRabbitMQ:
-		steps = append(steps, commandStep("Write a config for this estate:", r.Flags.repeat("init")))
-	case r.Flags.Config == "":
-		steps = append(steps, commandStep("Write a config, and put RabbitMQ's addresses in its source block:", r.Flags.repeat("init")))
-	case !r.knowsRabbitMQ:
+	name := r.Flags.Config
+	if !r.knowsRabbitMQ || len(r.Flags.URLs) > 0 { // the later steps take no --url
 		steps = append(steps, Step{Text: "Put RabbitMQ's addresses in the source block of " + name + ":", Config: []string{
 			`urls       = ["amqp://HOST:5672"]`, `management = "http://HOST:15672"`,
 			`username   = "NAME"`, `password   = env("RABBITMQ_PASSWORD")`,
+		}})
+	}
+	if !r.knowsTarget {
+		steps = append(steps, Step{Text: "Put the target's addresses in a target block of " + name + ":", Config: []string{
+			`urls = ["amqp://NAME:PASSWORD@HOST:5672"]`, `semp { url = "http://NAME:PASSWORD@HOST:8080" }`,
 		}})
 	}
 	if r.needsReplies() {
@@ -58,15 +73,12 @@ func (r *Report) configSteps() (steps []Step) {
 }
 
 func (r *Report) mirrorStep(queues []assessedQueue) Step {
-	doctor, mirror := r.Flags.command("doctor"), r.Flags.command("run", "--apply")
-	switch {
-	case !slices.ContainsFunc(queues, func(q assessedQueue) bool { return q.Mode == mapper.Mirror }):
+	if !slices.ContainsFunc(queues, func(q assessedQueue) bool { return q.Mode == mapper.Mirror }) {
 		return commandStep("No queue is left in mirror mode. See where each one stands:", r.Flags.command("status"))
-	case slices.ContainsFunc(r.Vhosts, func(v Vhost) bool { return v.VPN != r.Vhosts[0].VPN }): // doctor cannot log in to a VPN that is not made yet
-		return commandStep("Provision, check both brokers, and mirror. No application changes yet:", r.Flags.command("apply"), doctor, mirror)
-	default:
-		return commandStep("Check both brokers, and mirror. No application changes yet:", doctor, mirror)
 	}
+	// A plan does not know which VPNs exist, and doctor cannot log in to one that apply has yet to make.
+	return commandStep("Start the target, or topicbridge sandbox to rehearse. Then provision, check both brokers, and mirror. No application changes yet:",
+		r.Flags.command("apply"), r.Flags.command("doctor"), r.Flags.command("run", "--apply"))
 }
 
 // planFailingOn is the command that plans again, with the traffic that there is or will be.
@@ -75,11 +87,14 @@ func (r *Report) planFailingOn(severity findings.Severity) string {
 	if !r.audited {
 		files = []string{trafficFile}
 	}
-	var args []string
+	return r.Flags.command("plan", append(trafficFlags(files), "--fail-on", string(severity))...)
+}
+
+func trafficFlags(files []string) (flags []string) {
 	for _, file := range files {
-		args = append(args, "--traffic", file)
+		flags = append(flags, "--traffic", file)
 	}
-	return r.Flags.command("plan", append(args, "--fail-on", string(severity))...)
+	return flags
 }
 
 func (r *Report) needsReplies() bool {
@@ -88,10 +103,6 @@ func (r *Report) needsReplies() bool {
 		carried[v.Name] = v.replies
 	}
 	return slices.ContainsFunc(r.OpenFindings(findings.Warning), func(f findings.Finding) bool {
-		if carried[f.Vhost] {
-			return false
-		}
-		framework := frameworkOf(f.Code)
-		return f.Code == findings.RepliesLikely.Code || f.Code == "replies-off" || framework != nil && framework.Replies.NeedsBridge()
+		return !carried[f.Vhost] && f.CallsForReplies()
 	})
 }

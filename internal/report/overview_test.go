@@ -20,6 +20,9 @@ func TestALargeEstateIsFoldedUnlessAllIsAskedFor(t *testing.T) {
 	text := render(t, r.WriteText)
 	screen, _, _ := strings.Cut(text, "\nQueues by framework\n")
 	compareGolden(t, "frameworks-screen.txt", screen)
+	if lines := strings.Count(screen, "\n"); lines > 24 {
+		t.Errorf("the overview has %d lines, which is more than a screen", lines)
+	}
 	for _, write := range []func(io.Writer) error{r.WriteText, r.WriteMarkdown, r.Verify(prover.Bridged).WriteText} {
 		r.All = false
 		folded := render(t, write)
@@ -96,7 +99,7 @@ func TestAFoldedReportDoesNotGrowWithTheEstate(t *testing.T) {
 func TestTheFirstStepsSuitThePlan(t *testing.T) {
 	const (
 		audit  = "audit -c c.hcl --for 1h --format json > traffic.json"
-		mirror = "doctor -c c.hcl|run -c c.hcl --apply"
+		mirror = "apply -c c.hcl|doctor -c c.hcl|run -c c.hcl --apply"
 		plan   = "plan -c c.hcl --traffic traffic.json --fail-on "
 		waive  = `waive "CODE" { reason = "why it is acceptable" }|`
 	)
@@ -114,7 +117,7 @@ func TestTheFirstStepsSuitThePlan(t *testing.T) {
 	} {
 		r := New(estateOf(t, topotest.Parse(t, c.topology), c.config), nil)
 		r.Flags.Config, r.TrafficFiles = "c.hcl", []string{"traffic.json"}
-		r.audited, r.knowsRabbitMQ = c.audited, true
+		r.audited, r.knowsRabbitMQ, r.knowsTarget = c.audited, true, true
 		var lines []string
 		for _, step := range r.overview(r.assess()).Steps {
 			lines = slices.Concat(lines, step.Config, step.Commands)
@@ -132,8 +135,12 @@ func TestTheFirstStepMakesAConfigThatReachesRabbitMQ(t *testing.T) {
 		knowsRabbitMQ bool
 		want          string
 	}{
-		{Flags{URLs: []string{"amqp://me@mq"}}, true, "estate: [] [topicbridge init --url amqp://me@mq]"},
-		{Flags{Definitions: "d.json"}, false, "source block: [] [topicbridge init -d d.json]"},
+		{Flags{URLs: []string{"amqp://me@mq"}}, true, "[] [topicbridge init --url amqp://me@mq]"},
+		{Flags{URLs: []string{"http://me@mq"}}, false, "target: [] [topicbridge init --url http://me@mq]"},
+		{Flags{Definitions: "-"}, false, "[] [topicbridge init -d FILE]"},
+		{Flags{Config: "c.hcl", URLs: []string{"amqp://me@mq"}}, true, "source block of c.hcl: [urls "},
+		{Flags{Config: "c.hcl"}, true, "target block of c.hcl: [urls "},
+		{Flags{Definitions: "d.json"}, false, "[] [topicbridge init -d d.json]"},
 		{Flags{Config: "c.hcl"}, false, "source block of c.hcl: [urls "},
 	} {
 		r.Flags, r.knowsRabbitMQ = c.flags, c.knowsRabbitMQ

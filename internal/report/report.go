@@ -42,6 +42,7 @@ type Report struct {
 	audited bool
 	// knowsRabbitMQ is set if the source has an address, and not only a file.
 	knowsRabbitMQ bool
+	knowsTarget   bool
 }
 
 // Summary counts each queue once.
@@ -168,7 +169,7 @@ func New(e *estate.Estate, deployed map[string]*prover.Deployment) *Report {
 		"messages have no CC or BCC header",
 		"topics fit Solace's limits of 250 bytes and 128 levels",
 	}}
-	r.audited, r.knowsRabbitMQ = e.Traffic != nil, len(e.Config.Source.Nodes) > 0
+	r.audited, r.knowsRabbitMQ, r.knowsTarget = e.Traffic != nil, len(e.Config.Source.Nodes) > 0, e.Config.HasTarget()
 	if slices.Contains(e.Unread, "shovels and federation") {
 		r.Assumptions = append(r.Assumptions, "no shovel sends to a queue by name: RabbitMQ shows shovels only to a user with the policymaker tag")
 	}

@@ -147,7 +147,7 @@ func named(names ...string) *Report {
 		addResource(v.resources, target.TopicEndpoint, nil, n).Filter = target.Filter{Topic: n, Selector: n}
 	}
 	r := reportOf(v, found...)
-	r.All, r.knowsRabbitMQ, r.Flags.Config = true, true, names[0]
+	r.All, r.knowsRabbitMQ, r.knowsTarget, r.Flags.Config = true, true, true, names[0]
 	r.Assumptions = mapped(names, func(n string) string { return "keys of " + n })
 	return r
 }

@@ -32,11 +32,12 @@ type Vhost struct {
 }
 
 func newVhost(p *mapper.VhostPlan) Vhost {
-	v := Vhost{Name: p.Name, VPN: p.VPN, Replies: len(findings.OfReplyQueues(p, nil)) > 0}
 	found := frameworks.Recognise(p.Source)
+	signs := findings.List{Found: findings.OfReplyQueues(p, nil)}
+	signs.FoldFrameworks(p, found)
+	v := Vhost{Name: p.Name, VPN: p.VPN, Replies: slices.ContainsFunc(signs.Found, findings.Finding.CallsForReplies)}
 	for _, f := range found.Frameworks {
 		v.Frameworks = append(v.Frameworks, f.Name)
-		v.Replies = v.Replies || f.Replies.NeedsBridge()
 		if f.Replies == frameworks.InBody {
 			v.RepliesInBody = append(v.RepliesInBody, f.Name)
 		}
