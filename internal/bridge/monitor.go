@@ -93,12 +93,17 @@ func (m *monitor) reportTemplates(r *reading) {
 	}
 }
 
-// noteRound takes the outcome of a round. One that succeeds has also flushed and concluded.
 func (m *monitor) noteRound(ctx context.Context, warning string, err error) {
-	m.round.Note(ctx, m.log, warning, err)
 	if err == nil {
-		m.flush, m.conclusion = retry.Warning{}, retry.Warning{}
+		m.forgetFailures()
+		return
 	}
+	m.round.Note(ctx, m.log, warning, err)
+}
+
+// forgetFailures is for a round that has succeeded, which has also flushed and concluded.
+func (m *monitor) forgetFailures() {
+	m.round, m.flush, m.conclusion = retry.Warning{}, retry.Warning{}, retry.Warning{}
 }
 
 func (m *monitor) reportDrift(r *reading) {

@@ -22,7 +22,7 @@ func (v *vhostStats) holding(feed, sink string, log *slog.Logger) func(error) {
 		}
 		attempts++
 		switch {
-		case causes.First(cause.Error()):
+		case causes.First(retry.Gist(cause)):
 			lastLogged = attempts
 			log.Warn("holding messages", "feed", feed, "cause", cause)
 		case attempts >= 2*lastLogged:

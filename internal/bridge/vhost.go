@@ -3,7 +3,6 @@ package bridge
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -203,7 +202,7 @@ func (v *vhost) run(ctx context.Context) {
 	defer v.close()
 	retry.Forever(ctx, func() error { return v.serve(ctx) }, func(cause error) {
 		v.stats.update(func(c *VhostCounts) { c.Reconnects++ })
-		if v.outage.First(fmt.Sprint(cause)) {
+		if v.outage.First(retry.Gist(cause)) {
 			v.log.Warn("reconnecting to RabbitMQ", "cause", cause)
 		}
 	})
@@ -237,7 +236,11 @@ func (v *vhost) takeOver(ctx context.Context) error {
 	}
 	// The plan in effect serves while the tap cannot be brought up to date, if it is bound at all.
 	err = v.session.writer.sync(ctx)
-	if newest := v.journal.Versions().Newest(); err != nil && (newest == nil || newest.Flushed == 0) {
+	if err == nil {
+		v.monitor.forgetFailures()
+		return nil
+	}
+	if newest := v.journal.Versions().Newest(); newest == nil || newest.Flushed == 0 {
 		return err
 	}
 	return nil

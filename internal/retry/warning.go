@@ -2,8 +2,16 @@ package retry
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"regexp"
 )
+
+// localPort is how package net names the near end of a connection. Clients pass that on as text.
+var localPort = regexp.MustCompile(`:\d+->`)
+
+// Gist is what tells one failure from another: its text, without the port that each attempt connects from.
+func Gist(failure error) string { return localPort.ReplaceAllString(fmt.Sprint(failure), "->") }
 
 // Warning logs a recurring failure once, and again only if it changes.
 type Warning struct{ last string }
@@ -13,8 +21,8 @@ func (w *Warning) Note(ctx context.Context, log *slog.Logger, what string, err e
 	switch {
 	case err == nil:
 		w.last = ""
-	case ctx.Err() == nil && err.Error() != w.last:
-		w.last = err.Error()
+	case ctx.Err() == nil && Gist(err) != w.last:
+		w.last = Gist(err)
 		log.Warn(what, "cause", err)
 	}
 }

@@ -1,7 +1,10 @@
 package retry
 
 import (
+	"log/slog"
+	"net"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -15,5 +18,19 @@ func TestAProblemIsNewsOnceUntilItHasGoneAway(t *testing.T) {
 	told.KeepOnly("b", "d")
 	if told.First("b") || !told.First("d") {
 		t.Error("KeepOnly must neither forget what stands, nor take it as told")
+	}
+}
+
+func TestResetsFromOnePeerAreOneWarning(t *testing.T) {
+	var logged strings.Builder
+	log := slog.New(slog.NewTextHandler(&logged, nil))
+	at := func(port int) net.Addr { return &net.TCPAddr{IP: net.IPv6loopback, Port: port} }
+	var warning Warning
+	for _, attempt := range []struct{ from, to, warnings int }{{40001, 1, 1}, {40002, 1, 1}, {40003, 2, 2}} {
+		reset := &net.OpError{Op: "read", Net: "tcp", Source: at(attempt.from), Addr: at(attempt.to), Err: syscall.ECONNRESET}
+		warning.Note(t.Context(), log, "cannot connect", reset)
+		if got := strings.Count(logged.String(), "cannot connect"); got != attempt.warnings {
+			t.Fatalf("%d warnings after %q, want %d", got, reset, attempt.warnings)
+		}
 	}
 }
