@@ -1,7 +1,6 @@
 package mapper
 
 import (
-	"encoding/binary"
 	"math"
 	"strings"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/sections"
 	"github.com/topicbridge/topicbridge/topicside"
 )
 
@@ -21,15 +21,15 @@ func targetDigest(to topicside.Destination, m *topicside.Message) uint64 {
 	var properties uint64
 	for name, value := range m.Properties {
 		if name != propMark && !strings.HasPrefix(name, "JMS") {
-			properties += combine(xxhash.Sum64String(name), scalarDigest(value))
+			properties += sections.Combine(xxhash.Sum64String(name), scalarDigest(value))
 		}
 	}
-	destination := combine(xxhash.Sum64String(to.Name), boolDigest(to.Queue))
+	destination := sections.Combine(xxhash.Sum64String(to.Name), boolDigest(to.Queue))
 	var body uint64
 	if !m.Structured { // a map has no one encoding
 		body = xxhash.Sum64(m.Body)
 	}
-	return combine(destination, combine(properties, body))
+	return sections.Combine(destination, sections.Combine(properties, body))
 }
 
 // returnedDigest covers x-death like any header, so a dead letter is a new message.
@@ -38,11 +38,11 @@ func returnedDigest(m *amqpside.Message) uint64 {
 	var headers uint64
 	for name, value := range m.Headers {
 		if name != headerReturned && name != headerReplyTo && !changedByRabbitMQ(name) {
-			headers += combine(xxhash.Sum64String(name), fieldDigest(value))
+			headers += sections.Combine(xxhash.Sum64String(name), fieldDigest(value))
 		}
 	}
-	destination := combine(xxhash.Sum64String(m.Exchange), xxhash.Sum64String(m.RoutingKey))
-	return combine(destination, combine(headers, xxhash.Sum64(m.Body)))
+	destination := sections.Combine(xxhash.Sum64String(m.Exchange), xxhash.Sum64String(m.RoutingKey))
+	return sections.Combine(destination, sections.Combine(headers, xxhash.Sum64(m.Body)))
 }
 
 // changedByRabbitMQ reports whether the broker or a plugin may add, strip or
@@ -70,14 +70,14 @@ func fieldDigest(value any) uint64 {
 	case time.Time:
 		digest = uint64(v.Unix()) // AMQP 0-9-1 carries whole seconds
 	case amqpside.Decimal:
-		digest = combine(uint64(v.Scale), uint64(v.Value))
+		digest = sections.Combine(uint64(v.Scale), uint64(v.Value))
 	case []any:
 		for _, item := range v {
-			digest = combine(digest, fieldDigest(item))
+			digest = sections.Combine(digest, fieldDigest(item))
 		}
 	case amqpside.Table:
 		for name, entry := range v {
-			digest += combine(xxhash.Sum64String(name), fieldDigest(entry))
+			digest += sections.Combine(xxhash.Sum64String(name), fieldDigest(entry))
 		}
 	default:
 		digest = scalarDigest(value)
@@ -130,12 +130,4 @@ func floatDigest(value float64) uint64 {
 		return math.MaxUint64
 	}
 	return math.Float64bits(value)
-}
-
-// combine digests an ordered pair.
-func combine(first, second uint64) uint64 {
-	var pair [16]byte
-	binary.LittleEndian.PutUint64(pair[:8], first)
-	binary.LittleEndian.PutUint64(pair[8:], second)
-	return xxhash.Sum64(pair[:])
 }

@@ -82,6 +82,8 @@ const (
 	DefaultMaxKeyWords = 8
 	// DefaultMaxSubscriptions keeps one queue from using up a VPN's allowance.
 	DefaultMaxSubscriptions = 1000
+	// MostSubscriptions is the highest max_subscriptions that a config may have.
+	MostSubscriptions = 500_000
 )
 
 // Mode is how far the config takes a queue in the migration.

@@ -44,7 +44,7 @@ func addExtraTaps(v *amqpside.Vhost, options VhostOptions) error {
 
 func extraTapKeys(x amqpside.Exchange, o ExchangeOptions) ([]string, error) {
 	switch t := x.RoutesAs(); {
-	case !o.TapAll && len(o.TapKeys) == 0:
+	case !o.WidensTap():
 		return nil, nil
 	case !x.Modelled():
 		return nil, fmt.Errorf("exchange %q cannot be tapped: a binding on a %s exchange could take messages from its queues", x.Name, x.Type)

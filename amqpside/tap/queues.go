@@ -85,12 +85,12 @@ func (q Queues) arguments() (tap, parked amqp.Table) {
 	return tap, parked
 }
 
-// Overflow describes the queue in which the copies for a legacy queue's twin wait. It has
-// a single active consumer, so that none starts while another holds messages.
-func (q Queues) Overflow(legacyQueue string) amqpside.Queue {
+// Overflow describes a queue in which the copies for a twin wait, whose name is OverflowPrefix and
+// the suffix. It has a single active consumer, so that none starts while another holds messages.
+func (q Queues) Overflow(suffix string) amqpside.Queue {
 	arguments := amqp.Table{"x-single-active-consumer": true, "x-delivery-limit": int64(deliveryLimit)}
 	q.parkDeadLetters(arguments)
-	return amqpside.Queue{Name: OverflowPrefix + legacyQueue, Type: amqpside.Quorum, Durable: true, Arguments: amqpside.Table(arguments)}
+	return amqpside.Queue{Name: OverflowPrefix + suffix, Type: amqpside.Quorum, Durable: true, Arguments: amqpside.Table(arguments)}
 }
 
 // parkDeadLetters is for a quorum queue in which a message's own TTL, or a policy's, may run out.

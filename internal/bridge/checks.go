@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
+	"github.com/topicbridge/topicbridge/internal/analysis/refusals"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -52,11 +52,12 @@ func (o *Options) checkReplyQueue(ctx context.Context, p *mapper.VhostPlan) erro
 // CheckModes tells why a bridge with these queues cannot serve the modes of a plan.
 func CheckModes(p *mapper.VhostPlan, queues tap.Queues) error {
 	for i, q := range p.Queues {
+		refusal := refusals.OfKind(p.Source.Queues[i], &q, refusals.Step{Drains: q.Mode == mapper.Drain})
 		switch {
 		case queues.Temporary && q.Mode.OnTarget():
 			return fmt.Errorf("queue %q is in %s mode, and the embedded sandbox forgets its messages: add a target block", q.Name, q.Mode)
-		case q.Mode == mapper.Drain && p.Source.Queues[i].Type == amqpside.Stream:
-			return fmt.Errorf("queue %q is a stream, which consuming does not empty, so it cannot be drained", q.Name)
+		case refusal != "":
+			return fmt.Errorf("queue %q %s", q.Name, refusal)
 		case q.Mode == mapper.Drain && queues.Shared:
 			return fmt.Errorf("queue %q is in drain mode, which takes one active bridge: turn competing_consumers off", q.Name)
 		}

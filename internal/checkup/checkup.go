@@ -55,6 +55,15 @@ func (c Check) Skipped(o Obstacle) Check {
 // Obstacle is what keeps checks from being made. The zero value is none.
 type Obstacle struct{ Why, Fix string }
 
+// RunAgain is the fix for an obstacle that tells what is wrong.
+const RunAgain = "Mend that, and run doctor again."
+
+// NoPlan is in the way of every check that needs the plan.
+var NoPlan = Obstacle{Why: "there is no plan without the topology", Fix: "Run doctor again once rabbitmq.topology passes."}
+
+// ObstacleOf is for an error that keeps a check from being made, and says nothing of its claim.
+func ObstacleOf(err error) Obstacle { return Obstacle{Why: err.Error(), Fix: RunAgain} }
+
 // Blocks reports whether there is an obstacle.
 func (o Obstacle) Blocks() bool { return o.Why != "" }
 

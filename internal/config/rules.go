@@ -80,7 +80,7 @@ func (c *checker) tap(b exchangeBlock) (all bool, keys []string) {
 
 func (c *checker) queueRule(b queueBlock) rule[mapper.QueueOptions] {
 	mode := oneOf(c, b.Mode, b.ModeAt, mapper.Mirror, mapper.Drain, mapper.Moved, mapper.Skip)
-	maxSubscriptions := c.between(b.MaxSubscriptions, b.MaxSubscriptionsAt, 1, 500_000)
+	maxSubscriptions := c.between(b.MaxSubscriptions, b.MaxSubscriptionsAt, 1, mapper.MostSubscriptions)
 	mirrorTTL := c.duration(b.MirrorTTL, b.MirrorTTLAt, time.Second)
 	selectorBy := oneOf(c, b.SelectorBy, b.SelectorByAt, mapper.ByBridge, mapper.ByEndpoint, mapper.ByConsumer)
 	delays := oneOf(c, b.Delays, b.DelaysAt, mapper.DelaysYes, mapper.DelaysNo, mapper.DelaysReplaced)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/target"
 	"github.com/topicbridge/topicbridge/mapper"
@@ -18,6 +19,12 @@ type Standing struct {
 	Versions Versions
 	// Plan is the plan in effect, with what the config and the live broker would add to it.
 	Plan *Plan
+}
+
+// AsConfigured is a standing that goes by the config alone, for when the journal cannot be read.
+func AsConfigured(c *config.Config, p *mapper.VhostPlan) *Standing {
+	wanted := Wanted{Config: c, Plan: p}
+	return &Standing{Wanted: wanted, Plan: wanted.AsGiven()}
 }
 
 // Look reads how a vhost of the estate stands. It changes nothing.
@@ -51,11 +58,22 @@ func Look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open targe
 
 // AsAddressed is Plan with the topics and twins' names that are in effect, which are those that a message must be sent to.
 func (s *Standing) AsAddressed() (*Plan, error) {
+	wanted := s.Wanted
+	wanted.KeepsTaxonomy = true
+	return s.planFor(wanted)
+}
+
+// BridgesPlan is the plan that a bridge with this config would have. It lacks the queues that only the file has.
+func (s *Standing) BridgesPlan() (*Plan, error) {
+	wanted := s.Wanted
+	wanted.Whole = false
+	return s.planFor(wanted)
+}
+
+func (s *Standing) planFor(wanted Wanted) (*Plan, error) {
 	if len(s.Versions) == 0 {
 		return s.Plan, nil
 	}
-	wanted := s.Wanted
-	wanted.KeepsTaxonomy = true
 	return wanted.Next(s.Versions.Plan())
 }
 

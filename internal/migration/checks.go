@@ -228,7 +228,7 @@ func checkGoal(it *itinerary, goal *journal.Plan) error {
 	}
 	twins, _ := settings.Map(goal.VhostPlan)
 	for i, q := range goal.Queues {
-		if dead, _ := twins[i].Attributes["deadMsgQueue"].(string); goal.StageOfTwin(dead) == journal.Mirrored && !twins[i].Delays {
+		if dead, _ := twins[i].Attributes[target.DeadMsgQueue].(string); goal.StageOfTwin(dead) == journal.Mirrored && !twins[i].Delays {
 			problems = append(problems, refusal(q.Name, "dead-letters to queue %q, whose mirrored twin nobody reads: move both together", dead))
 		}
 		if !slices.Contains(moving, q.Name) {

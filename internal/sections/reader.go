@@ -165,7 +165,7 @@ func (r *reader) digestAs(code byte, depth int) uint64 {
 	var digest uint64
 	switch family {
 	case codeDescribed:
-		digest = combine(r.descriptor(), r.digest(depth+1))
+		digest = Combine(r.descriptor(), r.digest(depth+1))
 	case codeList32, codeMap32, codeArray32:
 		inner := reader{rest: data}
 		digest = inner.items(code, depth+1)
@@ -178,7 +178,7 @@ func (r *reader) digestAs(code byte, depth int) uint64 {
 	default:
 		digest = scalar(code, data)
 	}
-	return combine(uint64(family), digest)
+	return Combine(uint64(family), digest)
 }
 
 // descriptor takes those of applications. The client library keeps the small numbers for AMQP's own types.
@@ -201,7 +201,7 @@ func (r *reader) items(code byte, depth int) (digest uint64) {
 		return r.elements(count, depth)
 	}
 	for ; count > 0 && !r.failed; count-- {
-		digest = combine(digest, r.digest(depth))
+		digest = Combine(digest, r.digest(depth))
 	}
 	return digest
 }
@@ -215,7 +215,7 @@ func (r *reader) entries(count uint64, depth int) (digest uint64) {
 		key := r.digest(depth)
 		r.require(!seen[key])
 		seen[key] = true
-		digest += combine(key, r.digest(depth))
+		digest += Combine(key, r.digest(depth))
 	}
 	return digest
 }
@@ -227,7 +227,7 @@ func (r *reader) elements(count uint64, depth int) (digest uint64) {
 		// The client library counts on two bytes for each string or binary, which an empty one lacks.
 		next := *r
 		r.require(code < codeBinary8 || len(next.data(code)) > 0)
-		digest = combine(digest, r.digestAs(code, depth))
+		digest = Combine(digest, r.digestAs(code, depth))
 	}
 	return digest
 }
@@ -274,8 +274,8 @@ func number(data []byte) (n uint64) {
 	return n
 }
 
-// combine digests an ordered pair.
-func combine(first, second uint64) uint64 {
+// Combine digests an ordered pair of digests. Origin marks depend on it, so it must not change.
+func Combine(first, second uint64) uint64 {
 	var pair [16]byte
 	binary.LittleEndian.PutUint64(pair[:8], first)
 	binary.LittleEndian.PutUint64(pair[8:], second)

@@ -39,7 +39,7 @@ func Parse(encoded []byte) (Body, bool) {
 	} else {
 		for r.skip(sequenceStart) {
 			r.require(familyOf(r.peek()) == codeList32)
-			body.Digest = combine(body.Digest, r.digest(0))
+			body.Digest = Combine(body.Digest, r.digest(0))
 		}
 	}
 	body.Encoded = encoded[:len(encoded)-len(r.rest)]

@@ -69,6 +69,14 @@ func (r *Resource) Correction(actual semp.Object) Change {
 	return update
 }
 
+// Path is where the object is in one of SEMP's APIs. That of nil, the parent of a Message VPN, is the API's own.
+func (r *Resource) Path(api semp.Path) semp.Path {
+	if r == nil {
+		return api
+	}
+	return r.Parent.Path(api).Join(r.Kind.Collection, r.ID...)
+}
+
 // key tells the object from all others on its broker.
 func (r *Resource) key() string {
 	if r == nil {

@@ -93,13 +93,10 @@ func (a *adviser) dropNeedlessPromises(best trial) {
 	maps.DeleteFunc(a.promises, func(name string, _ *promise) bool { return outcomes[name].routesAlike() })
 }
 
-// mostSubscriptions is the highest max_subscriptions that a config may have.
-const mostSubscriptions = 500_000
-
 // unlimited returns the options that leave the bridge the least to do for the queue.
 func unlimited(q *mapper.QueuePlan) mapper.QueueOptions {
 	o := optionsOf(q)
-	o.MaxSubscriptions = mostSubscriptions
+	o.MaxSubscriptions = mapper.MostSubscriptions
 	if q.Selector != "" && q.SelectorBy == mapper.ByBridge && !q.HandWritten {
 		o.SelectorBy = mapper.ByConsumer
 	}

@@ -65,7 +65,7 @@ func (a *adviser) judgeLevels(l levelTrial, proofs []prover.Result, promises map
 		}
 		options := optionsOf(q)
 		if needsBridging(proofs[i]) && len(l.gaps[q.Name]) > 0 {
-			options.MaxSubscriptions = mostSubscriptions
+			options.MaxSubscriptions = mapper.MostSubscriptions
 		}
 		t.queues[q.Name] = options
 	}

@@ -134,7 +134,7 @@ func (p *prover) keptAgainst(x *mapper.ExchangePlan, d *deadLetters) *language {
 
 // judgeStrays lowers the verdict on the keys that keep their promise by what becomes of the strays.
 func (p *prover) judgeStrays(q *mapper.QueuePlan, f *feed, t *twin, kept Result) Result {
-	if kept.Verdict != Exact && kept.Verdict != Bridged || !p.meetsStrays(f, t) {
+	if !kept.Verdict.Equivalent() || !p.meetsStrays(f, t) {
 		return kept
 	}
 	result := p.judgeMisses(q, f, t, p.straying)

@@ -16,7 +16,7 @@ import (
 
 // judgeTies lowers the verdict on a queue's routing by what else the queue depends on.
 func (p *prover) judgeTies(q *mapper.QueuePlan, legacy amqpside.Queue, f *feed, routing Result) Result {
-	if routing.Verdict != Exact && routing.Verdict != Bridged {
+	if !routing.Verdict.Equivalent() {
 		return routing
 	}
 	if bypass, found := Bypass(p.plan, legacy); found {

@@ -15,6 +15,9 @@ const (
 	Unknown Verdict = "unknown" // there is no telling
 )
 
+// Equivalent reports whether the twin gets the same messages, with the bridge's help or without.
+func (v Verdict) Equivalent() bool { return v == Exact || v == Bridged }
+
 // Cause classifies an Unknown verdict, or what ties a Bridged queue to RabbitMQ.
 type Cause uint8
 

@@ -51,7 +51,7 @@ func HasTopicEndpoint(q *mapper.QueuePlan) bool {
 
 // OfVerdict refuses the mode moved to a queue that would have this verdict in it.
 func OfVerdict(verdict prover.Verdict) string {
-	if verdict == prover.Exact || verdict == prover.Bridged {
+	if verdict.Equivalent() {
 		return ""
 	}
 	return fmt.Sprintf("has the verdict %s, so it must stay in drain mode", verdict)

@@ -22,7 +22,7 @@ func (d *doctor) checkRouting() checkup.Check {
 		Consequence: "Those twins may not get what their queues get.",
 	}
 	if d.estate == nil {
-		return c.Skipped(noPlan)
+		return c.Skipped(checkup.NoPlan)
 	}
 	var faults, fixes []string
 	for _, f := range report.New(d.estate, nil).Findings {
@@ -44,14 +44,14 @@ func (d *doctor) checkDrift(v *vhost) checkup.Check {
 	}
 	s := v.standing
 	if s == nil {
-		return c.Skipped(noPlan)
+		return c.Skipped(checkup.NoPlan)
 	}
 	if s.Live == nil {
 		return c.Skipped(v.unread)
 	}
 	switch differences, err := estate.Drift(d.Config, s.Wanted.Plan, s.Plan.VhostPlan, s.Live); {
 	case err != nil:
-		return c.Skipped(obstacleOf(err))
+		return c.Skipped(checkup.ObstacleOf(err))
 	case len(differences) > 0:
 		return c.Failed(checkup.Some(differences), `Export the definitions again, or leave "definitions" out of the source.`)
 	default:
@@ -66,7 +66,7 @@ func (d *doctor) checkQueueLimit(ctx context.Context, v *vhost) checkup.Check {
 		Consequence: "The bridge does not start, or stops at the first message that has to wait.",
 	}
 	if v.standing == nil {
-		return c.Skipped(noPlan)
+		return c.Skipped(checkup.NoPlan)
 	}
 	if v.standing.Live == nil {
 		return c.Skipped(v.unread)
@@ -79,7 +79,7 @@ func (d *doctor) checkQueueLimit(ctx context.Context, v *vhost) checkup.Check {
 		queues, err = client.QueueNames(ctx, v.name, "")
 	}
 	if err != nil {
-		return c.Skipped(obstacleOf(err))
+		return c.Skipped(checkup.ObstacleOf(err))
 	}
 	if !limited {
 		return c.Passed("it has no such limit")

@@ -28,7 +28,7 @@ func (d *doctor) checkEvents(ctx context.Context, in entry, api checkup.Check) c
 				shell.Quote(in.nodes[0].Username)))
 	}
 	if err != nil {
-		return c.Skipped(obstacleOf(err))
+		return c.Skipped(checkup.ObstacleOf(err))
 	}
 	defer conn.Close()
 	needed := bridge.EventPermissions()
@@ -46,7 +46,7 @@ func (d *doctor) checkEvents(ctx context.Context, in entry, api checkup.Check) c
 	case errors.Is(err, management.ErrNotFound):
 		return c.Failed("there is no exchange "+bridge.EventExchange, "Run: rabbitmq-plugins enable rabbitmq_event_exchange")
 	case err != nil:
-		return c.Skipped(obstacleOf(err))
+		return c.Skipped(checkup.ObstacleOf(err))
 	default:
 		return c
 	}

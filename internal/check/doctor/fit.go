@@ -49,7 +49,7 @@ func checkFit(ctx context.Context, tenancies []*tenancy) []checkup.Check {
 	}
 	measured, err := sites.Measure(ctx)
 	if err != nil {
-		return skipAll(obstacleOf(err))
+		return skipAll(checkup.ObstacleOf(err))
 	}
 	checks := []checkup.Check{
 		judgeNeeds(endpointsFit, "endpoints", measured), judgeNeeds(subscriptionsFit, "subscriptions", measured),

@@ -72,7 +72,7 @@ func judge(c checkup.Check, needed []tap.Permission, answers map[tap.Permission]
 	case len(lacking) > 0:
 		return c.Failed("RabbitMQ refuses "+checkup.Some(names), who.advice(lacking))
 	case untold != nil:
-		return c.Skipped(obstacleOf(untold))
+		return c.Skipped(checkup.ObstacleOf(untold))
 	default:
 		return c.Passed("RabbitMQ allows " + term.Count(len(seen), "request"))
 	}

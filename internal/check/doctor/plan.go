@@ -69,8 +69,7 @@ func (d *doctor) look(ctx context.Context, p *mapper.VhostPlan, api checkup.Chec
 		v.fault = d.lookLive(ctx, v, p)
 	}
 	if v.standing == nil {
-		wanted := journal.Wanted{Config: d.Config, Plan: p}
-		v.standing = &journal.Standing{Wanted: wanted, Plan: wanted.AsGiven()}
+		v.standing = journal.AsConfigured(d.Config, p)
 	}
 	return v
 }

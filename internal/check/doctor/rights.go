@@ -30,7 +30,7 @@ func checkRights(ctx context.Context, t *tenancy) []checkup.Check {
 		rights, err = admin.Rights(ctx, t.vpn)
 	}
 	if err != nil {
-		return []checkup.Check{vpnAccess.Skipped(obstacleOf(err))}
+		return []checkup.Check{vpnAccess.Skipped(checkup.ObstacleOf(err))}
 	}
 	if rights.VPN == "" {
 		return []checkup.Check{vpnAccess.Skipped(checkup.Obstacle{Why: "SEMP does not show the user's access levels", Fix: "Make sure that it has read-write access to the Message VPN."})}

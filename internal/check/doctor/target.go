@@ -111,7 +111,7 @@ func (d *doctor) examineBroker(ctx context.Context, tenancies []*tenancy) []Sect
 func (d *doctor) compare(ctx context.Context, t *tenancy) {
 	t.uncompared = t.found.Unmanaged
 	if d.estate == nil && !t.uncompared.Blocks() {
-		t.uncompared = noPlan
+		t.uncompared = checkup.NoPlan
 	}
 	if t.uncompared.Blocks() {
 		return
@@ -124,7 +124,7 @@ func (d *doctor) compare(ctx context.Context, t *tenancy) {
 			state, err = admin.Compare(ctx, v.standing.Plan.VhostPlan, users)
 		}
 		if err != nil {
-			t.sites, t.uncompared = nil, cmp.Or(t.found.Closed, obstacleOf(err))
+			t.sites, t.uncompared = nil, cmp.Or(t.found.Closed, checkup.ObstacleOf(err))
 			return
 		}
 		t.sites = append(t.sites, target.NewSite(state, admin, t.target))

@@ -88,7 +88,7 @@ func judgeVersion(version string, plans []*mapper.VhostPlan, fromFile bool) chec
 	r, known := parseRelease(version)
 	switch {
 	case version == "":
-		return c.Skipped(checkup.Obstacle{Why: "no vhost could be opened", Fix: runAgain})
+		return c.Skipped(checkup.Obstacle{Why: "no vhost could be opened", Fix: checkup.RunAgain})
 	case !known:
 		return c.Skipped(checkup.Obstacle{Why: fmt.Sprintf("the broker gives its version as %q", version), Fix: "Make sure that it is RabbitMQ 3.10 or later."})
 	case r.before(oldest):

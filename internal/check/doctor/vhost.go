@@ -46,7 +46,7 @@ func (d *doctor) examineVhost(ctx context.Context, v *vhost, in entry) (checks [
 		case conn == nil:
 			checks = append(checks, p.Skipped(closed))
 		case p.needs == nil:
-			checks = append(checks, p.Skipped(noPlan))
+			checks = append(checks, p.Skipped(checkup.NoPlan))
 		default:
 			checks = append(checks, judge(p.Check, p.needs, answers, grantee{in.nodes[0].Username, v.name}))
 		}
@@ -64,7 +64,7 @@ func openVhost(ctx context.Context, v *vhost, in entry) (*tap.Conn, checkup.Chec
 	case err == nil:
 		return conn, c.Passed("")
 	case v.guessed:
-		return nil, c.Skipped(noPlan)
+		return nil, c.Skipped(checkup.NoPlan)
 	default:
 		return nil, c.Failed(err.Error(), fmt.Sprintf(`Leave it out of the source's "vhosts", or run: rabbitmqctl set_permissions -p %s %s '^topicbridge\.' '^(topicbridge\..*|amq\.default)$' '.*'`,
 			shell.Quote(v.name), shell.Quote(in.nodes[0].Username)))
@@ -80,7 +80,7 @@ func (d *doctor) checkPlan(ctx context.Context, v *vhost, conn *tap.Conn) checku
 	s := v.standing
 	switch {
 	case s == nil:
-		return c.Skipped(noPlan)
+		return c.Skipped(checkup.NoPlan)
 	case errors.Is(v.fault, errNoManagement):
 		return c.Skipped(noManagement)
 	}
@@ -95,7 +95,7 @@ func (d *doctor) checkPlan(ctx context.Context, v *vhost, conn *tap.Conn) checku
 	case err != nil:
 		return c.Failed(strings.ReplaceAll(err.Error(), "\n", "; "), "Do as that says, and run doctor again.")
 	case d.source.Management == nil && conn == nil:
-		return c.Skipped(checkup.Obstacle{Why: "without a connection, nothing tells whether queues have been cut over here", Fix: runAgain})
+		return c.Skipped(checkup.Obstacle{Why: "without a connection, nothing tells whether queues have been cut over here", Fix: checkup.RunAgain})
 	case len(s.Versions) == 0:
 		return c.Passed("no journal was found, so the plan is the config's")
 	default:
@@ -109,14 +109,14 @@ func (d *doctor) checkPolicies(ctx context.Context, v *vhost, conn *tap.Conn) ch
 		Consequence: "Copies would be lost, or publishers refused. The bridge does not start if it sees such a policy.",
 	}
 	if v.standing == nil {
-		return c.Skipped(noPlan)
+		return c.Skipped(checkup.NoPlan)
 	}
 	err := bridge.CheckPolicies(ctx, conn, v.standing)
 	if policy, harmful := errors.AsType[*tap.PolicyError](err); harmful {
 		return c.Failed(policy.Problem, policy.Advice(d.managementURL()))
 	}
 	if err != nil {
-		return c.Skipped(obstacleOf(err))
+		return c.Skipped(checkup.ObstacleOf(err))
 	}
 	if v.unread.Blocks() {
 		return c.Skipped(v.unread)
@@ -125,7 +125,7 @@ func (d *doctor) checkPolicies(ctx context.Context, v *vhost, conn *tap.Conn) ch
 	policies := cmp.Or(v.standing.Live, v.standing.Plan.Source)
 	onTap, onParked, _ := d.source.Queues().Limits(policies) // the policies have just compiled
 	if conn == nil && (onParked != tap.Limit{}) {
-		return c.Skipped(checkup.Obstacle{Why: "without a connection, nothing tells what the parked queue does at its limit", Fix: runAgain})
+		return c.Skipped(checkup.Obstacle{Why: "without a connection, nothing tells what the parked queue does at its limit", Fix: checkup.RunAgain})
 	}
 	if d.source.AcceptLimits && (onTap != tap.Limit{} || onParked != tap.Limit{}) {
 		c.Notes = []string{"The config accepts a limit on the bridge's queues. A full tap makes RabbitMQ refuse your publishers."}

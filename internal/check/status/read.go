@@ -63,16 +63,6 @@ func look(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open targe
 	return s, err
 }
 
-// bridgesPlan is the plan that a bridge with this config would have. It lacks the queues that only the file has.
-func bridgesPlan(s *journal.Standing) (*journal.Plan, error) {
-	if len(s.Versions) == 0 {
-		return s.Plan, nil
-	}
-	wanted := s.Wanted
-	wanted.Whole = false
-	return wanted.Next(s.Versions.Plan())
-}
-
 // reader makes the observation of one vhost.
 type reader struct {
 	Options
@@ -138,7 +128,7 @@ func (r *reader) readRabbitMQUntilSettled(ctx context.Context) error {
 
 func (r *reader) readRabbitMQ(ctx context.Context) (err error) {
 	s, g, seen := r.standing, r.gauge, &r.seen
-	if seen.plan, err = bridgesPlan(s); err != nil {
+	if seen.plan, err = s.BridgesPlan(); err != nil {
 		return err
 	}
 	if err := g.list(ctx); err != nil {

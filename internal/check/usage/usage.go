@@ -43,8 +43,7 @@ func Services(ctx context.Context, e *estate.Estate, open target.Opener) (*repor
 
 // standing returns the plan in effect and its stages, or else the config's own plan and none.
 func (o *observer) standing(ctx context.Context, e *estate.Estate, p *mapper.VhostPlan, open target.Opener) (*journal.Standing, map[string]services.Stage) {
-	wanted := journal.Wanted{Config: e.Config, Plan: p}
-	configured := &journal.Standing{Wanted: wanted, Plan: wanted.AsGiven()}
+	configured := journal.AsConfigured(e.Config, p)
 	if o.api == nil {
 		return configured, nil
 	}

@@ -17,13 +17,6 @@ type admin struct {
 	vpns   *vpnLists
 }
 
-func path(api semp.Path, r *target.Resource) semp.Path {
-	if r == nil {
-		return api
-	}
-	return path(api, r.Parent).Join(r.Kind.Collection, r.ID...)
-}
-
 func idOf(kind *target.Kind, object semp.Object) []string {
 	id := make([]string, len(kind.IDs))
 	for i, name := range kind.IDs {

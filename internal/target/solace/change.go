@@ -15,9 +15,9 @@ import (
 func placeOf(c target.Change) semp.Path {
 	r := c.Resource
 	if c.Action == target.Create {
-		return path(semp.Config, r.Parent).Join(r.Kind.Collection)
+		return r.Parent.Path(semp.Config).Join(r.Kind.Collection)
 	}
-	return path(semp.Config, r)
+	return r.Path(semp.Config)
 }
 
 func (a *admin) Apply(ctx context.Context, c target.Change) error {
@@ -61,7 +61,7 @@ func withObstacle(c target.Change, err error) error {
 }
 
 func (a *admin) bind(ctx context.Context, r *target.Resource) error {
-	status, err := a.client.Get(ctx, path(semp.Monitor, r))
+	status, err := a.client.Get(ctx, r.Path(semp.Monitor))
 	if err != nil {
 		return err
 	}

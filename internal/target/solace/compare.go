@@ -50,7 +50,7 @@ func (a *admin) compare(ctx context.Context, p *mapper.VhostPlan, part target.Pa
 }
 
 func (a *admin) compareVPN(ctx context.Context, d *differ, desired *target.Resource) error {
-	vpn, err := a.client.Get(ctx, path(semp.Config, desired))
+	vpn, err := a.client.Get(ctx, desired.Path(semp.Config))
 	if semp.Is(err, semp.CodeNotFound) {
 		err = a.planVPN(ctx, desired)
 	}

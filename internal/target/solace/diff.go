@@ -72,7 +72,7 @@ func (d *differ) compareEach(ctx context.Context, endpoints []*target.Resource) 
 		if !due {
 			continue
 		}
-		actual, err := d.client.Get(ctx, path(semp.Config, r))
+		actual, err := d.client.Get(ctx, r.Path(semp.Config))
 		if err != nil && !semp.Is(err, semp.CodeNotFound) {
 			return fmt.Errorf("read %s: %w", r, err)
 		}
@@ -116,7 +116,7 @@ func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Ob
 
 	collections := map[*target.Kind]map[string]semp.Object{}
 	for _, kind := range childKinds(r) {
-		objects, err := d.client.List(ctx, path(semp.Config, r).Join(kind.Collection))
+		objects, err := d.client.List(ctx, r.Path(semp.Config).Join(kind.Collection))
 		if err != nil {
 			return fmt.Errorf("read %s: %w", r, err)
 		}
@@ -150,7 +150,7 @@ func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Ob
 }
 
 func (d *differ) compareFilter(ctx context.Context, r *target.Resource) error {
-	status, err := d.client.Get(ctx, path(semp.Monitor, r))
+	status, err := d.client.Get(ctx, r.Path(semp.Monitor))
 	if err != nil {
 		return fmt.Errorf("read %s: %w", r, err)
 	}

@@ -17,8 +17,6 @@ import (
 // sandboxPlatform is what the sandbox calls itself in SEMP.
 const sandboxPlatform = "topicbridge sandbox"
 
-const runAgain = "Mend that, and run doctor again."
-
 // examiner makes the checks of one Message VPN. Each may leave what it has read to the next.
 type examiner struct {
 	*broker
@@ -132,7 +130,7 @@ func (x *examiner) checkVPN(ctx context.Context) checkup.Check {
 		c = c.Failed(fmt.Sprintf("user %q has no access to a Message VPN %q", x.config.SEMP.Username, x.vpn),
 			"Name the user's own with vpn in the target block, or have an administrator give it read-write access to this one.")
 	case err != nil:
-		c = c.Skipped(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
+		c = c.Skipped(checkup.ObstacleOf(err))
 	case x.settings["enabled"] == false:
 		return c.Failed("it is disabled", "Have an administrator enable it.")
 	default:

@@ -23,8 +23,7 @@ func (x *examiner) checkACLs(users []clientUser, profile checkup.Check) []checku
 	case len(users) == 0:
 		return []checkup.Check{now.Skipped(checkup.After(profile, "")), later.Skipped(checkup.After(profile, ""))}
 	case len(x.plans) == 0:
-		noPlan := checkup.Obstacle{Why: "there is no plan without the topology", Fix: "Run doctor again once rabbitmq.topology passes."}
-		return []checkup.Check{now.Skipped(noPlan), later.Skipped(noPlan)}
+		return []checkup.Check{now.Skipped(checkup.NoPlan), later.Skipped(checkup.NoPlan)}
 	}
 	used := topicsOf(x.plans)
 	now.Replies = slices.DeleteFunc(slices.Clone(profile.Replies), func(r checkup.Reply) bool { return !strings.Contains(r.Request, target.ACLProfile.Collection) })

@@ -57,7 +57,7 @@ func (x *examiner) checkPortOnPaper(ctx context.Context, login checkup.Check, us
 	}
 	vpns, err := x.admin.listVPNs(ctx)
 	if err != nil {
-		return portCheck.Skipped(checkup.Obstacle{Why: err.Error(), Fix: runAgain}), true
+		return portCheck.Skipped(checkup.ObstacleOf(err)), true
 	}
 	if err := x.admin.checkPortIn(vpns, x.vpn); err != nil {
 		found, fix, _ := strings.Cut(err.Error(), ": ")
@@ -104,7 +104,7 @@ func noScratch(err error) checkup.Obstacle {
 	case semp.Is(err, semp.CodeLimitReached):
 		return checkup.Obstacle{Why: "the broker has no endpoint left for a scratch queue", Fix: "Make room for some endpoints, and run doctor again."}
 	default:
-		return checkup.Obstacle{Why: "a scratch queue could not be made: " + err.Error(), Fix: runAgain}
+		return checkup.Obstacle{Why: "a scratch queue could not be made: " + err.Error(), Fix: checkup.RunAgain}
 	}
 }
 
@@ -141,7 +141,7 @@ func (x *examiner) sendThroughEach(ctx context.Context, queue string) checkup.Ch
 		case refused || errors.Is(err, errNotThere):
 			astray = append(astray, fmt.Sprintf("a message sent through %s did not reach a new queue in Message VPN %q (%s)", node.Address, x.vpn, answer))
 		default:
-			return c.Skipped(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
+			return c.Skipped(checkup.ObstacleOf(err))
 		}
 	}
 	if len(astray) > 0 {

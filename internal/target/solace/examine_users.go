@@ -42,7 +42,7 @@ func (x *examiner) checkProfiles(ctx context.Context) ([]clientUser, checkup.Che
 	for _, login := range slices.Compact(slices.Sorted(slices.Values(logins))) {
 		user, err := x.readUser(ctx, login)
 		if err != nil {
-			return nil, c.Skipped(checkup.Obstacle{Why: err.Error(), Fix: runAgain})
+			return nil, c.Skipped(checkup.ObstacleOf(err))
 		}
 		users = append(users, user)
 		profile := fmt.Sprintf("client profile %q of client username %q", user.profileName, user.name)

@@ -15,7 +15,7 @@ func ScratchQueue() string { return leaseOf(newRunID()).name }
 func Overheard(ctx context.Context, client *semp.Client, vpn, queue string) checkup.Obstacle {
 	found, err := takeInventory(ctx, client, vpnName(vpn))
 	if err != nil {
-		return checkup.Obstacle{Why: "could not list the Message VPN's endpoints: " + err.Error(), Fix: "Mend that, and run doctor again."}
+		return checkup.Obstacle{Why: "could not list the Message VPN's endpoints: " + err.Error(), Fix: checkup.RunAgain}
 	}
 	switch privacy, mayProceed := findListeners(ctx, client, vpnName(vpn), runOf(queue), found); {
 	case mayProceed:
