@@ -132,6 +132,36 @@ func TestARestoredBackupDoesNotBringItsStagesBack(t *testing.T) {
 	}
 }
 
+func TestABackupRestoredOntoAnEmptyBrokerCostsATwinNoOriginals(t *testing.T) {
+	t.Parallel()
+	const refusal = `twin "q" counts as a mirror`
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.rules = `queue "*" { mirror_ttl = "1s" }`
+	bridge := w.bridge()
+	backup := w.export()
+	w.move("q", "moved")
+	sent := w.publishNumbers(0, 10)
+	w.awaitTwin("q", 10)
+	bridge.stop()
+
+	check(t, w.broker.DeleteVhost(t.Context(), w.vhost))
+	check(t, w.broker.CreateVhost(t.Context(), w.vhost))
+	w.api(http.MethodPost, "definitions", "", backup)
+	w.connect()
+	w.assertStages(map[string]string{"q": "mirrored"})
+
+	w.cli("apply", "--yes").expect(1, refusal)
+	w.bridge().awaitLog("a twin keeps its settings", 1)
+	w.startMove("q", "moved").expect(1, refusal)
+	if settings := string(w.semp(http.MethodGet, "/config"+twinPath("q"), "")); !strings.Contains(settings, `"maxTtl":0`) {
+		t.Errorf("the originals would expire: %s", settings)
+	}
+
+	w.assertSameBodies("the twin", twinBodies(w.takeTwin("q")), sent)
+	w.move("q", "moved")
+}
+
 func TestTheReturnPathStartsAtAReloadAfterACutover(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

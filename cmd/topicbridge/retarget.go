@@ -21,7 +21,7 @@ have changed. Stop every bridge first. No message is moved between the two.`,
 		Args:    cobra.NoArgs,
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
-	force := cmd.Flags().Bool("force", false, "go ahead although queues have been cut over")
+	force := cmd.Flags().Bool("force", false, "go ahead although queues have been cut over, or the tap's backlog spans several plans")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		e, err := in.load(cmd)
 		if err != nil {

@@ -74,7 +74,8 @@ func PlanApply(ctx context.Context, e *estate.Estate, open target.Opener, o Appl
 		for _, twin := range stranded {
 			p.Kept = append(p.Kept, twin.String())
 		}
-		if err := checkNotPremature(ctx, e.Config.Source, standings[site.Plan.Name], site.Changes); err != nil {
+		premature := checkNotPremature(ctx, e.Config.Source, standings[site.Plan.Name], site.Changes)
+		if err := errors.Join(premature, target.CheckNoneDemoted(site.Plan, site.Changes)); err != nil {
 			p.Close()
 			return nil, fmt.Errorf("vhost %q: %w", site.Plan.Name, err)
 		}

@@ -41,8 +41,8 @@ func sendersFirst(p *journal.Plan, queues []string) []string {
 	return append(first, last...)
 }
 
-// checkOnlyCopies refuses to discard a mirror that gets another endpoint's dead messages.
-// An earlier release or an earlier plan may have set that up, so it goes by the target.
+// checkOnlyCopies refuses to discard a mirror that gets another endpoint's dead messages, or was cut
+// over before. An earlier release or a lost journal may have set that up, so it goes by the target.
 func (s surveyor) checkOnlyCopies(ctx context.Context, it *itinerary) error {
 	discarded := twinsOf(it.now, it.queuesThat(discard))
 	if len(discarded) == 0 {
@@ -53,6 +53,12 @@ func (s surveyor) checkOnlyCopies(ctx context.Context, it *itinerary) error {
 		return err
 	}
 	var problems []error
+	for _, twin := range slices.Sorted(maps.Keys(discarded)) {
+		load := loads[twin]
+		if it.now.StageOfTwin(twin) == journal.Mirrored && load.Depth > 0 && target.IsForOriginals(it.now.VhostPlan, load.DeadMessageQueue) {
+			problems = append(problems, target.NoMirrorError(it.now.VhostPlan, twin))
+		}
+	}
 	for _, sender := range slices.Sorted(maps.Keys(loads)) {
 		if dead := loads[sender].DeadMessageQueue; discarded[dead] && it.now.StageOfTwin(sender).HoldsOriginals() {
 			problems = append(problems, fmt.Errorf("twin %q is the dead message queue of %q, so more than copies would be discarded: "+

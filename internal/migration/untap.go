@@ -12,6 +12,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/bridge"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/journal"
+	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/internal/target"
 )
 
@@ -165,7 +166,7 @@ func (r *remover) inspect(ctx context.Context) (Removal, error) {
 		case depth.Consumers > 0: // it may hold messages that are not counted as ready
 			return removal, fmt.Errorf("something is still consuming from %s: stop it first", name)
 		case depth.Ready > 0:
-			return removal, fmt.Errorf("%s holds %d undelivered messages: deliver them first, or discard them with --force", name, depth.Ready)
+			return removal, fmt.Errorf("%s holds %s: deliver them first, or discard them with --force", name, term.Count(depth.Ready, "undelivered message"))
 		}
 		removal.Queues, removal.Discarded = append(removal.Queues, name), removal.Discarded+depth.Ready
 	}
