@@ -63,7 +63,9 @@ func New(topology *amqpside.Topology, o Options) (*Config, error) {
 		c.Vhosts = append(c.Vhosts, v)
 		c.Twins += v.twins
 	}
-	c.placeVhosts()
+	if err := c.placeVhosts(); err != nil {
+		return nil, err
+	}
 	return c, nil
 }
 

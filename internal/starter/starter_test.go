@@ -155,3 +155,13 @@ func TestTheVhostsAreThoseThatWereReadAndNotTheURLs(t *testing.T) {
 		t.Errorf("got\n%s", text)
 	}
 }
+
+func TestOnlyPortsThatCanBeOpenedAreGivenOut(t *testing.T) {
+	e, _ := writeAndRead(t, rehearsal(t, "amqp://bridge@solace:8079"), "a", "b")
+	if address := e.Config.Target("a").AMQP.Nodes[0].Address; address != "solace:8081" {
+		t.Errorf("with SEMP at 8080, the first VPN is at %s", address)
+	}
+	if _, err := starter.New(topologyOf("a", "b"), rehearsal(t, "amqp://bridge@solace:65534")); err == nil || !strings.Contains(err.Error(), "too few ports") {
+		t.Errorf("got %v", err)
+	}
+}

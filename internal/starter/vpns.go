@@ -3,6 +3,7 @@ package starter
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,15 +15,16 @@ import (
 const defaultVPN = "default"
 
 // placeVhosts keeps the vhosts apart on the target, by a VPN each or by a root each.
-func (c *Config) placeVhosts() {
+func (c *Config) placeVhosts() error {
 	switch {
 	case len(c.Vhosts) == 1:
 		c.Vhosts[0].VPN = c.MainVPN()
 	case c.VPN != "":
 		c.giveRoots()
 	default:
-		c.givePorts()
+		return c.givePorts()
 	}
+	return nil
 }
 
 // MainVPN is the one that the target's own port leads to.
@@ -34,17 +36,25 @@ func (c *Config) AddsVPNs() bool {
 }
 
 // givePorts counts up from the target's port. apply opens each as it makes the VPN.
-func (c *Config) givePorts() {
+func (c *Config) givePorts() error {
 	port := max(c.Target.PortNumber(), config.AMQPPort) // so that none is the default VPN's other port
 	vpns := names{}
 	for i := range c.Vhosts {
 		v := &c.Vhosts[i]
 		v.VPN = vpns.unique(v.VPN)
-		if v.VPN != defaultVPN {
-			port++
-			v.Port = new(c.Target.At(c.Target.Scheme, port))
+		if v.VPN == defaultVPN {
+			continue
 		}
+		port++
+		if port == c.SEMP.PortNumber() {
+			port++
+		}
+		if port > math.MaxUint16 {
+			return fmt.Errorf("there are too few ports above %s for a Message VPN for each vhost: put them all into one with --vpn NAME", c.Target.Host)
+		}
+		v.Port = new(c.Target.At(c.Target.Scheme, port))
 	}
+	return nil
 }
 
 // notInRoot matches what would need escaping in a topic or a twin's name, or is reserved at their start.
