@@ -111,6 +111,7 @@ func (q *Queue) limits() (limits []string) {
 	add(q.Unseen != "" || q.missesDeadLetters, "its twin may miss messages")
 	add(len(q.OutsidePromise) > 0, "is proved for promised keys only")
 	add(q.Limit != "", "its selector limits its moves")
+	add(q.undrainable, "cutover cannot drain it")
 	add(q.lacksTransport, "its framework has no transport")
 	return limits
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/topicbridge/topicbridge/amqpside"
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/testkit/topotest"
 )
@@ -57,6 +58,19 @@ func TestAQueueIsReadyOnlyIfNothingBearsOnIt(t *testing.T) {
 	} {
 		if got := statuses(New(estateOf(t, topotest.Parse(t, c.topology), c.config...), nil)); !maps.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestNoWaiverMakesAQueueReadyThatCutoverRefuses(t *testing.T) {
+	for code, change := range map[string]func(*amqpside.Queue){
+		"stream":         func(q *amqpside.Queue) { q.Type = amqpside.Stream },
+		"queue-lifetime": func(q *amqpside.Queue) { q.AutoDelete = true },
+	} {
+		topology := topotest.Parse(t, "topic x; x a -> q")
+		change(&topology.Vhosts[0].Queues[0])
+		if got := statuses(New(estateOf(t, topology, waiving(code)...), nil))["q"]; got != "limited: cutover cannot drain it" {
+			t.Errorf("with %s waived, the queue is %q", code, got)
 		}
 	}
 }

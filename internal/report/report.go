@@ -11,6 +11,7 @@ import (
 	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/analysis/probe"
 	"github.com/topicbridge/topicbridge/internal/analysis/prover"
+	"github.com/topicbridge/topicbridge/internal/analysis/refusals"
 	"github.com/topicbridge/topicbridge/internal/analysis/settings"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/frameworks"
@@ -137,6 +138,8 @@ type Queue struct {
 	Notes []string `json:"notes,omitempty"`
 
 	onlyDelays bool
+	// undrainable is set on a queue of a kind that cutover refuses to drain, such as a stream.
+	undrainable bool
 	// missesDeadLetters is set on a tapped queue that gets dead letters by the default exchange.
 	missesDeadLetters bool
 	// lacksTransport and sentByDefaultExchange are about its framework. The latter is set only on a mirror.
@@ -257,6 +260,8 @@ func (r *Report) addVhost(e *estate.Estate, p *mapper.VhostPlan, deployed *prove
 		}
 		if limit := findings.LimitOf(&q); limit != nil {
 			v.Queues[i].Limit = limit.Consequence
+		} else {
+			v.Queues[i].undrainable = refusals.OfKind(p.Source.Queues[i], &q, refusals.Step{Drains: true, Discards: true}) != ""
 		}
 		if m, found := mechanismOf[q.Name]; found {
 			v.Queues[i].noteDelay(m)
