@@ -2,6 +2,7 @@ package management
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"strings"
 
@@ -54,4 +55,34 @@ func (c *Client) Unacknowledged(ctx context.Context, vhost, queue string) (int, 
 	}
 	found, err := get[item](ctx, c, path("queues", vhost, queue))
 	return found.Count, err
+}
+
+// QueueBindings lists the bindings to a queue, without the default exchange's
+// and with no Destination. A queue that does not exist has none.
+func (c *Client) QueueBindings(ctx context.Context, vhost, queue string) ([]amqpside.Binding, error) {
+	type item struct {
+		Source     string
+		RoutingKey string `json:"routing_key"`
+		Arguments  amqpside.Table
+	}
+	items, err := get[[]item](ctx, c, path("queues", vhost, queue, "bindings"))
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	}
+	var bindings []amqpside.Binding
+	for _, b := range items {
+		if b.Source != "" {
+			bindings = append(bindings, amqpside.Binding{Source: b.Source, RoutingKey: amqpside.DecodeText(b.RoutingKey), Arguments: b.Arguments})
+		}
+	}
+	return bindings, err
+}
+
+// ReadyBytes sums the bodies that wait in a queue, as of the broker's last statistics.
+func (c *Client) ReadyBytes(ctx context.Context, vhost, queue string) (int64, error) {
+	type item struct {
+		Bytes int64 `json:"message_bytes_ready"`
+	}
+	found, err := get[item](ctx, c, path("queues", vhost, queue))
+	return found.Bytes, err
 }

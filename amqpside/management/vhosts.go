@@ -1,56 +1,93 @@
 package management
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-
-	"github.com/topicbridge/topicbridge/amqpside"
+	"slices"
+	"strings"
 )
 
-// CreateVhost adds an empty vhost.
-func (c *Client) CreateVhost(ctx context.Context, name, description string) error {
-	return c.change(ctx, http.MethodPut, path("vhosts", name), map[string]any{"description": description})
+// ScratchPrefix starts the names of the vhosts that a live check makes for itself.
+const ScratchPrefix = "topicbridge-verify-"
+
+type vhost struct {
+	Name             string `json:"name"`
+	DefaultQueueType string `json:"default_queue_type"`
+	Tracing          *bool  `json:"tracing"`
 }
 
-// DeleteVhost removes a vhost with all that is in it.
-func (c *Client) DeleteVhost(ctx context.Context, name string) error {
-	return c.change(ctx, http.MethodDelete, path("vhosts", name), struct{}{})
+// UnmarshalJSON leaves nameless a vhost that is being deleted, of which 3.13 has no columns to give.
+func (v *vhost) UnmarshalJSON(text []byte) error {
+	type plain vhost
+	return unmarshalColumns(text, (*plain)(v))
 }
 
-// GrantAll gives a user every permission in a vhost.
-func (c *Client) GrantAll(ctx context.Context, vhost, user string) error {
-	return c.change(ctx, http.MethodPut, path("permissions", vhost, user), map[string]any{"configure": ".*", "write": ".*", "read": ".*"})
-}
-
-// SetPolicy adds or replaces a policy.
-func (c *Client) SetPolicy(ctx context.Context, vhost string, p amqpside.Policy) error {
-	return c.change(ctx, http.MethodPut, path("policies", vhost, p.Name), map[string]any{
-		"pattern": p.Pattern, "apply-to": p.ApplyTo, "priority": p.Priority, "definition": p.Definition,
-	})
-}
-
-func (c *Client) change(ctx context.Context, method, path string, body any) error {
-	text, err := json.Marshal(body)
+// VhostNames lists the vhosts that Topology would read.
+func (c *Client) VhostNames(ctx context.Context, wanted []string) ([]string, error) {
+	visible, err := c.visibleVhosts(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	response, err := c.api.Send(ctx, method, path, bytes.NewReader(text))
-	if err != nil {
-		return err
+	vhosts, err := c.choose(visible, wanted)
+	var names []string
+	for _, v := range vhosts {
+		names = append(names, v.Name)
 	}
-	defer response.Body.Close()
-	if response.StatusCode/100 == 2 {
-		return nil
+	return names, err
+}
+
+func (c *Client) visibleVhosts(ctx context.Context) ([]vhost, error) {
+	visible, err := get[[]vhost](ctx, c, path("vhosts")+"?columns=name,default_queue_type")
+	if errors.Is(err, ErrDenied) {
+		return nil, fmt.Errorf("the management API at %s refused user %q: check the password, and that the user has the management tag (%w)", c.options.URL, c.options.Username, ErrDenied)
 	}
-	const maxAnswer = 4096
-	var answer struct{ Reason string }
-	if err = statusError(response); json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&answer) == nil && !errors.Is(err, ErrNotFound) {
-		err = fmt.Errorf("%w (%s)", err, answer.Reason)
+	if errors.Is(err, ErrNotFound) || errors.Is(err, errNotJSON) {
+		return nil, fmt.Errorf("there is no management API at %s: give the address at which a browser shows the management UI, "+
+			"with its path if the broker or a proxy has a prefix (%w)", c.options.URL, err)
 	}
-	return fmt.Errorf("%s %s%s: %w", method, c.options.URL, path, err)
+	return slices.DeleteFunc(visible, func(v vhost) bool { return v.Name == "" }), err
+}
+
+func hasVhost(vhosts []vhost, name string) bool {
+	return slices.ContainsFunc(vhosts, func(v vhost) bool { return v.Name == name })
+}
+
+// choose returns the wanted vhosts, or all but the scratch ones if none is named.
+func (c *Client) choose(visible []vhost, wanted []string) ([]vhost, error) {
+	for _, name := range wanted {
+		if !hasVhost(visible, name) {
+			return nil, fmt.Errorf("vhost %q does not exist, or user %q has no permissions on it", name, c.options.Username)
+		}
+	}
+	if len(visible) == 0 {
+		return nil, fmt.Errorf("user %q has permissions on no vhost", c.options.Username)
+	}
+	return slices.DeleteFunc(slices.Clone(visible), func(v vhost) bool {
+		return !slices.Contains(wanted, v.Name) && (len(wanted) > 0 || strings.HasPrefix(v.Name, ScratchPrefix))
+	}), nil
+}
+
+// Tracing tells, by vhost, whether the firehose is on. A vhost is left out if
+// the API does not say.
+func (c *Client) Tracing(ctx context.Context) (map[string]bool, error) {
+	items, err := get[[]vhost](ctx, c, path("vhosts")+"?columns=name,tracing")
+	tracing := map[string]bool{}
+	for _, v := range items {
+		if v.Tracing != nil {
+			tracing[v.Name] = *v.Tracing
+		}
+	}
+	return tracing, err
+}
+
+// QueueLimit reads how many queues a vhost may have, if that is limited.
+func (c *Client) QueueLimit(ctx context.Context, vhost string) (limit int, limited bool, err error) {
+	items, err := get[[]struct{ Value map[string]int }](ctx, c, path("vhost-limits", vhost))
+	for _, item := range items {
+		if limit, set := item.Value["max-queues"]; set && limit >= 0 {
+			return limit, true, nil
+		}
+	}
+	return 0, false, err
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -53,13 +51,4 @@ Exit status: 0 ended as asked, 1 could not watch.`,
 		return err
 	}
 	return cmd
-}
-
-// untilHangUp lets a command clean up when its terminal or its pipe is closed, which would otherwise kill it.
-func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
-	signal.Ignore(syscall.SIGPIPE)
-	if signal.Ignored(syscall.SIGHUP) { // as under nohup
-		return context.WithCancel(ctx)
-	}
-	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agext/levenshtein"
@@ -91,23 +90,4 @@ func mask(secret []byte) {
 			secret[i] = '*'
 		}
 	}
-}
-
-// HideLogins takes out of a message the passwords of the URLs among a command's arguments.
-// An error repeats an argument when a URL was given in the place of a file or a command.
-func HideLogins(message string, arguments []string) string {
-	for _, argument := range arguments {
-		if !strings.Contains(argument, "://") {
-			argument = "://" + argument
-		}
-		_, userinfo, _ := cutUserinfo(argument)
-		if userinfo == nil {
-			continue
-		}
-		if _, password, given := strings.Cut(*userinfo, ":"); given {
-			quoted := strconv.Quote(password)
-			message = strings.NewReplacer(":"+password+"@", ":***@", ":"+quoted[1:len(quoted)-1]+"@", ":***@").Replace(message)
-		}
-	}
-	return message
 }
