@@ -95,6 +95,16 @@ func TestMovingWaitsForDefaultExchangeTrafficAndCanGoBack(t *testing.T) {
 	bridge.stop()
 }
 
+func TestACutoverIntoTheSandboxSaysSo(t *testing.T) {
+	t.Parallel()
+	const warning = "The target is the sandbox"
+	w := newWorld(t)
+	w.bind("amq.direct", "k", "q", nil)
+	w.bridge()
+	w.startMove("q", "drain").expect(0, warning)
+	w.startMove("q", "mirror").expect(0).assertSilentOn(warning)
+}
+
 func TestAnExclusiveQueueIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -155,9 +155,14 @@ func TestAHandOverPageMovesItsServiceAndRollsItBack(t *testing.T) {
 	}
 	team.await("billing to be done", isDone)
 	asUser := w.asManagementUser()
-	blinkered := decode[*services.Estate](t, []byte(asUser.cli("services", "--format", "json").expect(0).stdout.String()))
-	if blinkered.Moves[0].State != services.Done || !strings.Contains(strings.Join(blinkered.Unobserved, ""), "monitoring tag") {
-		t.Errorf("without the monitoring tag, the bridge counts as a consumer or nothing is said: %q %q", describeMoves(blinkered), blinkered.Unobserved)
+	var blinkered *services.Estate
+	// It goes by the queues' counts of consumers, which RabbitMQ samples only now and then.
+	eventually(t, "a user without the monitoring tag not to count the bridge as a consumer", func() bool {
+		blinkered = decode[*services.Estate](t, []byte(asUser.cli("services", "--format", "json").expect(0).stdout.String()))
+		return blinkered.Moves[0].State == services.Done
+	})
+	if !strings.Contains(strings.Join(blinkered.Unobserved, ""), "monitoring tag") {
+		t.Errorf("without the monitoring tag, nothing is said: %q", blinkered.Unobserved)
 	}
 	if role := blinkered.Queue(ref(lookalike)).Role; role != services.Consumed {
 		t.Errorf("without the monitoring tag, a consumed queue is %s", role)

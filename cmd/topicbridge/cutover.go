@@ -11,7 +11,6 @@ import (
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/migration"
-	"github.com/topicbridge/topicbridge/internal/report/term"
 	"github.com/topicbridge/topicbridge/mapper"
 )
 
@@ -58,16 +57,7 @@ run it again, and it goes on. A running bridge follows it without a restart.`,
 			if len(c.Steps) > 0 {
 				due = append(due, c)
 			}
-			if len(c.Steps) > 0 || c.Staying.Count() > 0 || len(c.Kept) > 0 {
-				fmt.Fprintf(out, "vhost %q\n", p.Name)
-			}
-			listSteps(out, c.Steps)
-			explainStaying(out, c.Staying)
-			for _, kept := range c.Kept {
-				fmt.Fprintln(out, "  ? "+term.Clean(kept))
-			}
-			warnOfReplies(out, c, p, e.Traffic)
-			if err := warnOfListeners(cmd.Context(), out, c); err != nil {
+			if err := preview(cmd.Context(), out, c, p, e.Traffic); err != nil {
 				return fmt.Errorf("vhost %q: %w", p.Name, err)
 			}
 		}

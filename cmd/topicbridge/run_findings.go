@@ -19,7 +19,7 @@ type loggedFinding struct{ message, vhost, code, consequence string }
 
 func (w *findingWarnings) update(e *estate.Estate) {
 	var standing []loggedFinding
-	for _, f := range report.New(e, nil).OpenFindings(findings.Error) {
+	for _, f := range append(report.New(e, nil).OpenFindings(findings.Error), openDoubts(e)...) {
 		standing = append(standing, loggedFinding{f.Message, f.Vhost, f.Code, f.Consequence})
 	}
 	for _, f := range w.told.News(standing) {

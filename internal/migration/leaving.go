@@ -1,6 +1,7 @@
 package migration
 
 import (
+	"context"
 	"slices"
 )
 
@@ -16,4 +17,12 @@ func (c *Cutover) Leaving() []string {
 	}
 	slices.Sort(leaving)
 	return slices.Compact(leaving)
+}
+
+// LeavesForSandbox reports whether the steps would put originals where a restart loses them.
+func (c *Cutover) LeavesForSandbox(ctx context.Context) (bool, error) {
+	if len(c.Leaving()) == 0 {
+		return false, nil
+	}
+	return c.survey.admin.IsSandbox(ctx)
 }

@@ -27,6 +27,7 @@ func New(e *estate.Estate, deployed map[string]*prover.Deployment) *Report {
 	if slices.Contains(e.Unread, "shovels and federation") {
 		r.Assumptions = append(r.Assumptions, "no shovel sends to a queue by name: RabbitMQ shows shovels only to a user with the policymaker tag")
 	}
+	r.Assumptions = append(r.Assumptions, findings.Assumed(e.Doubts)...)
 	for _, p := range e.Plan.Vhosts {
 		r.addVhost(e, p, deployed[p.Name])
 	}

@@ -64,7 +64,7 @@ func Compare(before, after *amqpside.Topology, only []string, allow []prover.Cha
 	if err != nil {
 		return nil, err
 	}
-	c := &Comparison{FormatVersion: formatVersion, Allow: list(allow), Summary: map[prover.Change]int{}, Assumptions: append(comparisonAssumptions(changes, after.Unread), findings.Assumed(before, after)...)}
+	c := &Comparison{FormatVersion: formatVersion, Allow: list(allow), Summary: map[prover.Change]int{}, Assumptions: append(comparisonAssumptions(changes, after.Unread), findings.Assumed(before.Doubts, after.Doubts)...)}
 	if len(only) > 0 {
 		names := strings.Join(mapped(only, strconv.Quote), ", ")
 		c.Assumptions = append(c.Assumptions, "no other vhost matters: the comparison is limited to "+names)

@@ -43,7 +43,7 @@ func (o observed) amend(proofs []prover.Result, p *mapper.VhostPlan, deployed *p
 		seen, verdict := longKeys[q.Name], proofs[i].Verdict
 		switch {
 		case seen == "":
-		case q.SelectorBy == mapper.ByEndpoint && (verdict == prover.Exact || verdict == prover.Bridged):
+		case q.SelectorBy == mapper.ByEndpoint && verdict.Equivalent():
 			proofs[i] = prover.Result{Verdict: prover.Differs, Reason: seen + ", and the bridge cannot send to a topic endpoint by name"}
 		case verdict == prover.Exact:
 			proofs[i] = prover.Result{Verdict: prover.Bridged, Reason: seen}
@@ -65,7 +65,7 @@ func (o observed) proveWithoutPromises(proofs []prover.Result, p *mapper.VhostPl
 	}
 	for i, proof := range prover.Prove(&unpromised, deployed) {
 		known := proofs[i].Verdict
-		if proof.Verdict == known || known != prover.Exact && known != prover.Bridged {
+		if proof.Verdict == known || !known.Equivalent() {
 			continue
 		}
 		causes := all

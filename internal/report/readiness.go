@@ -87,7 +87,7 @@ func (q *assessedQueue) judge(hasError, hasWaivedError bool) {
 		q.readiness = blocked
 	case q.SeenToDiffer:
 		q.readiness, reasons = blocked, append([]string{"an audit saw it differ"}, q.open...)
-	case q.Verdict != prover.Exact && q.Verdict != prover.Bridged:
+	case !q.Verdict.Equivalent():
 		q.readiness, reasons = blocked, append([]string{"its routing is not proved"}, q.open...)
 	case len(q.open) > 0:
 		q.readiness = undecided

@@ -47,7 +47,7 @@ func (g *resourceGraph) guard() []byte {
 	entries := map[string][]string{} // by condition
 	for _, r := range g.resources {
 		if isResettable(r) {
-			entries[condition(r)] = append(entries[condition(r)], fmt.Sprintf("%q = %q\n", addressOf(r), sempPath(r)))
+			entries[condition(r)] = append(entries[condition(r)], fmt.Sprintf("%q = %q\n", addressOf(r), r.Path(semp.Config)))
 		}
 	}
 	var arguments strings.Builder
@@ -59,13 +59,6 @@ func (g *resourceGraph) guard() []byte {
 		}
 	}
 	return hclwrite.Format(fmt.Appendf(nil, guardFormat, cmp.Or(arguments.String(), "{},\n")))
-}
-
-func sempPath(r *target.Resource) semp.Path {
-	if r == nil {
-		return semp.Config
-	}
-	return sempPath(r.Parent).Join(r.Kind.Collection, r.ID...)
 }
 
 // condition is the expression on which an object is created, or "" if it always is.

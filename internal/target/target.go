@@ -74,6 +74,8 @@ type Delivery struct {
 type Admin interface {
 	Bounds
 	Census
+	// IsSandbox reports whether the broker is the stand-in, which keeps messages in memory only.
+	IsSandbox(ctx context.Context) (bool, error)
 	// CheckPort fails if publishing would reach another Message VPN.
 	CheckPort(ctx context.Context, vpn string) error
 	// Compare reads how the target stands against a plan.

@@ -19,9 +19,9 @@ func OfDoubts(doubts []amqpside.Doubt) (found []Finding) {
 	return found
 }
 
-// Assumed lists what the inputs of a comparison left open.
-func Assumed(before, after *amqpside.Topology) (assumptions []string) {
-	for _, doubt := range slices.Concat(before.Doubts, after.Doubts) {
+// Assumed lists what inputs left open, for the assumptions of a proof.
+func Assumed(doubts ...[]amqpside.Doubt) (assumptions []string) {
+	for _, doubt := range slices.Concat(doubts...) {
 		assumptions = append(assumptions, doubt.Text)
 	}
 	return assumptions

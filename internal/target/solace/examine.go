@@ -14,8 +14,6 @@ import (
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
-// sandboxPlatform is what the sandbox calls itself in SEMP.
-const sandboxPlatform = "topicbridge sandbox"
 
 // examiner makes the checks of one Message VPN. Each may leave what it has read to the next.
 type examiner struct {
@@ -81,10 +79,10 @@ func (x *examiner) checkSEMP(ctx context.Context) checkup.Check {
 		Consequence: "No twin can be made or looked at, and the bridge cannot tell why a message is refused.",
 	}
 	if x.admin == nil {
-		x.found.Unmanaged = checkup.Obstacle{Why: "the config has no SEMP for this target", Fix: `Add target { semp { url = "http://USER:PASSWORD@HOST:8080" } } to the config.`}
+		x.found.Unmanaged = checkup.Obstacle{Why: "the config has no SEMP for this target", Fix: `Add semp { url = "http://USER:PASSWORD@HOST:8080" } to the config's target block.`}
 		return c.Skipped(x.found.Unmanaged)
 	}
-	about, err := x.admin.client.Get(ctx, semp.Config+"/about/api")
+	about, err := x.admin.about(ctx)
 	if err != nil {
 		fix := "Correct the url and tls of the semp block, or start the broker."
 		if semp.Is(err, semp.CodeUnauthorized) {
