@@ -106,6 +106,13 @@ func TestTheURLInABrowserIsEnoughToPlanAndTry(t *testing.T) {
 	}
 }
 
+func TestATrialThatMayMakeNoTapBlamesNoLeftover(t *testing.T) {
+	t.Parallel()
+	w := shopWorld(t)
+	w.actWith("^$", "^$", ".*")
+	start(t, "run", "--url", w.sourceURL, "--url", w.managementURL).expect(1, "configure").assertSilentOn("left behind")
+}
+
 func TestAnAMQPURLLeadsToTheManagementAPIOfTheSameBroker(t *testing.T) {
 	t.Parallel()
 	w := shopWorld(t)

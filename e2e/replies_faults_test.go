@@ -168,14 +168,19 @@ func TestNoAddressIsGivenOutBeforeItsQueueIsThereOrLeftWithoutItsKey(t *testing.
 
 func TestNothingIsDrainedIntoATwinWithAMirrorsTTL(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.queue("work", nil)
-	w.rules = repliesOn
-	w.cli("apply", "--yes").expect(0)
+	for name, quota := range map[string]string{"unbounded": "", "bounded": "mirror_quota_mb = 10"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.queue("work", nil)
+			w.target, w.rules = w.sandboxTarget(w.sandbox.AMQPAddr(), quota), repliesOn
+			w.cli("apply", "--yes").expect(0)
 
-	// With no journal yet, the queue's first stage is its mode.
-	w.rules += inMode("work", "drain")
-	w.cli("run").expect(1, "a mirror's TTL would expire messages")
-	w.bridge()
-	w.assertAttribute(twinPath("work"), "maxTtl", "0")
+			// With no journal yet, the queue's first stage is its mode.
+			w.rules += inMode("work", "drain")
+			w.cli("run").expect(1, "a mirror's TTL would expire messages")
+			w.bridge()
+			w.assertAttribute(twinPath("work"), "maxTtl", "0")
+		})
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/fanout"
 	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/retry"
@@ -158,6 +159,9 @@ func (v *vhost) start(ctx context.Context) error {
 func (v *vhost) abandon(ctx context.Context) {
 	defer v.close()
 	if !v.firstTap {
+		return
+	}
+	if _, err := v.conn.Inspect(ctx, v.queues.Tap); errors.Is(err, tap.ErrNotFound) { // RabbitMQ has refused it
 		return
 	}
 	if err := errors.Join(v.conn.Delete(ctx, v.queues.Tap), v.journal.Clear(ctx, journal.Over(v.conn))); err != nil {

@@ -161,5 +161,5 @@ func checkFitToStart(p *journal.Plan, state *target.State) error {
 	if err := state.CheckComplete(); err != nil {
 		return err
 	}
-	return target.CheckExpiry(p.VhostPlan, slices.DeleteFunc(state.Needed(), func(c target.Change) bool { return !p.Permits(c) }))
+	return target.CheckExpiry(slices.DeleteFunc(state.Needed(), func(c target.Change) bool { return !p.Permits(c) }))
 }

@@ -45,10 +45,15 @@ func nowhere(p *mapper.VhostPlan) string { return reserved(p, "nowhere") }
 // MirrorMark is the dead message queue by which a mirror with a chosen name is told from somebody's own queue.
 func MirrorMark(p *mapper.VhostPlan) string { return nowhere(p) }
 
+// isMirrorMark holds for any vhost's MirrorMark, and for the BoundedMark that a quota puts in its place.
+func isMirrorMark(deadQueue string) bool {
+	return strings.Contains(deadQueue, amqpside.ReservedPrefix+"nowhere")
+}
+
 // IsSomebodys reports whether the endpoint is in use, and is not marked as a mirror.
 func (l Load) IsSomebodys() bool {
 	isInUse := l.Depth > 0 || l.Consumers != nil && *l.Consumers > 0
-	return isInUse && !strings.Contains(l.DeadMessageQueue, amqpside.ReservedPrefix+"nowhere")
+	return isInUse && !isMirrorMark(l.DeadMessageQueue)
 }
 
 // UnclaimedMirrors names the endpoints that are marked as mirrors, but are none of the plan's twins. Besides
@@ -142,10 +147,11 @@ func (c Change) KeepsRejected() bool {
 }
 
 // CheckExpiry names the twins that are to hold originals, but still expire messages as they did when they were mirrors.
-func CheckExpiry(p *mapper.VhostPlan, changes []Change) error {
+func CheckExpiry(changes []Change) error {
 	due := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool {
 		_, changesTTL := c.To["maxTtl"]
-		return c.Resource.Role != Originals || !changesTTL || c.From[DeadMsgQueue] != nowhere(p)
+		deadQueue, _ := c.From[DeadMsgQueue].(string)
+		return c.Resource.Role != Originals || !changesTTL || !isMirrorMark(deadQueue)
 	})
 	if len(due) == 0 {
 		return nil
