@@ -14,7 +14,6 @@ import (
 	"github.com/topicbridge/topicbridge/topicside/semp"
 )
 
-
 // examiner makes the checks of one Message VPN. Each may leave what it has read to the next.
 type examiner struct {
 	*broker
