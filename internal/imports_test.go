@@ -13,7 +13,7 @@ const module = "github.com/topicbridge/topicbridge/"
 // layers lists the product's packages from the bottom up. A package may import its own
 // entry's and those of earlier layers. An entry also covers what is below its directory.
 var layers = [][]string{
-	{"internal/prose", "internal/reach", "internal/shell"},
+	{"internal/prose", "internal/reach", "internal/shell", "internal/textline"},
 	{"selector", "internal/sections", "internal/checkup", "internal/coalesce", "internal/edges", "internal/fanout", "internal/hcltext", "internal/recent", "internal/memory", "internal/retry", "internal/report/term", "internal/report/junit"},
 	{"internal/goamqp", "internal/deaths", "internal/dial", "internal/httpapi", "internal/random"},
 	{"amqpside", "topicside", "internal/sandbox"},

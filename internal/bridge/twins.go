@@ -37,7 +37,7 @@ type twins struct {
 	// obstructed is set while the broker refuses changes that the plan needs.
 	obstructed atomic.Bool
 	heldBack   retry.Warning
-	demoted    retry.Warning
+	spared     retry.Warning
 	// watched holds what watch has warned of, which a new connection to RabbitMQ does not change.
 	watched struct{ failure, incomplete, rejections, doubling retry.Warning }
 	// measuredQuota is what the mirrors could hold when the spool was last measured, in MB.

@@ -21,9 +21,12 @@ func (t *twins) due(state *target.State) []target.Change {
 func (t *twins) change(ctx context.Context, d *deployment, p *journal.Plan, state *target.State, changes []target.Change) (*target.State, *target.Holdback, error) {
 	holdback := new(target.Holdback)
 	changes = slices.DeleteFunc(changes, func(c target.Change) bool { return !p.Permits(c) })
-	if err := target.CheckNoneDemoted(p.VhostPlan, changes); err != nil {
-		t.demoted.Note(ctx, t.log, "a twin keeps its settings", err)
-		changes = slices.DeleteFunc(changes, func(c target.Change) bool { return c.Demotes })
+	changes, refusal, err := target.SpareOriginals(ctx, t.admin, p.VhostPlan, changes)
+	if err != nil {
+		return nil, nil, err
+	}
+	if refusal != nil {
+		t.spared.Note(ctx, t.log, "a twin keeps its settings", refusal)
 	}
 	if len(changes) == 0 {
 		return state, holdback, nil

@@ -75,7 +75,8 @@ func PlanApply(ctx context.Context, e *estate.Estate, open target.Opener, o Appl
 			p.Kept = append(p.Kept, twin.String())
 		}
 		premature := checkNotPremature(ctx, e.Config.Source, standings[site.Plan.Name], site.Changes)
-		if err := errors.Join(premature, target.CheckNoneDemoted(site.Plan, site.Changes)); err != nil {
+		_, endangered, unread := target.SpareOriginals(ctx, site.Admin, site.Plan, site.Changes)
+		if err := errors.Join(premature, endangered, unread); err != nil {
 			p.Close()
 			return nil, fmt.Errorf("vhost %q: %w", site.Plan.Name, err)
 		}

@@ -27,9 +27,6 @@ type Change struct {
 	Resource *Resource
 	// From and To hold the attributes that an Update changes.
 	From, To semp.Object
-	// Demotes marks an Update that makes a mirror of a twin that is set up for originals, and has
-	// messages or consumers. Only a rollback may make it, once it has put the messages back.
-	Demotes bool
 }
 
 func (c Change) String() string {

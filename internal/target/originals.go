@@ -1,6 +1,7 @@
 package target
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,13 +24,31 @@ func NoMirrorError(p *mapper.VhostPlan, twin string) error {
 		"If it holds only copies, say so by giving it the deadMsgQueue %q", twin, MirrorMark(p))
 }
 
-// CheckNoneDemoted refuses the changes that would give a mirror's settings to a twin that may hold originals.
-func CheckNoneDemoted(p *mapper.VhostPlan, changes []Change) error {
-	var refusals []error
+// SpareOriginals leaves out the updates that would give a mirror's settings to a twin that is set
+// up for originals, and is in use. refusal says why. Only a rollback may make such an update.
+func SpareOriginals(ctx context.Context, admin Admin, p *mapper.VhostPlan, changes []Change) (safe []Change, refusal, err error) {
 	for _, c := range changes {
-		if c.Demotes {
-			refusals = append(refusals, NoMirrorError(p, c.Endpoint()))
+		deadQueue, redirected := c.From[DeadMsgQueue].(string)
+		endangered := false
+		if c.Resource.Role == Mirror && redirected && IsForOriginals(p, deadQueue) {
+			if endangered, err = isInUse(ctx, admin, p.VPN, c.Endpoint()); err != nil {
+				return nil, nil, err
+			}
+		}
+		if endangered {
+			refusal = errors.Join(refusal, NoMirrorError(p, c.Endpoint()))
+		} else {
+			safe = append(safe, c)
 		}
 	}
-	return errors.Join(refusals...)
+	return safe, refusal, nil
+}
+
+func isInUse(ctx context.Context, admin Admin, vpn, twin string) (bool, error) {
+	depth, err := admin.Depth(ctx, vpn, twin)
+	if err != nil || depth > 0 {
+		return true, err
+	}
+	consumers, err := admin.Consumers(ctx, vpn, twin)
+	return consumers > 0, err
 }

@@ -36,7 +36,7 @@ func (a *admin) compare(ctx context.Context, p *mapper.VhostPlan, part target.Pa
 		target.BoundMirrors(desired, a.config.MirrorQuota)
 	}
 	target.GiveToBridge(desired, a.config.Username())
-	d := newDiffer(a, p, wanted, part.Each)
+	d := newDiffer(a.client, p, wanted, part.Each)
 	var err error
 	if part.List {
 		err = a.compareVPN(ctx, d, desired)

@@ -16,8 +16,7 @@ import (
 
 // differ walks a tree of resources and reads their collections from the target.
 type differ struct {
-	admin   *admin
-	plan    *mapper.VhostPlan
+	client  *semp.Client
 	changes []target.Change
 	// deployed holds the existing endpoints, by name.
 	deployed map[string]topicside.Endpoint
@@ -33,9 +32,9 @@ type differ struct {
 	consumerSelectors map[string]string
 }
 
-func newDiffer(a *admin, p *mapper.VhostPlan, wanted func(string) bool, each func(string, topicside.Endpoint)) *differ {
+func newDiffer(client *semp.Client, p *mapper.VhostPlan, wanted func(string) bool, each func(string, topicside.Endpoint)) *differ {
 	d := &differ{
-		admin: a, plan: p, wanted: wanted, each: each, consumerSelectors: map[string]string{}, mirrorQuotas: map[string]int64{},
+		client: client, wanted: wanted, each: each, consumerSelectors: map[string]string{}, mirrorQuotas: map[string]int64{},
 		deployed: map[string]topicside.Endpoint{}, shut: map[string]semp.Object{}, read: map[string]target.Extent{},
 	}
 	for _, q := range p.Queues {
@@ -73,7 +72,7 @@ func (d *differ) compareEach(ctx context.Context, endpoints []*target.Resource) 
 		if !due {
 			continue
 		}
-		actual, err := d.admin.client.Get(ctx, r.Path(semp.Config))
+		actual, err := d.client.Get(ctx, r.Path(semp.Config))
 		if err != nil && !semp.Is(err, semp.CodeNotFound) {
 			return fmt.Errorf("read %s: %w", r, err)
 		}
@@ -97,8 +96,8 @@ func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Ob
 		d.createAll(r)
 		return nil
 	}
-	if err := d.correct(ctx, r, actual); err != nil {
-		return err
+	if update := r.Correction(actual); len(update.To) > 0 {
+		d.changes = append(d.changes, update)
 	}
 	if r.Role == target.CatchAll { // any subscription that it has is the operator's
 		return nil
@@ -117,7 +116,7 @@ func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Ob
 
 	collections := map[*target.Kind]map[string]semp.Object{}
 	for _, kind := range childKinds(r) {
-		objects, err := d.admin.client.List(ctx, r.Path(semp.Config).Join(kind.Collection))
+		objects, err := d.client.List(ctx, r.Path(semp.Config).Join(kind.Collection))
 		if err != nil {
 			return fmt.Errorf("read %s: %w", r, err)
 		}
@@ -150,22 +149,8 @@ func (d *differ) compare(ctx context.Context, r *target.Resource, actual semp.Ob
 	return nil
 }
 
-// correct notes the update that an object needs, if any.
-func (d *differ) correct(ctx context.Context, r *target.Resource, actual semp.Object) (err error) {
-	update := r.Correction(actual)
-	if len(update.To) == 0 {
-		return nil
-	}
-	deadQueue, redirected := update.From[target.DeadMsgQueue].(string)
-	if r.Role == target.Mirror && redirected && target.IsForOriginals(d.plan, deadQueue) {
-		update.Demotes, err = d.admin.isInUse(ctx, d.plan.VPN, r.Name())
-	}
-	d.changes = append(d.changes, update)
-	return err
-}
-
 func (d *differ) compareFilter(ctx context.Context, r *target.Resource) error {
-	status, err := d.admin.client.Get(ctx, r.Path(semp.Monitor))
+	status, err := d.client.Get(ctx, r.Path(semp.Monitor))
 	if err != nil {
 		return fmt.Errorf("read %s: %w", r, err)
 	}

@@ -43,13 +43,3 @@ func (a *admin) Consumers(ctx context.Context, vpn, endpoint string) (int, error
 		return len(flows), err
 	})
 }
-
-// isInUse reports whether an endpoint has messages or consumers.
-func (a *admin) isInUse(ctx context.Context, vpn, endpoint string) (bool, error) {
-	depth, err := a.Depth(ctx, vpn, endpoint)
-	if err != nil || depth > 0 {
-		return true, err
-	}
-	consumers, err := a.Consumers(ctx, vpn, endpoint)
-	return consumers > 0, err
-}
