@@ -69,4 +69,4 @@ func readExport(name string, text []byte, defaultVhost string) (*amqpside.Topolo
 }
 
 // withForms is for a fault that may be a slip in a form that is read, or the sign of another form.
-func withForms(fault error) error { return fmt.Errorf("%w\nAs it is, it is %w", fault, errForm) }
+func withForms(fault error) error { return fmt.Errorf("%w\nSo it is %w", fault, errForm) }
