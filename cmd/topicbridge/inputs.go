@@ -2,17 +2,13 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/topicbridge/topicbridge/internal/analysis/findings"
 	"github.com/topicbridge/topicbridge/internal/config"
 	"github.com/topicbridge/topicbridge/internal/estate"
 	"github.com/topicbridge/topicbridge/internal/locate"
 	"github.com/topicbridge/topicbridge/internal/report"
-	"github.com/topicbridge/topicbridge/internal/report/term"
 )
 
 // inputs are the flags that say where the config and the topology are.
@@ -45,24 +41,11 @@ func (in *inputs) load(cmd *cobra.Command) (*estate.Estate, error) {
 	}
 	in.warnOfMigration(cmd, c)
 	e, err := estate.Load(cmd.Context(), c, cmd.InOrStdin())
-	if err == nil && !slices.Contains(reportFindings, cmd.Name()) {
-		for _, f := range openDoubts(e) {
-			fmt.Fprintln(cmd.ErrOrStderr(), "topicbridge: warning:", term.Clean(f.Message))
-		}
+	if err != nil {
+		return nil, err
 	}
-	return e, err
-}
-
-// reportFindings names the commands whose own output tells what manifests leave open.
-var reportFindings = []string{"plan", "verify", "run"}
-
-// openDoubts are the findings of what manifests leave open, less those that are waived.
-func openDoubts(e *estate.Estate) []findings.Finding {
-	found := findings.OfDoubts(e.Doubts)
-	if len(found) > 0 {
-		e.Waive(found)
-	}
-	return slices.DeleteFunc(found, func(f findings.Finding) bool { return f.Waived != "" })
+	warnOfDoubts(cmd, e)
+	return e, nil
 }
 
 // readConfig gives the config with what the flags override.

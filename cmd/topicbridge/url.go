@@ -9,9 +9,7 @@ import (
 
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/internal/config"
-	"github.com/topicbridge/topicbridge/internal/journal"
 	"github.com/topicbridge/topicbridge/internal/locate"
-	"github.com/topicbridge/topicbridge/internal/prose"
 	"github.com/topicbridge/topicbridge/internal/starter"
 )
 
@@ -66,22 +64,6 @@ func (in *inputs) locateBroker(cmd *cobra.Command, source config.Source) error {
 	}
 	in.broker = &b
 	return nil
-}
-
-// warnOfMigration tells a user who has given no config that the broker is being migrated by one.
-func (in *inputs) warnOfMigration(cmd *cobra.Command, c *config.Config) {
-	if in.config != "" {
-		return
-	}
-	vhosts, _ := journal.VhostsCutOver(cmd.Context(), c) // the command reads the same vhosts, and has more to say of a failure
-	if len(vhosts) > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "topicbridge: warning: %s. The modes, topics and target here are defaults: give the migration's config with -c FILE\n", underWay(vhosts))
-	}
-}
-
-func underWay(vhosts []string) string {
-	const named = 3
-	return "queues are cut over already, in vhost " + prose.AtMost(prose.Quoted(vhosts), named)
 }
 
 func (in *inputs) complete(cmd *cobra.Command, b *locate.Broker, source config.Source) error {

@@ -26,10 +26,7 @@ func ExchangeBlock(exchange string, attributes ...string) Block {
 
 // ServiceBlock gives queues to a service.
 func ServiceBlock(service string, queues []string) Block {
-	quoted := make([]string, len(queues))
-	for i, queue := range queues {
-		quoted[i] = hcltext.Quote(queue)
-	}
+	quoted := hcltext.QuoteAll(queues)
 	return Block{kind: "service", name: service, attributes: withLiteral([]string{"queues = [" + strings.Join(quoted, ", ") + "]"}, queues...)}
 }
 

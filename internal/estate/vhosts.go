@@ -1,11 +1,11 @@
 package estate
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/topicbridge/topicbridge/amqpside"
+	"github.com/topicbridge/topicbridge/internal/prose"
 )
 
 func vhostNames(t *amqpside.Topology) (names []string) {
@@ -15,7 +15,7 @@ func vhostNames(t *amqpside.Topology) (names []string) {
 	return names
 }
 
-func quoted(names []string) string { return strings.Trim(fmt.Sprintf("%q", names), "[]") }
+func quoted(names []string) string { return strings.Join(prose.Quoted(names), " ") }
 
 // keepVhosts drops the others, unless none is named.
 func keepVhosts(t *amqpside.Topology, names []string) {

@@ -29,3 +29,12 @@ func Quote(text string) string {
 	}
 	return `"` + quoted.String() + `"`
 }
+
+// QuoteAll quotes each name.
+func QuoteAll(names []string) []string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = Quote(name)
+	}
+	return quoted
+}

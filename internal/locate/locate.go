@@ -10,6 +10,7 @@ import (
 	"github.com/topicbridge/topicbridge/amqpside/management"
 	"github.com/topicbridge/topicbridge/amqpside/tap"
 	"github.com/topicbridge/topicbridge/internal/config"
+	"github.com/topicbridge/topicbridge/internal/dial"
 )
 
 // guessTimeout bounds the try of an address that the user did not give, where a firewall may drop every packet.
@@ -76,7 +77,12 @@ func (b Broker) Source(s config.Source) config.Source {
 // FindManagement looks for the management API on the host of the AMQP service.
 func (b *Broker) FindManagement(ctx context.Context, s config.Source) error {
 	found, err := first(ctx, managementGuesses(*b.AMQP), func(ctx context.Context, guess config.Address) error {
-		return Broker{AMQP: b.AMQP, Management: &guess}.checkIsOne(ctx, s)
+		pair := Broker{AMQP: b.AMQP, Management: &guess}
+		identity, vhost, err := pair.askManagement(ctx, s)
+		if err != nil {
+			return err
+		}
+		return pair.checkIsOne(ctx, s, identity, vhost)
 	})
 	if err != nil {
 		return fmt.Errorf("cannot use a management API beside %s:\n%w\nIf it is elsewhere, give its URL with a second --url", b.AMQP, err)
@@ -93,12 +99,12 @@ func (b Broker) CheckLogin(ctx context.Context, s config.Source) error {
 
 // FindAMQP looks for the AMQP service on the host of the management API.
 func (b *Broker) FindAMQP(ctx context.Context, s config.Source) error {
-	identity, _, err := b.askManagement(ctx, s)
+	identity, vhost, err := b.askManagement(ctx, s)
 	if err != nil {
 		return err
 	}
 	found, err := first(ctx, amqpGuesses(*b.Management, identity.Listeners), func(ctx context.Context, guess config.Address) error {
-		return Broker{AMQP: &guess, Management: b.Management}.checkIsOne(ctx, s)
+		return Broker{AMQP: &guess, Management: b.Management}.checkIsOne(ctx, s, identity, vhost)
 	})
 	if err != nil {
 		return fmt.Errorf("cannot use an AMQP service beside %s:\n%w\nIf it is elsewhere, give its URL with a second --url", b.Management, err)
@@ -112,26 +118,19 @@ func first(ctx context.Context, guesses []config.Address, check func(context.Con
 	if len(guesses) == 0 {
 		return nil, errors.New("  - its port suggests none")
 	}
-	var failures []error
-	for _, guess := range guesses {
-		bounded, cancel := context.WithTimeout(ctx, guessTimeout)
-		err := check(bounded, guess)
-		cancel()
-		if err == nil {
-			return &guess, nil
+	return dial.First(guesses, func(guess config.Address) (*config.Address, error) {
+		ctx, cancel := context.WithTimeout(ctx, guessTimeout)
+		defer cancel()
+		if err := check(ctx, guess); err != nil {
+			return nil, fmt.Errorf("  - %w", err)
 		}
-		failures = append(failures, fmt.Errorf("  - %w", err))
-	}
-	return nil, errors.Join(failures...)
+		return &guess, nil
+	})
 }
 
 // checkIsOne makes sure that both addresses lead to the same broker. A host may run
 // several, and a plan for the wrong one would look as good as any.
-func (b Broker) checkIsOne(ctx context.Context, s config.Source) error {
-	identity, vhost, err := b.askManagement(ctx, s)
-	if err != nil {
-		return err
-	}
+func (b Broker) checkIsOne(ctx context.Context, s config.Source, identity management.Identity, vhost string) error {
 	conn, err := tap.Dial(ctx, b.Source(s).Tap(vhost, "first contact"))
 	if err != nil {
 		return err

@@ -90,16 +90,9 @@ var configTemplate = template.Must(template.New("config").Funcs(template.FuncMap
 	"quote":  hcltext.Quote,
 	"isGlob": hcltext.IsGlob,
 	"join":   prose.And,
-	"list":   func(names []string) string { return strings.Join(quoteAll(names), ", ") },
-	"some":   func(names []string) string { return prose.AtMost(quoteAll(names), 3) },
+	"list":   func(names []string) string { return strings.Join(hcltext.QuoteAll(names), ", ") },
+	"some":   func(names []string) string { return prose.AtMost(hcltext.QuoteAll(names), 3) },
 }).Parse(layout))
-
-func quoteAll(names []string) (quoted []string) {
-	for _, name := range names {
-		quoted = append(quoted, hcltext.Quote(name))
-	}
-	return quoted
-}
 
 // HCL writes the file. It holds no password.
 func (c *Config) HCL() ([]byte, error) {
